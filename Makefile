@@ -1,0 +1,101 @@
+# make          build build/toolgated and build/toolgate
+# make run      install what is missing, build, and serve the shipped tools
+# make test     the same set-up, then every test; SANITIZE=1 runs them under ASan and UBSan
+# make lint     formatting and static checks; `make format` mends the formatting
+# make bench    speed, beside bubblewrap and plain spawn
+
+BUILD := build$(if $(SANITIZE),/sanitize)
+HELPERS := $(BUILD)/libexec/toolgate
+MAKEFLAGS += --jobs=$(shell nproc) --no-builtin-rules --no-print-directory
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla -Wimplicit-fallthrough -Wundef $(if $(CI),-Werror)
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection -fno-common \
+	-fno-strict-aliasing -fno-delete-null-pointer-checks \
+	$(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3) \
+	$(if $(filter x86_64,$(shell uname -m)),-fcf-protection=full)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all \
+	-fno-omit-frame-pointer)
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. -isystem /usr/share/include/llhttp
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(SANITIZERS) -ffunction-sections \
+	$(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(SANITIZERS) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack \
+	-Wl,--as-needed,--gc-sections $(LDFLAGS) -o $@ \
+	$(filter %.o,$^) -Wl,--start-group $(filter %.a,$^) -Wl,--end-group $(LIBRARIES)
+
+ifndef V
+QUIET = @printf '  %-4s %s\n' $(1) $(2);
+endif
+
+sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name node_modules -prune -o -name '*.c' -print))
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+library_objects = $(call objects,$(filter-out %/main.c,$(call sources,$(1))))
+
+# A folder is a library, and each main.c a program that takes from it only what it uses.
+FOLDERS := common sandbox supervisor worker cli
+COMMON := $(BUILD)/common.a
+SANDBOX := $(BUILD)/sandbox.a $(COMMON)
+WORKERS := $(patsubst worker/%/main.c,$(HELPERS)/toolgate-%,$(wildcard worker/*/main.c))
+SANDBOX_HELPERS := $(patsubst sandbox/%/main.c,$(HELPERS)/toolgate-%,$(wildcard sandbox/*/main.c))
+FIXTURES := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fixtures/*.c))
+
+.PHONY: all programs test-programs test lint format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(BUILD)/toolgated $(BUILD)/toolgate $(WORKERS) $(SANDBOX_HELPERS)
+
+$(BUILD)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	$(call QUIET,CC,$<) $(COMPILE) -MMD -MP -c $< -o $@
+
+$(BUILD)/%.a: $$(call library_objects,$$*)
+	$(call QUIET,AR,$@) rm -f $@ && $(AR) qcsT $@ $^
+
+# The supervisor links no HTTP, TLS, regex or database library.
+$(BUILD)/bin/toolgated: LIBRARIES := -lev -lyaml -ljansson -lcap -lcrypto -lm
+$(BUILD)/bin/toolgated: $(call objects,supervisor/main.c) $(BUILD)/supervisor.a $(SANDBOX)
+$(BUILD)/bin/toolgate: LIBRARIES := -lev -lyaml -ljansson -lm
+$(BUILD)/bin/toolgate: $(call objects,cli/main.c) $(BUILD)/cli.a $(COMMON)
+
+$(WORKERS): LIBRARIES = -lev -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lm
+$(WORKERS): $(HELPERS)/toolgate-%: $(call objects,worker/%/main.c) $(BUILD)/worker.a $(SANDBOX)
+
+$(SANDBOX_HELPERS): LIBRARIES = -lev -lseccomp -lcap -lyaml -lm
+$(SANDBOX_HELPERS): $(HELPERS)/toolgate-%: $(call objects,sandbox/%/main.c) $(SANDBOX)
+
+TEST_LIBRARIES := -lcriterion -lcurl -lev -lyaml -ljansson -lseccomp -lcap -lcrypto -lpcre2-8 \
+	-lsqlite3 -lm
+$(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
+$(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
+$(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON)
+
+$(BUILD)/bin/toolgated $(BUILD)/bin/toolgate $(WORKERS) $(SANDBOX_HELPERS) \
+		$(BUILD)/tests/unit $(BUILD)/tests/e2e:
+	@mkdir -p $(@D)
+	$(call QUIET,LINK,$@) $(LINK)
+
+$(BUILD)/toolgated $(BUILD)/toolgate: $(BUILD)/%: $(BUILD)/bin/%
+	@ln -sf bin/$* $@
+
+# Fixtures run inside sandboxes, as any other tool would: without sanitizers.
+$(FIXTURES): $(BUILD)/%: %.c
+	@mkdir -p $(@D)
+	$(call QUIET,CC,$<) $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -pthread $< -o $@
+
+test-programs: all $(BUILD)/tests/unit $(BUILD)/tests/e2e $(FIXTURES)
+
+test: test-programs
+	tests/run.sh $(BUILD)
+
+C_FILES = $(shell find $(wildcard $(FOLDERS)) tests -name node_modules -prune -o -name '*.[ch]' -print)
+
+format:
+	@clang-format -i $(C_FILES)
+
+clean:
+	rm -rf build
+
+-include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

@@ -1,0 +1,59 @@
+#include "common/arena.h"
+
+#include "common/buffer.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+
+#define FIRST_BLOCK_SIZE KiB(2)
+#define LARGEST_BLOCK_SIZE KiB(256)
+
+struct arena_block {
+    struct arena_block *older;
+    size_t used, capacity;
+    alignas(max_align_t) char bytes[];
+};
+
+void *arena_allocate(struct arena *arena, size_t size) {
+    size = roundup(size, alignof(max_align_t));
+    struct arena_block *block = arena->blocks;
+    if (!block || size > block->capacity - block->used) {
+        size_t usual = block ? MIN(block->capacity * 2, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
+        size_t capacity = MAX(size, usual);
+        block = reallocate(NULL, 1, sizeof *block + capacity);
+        *block = (struct arena_block){ .older = arena->blocks, .capacity = capacity };
+        arena->blocks = block;
+    }
+    block->used += size;
+    return memset(block->bytes + block->used - size, 0, size);
+}
+
+char *arena_copy(struct arena *arena, struct slice bytes) {
+    char *copy = arena_allocate(arena, bytes.size + 1);
+    return bytes.size ? memcpy(copy, bytes.data, bytes.size) : copy;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...) {
+    scoped(buffer) struct buffer text = { 0 };
+    va_list args;
+    va_start(args, format);
+    buffer_vformat(&text, format, args);
+    va_end(args);
+    return arena_copy(arena, buffer_slice(&text));
+}
+
+/* The capacity is never stored: it is the count, rounded up to a power of two. */
+void *arena_make_room(struct arena *arena, void *items, size_t count, size_t item_size) {
+    if (!powerof2(count))
+        return items;
+    void *larger = arena_allocate(arena, MAX(count * 2, 1) * item_size);
+    return count ? memcpy(larger, items, count * item_size) : larger;
+}
+
+void drop_arena(struct arena *arena) {
+    while (arena->blocks) {
+        struct arena_block *block = arena->blocks;
+        arena->blocks = block->older;
+        free(block);
+    }
+}

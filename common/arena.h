@@ -1,0 +1,21 @@
+/* arena.h: many small allocations that end together. A zeroed arena is ready to use. */
+#pragma once
+#include "common/slice.h"
+
+struct arena {
+    struct arena_block *blocks;
+};
+
+void *arena_allocate(struct arena *arena, size_t size);    /* zeroed */
+char *arena_copy(struct arena *arena, struct slice bytes); /* with a NUL after them */
+PRINTF(2, 3) char *arena_format(struct arena *arena, const char *format, ...);
+void drop_arena(struct arena *arena);
+
+/* Lengthens an array that only this macro has built, and yields its new, zeroed, last item. */
+#define ARENA_PUSH(arena, items, count)                                                            \
+    ((items) = arena_make_room((arena), (items), (count), sizeof *(items)), &(items)[(count)++])
+void *arena_make_room(struct arena *arena, void *items, size_t count, size_t item_size);
+
+static inline void strings_add(struct strings *strings, struct arena *arena, const char *text) {
+    *ARENA_PUSH(arena, strings->items, strings->count) = text;
+}

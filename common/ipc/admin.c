@@ -1,0 +1,25 @@
+#include "common/ipc/admin.h"
+
+#include <sys/socket.h>
+
+#define F(member, limit) FIELD_OF(struct admin_request, member, limit)
+
+const struct field admin_request_layout[] = {
+    F(name, KiB(1)),
+    F(scopes, KiB(8)),
+    F(groups, KiB(8)),
+    F(tools, KiB(8)),
+    F(expires_ms, INT64_MAX / 2),
+    F(tool, KiB(1)),
+    F(caller, KiB(1)),
+    F(req_id, KiB(1)),
+    F(limit, ANY_NUMBER),
+    { 0 },
+};
+
+struct sockaddr_un admin_socket_address(int state_dir) {
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" ADMIN_SOCKET_NAME,
+             state_dir);
+    return address;
+}

@@ -1,0 +1,42 @@
+/* admin.h: what `toolgate` may ask of the supervisor, as calls of kind CALL_ADMIN on the admin
+ * socket. The request is one struct admin_request, and the result is JSON. Times are RFC 3339 text.
+ *
+ *   status       {version, pid, config, address, state_dir, uptime_s, mode ("root" or "rootless"),
+ *                 limits, tools, generation, loaded_at, calls_in_flight, sandboxes, audit_records,
+ *                 healthy, workers: [{name, pid, state, restarts}], faults: ["file:line: ..."],
+ *                 warnings: [...]}
+ *   reload       {tools, generation, warnings}; a failure has a line for each fault in `log`
+ *   tool.list    {tools: [{name, alias, status, source, version, required_scope, read_only, tags,
+ *                 description, file}]}; disabled tools and those that cannot start too
+ *   tool.show    `name`: one of those, with command, timeout_ms, max_concurrent_tasks,
+ *                 problem (or null), digest, definition, and sandbox (see plan_describe)
+ *   key.create   `name`, `scopes`, `groups`, `tools`, `expires_ms`: a key as below, with `key`
+ *   key.list     {keys: [{name, scopes, groups, tools, created_at, expires_at (or null),
+ *                 state ("active", "expired" or "revoked")}]}
+ *   key.revoke   `name`: that key
+ *   audit.list   `tool`, `caller`, `req_id`, `limit`: JSON Lines, newest first
+ *   audit.export `tool`, `caller`, `req_id`: JSON Lines, oldest first
+ *   audit.verify {records}; a broken chain is a failure
+ *
+ * An audit line has seq, time, node, req_id, caller, entry, method, tool_name, status ("success",
+ * "error" or "refused"), error_code, message, duration_ms, rpc_id, address and mac. */
+#pragma once
+#include "common/error.h"
+#include "common/ipc/record.h"
+
+#include <sys/un.h>
+
+#define ADMIN_SOCKET_NAME "admin.sock"
+#define MAX_ADMIN_REQUEST_BYTES KiB(32)
+
+struct admin_request {
+    const char *name;
+    const char *scopes, *groups, *tools; /* with commas between */
+    uint64_t expires_ms;                 /* from now; 0 is never */
+    const char *tool, *caller, *req_id;
+    uint64_t limit;
+};
+extern const struct field admin_request_layout[];
+
+/* The socket's address through an open state folder, since a deep path does not fit an address. */
+struct sockaddr_un admin_socket_address(int state_dir);

@@ -1,0 +1,134 @@
+#include "common/ipc/message.h"
+
+#define ENTRIES (ROLE_FRONT | ROLE_ADMIN)
+#define BACKENDS ROLE_EXEC
+#define WORKERS (ROLE_FRONT | BACKENDS | ROLE_STORE)
+#define LIST_BYTES KiB(64)
+
+// clang-format off
+#define F(member, limit) FIELD_OF(struct message, member, limit)
+#define RULE(type, senders, fds, ...)                                                              \
+    [MSG_##type] = { #type, (senders), (fds), (const struct field[]){ __VA_ARGS__ __VA_OPT__(,) { 0 } } }
+
+#define OUTCOME(o) /* NOLINTBEGIN(bugprone-macro-parentheses) */                                   \
+    F(o.error, ERR_COUNT - 1), F(o.message, MAX_TEXT_BYTES), F(o.detail, MAX_DETAIL_BYTES),        \
+    F(o.log, MAX_DETAIL_BYTES) /* NOLINTEND(bugprone-macro-parentheses) */
+#define ROW_FIELDS                                                                                 \
+    F(row.kind, 32), F(row.id, 256), F(row.revision, INT64_MAX), F(row.body, KiB(256)),            \
+    F(row.mac, MAC_BYTES)
+#define AUDIT_FIELDS                                                                               \
+    F(audit.number, INT64_MAX), F(audit.json, MAX_AUDIT_RECORD_BYTES), F(audit.mac, MAC_BYTES)
+
+const struct message_rule message_rules[MSG_COUNT] = {
+    /*   message        who may send it                       descriptors, then fields */
+    RULE(HELLO,         WORKERS,                              0),
+    RULE(PING,          ROLE_SUPERVISOR,                      0),
+    RULE(PONG,          WORKERS,                              0),
+
+    RULE(OPEN,          ENTRIES,                              0,
+         F(open.kind, CALL_KIND_COUNT - 1), F(open.entry, ENTRY_COUNT - 1),
+         F(open.flags, OPEN_FLAGS), F(open.size, MAX_MESSAGE_BYTES),
+         F(open.credential, MAX_CREDENTIAL_BYTES), F(open.name, 2L * MAX_NAME_BYTES),
+         F(open.rpc_id, MAX_RPC_ID_BYTES), F(open.address, 64), F(open.refusal, ERR_INTERNAL),
+         F(open.reason, KiB(1))),
+    RULE(START,         ROLE_SUPERVISOR,                      0,
+         F(start.generation, ANY_NUMBER), F(start.index, ANY_NUMBER), F(start.flags, OPEN_FLAGS),
+         F(start.size, MAX_MESSAGE_BYTES), F(start.max_result_bytes, ANY_NUMBER)),
+    RULE(DATA,          ROLE_SUPERVISOR | ENTRIES | BACKENDS, 0, F(bytes, MAX_CHUNK_BYTES)),
+    RULE(CREDIT,        ROLE_SUPERVISOR | ENTRIES | BACKENDS, 0, F(number, CALL_WINDOW_BYTES)),
+    RULE(EVENT,         ROLE_SUPERVISOR | BACKENDS,           0, F(bytes, MAX_TEXT_BYTES)),
+    RULE(ASK,           ROLE_SUPERVISOR | BACKENDS,           0, F(bytes, MAX_CHUNK_BYTES)),
+    RULE(REPLY,         ROLE_SUPERVISOR | ENTRIES,            0, F(bytes, MAX_CHUNK_BYTES)),
+    RULE(CANCEL,        ROLE_SUPERVISOR | ENTRIES,            0),
+    RULE(END,           BACKENDS,                             0, OUTCOME(end)),
+    RULE(ANSWER,        ROLE_SUPERVISOR,                      0,
+         OUTCOME(answer.outcome), F(answer.req_id, 64), F(answer.tool, MAX_NAME_BYTES),
+         F(answer.retry_after_ms, ANY_NUMBER)),
+
+    RULE(SANDBOX,       ROLE_SUPERVISOR,                      PIPE_COUNT, F(sandbox.secrets, MiB(4))),
+    RULE(SANDBOX_ENDED, ROLE_SUPERVISOR,                      0,
+         F(sandbox_ended.exit_status, 255), F(sandbox_ended.signal, 127),
+         F(sandbox_ended.reason, KiB(1))),
+
+    RULE(DECLARE,       ROLE_SUPERVISOR,                      0,
+         F(declare.index, ANY_NUMBER), F(declare.name, MAX_NAME_BYTES),
+         F(declare.definition, MAX_DEFINITION_BYTES), F(declare.argv, MAX_DEFINITION_BYTES),
+         F(declare.input, INPUT_COUNT - 1), F(declare.output, OUTPUT_COUNT - 1),
+         F(declare.input_argument, KiB(1)), F(declare.ok_exit_codes, 256)),
+    RULE(ANNOUNCE,      BACKENDS,                             0,
+         F(announce.index, ANY_NUMBER), F(announce.name, MAX_NAME_BYTES),
+         F(announce.flags, TOOL_FLAGS), F(announce.tags, MAX_TEXT_BYTES),
+         F(announce.definition, MAX_DEFINITION_BYTES)),
+    RULE(REJECT,        BACKENDS,                             0,
+         F(reject.index, ANY_NUMBER), F(reject.faults, LIST_BYTES)),
+    RULE(RETIRE,        ROLE_SUPERVISOR,                      0),
+
+    RULE(LISTEN,        ROLE_SUPERVISOR,                      0,
+         F(listen.own_hosts, LIST_BYTES), F(listen.allowed_hosts, LIST_BYTES),
+         F(listen.allowed_origins, LIST_BYTES), F(listen.header_timeout_ms, ANY_NUMBER),
+         F(listen.body_timeout_ms, ANY_NUMBER), F(listen.idle_timeout_ms, ANY_NUMBER),
+         F(listen.max_connections, ANY_NUMBER)),
+    RULE(DRAIN,         ROLE_SUPERVISOR,                      0),
+
+    RULE(STORE_OPEN,    ROLE_SUPERVISOR,                      0, F(node, MAX_NAME_BYTES)),
+    RULE(STORE_READY,   ROLE_STORE,                           0,
+         F(audit.number, INT64_MAX / 2), F(audit.mac, MAC_BYTES)),
+    RULE(ROW,           ROLE_STORE,                           0, ROW_FIELDS),
+    RULE(ROW_PUT,       ROLE_SUPERVISOR,                      0, ROW_FIELDS),
+    RULE(ROW_DONE,      ROLE_STORE,                           0, F(number, 1)),
+    RULE(AUDIT_APPEND,  ROLE_SUPERVISOR,                      0, AUDIT_FIELDS),
+    RULE(AUDIT_STORED,  ROLE_STORE,                           0, F(number, INT64_MAX)),
+    RULE(AUDIT_QUERY,   ROLE_SUPERVISOR,                      0,
+         F(audit_query.from, INT64_MAX), F(audit_query.limit, MAX_AUDIT_PAGE_RECORDS),
+         F(audit_query.newest_first, 1), F(audit_query.tool, KiB(1)),
+         F(audit_query.caller, KiB(1)), F(audit_query.req_id, KiB(1))),
+    RULE(AUDIT_RECORD,  ROLE_STORE,                           0, AUDIT_FIELDS),
+    RULE(AUDIT_PAGE,    ROLE_STORE,                           0, F(number, INT64_MAX)),
+};
+// clang-format on
+
+const struct field definition_fault_layout[] = {
+    FIELD_OF(struct definition_fault, pointer, KiB(1)),
+    FIELD_OF(struct definition_fault, message, KiB(1)),
+    { 0 },
+};
+
+const struct field listing_layout[] = {
+    FIELD_OF(struct listing, name, MAX_NAME_BYTES),
+    FIELD_OF(struct listing, alias, MAX_NAME_BYTES),
+    FIELD_OF(struct listing, status, 32),
+    FIELD_OF(struct listing, version, MAX_NAME_BYTES),
+    FIELD_OF(struct listing, source, MAX_NAME_BYTES),
+    FIELD_OF(struct listing, flags, TOOL_FLAGS),
+    FIELD_OF(struct listing, tags, 2 * MAX_TEXT_BYTES),
+    FIELD_OF(struct listing, definition, MAX_DEFINITION_BYTES),
+    { 0 },
+};
+
+void message_write(const struct message *message, struct buffer *out) {
+    struct frame_header header = { .type = message->type, .id = message->id };
+    size_t start = out->size;
+    buffer_reserve(out, sizeof header);
+    out->size += sizeof header;
+    record_write(message_rules[message->type].layout, message, out);
+    header.size = (uint32_t)(out->size - start - sizeof header);
+    memcpy(out->data + start, &header, sizeof header);
+}
+
+bool frame_is_allowed(const struct frame_header *header, enum role from, struct error *err) {
+    if (header->type >= MSG_COUNT || !(message_rules[header->type].from & from))
+        return fail(err, ERR_PROTOCOL, "it may not send message %u", header->type);
+    const struct message_rule *rule = &message_rules[header->type];
+    if (header->size > record_largest_size(rule->layout))
+        return fail(err, ERR_PROTOCOL, "it sent an oversized %s", rule->name);
+    return true;
+}
+
+bool message_read(const struct frame_header *header, struct slice fields, struct message *message,
+                  struct error *err) {
+    const struct message_rule *rule = &message_rules[header->type];
+    *message = (struct message){ .type = header->type, .id = header->id };
+    if (!record_read(rule->layout, &fields, message) || fields.size > 0)
+        return fail(err, ERR_PROTOCOL, "it sent a malformed %s", rule->name);
+    return true;
+}

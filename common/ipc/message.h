@@ -1,0 +1,282 @@
+/* message.h: everything that our processes say to the supervisor, and it to them. The table in
+ * message.c says who may send each message and how large each field may be. A received message
+ * borrows its text and bytes from the channel until its handler returns. */
+#pragma once
+#include "common/bounds.h"
+#include "common/error.h"
+#include "common/ipc/record.h"
+
+/* A peer's role is fixed when its socket is made, never read from a message. */
+enum role {
+    ROLE_SUPERVISOR = 1 << 0,
+    ROLE_FRONT = 1 << 1,
+    ROLE_ADMIN = 1 << 2, /* a client of the admin socket */
+    ROLE_EXEC = 1 << 3,
+    ROLE_STORE = 1 << 4,
+};
+
+enum message_type {
+    /* Any worker. */
+    MSG_HELLO, /* worker: I am confined and listening */
+    MSG_PING,
+    MSG_PONG,
+
+    /* A call. The entry names it with an id of its own; a backend knows it by the supervisor's.
+     * A message about an id that has already ended is ignored. */
+    MSG_OPEN,   /* entry: admit this. Exactly one MSG_ANSWER follows, even after MSG_CANCEL. */
+    MSG_START,  /* to a backend: an admitted call */
+    MSG_DATA,   /* the next bytes of the request, or of the result; uses credit */
+    MSG_CREDIT, /* the other end may send this many more bytes */
+    MSG_EVENT,  /* towards the entry: a line of progress; uses credit */
+    MSG_ASK,    /* towards the entry: a backend's question, one at a time */
+    MSG_REPLY,  /* towards the backend: the answer to that question */
+    MSG_CANCEL, /* entry: the client left. To a backend: forget the call, and say no more. */
+    MSG_END,    /* backend: the outcome, after all of the result */
+    MSG_ANSWER, /* to the entry: the outcome, now recorded; the last frame of every call */
+
+    /* Between the supervisor and exec: the sandbox of a call. */
+    MSG_SANDBOX,       /* here are its pipes; it waits for the placeholder values */
+    MSG_SANDBOX_ENDED, /* every process in it is dead, and this is how the command ended */
+
+    /* A backend's tools. `id` is the registry generation. */
+    MSG_DECLARE,  /* compile this local command; one MSG_ANNOUNCE or MSG_REJECT answers */
+    MSG_ANNOUNCE, /* backend: a tool that I can serve */
+    MSG_REJECT,   /* backend: what is wrong with that declaration */
+    MSG_RETIRE,   /* no call uses this generation any more */
+
+    /* To a front. */
+    MSG_LISTEN, /* accept clients, under these settings; sent again after each reload */
+    MSG_DRAIN,  /* accept no more, answer what is open, then exit */
+
+    /* The store. It exits when it cannot write; the supervisor repeats what was not confirmed. */
+    MSG_STORE_OPEN, /* answered by a MSG_ROW for every row, then MSG_STORE_READY */
+    MSG_STORE_READY,
+    MSG_ROW,          /* store: a row as it now stands, which replaces any cached one */
+    MSG_ROW_PUT,      /* write and sync a row if its stored revision is one less (absent is 0) */
+    MSG_ROW_DONE,     /* store: that put's outcome; after a conflict, MSG_ROW came first */
+    MSG_AUDIT_APPEND, /* a number that is already stored is confirmed, and not written again */
+    MSG_AUDIT_STORED, /* store: every record up to this number is committed */
+    MSG_AUDIT_QUERY,  /* answered by MSG_AUDIT_RECORDs, then MSG_AUDIT_PAGE, under the same id */
+    MSG_AUDIT_RECORD,
+    MSG_AUDIT_PAGE,
+
+    MSG_COUNT
+};
+
+/* Each direction of each call may have this many bytes on their way before it needs credit. */
+#define CALL_WINDOW_BYTES KiB(128)
+#define MAX_CHUNK_BYTES KiB(64)
+#define MAX_DETAIL_BYTES KiB(32)
+#define MAX_AUDIT_RECORD_BYTES KiB(64)
+#define MAX_AUDIT_PAGE_RECORDS 256
+#define MAC_BYTES 32
+
+enum call_kind {
+    CALL_TOOL,     /* request: the arguments. Result: `data`, one JSON value. */
+    CALL_LIST,     /* result: a struct listing for each tool that the caller may use, by name */
+    CALL_GREETING, /* only authenticates: initialize, ping, a notification, a large body to come */
+    CALL_HEALTH,   /* needs no credential. Result: {"status":"ok","tools":N} */
+    CALL_REFUSAL,  /* a request that the entry found malformed, to be recorded and given an id */
+    CALL_ADMIN,    /* `name` is an operation of admin.h */
+    CALL_KIND_COUNT
+};
+
+enum entry {
+    ENTRY_RPC,
+    ENTRY_MCP,
+    ENTRY_CLI,
+    ENTRY_COUNT
+};
+
+enum {
+    OPEN_WANTS_EVENTS = 1 << 0,
+    OPEN_TAKES_QUESTIONS = 1 << 1,
+    OPEN_FLAGS = (1 << 2) - 1
+};
+
+struct message_open {
+    uint64_t kind, entry, flags;
+    uint64_t size;          /* of the request, which follows as MSG_DATA */
+    const char *credential; /* raw. From the admin socket: the name of a key to act as, or "". */
+    const char *name;       /* the tool, in either spelling; in a list, "" or the one tool wanted */
+    struct slice rpc_id;    /* for the record: the client's id, a string's without its quotes */
+    const char *address;    /* the client's, for the record */
+    uint64_t refusal;       /* CALL_REFUSAL: an error_code, and why. Unauthenticated outranks it, */
+    const char *reason;     /* unless it is PermissionDenied (a foreign Host or Origin). */
+};
+
+struct message_start {
+    uint64_t generation, index; /* as declared */
+    uint64_t flags, size;       /* as opened */
+    uint64_t max_result_bytes;  /* cut a longer result; 0 leaves it whole */
+};
+
+/* How a call went. On failure, any result already sent is void. */
+struct outcome {
+    uint64_t error;      /* an error_code */
+    const char *message; /* for the caller: the summary, or what went wrong */
+    struct slice detail; /* JSON object with more members for the result or error.data, or empty */
+    const char *log;     /* for the operator alone: the tool's standard error, say */
+};
+
+struct message_answer {
+    struct outcome outcome; /* `log` is "" except on the admin socket */
+    const char *req_id;
+    const char *tool; /* its declared name, or "" */
+    uint64_t retry_after_ms;
+};
+
+/* The descriptors of MSG_SANDBOX. Placeholder values go first on the input, as argv.h says. */
+enum {
+    PIPE_INPUT,
+    PIPE_OUTPUT,
+    PIPE_ERRORS,
+    PIPE_PROGRESS,
+    PIPE_COUNT
+};
+#define MAX_MESSAGE_FDS PIPE_COUNT
+
+struct message_sandbox {
+    struct slice secrets; /* to mask in whatever comes back; each ends with NUL */
+};
+
+struct message_sandbox_ended {
+    uint64_t exit_status;
+    uint64_t signal;    /* 0 if it exited */
+    const char *reason; /* a limit that it is known to have hit, as a phrase, or "" */
+};
+
+enum command_input {
+    INPUT_JSON,
+    INPUT_NONE,
+    INPUT_ARGUMENT,
+    INPUT_COUNT
+};
+enum command_output {
+    OUTPUT_AUTO,
+    OUTPUT_JSON,
+    OUTPUT_TEXT,
+    OUTPUT_LINES,
+    OUTPUT_COUNT
+};
+
+struct message_declare {
+    uint64_t index;
+    const char *name;
+    /* JSON: {"description", "inputSchema"} and perhaps "outputSchema", as in an MCP tool. */
+    struct slice definition;
+    struct slice argv; /* a template of argv.h */
+    uint64_t input, output;
+    const char *input_argument; /* INPUT_ARGUMENT: its name */
+    struct slice ok_exit_codes; /* a byte for each */
+};
+
+enum {
+    TOOL_READ_ONLY = 1 << 0,
+    TOOL_IDEMPOTENT = 1 << 1,
+    TOOL_FLAGS = (1 << 2) - 1
+};
+
+struct message_announce {
+    uint64_t index; /* of the declaration that it answers */
+    const char *name;
+    uint64_t flags;
+    const char *tags; /* beyond those declared, each followed by a line end */
+    struct slice definition;
+};
+
+struct message_reject {
+    uint64_t index;
+    struct slice faults; /* a struct definition_fault for each */
+};
+
+struct definition_fault {
+    const char *pointer; /* a JSON pointer into the definition: /inputSchema/properties/a/type */
+    const char *message;
+};
+extern const struct field definition_fault_layout[];
+
+struct listing {
+    const char *name;
+    const char *alias; /* as MCP clients and models see it */
+    const char *status, *version, *source;
+    uint64_t flags;
+    const char *tags; /* each followed by a line end */
+    struct slice definition;
+};
+extern const struct field listing_layout[];
+
+struct message_listen {
+    /* Each followed by a line end. The hosts include this machine's own names and addresses. */
+    const char *own_hosts, *allowed_hosts, *allowed_origins;
+    uint64_t header_timeout_ms, body_timeout_ms, idle_timeout_ms, max_connections;
+};
+
+/* Something that grants, such as a key. The store keeps the body and MAC without reading them. */
+struct row {
+    const char *kind, *id;
+    uint64_t revision;
+    struct slice body, mac;
+};
+
+struct audit_entry {
+    uint64_t number;   /* from 1, for each node */
+    struct slice json; /* an object, with req_id, caller and tool_name among its members */
+    struct slice mac;
+};
+
+struct message_audit_query {
+    uint64_t from;  /* the first number to look at; 0 is the oldest, or the newest */
+    uint64_t limit; /* the page may hold fewer, since the store also bounds its work on one */
+    uint64_t newest_first;
+    const char *tool, *caller, *req_id; /* "" matches all */
+};
+
+struct message {
+    enum message_type type;
+    uint64_t id; /* of the call, generation or store operation */
+    /* channel_send takes these over. A handler uses take_fd on those that it keeps. */
+    int fds[MAX_MESSAGE_FDS];
+    union {
+        struct message_open open;
+        struct message_start start;
+        struct slice bytes; /* MSG_DATA, MSG_EVENT, MSG_ASK, MSG_REPLY */
+        /* MSG_CREDIT: bytes. MSG_ROW_DONE: 1 if written, now or before. MSG_AUDIT_STORED: the
+         * number. MSG_AUDIT_PAGE: the `from` of the next page, or 0 after the last. */
+        uint64_t number;
+        const char *node; /* MSG_STORE_OPEN: whose audit chain to continue */
+        struct outcome end;
+        struct message_answer answer;
+        struct message_sandbox sandbox;
+        struct message_sandbox_ended sandbox_ended;
+        struct message_declare declare;
+        struct message_announce announce;
+        struct message_reject reject;
+        struct message_listen listen;
+        struct row row;
+        struct audit_entry audit; /* MSG_STORE_READY: the last one, without `json`, or number 0 */
+        struct message_audit_query audit_query;
+    };
+};
+
+struct message_rule {
+    const char *name;
+    unsigned from; /* roles; none where the table has no row */
+    unsigned fds;
+    const struct field *layout;
+};
+extern const struct message_rule message_rules[MSG_COUNT];
+
+/* What stands before each message's fields. */
+struct frame_header {
+    uint32_t size; /* of the fields */
+    uint32_t type;
+    uint64_t id;
+};
+
+void message_write(const struct message *message, struct buffer *out);
+/* Decides from the header alone, so that nothing is buffered for a frame that will be refused. */
+MUST_USE bool frame_is_allowed(const struct frame_header *header, enum role from,
+                               struct error *err);
+MUST_USE bool message_read(const struct frame_header *header, struct slice fields,
+                           struct message *message, struct error *err);

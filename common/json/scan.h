@@ -1,0 +1,41 @@
+/* scan.h: the one parser of JSON that came from outside. It checks a text whole, then finds spans
+ * in it, so that the bytes that were checked are the bytes that are passed on. Never used by the
+ * supervisor. */
+#pragma once
+#include "common/buffer.h"
+#include "common/error.h"
+
+enum span_kind {
+    SPAN_ABSENT,
+    SPAN_NULL,
+    SPAN_BOOLEAN,
+    SPAN_NUMBER,
+    SPAN_STRING,
+    SPAN_ARRAY,
+    SPAN_OBJECT,
+};
+
+/* Checks that `text` is one JSON value in UTF-8, with no duplicate key and no unpaired surrogate
+ * (ERR_PARSE), nested at most MAX_JSON_DEPTH deep (ERR_TOO_LARGE). The message gives the place.
+ * `value` is the text without the white space around it. */
+MUST_USE bool span_scan(struct slice text, struct slice *value, struct error *err);
+
+/* The rest take only a scanned value, a part of one, or an absent span (data is NULL). */
+enum span_kind span_kind(struct slice value);
+/* Absent when there is no such member, or when `object` is no object. */
+struct slice span_member(struct slice object, const char *name);
+
+/* Walks an array or an object: for (struct span_walk w = span_walk(v); span_next(&w);) */
+struct span_walk {
+    struct slice key; /* a string span; absent in an array */
+    struct slice value;
+    struct slice rest;
+    bool in_object;
+};
+struct span_walk span_walk(struct slice container); /* anything else has no members */
+bool span_next(struct span_walk *walk);
+
+/* Whether `value` is a string that, unescaped, is `text`. */
+bool span_is(struct slice value, const char *text);
+/* Adds a string's characters, unescaped. They may include NUL. */
+void span_unescape(struct slice string, struct buffer *out);

@@ -1,0 +1,75 @@
+/* config.h: gateway.yaml. Read by the supervisor, and by `toolgate` to find the admin socket.
+ * Paths are absolute; a text that is not set is NULL. */
+#pragma once
+#include "common/arena.h"
+#include "common/faults.h"
+
+enum log_level {
+    LEVEL_DEBUG,
+    LEVEL_INFO,
+    LEVEL_WARN,
+    LEVEL_ERROR
+};
+enum auth_mode {
+    AUTH_API_KEY,
+    AUTH_NONE
+};
+
+struct rate_limit {
+    bool enabled;
+    double qps;
+    uint64_t burst;
+};
+
+struct group {
+    const char *name;
+    struct strings scopes, tools;
+};
+
+struct config {
+    struct arena arena; /* holds everything here */
+    const char *path;
+    struct strings files_read; /* through ${file:...} */
+
+    const char *host;
+    uint64_t port; /* 0 lets the kernel choose */
+    struct strings allowed_hosts, allowed_origins;
+    const char *state_dir;
+    uint64_t drain_timeout_ms;
+    struct {
+        uint64_t header_timeout_ms, body_timeout_ms, idle_timeout_ms, max_connections;
+    } http;
+    struct {
+        const char *group;
+    } admin;
+    struct {
+        enum log_level level;
+        const char *file;
+    } log;
+    struct {
+        enum auth_mode mode;
+    } auth;
+    struct {
+        const char *registry_dir;
+        double register_refresh_interval; /* seconds; 0 is never */
+        uint64_t default_timeout_ms;
+        uint64_t max_result_bytes;
+        bool max_result_bytes_is_set;
+    } tool;
+    struct rate_limit rate_limit;
+    struct {
+        const char *policy_dir;
+        uint64_t first_uid;
+        uint64_t max_running; /* of all tools together */
+    } sandbox;
+    struct group *groups;
+    size_t group_count;
+};
+
+/* `given` (--config, a file or its folder) or else TOOLGATE_CONFIG, ~/.config/toolgate and
+ * /etc/toolgate. The caller frees the absolute path. NULL says where it looked. */
+MUST_USE char *config_find(const char *given, struct error *err);
+/* Never NULL: a setting with a fault keeps its default. A warning does not stop a load. */
+MUST_USE struct config *config_load(const char *path, struct faults *faults,
+                                    struct faults *warnings);
+void drop_config(struct config **config);

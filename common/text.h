@@ -1,0 +1,25 @@
+/* text.h: UTF-8, and text that other people wrote. */
+#pragma once
+#include "common/buffer.h"
+
+/* The size of the well-formed character that `text` starts with, or 0. `code` may be NULL. */
+size_t utf8_decode(struct slice text, uint32_t *code);
+void utf8_add(struct buffer *out, uint32_t code);
+bool utf8_is_valid(struct slice text);
+/* At most `size` bytes of `text`, never ending inside a character. */
+struct slice utf8_head(struct slice text, size_t size);
+
+/* Controls and direction overrides: what could make a terminal or a log say something else. */
+bool text_is_disguise(uint32_t code);
+/* Adds `text` with those, and bytes that are not UTF-8, as visible escapes. */
+void text_add_printable(struct buffer *out, struct slice text);
+
+/* Writes 2 * size digits and a NUL. */
+void text_to_hex(const void *bytes, size_t size, char *hex);
+
+/* Offer each known name to a zeroed `hint`; `best` is then the likely intended one, or NULL. */
+struct spelling_hint {
+    const char *best;
+    size_t distance;
+};
+void spelling_consider(struct spelling_hint *hint, const char *typed, const char *known);

@@ -1,0 +1,72 @@
+/* plan.h: a policy and a program, worked out against this host into exactly what a sandbox will
+ * hold. Built in the supervisor, carried out by the launcher. A plan never changes. */
+#pragma once
+#include "common/arena.h"
+#include "common/buffer.h"
+#include "common/error.h"
+#include "sandbox/policy.h"
+
+enum mount_kind {
+    MOUNT_READ,  /* a host file or folder, and the mounts beneath it, read-only */
+    MOUNT_WRITE, /* the same, writable */
+    MOUNT_HIDE,  /* an empty, read-only cover over something that an earlier mount shows */
+    MOUNT_LINK,  /* a symbolic link to `target`, as on the host, outside any bound folder */
+    MOUNT_KIND_COUNT
+};
+
+/* Paths are the same inside and outside, and have no link in them. */
+struct mount {
+    enum mount_kind kind;
+    const char *path;
+    const char *target;
+    bool as_owner;   /* as root, the tool acts here as the owner and group of `path` */
+    const char *why; /* for people: "system", "script", "interpreter", "policy", ... */
+};
+
+struct plan {
+    unsigned references;
+    struct arena arena;
+    const char *tool;
+
+    /* Parents come before what lies beneath them. /proc, /dev and /tmp are the launcher's. */
+    struct mount *mounts;
+    size_t mount_count;
+    struct policy_values files; /* read-only copies, /etc/passwd among them; may be secret */
+    struct strings environment; /* NAME=value; may be secret */
+    const char *cwd;
+    uint32_t uid, gid; /* rootless, they are ours */
+    uint32_t *groups;
+    size_t group_count;
+    struct sandbox_limits limits;
+
+    struct strings command; /* the absolute path to execute, then any words before the template's */
+    struct slice argv;      /* a template of argv.h */
+    struct plan_sources *sources;
+};
+
+/* What plan_build needs to know of the gateway around the tool. */
+struct surroundings {
+    struct strings secret_paths; /* state, gateway.yaml, the log, ${file:...}: never shown */
+    struct strings own_folders;  /* declarations, policies: only what a plan names is shown */
+    struct strings writable;     /* the write paths of every tool: links there are distrusted */
+};
+
+struct plan_request {
+    const char *tool;
+    const char *program; /* absolute, or a bare name to find on the gateway's PATH */
+    struct slice argv;
+    const struct policy *policy;
+    uint32_t own_uid; /* used as root, unless the policy names a user */
+    const struct surroundings *surroundings;
+};
+
+/* The plan copies what it needs, and has one reference. NULL says why the tool cannot start, and
+ * what to change: ERR_CONFIG for a policy that must be refused, ERR_SANDBOX for the rest. */
+MUST_USE struct plan *plan_build(const struct plan_request *request, struct error *err);
+/* False once something that it was built from has been replaced. Quick enough for every call. */
+bool plan_is_current(struct plan *plan);
+/* Adds a JSON object without secrets: {program, user, cwd, env: [names], limits, files: [paths],
+ * paths: [{path, access ("read", "write", "hidden" or "link"), why}]}. */
+void plan_describe(const struct plan *plan, struct buffer *json);
+struct plan *plan_hold(struct plan *plan);
+void drop_plan(struct plan **plan); /* gives up one reference */

@@ -1,0 +1,38 @@
+/* lease.h: sandboxes as the supervisor sees them. A sandbox runs one command, once, for the holder
+ * of its lease. Handlers run from the loop, never from inside these functions. */
+#pragma once
+#include "common/ipc/channel.h"
+#include "sandbox/plan/plan.h"
+
+struct lease;
+
+struct lease_ending {
+    struct error failure; /* ERR_NONE if the command started; else why not, and the cure */
+    struct message_sandbox_ended how;
+};
+
+struct lease_handlers {
+    void (*on_ready)(void *owner); /* lease_take_pipes will now succeed */
+    /* Every process in the sandbox is dead, or it could not be built. Nothing follows. */
+    void (*on_ended)(void *owner, const struct lease_ending *ending);
+};
+
+/* Whatever outlasts a sandbox is reused only for the same plan and `caller`. The supervisor bounds
+ * how many leases are out; the pool bounds what it keeps warm. */
+struct lease *lease_request(struct plan *plan, const char *caller,
+                            const struct lease_handlers *handlers, void *owner);
+/* Hands over the outer ends, which do not block. False while the sandbox is being built. */
+MUST_USE bool lease_take_pipes(struct lease *lease, int pipes[PIPE_COUNT]);
+/* Kills whatever still runs. No handler follows. Accepts NULL. */
+void lease_release(struct lease *lease);
+
+/* The launcher has said MSG_HELLO on `launcher`; or, with NULL, it has died, and every lease that
+ * had its pipes ends. Leases that are waiting go on waiting for the next launcher. */
+void pool_set_launcher(struct channel *launcher);
+/* For the launcher's messages other than MSG_HELLO and MSG_PONG. */
+MUST_USE bool pool_on_launcher_message(struct message *message, struct error *err);
+/* No more leases will be asked for under this plan. */
+void pool_forget(const struct plan *plan);
+size_t pool_size(void);
+/* Which limits the launcher can enforce: "cgroup v2", "cgroup v1" or "rlimits". */
+const char *pool_limits(void);

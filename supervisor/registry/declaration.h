@@ -1,0 +1,48 @@
+/* declaration.h: the tools that the operator's files declare. Runs in the supervisor only. */
+#pragma once
+#include "common/ipc/message.h"
+#include "common/settings/config.h"
+#include "common/settings/document.h"
+#include "sandbox/policy.h"
+
+/* Defaults are filled in, those from gateway.yaml too. */
+struct declaration {
+    const struct node *source; /* the whole of its file */
+    const char *name, *description;
+    const char *version; /* or "" */
+    struct strings tags;
+    bool enabled, read_only, idempotent;
+    const char *required_scope;
+    uint64_t timeout_ms, max_concurrent_tasks, max_result_bytes;
+    bool max_result_bytes_is_set; /* here or in gateway.yaml */
+    struct rate_limit rate_limit; /* of all callers together; off unless declared */
+
+    const struct node *parameters, *output_schema; /* or NULL */
+    struct slice definition;                       /* as MSG_DECLARE carries it */
+
+    const struct node *command;
+    const char *program; /* absolute, or a bare name */
+    struct slice argv;
+    enum command_input input;
+    const char *input_argument;
+    enum command_output output;
+    struct slice ok_exit_codes;
+    struct policy policy;
+};
+
+struct declarations {
+    struct arena arena;        /* holds everything here */
+    struct declaration *items; /* sorted by name; no name is there twice */
+    size_t count;
+    struct strings files_read; /* through ${file:...} */
+};
+
+/* Reads the policies and declarations that `config` points to. Never NULL: after a fault it still
+ * holds every declaration whose schemas can be checked, marked as not enabled if it is unsound. */
+MUST_USE struct declarations *declarations_load(const struct config *config, struct faults *faults,
+                                                struct faults *warnings);
+void drop_declarations(struct declarations **declarations);
+
+/* Changes whenever a file that config_load or declarations_load would read is changed, added or
+ * removed. Reads no contents. `files_read` are those of the last load. */
+uint64_t declarations_fingerprint(const struct config *config, struct strings files_read);

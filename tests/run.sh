@@ -1,0 +1,28 @@
+#!/bin/sh
+# Runs the tests that `make test` built. Root runs the end-to-end ones twice, the second time as an
+# ordinary user, since the gateway builds its sandboxes differently for each.
+# Usage: tests/run.sh BUILD_DIR [CRITERION_OPTION...], such as --filter 'keys/*'
+set -eu
+build=$1
+shift
+set -- --jobs "$(nproc)" --timeout 180 "$@"
+
+"$build/tests/unit" "$@"
+"$build/tests/e2e" "$@"
+[ "$(id -u)" = 0 ] || exit 0
+
+echo "Again, as an ordinary user:"
+copy=$(mktemp -d /var/tmp/toolgate-tests-XXXXXX)
+trap 'rm -rf "$copy"' EXIT
+mkdir -p "$copy/checkout/$build" "$copy/home"
+tar -c --exclude=./.git --exclude=./build --exclude=./state . | tar -x -C "$copy/checkout"
+(cd "$build" && cp -a bin libexec tests toolgate toolgated "$copy/checkout/$build")
+if [ -d ../shared/data/json-schema-suite ]; then
+    mkdir -p "$copy/shared/data"
+    cp -rL ../shared/data/json-schema-suite ../shared/data/mcp-* "$copy/shared/data"
+fi
+chown -R nobody:nogroup "$copy"
+cd "$copy/checkout"
+setpriv --reuid nobody --regid nogroup --clear-groups \
+    env HOME="$copy/home" USER=nobody LOGNAME=nobody PATH=/usr/local/bin:/usr/bin:/bin \
+    "$build/tests/e2e" "$@"
