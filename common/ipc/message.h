@@ -13,6 +13,8 @@ enum role {
     ROLE_ADMIN = 1 << 2, /* a client of the admin socket */
     ROLE_EXEC = 1 << 3,
     ROLE_STORE = 1 << 4,
+    ROLE_LAUNCHER = 1 << 5,
+    ROLE_CELL = 1 << 6, /* a keeper that the launcher forked, and the sandboxes that it builds */
 };
 
 enum message_type {
