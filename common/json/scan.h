@@ -39,3 +39,9 @@ bool span_next(struct span_walk *walk);
 bool span_is(struct slice value, const char *text);
 /* Adds a string's characters, unescaped. They may include NUL. */
 void span_unescape(struct slice string, struct buffer *out);
+/* A string's characters: its own bytes if it has no escape, or else the new contents of `spare`. */
+struct slice span_characters(struct slice string, struct buffer *spare);
+/* Orders two strings by their characters, reading no further than the first that differs. */
+int span_compare(struct slice string, struct slice other);
+/* The value that `rest`, the end of a scanned value, starts with. */
+struct slice span_first(struct slice rest);

@@ -1,0 +1,224 @@
+/* The half of scan.h that trusts nothing. Each scan_ function takes the place where its part of the
+ * text starts, and yields the place after it, or NULL with the error set. */
+#include "common/json/scan.h"
+
+#include "common/bounds.h"
+#include "common/json/lexical.h"
+#include "common/sort.h"
+#include "common/text.h"
+
+#define LONGEST_QUOTED_KEY 64
+
+struct scanner {
+    const char *start, *end;
+    struct buffer keys; /* a sort_item for each key of the objects that are open */
+    struct buffer spare;
+    struct error *err;
+};
+
+static struct slice rest_from(const struct scanner *scanner, const char *at) {
+    return (struct slice){ at, (size_t)(scanner->end - at) };
+}
+
+static char peek(const struct scanner *scanner, const char *at) {
+    return at < scanner->end ? *at : '\0';
+}
+
+__attribute__((cold)) static const char *refuse_as(const struct scanner *scanner, const char *at,
+                                                   enum error_code code, const char *why) {
+    size_t line = 1, column = 1;
+    for (const char *byte = scanner->start; byte < at; byte++) {
+        line += *byte == '\n';
+        column = *byte == '\n' ? 1 : column + ((*byte & 0xc0) != 0x80);
+    }
+    error_set(scanner->err, NULL, code, "JSON %s at line %zu, column %zu: %s",
+              at == scanner->end ? "ends too soon" : "is refused", line, column, why);
+    return NULL;
+}
+
+static const char *refuse(const struct scanner *scanner, const char *at, const char *why) {
+    return refuse_as(scanner, at, ERR_PARSE, why);
+}
+
+static inline lexical_block mark_special(lexical_block block) {
+    return (block < ' ') | (block == '"') | (block == '\\');
+}
+
+static const char *scan_escapes(const struct scanner *scanner, const char *at) {
+    do {
+        uint32_t code;
+        size_t size = lexical_escape(at, scanner->end, &code);
+        if (size == 0)
+            return refuse(scanner, at,
+                          lexical_unit(at, scanner->end) >= 0
+                              ? "half of a surrogate pair stands alone"
+                              : "unknown escape; write a backslash as \\\\");
+        at += size;
+    } while (peek(scanner, at) == '\\');
+    return at;
+}
+
+static const char *scan_non_ascii(const struct scanner *scanner, const char *at) {
+    do {
+        size_t size = utf8_decode(rest_from(scanner, at), NULL);
+        if (size == 0)
+            return refuse(scanner, at, "the text is not UTF-8");
+        at += size;
+    } while (peek(scanner, at) & 0x80);
+    return at;
+}
+
+static inline const char *scan_string(const struct scanner *scanner, const char *at,
+                                      bool *escaped) {
+    for (at++; at;) {
+        at = lexical_find(at, scanner->end, mark_special);
+        if (at == scanner->end)
+            return refuse(scanner, at, "a string is not closed");
+        if (*at == '"')
+            return at + 1;
+        *escaped |= *at == '\\';
+        at = *at == '\\'  ? scan_escapes(scanner, at)
+             : *at & 0x80 ? scan_non_ascii(scanner, at)
+                          : refuse(scanner, at,
+                                   "a control character in a string must be escaped, as \\n is");
+    }
+    return NULL;
+}
+
+static bool is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+static inline const char *scan_digits(const struct scanner *scanner, const char *at) {
+    if (!is_digit(peek(scanner, at)))
+        return refuse(scanner, at, "expected a digit");
+    while (is_digit(peek(scanner, at)))
+        at++;
+    return at;
+}
+
+static const char *scan_number(const struct scanner *scanner, const char *at) {
+    at += *at == '-';
+    if (peek(scanner, at) == '0' && is_digit(peek(scanner, at + 1)))
+        return refuse(scanner, at, "a number may not have a leading zero");
+    at = scan_digits(scanner, at);
+    if (at && peek(scanner, at) == '.')
+        at = scan_digits(scanner, at + 1);
+    if (!at || (peek(scanner, at) | 0x20) != 'e')
+        return at;
+    char sign = peek(scanner, at + 1);
+    return scan_digits(scanner, at + 1 + (sign == '+' || sign == '-'));
+}
+
+static inline const char *scan_word(const struct scanner *scanner, const char *at,
+                                    struct slice word) {
+    return slice_starts_with(rest_from(scanner, at), word)
+               ? at + word.size
+               : refuse(scanner, at, "expected a value");
+}
+
+/* Takes the colon too. */
+static const char *scan_key(struct scanner *scanner, const char *at) {
+    if (peek(scanner, at) != '"')
+        return refuse(scanner, at, "expected a key in double quotes");
+    bool escaped = false;
+    const char *after = scan_string(scanner, at, &escaped);
+    if (!after)
+        return NULL;
+    struct slice key = { at, (size_t)(after - at) };
+    struct slice name = escaped ? span_characters(key, &scanner->spare)
+                                : (struct slice){ key.data + 1, key.size - 2 };
+    struct sort_item item = { sort_hash(name), (uint32_t)(at - scanner->start) };
+    buffer_add(&scanner->keys, (struct slice){ (const char *)&item, sizeof item });
+
+    after = lexical_skip_space(after, scanner->end);
+    if (peek(scanner, after) != ':')
+        return refuse(scanner, after, "expected ':' after the key");
+    return lexical_skip_space(after + 1, scanner->end);
+}
+
+static int compare_keys(const void *context, uint32_t place, uint32_t other_place) {
+    const struct scanner *scanner = context;
+    return span_compare(rest_from(scanner, scanner->start + place),
+                        rest_from(scanner, scanner->start + other_place));
+}
+
+static const char *refuse_duplicate(const struct scanner *scanner, const char *at) {
+    struct slice key = span_first(rest_from(scanner, at));
+    scoped(buffer) struct buffer why = { 0 };
+    buffer_add_text(&why, "duplicate key ");
+    text_add_printable(&why, utf8_head(key, LONGEST_QUOTED_KEY));
+    buffer_add_text(&why, key.size > LONGEST_QUOTED_KEY ? "...; give it once" : "; give it once");
+    return refuse(scanner, at, buffer_text(&why));
+}
+
+/* Checks and forgets the keys that were listed after `first_key`. */
+static const char *close_object(struct scanner *scanner, const char *after, size_t first_key) {
+    struct sort_item *keys = (struct sort_item *)(scanner->keys.data + first_key);
+    size_t count = (scanner->keys.size - first_key) / sizeof *keys;
+    struct sort_order order = { .compare = compare_keys, .context = scanner };
+    scanner->keys.size = first_key;
+    return sort_distinct(keys, count, &order)
+               ? after
+               : refuse_duplicate(scanner, scanner->start + order.later);
+}
+
+static const char *scan_container(struct scanner *scanner, const char *at, unsigned depth);
+
+static inline const char *scan_value(struct scanner *scanner, const char *at, unsigned depth) {
+    switch (peek(scanner, at)) {
+    case '"': return scan_string(scanner, at, &(bool){ false });
+    case '{':
+    case '[': return scan_container(scanner, at, depth + 1);
+    case 't': return scan_word(scanner, at, SLICE("true"));
+    case 'f': return scan_word(scanner, at, SLICE("false"));
+    case 'n': return scan_word(scanner, at, SLICE("null"));
+    case '-':
+    case '0' ... '9': return scan_number(scanner, at);
+    default: return refuse(scanner, at, "expected a value");
+    }
+}
+
+static const char *scan_container(struct scanner *scanner, const char *at, unsigned depth) {
+    _Static_assert(MAX_JSON_DEPTH == 128, "the message states the limit");
+    if (depth > MAX_JSON_DEPTH)
+        return refuse_as(scanner, at, ERR_TOO_LARGE, "it is nested more than 128 levels deep");
+    bool is_object = *at == '{';
+    char closer = is_object ? '}' : ']';
+    size_t first_key = scanner->keys.size;
+    at = lexical_skip_space(at + 1, scanner->end);
+    if (peek(scanner, at) == closer)
+        return at + 1;
+
+    while ((!is_object || (at = scan_key(scanner, at))) && (at = scan_value(scanner, at, depth))) {
+        at = lexical_skip_space(at, scanner->end);
+        if (peek(scanner, at) == closer)
+            return is_object ? close_object(scanner, at + 1, first_key) : at + 1;
+        if (peek(scanner, at) != ',')
+            return refuse(scanner, at, is_object ? "expected ',' or '}'" : "expected ',' or ']'");
+        at = lexical_skip_space(at + 1, scanner->end);
+    }
+    return NULL;
+}
+
+bool span_scan(struct slice text, struct slice *value, struct error *err) {
+    if (text.size == 0)
+        return fail(err, ERR_PARSE, "expected JSON, but the text is empty");
+    if (text.size > UINT32_MAX)
+        return fail(err, ERR_TOO_LARGE, "JSON may not be larger than 4 GiB");
+
+    struct scanner scanner = { .start = text.data, .end = text.data + text.size, .err = err };
+    const char *first = lexical_skip_space(scanner.start, scanner.end);
+    const char *after = scan_value(&scanner, first, 0);
+    drop_buffer(&scanner.keys);
+    drop_buffer(&scanner.spare);
+    if (!after)
+        return false;
+    const char *extra = lexical_skip_space(after, scanner.end);
+    if (extra != scanner.end) {
+        refuse(&scanner, extra, "more text follows the value");
+        return false;
+    }
+    *value = (struct slice){ first, (size_t)(after - first) };
+    return true;
+}

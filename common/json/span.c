@@ -1,0 +1,168 @@
+/* The half of scan.h that trusts its input. */
+#include "common/json/lexical.h"
+#include "common/json/scan.h"
+#include "common/text.h"
+
+enum span_kind span_kind(struct slice value) {
+    if (!value.data || value.size == 0)
+        return SPAN_ABSENT;
+    switch (value.data[0]) {
+    case '{': return SPAN_OBJECT;
+    case '[': return SPAN_ARRAY;
+    case '"': return SPAN_STRING;
+    case 'n': return SPAN_NULL;
+    case 't':
+    case 'f': return SPAN_BOOLEAN;
+    default: return SPAN_NUMBER;
+    }
+}
+
+static inline lexical_block mark_quotes(lexical_block block) {
+    return block == '"';
+}
+
+static inline lexical_block mark_structure(lexical_block block) {
+    lexical_block folded = block | 0x20; /* a bracket becomes a brace */
+    return (block == '"') | (folded == '{') | (folded == '}');
+}
+
+static inline lexical_block mark_scalar_ends(lexical_block block) {
+    return (block <= ' ') | (block == ',') | ((block | 0x20) == '}');
+}
+
+static inline const char *skip_string(const char *at, const char *end) {
+    for (;;) {
+        at = lexical_find(at + 1, end, mark_quotes);
+        const char *backslashes = at;
+        while (backslashes[-1] == '\\')
+            backslashes--;
+        if ((at - backslashes) % 2 == 0)
+            return at + 1;
+    }
+}
+
+static const char *skip_container(const char *at, const char *end) {
+    size_t depth = 0;
+    do {
+        at = lexical_find(at, end, mark_structure);
+        if (*at == '"')
+            at = skip_string(at, end);
+        else if ((*at++ | 0x20) == '{')
+            depth++;
+        else
+            depth--;
+    } while (depth > 0);
+    return at;
+}
+
+struct slice span_first(struct slice rest) {
+    const char *at = rest.data, *end = at + rest.size;
+    const char *after = *at == '"'                 ? skip_string(at, end)
+                        : *at == '{' || *at == '[' ? skip_container(at, end)
+                                                   : lexical_find(at, end, mark_scalar_ends);
+    return (struct slice){ at, (size_t)(after - at) };
+}
+
+struct span_walk span_walk(struct slice container) {
+    enum span_kind kind = span_kind(container);
+    if (kind != SPAN_OBJECT && kind != SPAN_ARRAY)
+        return (struct span_walk){ 0 };
+    return (struct span_walk){ .rest = slice_after(container, 1),
+                               .in_object = kind == SPAN_OBJECT };
+}
+
+/* Takes the next key or value, and the punctuation after it. Absent at the container's end. */
+static inline struct slice take_part(struct slice *rest) {
+    const char *end = rest->data + rest->size;
+    const char *at = lexical_skip_space(rest->data, end);
+    if (end - at <= 1)
+        return (struct slice){ 0 };
+    struct slice part = span_first((struct slice){ at, (size_t)(end - at) });
+    at = lexical_skip_space(at + part.size, end) + 1;
+    *rest = (struct slice){ at, (size_t)(end - at) };
+    return part;
+}
+
+bool span_next(struct span_walk *walk) {
+    if (walk->rest.size == 0)
+        return false;
+    if (walk->in_object)
+        walk->key = take_part(&walk->rest);
+    walk->value = take_part(&walk->rest);
+    return walk->value.data;
+}
+
+struct slice span_member(struct slice object, const char *name) {
+    for (struct span_walk walk = span_walk(object); walk.in_object && span_next(&walk);)
+        if (span_is(walk.key, name))
+            return walk.value;
+    return (struct slice){ 0 };
+}
+
+/* Takes the next character off the inside of a string. -1 at the closing quote. */
+static int32_t take_character(struct slice *rest) {
+    uint32_t code = (unsigned char)rest->data[0];
+    if (code == '"')
+        return -1;
+    size_t size = code == '\\'  ? lexical_escape(rest->data, rest->data + rest->size, &code)
+                  : code < 0x80 ? 1
+                                : utf8_decode(*rest, &code);
+    *rest = slice_after(*rest, size);
+    return (int32_t)code;
+}
+
+bool span_is(struct slice value, const char *text) {
+    if (span_kind(value) != SPAN_STRING)
+        return false;
+    struct slice rest = slice_after(value, 1);
+    for (size_t size; *text; text += size) {
+        uint32_t code = (unsigned char)*text;
+        size = code < 0x80 ? 1 : utf8_decode((struct slice){ text, strnlen(text, 4) }, &code);
+        if (size == 0 || take_character(&rest) != (int32_t)code)
+            return false;
+    }
+    return rest.data[0] == '"';
+}
+
+int span_compare(struct slice string, struct slice other) {
+    string = slice_after(string, 1);
+    other = slice_after(other, 1);
+    for (;;) {
+        int32_t code = take_character(&string), other_code = take_character(&other);
+        if (code != other_code || code < 0)
+            return code - other_code;
+    }
+}
+
+static inline lexical_block mark_escapes(lexical_block block) {
+    return (block == '\\') | (block == '"');
+}
+
+void span_unescape(struct slice string, struct buffer *out) {
+    if (span_kind(string) != SPAN_STRING)
+        return;
+    const char *at = string.data + 1, *end = string.data + string.size;
+    buffer_reserve(out, string.size); /* no escape is shorter than what it stands for */
+    for (;;) {
+        const char *stop = *at == '\\' ? at : lexical_find(at, end, mark_escapes);
+        memcpy(out->data + out->size, at, (size_t)(stop - at));
+        out->size += (size_t)(stop - at);
+        if (*stop == '"')
+            return;
+        uint32_t code;
+        at = stop + lexical_escape(stop, end, &code);
+        if (code < 0x80)
+            out->data[out->size++] = (char)code;
+        else
+            utf8_add(out, code);
+    }
+}
+
+struct slice span_characters(struct slice string, struct buffer *spare) {
+    struct slice inside = { string.data + 1, string.size - 2 };
+    if (!memchr(inside.data, '\\', inside.size))
+        return inside;
+    spare->size = 0;
+    span_unescape(string, spare);
+    return buffer_slice(spare);
+}
