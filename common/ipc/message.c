@@ -14,7 +14,7 @@
     F(o.error, ERR_COUNT - 1), F(o.message, MAX_TEXT_BYTES), F(o.detail, MAX_DETAIL_BYTES),        \
     F(o.log, MAX_DETAIL_BYTES) /* NOLINTEND(bugprone-macro-parentheses) */
 #define ROW_FIELDS                                                                                 \
-    F(row.kind, 32), F(row.id, 256), F(row.revision, INT64_MAX), F(row.body, KiB(256)),            \
+    F(row.kind, 32), F(row.id, 256), F(row.revision, INT64_MAX), F(row.body, MAX_ROW_BYTES),       \
     F(row.mac, MAC_BYTES)
 #define AUDIT_FIELDS                                                                               \
     F(audit.number, INT64_MAX), F(audit.json, MAX_AUDIT_RECORD_BYTES), F(audit.mac, MAC_BYTES)
