@@ -1,0 +1,121 @@
+#include "sandbox/confine/identity.h"
+
+#include "common/files.h"
+#include "sandbox/confine/confine.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/securebits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+/* Uid 0 is nothing special, and a change of uid leaves the capabilities for us to drop. */
+#define SECURE_BITS                                                                                \
+    (SECBIT_NOROOT | SECBIT_NOROOT_LOCKED | SECBIT_NO_SETUID_FIXUP |                               \
+     SECBIT_NO_SETUID_FIXUP_LOCKED | SECBIT_KEEP_CAPS_LOCKED | SECBIT_NO_CAP_AMBIENT_RAISE |       \
+     SECBIT_NO_CAP_AMBIENT_RAISE_LOCKED)
+
+#define NEEDED_AS_ROOT                                                                             \
+    (CAPABILITY(SYS_ADMIN) | CAPABILITY(SETUID) | CAPABILITY(SETGID) | CAPABILITY(SETPCAP) |       \
+     CAPABILITY(CHOWN) | CAPABILITY(DAC_OVERRIDE) | CAPABILITY(KILL))
+#define USEFUL_AS_ROOT (CAPABILITY(FOWNER) | CAPABILITY(NET_BIND_SERVICE))
+/* Where our one id is 0, as under `unshare -r`, mapping it again takes CAP_SETFCAP. */
+#define USEFUL_ROOTLESS (CAPABILITY(SETFCAP) | CAPABILITY(NET_BIND_SERVICE))
+
+/* Each line of the map is an inner id, an outer id and a count. */
+static bool several_ids_are_mapped(void) {
+    scoped(buffer) struct buffer map = { 0 };
+    if (!file_read(AT_FDCWD, "/proc/self/uid_map", KiB(64), &map))
+        return true; /* a kernel without user namespaces */
+    unsigned long count = 0;
+    char *next = (char *)buffer_text(&map);
+    for (unsigned column = 0; next[strspn(next, " \n")]; column++) {
+        unsigned long number = strtoul(next, &next, 10);
+        count += column % 3 == 2 ? number : 0;
+    }
+    return count > 1;
+}
+
+/* Remembered, since callers go on to change both their ids and their view of /proc. */
+bool host_is_privileged(void) {
+    static bool known, privileged;
+    if (!known)
+        privileged = geteuid() == 0 && several_ids_are_mapped();
+    known = true;
+    return privileged;
+}
+
+static uint64_t capabilities_held(void) {
+    struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+    struct __user_cap_data_struct sets[2] = { 0 };
+    capget(&header, sets);
+    return sets[0].permitted | (uint64_t)sets[1].permitted << 32;
+}
+
+bool identity_keep(uint64_t kept, struct error *err) {
+    struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+    struct __user_cap_data_struct sets[2] = {
+        { .effective = (uint32_t)kept, .permitted = (uint32_t)kept },
+        { .effective = kept >> 32, .permitted = kept >> 32 },
+    };
+    return capset(&header, sets) == 0 || fail(err, ERR_SANDBOX, "cannot drop capabilities: %m");
+}
+
+static bool bound_capabilities(uint64_t kept, struct error *err) {
+    for (cap_value_t capability = 0; capability < cap_max_bits(); capability++)
+        if (!(kept >> capability & 1) && cap_drop_bound(capability) < 0)
+            return fail(err, ERR_SANDBOX, "cannot shrink the capability bounding set: %m");
+    return true;
+}
+
+static bool forbid_new_privileges(struct error *err) {
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 ||
+           fail(err, ERR_SANDBOX, "cannot set no_new_privs: %m");
+}
+
+static bool change_ids(const struct identity *identity, struct error *err) {
+    if (identity->uid == 0)
+        return fail(err, ERR_SANDBOX, "nothing is run as uid 0; name another `user:`");
+    if (setgroups(identity->group_count, identity->groups) < 0 ||
+        setresgid(identity->gid, identity->gid, identity->gid) < 0 ||
+        setresuid(identity->uid, identity->uid, identity->uid) < 0)
+        return fail(err, ERR_SANDBOX,
+                    "cannot become uid %u, gid %u: %m; in a container, set sandbox.first_uid to "
+                    "an id that /proc/self/uid_map has",
+                    identity->uid, identity->gid);
+    return true;
+}
+
+bool identity_assume(const struct identity *identity, uint64_t kept, struct error *err) {
+    if (!bound_capabilities(0, err))
+        return false;
+    if (cap_set_secbits(SECURE_BITS) < 0)
+        return fail(err, ERR_SANDBOX, "cannot lock the secure bits: %m");
+    if (host_is_privileged() && !change_ids(identity, err))
+        return false;
+    /* A change of ids resets both of these. */
+    if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+        return fail(err, ERR_SANDBOX, "cannot protect the process: %m");
+    return identity_keep(kept, err) && forbid_new_privileges(err);
+}
+
+bool confine_supervisor(struct error *err) {
+    uint64_t held = capabilities_held();
+    uint64_t missing = host_is_privileged() ? NEEDED_AS_ROOT & ~held : 0;
+    if (missing) {
+        char *name = cap_to_name(__builtin_ctzll(missing));
+        error_set(err, NULL, ERR_SANDBOX,
+                  "root lacks %s here, and cannot build sandboxes without it; grant it (a "
+                  "container's --cap-add, systemd's CapabilityBoundingSet), or run toolgated as "
+                  "an ordinary user",
+                  name);
+        cap_free(name);
+        return false;
+    }
+    uint64_t kept = host_is_privileged() ? NEEDED_AS_ROOT | USEFUL_AS_ROOT : USEFUL_ROOTLESS;
+    if ((held & CAPABILITY(SETPCAP)) && !bound_capabilities(kept, err))
+        return false;
+    return identity_keep(kept & held, err) && forbid_new_privileges(err);
+}

@@ -1,0 +1,21 @@
+/* identity.h: who a process is, and which capabilities it holds. */
+#pragma once
+#include "common/error.h"
+
+#include <sys/capability.h>
+#include <sys/types.h>
+
+#define CAPABILITY(name) (UINT64_C(1) << CAP_##name)
+
+struct identity {
+    uid_t uid;
+    gid_t gid;
+    const gid_t *groups;
+    size_t group_count;
+};
+
+/* Becomes `identity` for good (rootless, the ids stay), not dumpable, and killed when its parent
+ * dies. Only the `kept` capabilities remain, and no program that it runs can have any. */
+MUST_USE bool identity_assume(const struct identity *identity, uint64_t kept, struct error *err);
+/* Holds exactly these capabilities from now on. */
+MUST_USE bool identity_keep(uint64_t kept, struct error *err);
