@@ -18,6 +18,8 @@ void cgroups_make_room(void);
 
 /* The rest is the launcher's. Finds what this host allows, and removes groups of dead launchers. */
 enum limit_means cgroups_open(void);
+/* Whether limits.cpus is in force too: a host may hand over memory and processes alone. */
+bool cgroups_limit_cpus(void);
 void cgroups_close(void);
 
 struct cgroup;
@@ -27,6 +29,10 @@ MUST_USE struct cgroup *cgroup_new(const struct sandbox_limits *limits, unsigned
 /* Puts the calling process, a child of the launcher, under the limits. Call it before changing
  * namespaces or uid. Closes the descriptors that could change them. */
 MUST_USE bool cgroup_enter(struct cgroup *group, struct error *err);
+/* The last step before the command is executed, in its own process. Without cgroups, this is what
+ * sets the rlimits: set before a user namespace is made, they would count all of the user's
+ * processes on the host, and they would bind the keeper too. */
+MUST_USE bool cgroup_limit_command(const struct cgroup *group, struct error *err);
 /* What is left open after cgroup_enter, for the next function. Returns how many, at most 4. */
 size_t cgroup_descriptors(const struct cgroup *group, int *fds);
 /* A limit that was hit since the last look, as "it ran out of memory (limits.memory: 512MiB)". */
