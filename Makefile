@@ -40,6 +40,10 @@ WORKERS := $(patsubst worker/%/main.c,$(HELPERS)/toolgate-%,$(wildcard worker/*/
 SANDBOX_HELPERS := $(patsubst sandbox/%/main.c,$(HELPERS)/toolgate-%,$(wildcard sandbox/*/main.c))
 FIXTURES := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fixtures/*.c))
 
+# Debian 12 has no libllhttp, only its sources, in node-llhttp.
+LLHTTP_LIBRARY := $(shell pkg-config --libs libllhttp 2>/dev/null)
+LLHTTP_OBJECTS := $(if $(LLHTTP_LIBRARY),,$(patsubst %,$(BUILD)/objects/llhttp/%.o,api http llhttp))
+
 .PHONY: all programs test-programs test lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -51,6 +55,11 @@ $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	$(call QUIET,CC,$<) $(COMPILE) -MMD -MP -c $< -o $@
 
+$(BUILD)/objects/llhttp/%.o: /usr/share/llhttp/%.c
+	@mkdir -p $(@D)
+	$(call QUIET,CC,$<) $(COMPILE) -w -DLLHTTP_STRICT_MODE=1 -c $< -o $@
+
+$(BUILD)/worker.a: $(LLHTTP_OBJECTS)
 $(BUILD)/%.a: $$(call library_objects,$$*)
 	$(call QUIET,AR,$@) rm -f $@ && $(AR) qcsT $@ $^
 
@@ -60,7 +69,7 @@ $(BUILD)/bin/toolgated: $(call objects,supervisor/main.c) $(BUILD)/supervisor.a 
 $(BUILD)/bin/toolgate: LIBRARIES := -lev -lyaml -ljansson -lm
 $(BUILD)/bin/toolgate: $(call objects,cli/main.c) $(BUILD)/cli.a $(COMMON)
 
-$(WORKERS): LIBRARIES = -lev -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lm
+$(WORKERS): LIBRARIES = -lev -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lm $(LLHTTP_LIBRARY)
 $(WORKERS): $(HELPERS)/toolgate-%: $(call objects,worker/%/main.c) $(BUILD)/worker.a $(SANDBOX)
 
 $(SANDBOX_HELPERS): LIBRARIES = -lev -lseccomp -lcap -lyaml -lm
@@ -68,7 +77,7 @@ $(SANDBOX_HELPERS): $(HELPERS)/toolgate-%: $(call objects,sandbox/%/main.c) $(SA
 
 # Criterion finds tests in sections that nothing refers to.
 TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lev -lyaml -ljansson -lseccomp -lcap -lcrypto -lpcre2-8 \
-	-lsqlite3 -lm
+	-lsqlite3 -lm $(LLHTTP_LIBRARY)
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
 $(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON)
