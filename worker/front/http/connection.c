@@ -1,0 +1,342 @@
+#include "worker/front/http/connection.h"
+
+#include "worker/front/budget.h"
+
+#include <errno.h>
+#include <ev.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define READ_BYTES KiB(64)
+#define SLOWEST_BYTES_A_SECOND KiB(64)
+#define LINGER_S 5.0
+#define EVICTION_GRACE_S 0.1
+#define DRAIN_GRACE_S 1.0
+
+enum phase {
+    PHASE_IDLE,
+    PHASE_HEAD,
+    PHASE_BODY,
+    PHASE_SERVING, /* the service has the exchange */
+    PHASE_WRITING,
+    PHASE_LINGERING, /* closing with input unread would reset the connection, and lose the answer */
+};
+
+struct connection {
+    int fd;
+    enum phase phase;
+    const struct http_settings *settings;
+    ev_io readable, writable;
+    ev_timer deadline;
+    struct buffer unread;      /* arrived while it was our turn */
+    struct exchange *exchange; /* NULL while idle or lingering */
+    size_t body_allowance;
+    bool is_last; /* no exchange follows this one */
+
+    LIST_ENTRY(connection) among_all;
+    TAILQ_ENTRY(connection) among_evictable;
+    bool is_evictable;
+    double evictable_since;
+    size_t held;
+    char address[INET6_ADDRSTRLEN];
+};
+
+static LIST_HEAD(, connection) all;
+static size_t count;
+static bool is_draining;
+/* Those that anyone could have opened, without a key, oldest first; and what they hold. */
+static TAILQ_HEAD(, connection) evictable = TAILQ_HEAD_INITIALIZER(evictable);
+static struct budget evictable_bytes = { .limit = MiB(32) };
+
+static void set_deadline(struct connection *connection, double seconds) {
+    ev_timer_stop(EV_DEFAULT, &connection->deadline);
+    ev_timer_set(&connection->deadline, seconds, 0);
+    ev_timer_start(EV_DEFAULT, &connection->deadline);
+}
+
+/* Each byte of a body earns a little time, so a slow link gets through and a dribble does not. */
+static void extend_deadline(struct connection *connection, size_t size) {
+    double earned = ev_timer_remaining(EV_DEFAULT, &connection->deadline) +
+                    (double)size / SLOWEST_BYTES_A_SECOND;
+    set_deadline(connection, MIN(earned, connection->settings->body_timeout));
+}
+
+static void stop_waiting(struct connection *connection) {
+    ev_timer_stop(EV_DEFAULT, &connection->deadline);
+    if (connection->is_evictable)
+        TAILQ_REMOVE(&evictable, connection, among_evictable);
+    connection->is_evictable = false;
+    budget_set(&evictable_bytes, &connection->held, 0);
+}
+
+/* Only a client with a key gets to send or receive a large message, so it keeps its place. */
+static void wait_for_client(struct connection *connection, enum phase phase, double seconds,
+                            size_t message_size) {
+    stop_waiting(connection);
+    connection->phase = phase;
+    set_deadline(connection, seconds);
+    if (message_size > SMALL_MESSAGE_BYTES)
+        return;
+    connection->is_evictable = true;
+    connection->evictable_since = ev_now(EV_DEFAULT);
+    TAILQ_INSERT_TAIL(&evictable, connection, among_evictable);
+}
+
+static void begin_exchange(struct connection *connection) {
+    connection->exchange = allocate(sizeof *connection->exchange);
+    connection->exchange->connection = connection;
+    connection->exchange->address = connection->address;
+    connection->body_allowance = SMALL_MESSAGE_BYTES;
+    connection->phase = PHASE_HEAD;
+}
+
+static void end_exchange(struct connection *connection) {
+    scoped(memory) struct exchange *exchange = take(connection->exchange);
+    if (!exchange)
+        return;
+    connection->settings->service->on_end(exchange);
+    drop_request(&exchange->request);
+    drop_response(&exchange->response);
+}
+
+static void close_connection(struct connection *connection) {
+    stop_waiting(connection);
+    end_exchange(connection);
+    ev_io_stop(EV_DEFAULT, &connection->readable);
+    ev_io_stop(EV_DEFAULT, &connection->writable);
+    LIST_REMOVE(connection, among_all);
+    drop_fd(&connection->fd);
+    drop_buffer(&connection->unread);
+    free(connection);
+    if (--count == 0 && is_draining)
+        ev_break(EV_DEFAULT, EVBREAK_ALL);
+}
+
+/* May close any connection, this one included. */
+static void account_for(struct connection *connection) {
+    const struct exchange *exchange = connection->exchange;
+    if (!connection->is_evictable || !exchange)
+        return;
+    budget_set(&evictable_bytes, &connection->held,
+               connection->unread.capacity + exchange->request.head.capacity +
+                   exchange->request.body.capacity + response_unsent(&exchange->response));
+    while (evictable_bytes.used > evictable_bytes.limit)
+        close_connection(TAILQ_FIRST(&evictable));
+}
+
+void connection_respond(struct exchange *exchange, unsigned status) {
+    struct connection *connection = exchange->connection;
+    const struct http_request *request = &exchange->request;
+    connection->is_last = is_draining || request->stage != REQUEST_WHOLE || !request->keeps_alive;
+    response_seal(&exchange->response, request, status, connection->is_last);
+    stop_waiting(connection);
+    connection->phase = PHASE_WRITING;
+    ev_feed_event(EV_DEFAULT, &connection->writable, EV_WRITE);
+}
+
+static void refuse(struct exchange *exchange, unsigned status, const char *message) {
+    response_explain(&exchange->response, message);
+    connection_respond(exchange, status);
+}
+
+static void wait_for_body(struct connection *connection) {
+    struct http_request *request = &connection->exchange->request;
+    struct slice go_on = SLICE("HTTP/1.1 100 Continue\r\n\r\n");
+    if (request->expects_continue &&
+        write(connection->fd, go_on.data, go_on.size) != (ssize_t)go_on.size)
+        shutdown(connection->fd, SHUT_RDWR);
+    request->expects_continue = false;
+    if (request->content_length > 0)
+        buffer_reserve(&request->body, request->content_length - request->body.size);
+    wait_for_client(connection, PHASE_BODY, connection->settings->body_timeout,
+                    connection->body_allowance);
+}
+
+void connection_allow(struct exchange *exchange, size_t body_size) {
+    exchange->connection->body_allowance = body_size;
+    wait_for_body(exchange->connection);
+    ev_feed_event(EV_DEFAULT, &exchange->connection->writable, EV_CUSTOM);
+}
+
+static void hand_to_service(struct connection *connection, uint64_t body_size) {
+    const struct http_service *service = connection->settings->service;
+    stop_waiting(connection);
+    connection->phase = PHASE_SERVING;
+    if (body_size > connection->body_allowance)
+        service->admit(connection->exchange, body_size);
+    else
+        service->serve(connection->exchange);
+}
+
+static void feed_request(struct connection *connection, struct slice *input) {
+    struct http_request *request = &connection->exchange->request;
+    size_t head_before = request->head.size, body_before = request->body.size;
+    request_feed(request, input);
+    uint64_t body_size = MAX(request->content_length, request->body.size);
+    if (request->stage == REQUEST_MALFORMED)
+        refuse(connection->exchange, request->fault_status, request->fault);
+    else if (request->stage == REQUEST_WHOLE || body_size > connection->body_allowance)
+        hand_to_service(connection, body_size);
+    else if (connection->phase == PHASE_BODY)
+        extend_deadline(connection, request->body.size - body_before);
+    else if (request->stage == REQUEST_IN_BODY)
+        wait_for_body(connection);
+    else if (head_before == 0)
+        wait_for_client(connection, PHASE_HEAD, connection->settings->header_timeout, 0);
+}
+
+static bool is_reading(const struct connection *connection) {
+    return connection->phase <= PHASE_BODY;
+}
+
+/* Returns what must wait for the next turn of the client. */
+static struct slice take_input(struct connection *connection, struct slice input) {
+    if (connection->phase == PHASE_IDLE) {
+        while (input.size > 0 && (input.data[0] == '\r' || input.data[0] == '\n'))
+            input = slice_after(input, 1);
+        if (input.size == 0)
+            return input;
+        begin_exchange(connection);
+    }
+    do
+        feed_request(connection, &input);
+    while (input.size > 0 && is_reading(connection));
+    return input;
+}
+
+static void resume_reading(struct connection *connection) {
+    struct buffer *unread = &connection->unread;
+    struct slice rest = take_input(connection, buffer_slice(unread));
+    buffer_consume(unread, unread->size - rest.size);
+    if (unread->size == 0)
+        drop_buffer(unread);
+    if (unread->size < READ_BYTES)
+        ev_io_start(EV_DEFAULT, &connection->readable);
+    account_for(connection);
+}
+
+/* The client may only have closed its own half, so an answer that is due is still sent. */
+static void on_input_ended(struct connection *connection) {
+    ev_io_stop(EV_DEFAULT, &connection->readable);
+    if (connection->phase == PHASE_SERVING)
+        connection->settings->service->on_leave(connection->exchange);
+    else if (connection->phase != PHASE_WRITING && !ev_is_pending(&connection->writable))
+        close_connection(connection);
+}
+
+static void on_readable(struct ev_loop *loop, ev_io *watcher, int events UNUSED) {
+    static char bytes[READ_BYTES];
+    struct connection *connection = OWNER_OF(watcher, struct connection, readable);
+    ssize_t size = read(connection->fd, bytes, sizeof bytes);
+    if (size == 0 || (size < 0 && errno != EAGAIN))
+        on_input_ended(connection);
+    if (size <= 0 || connection->phase == PHASE_LINGERING)
+        return;
+
+    struct slice input = { bytes, (size_t)size };
+    if (is_reading(connection) && connection->unread.size == 0)
+        input = take_input(connection, input);
+    buffer_add(&connection->unread, input);
+    if (connection->unread.size >= READ_BYTES)
+        ev_io_stop(loop, watcher);
+    account_for(connection);
+}
+
+static void linger(struct connection *connection) {
+    shutdown(connection->fd, SHUT_WR);
+    drop_buffer(&connection->unread);
+    wait_for_client(connection, PHASE_LINGERING, is_draining ? DRAIN_GRACE_S : LINGER_S, 0);
+    ev_io_start(EV_DEFAULT, &connection->readable);
+}
+
+static void on_response_sent(struct connection *connection) {
+    bool has_more =
+        connection->exchange->request.stage != REQUEST_WHOLE || connection->unread.size > 0;
+    end_exchange(connection);
+    ev_io_stop(EV_DEFAULT, &connection->writable);
+    if (!connection->is_last && !is_draining) {
+        wait_for_client(connection, PHASE_IDLE, connection->settings->idle_timeout, 0);
+        resume_reading(connection);
+    } else if (has_more) {
+        linger(connection);
+    } else {
+        close_connection(connection);
+    }
+}
+
+static void write_response(struct connection *connection) {
+    struct http_response *response = &connection->exchange->response;
+    ssize_t size = response_write(response, connection->fd);
+    if (size < 0 && errno != EAGAIN) {
+        close_connection(connection);
+    } else if (response_unsent(response) == 0) {
+        on_response_sent(connection);
+    } else if (ev_is_active(&connection->writable)) {
+        extend_deadline(connection, (size_t)MAX(size, 0));
+    } else {
+        ev_io_start(EV_DEFAULT, &connection->writable);
+        wait_for_client(connection, PHASE_WRITING, connection->settings->body_timeout,
+                        splice_size(&response->body));
+        account_for(connection);
+    }
+}
+
+/* Also where the service's replies take effect. */
+static void on_writable(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED) {
+    struct connection *connection = OWNER_OF(watcher, struct connection, writable);
+    if (connection->phase == PHASE_WRITING)
+        write_response(connection);
+    else if (is_reading(connection))
+        resume_reading(connection);
+}
+
+static void on_deadline(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    struct connection *connection = OWNER_OF(timer, struct connection, deadline);
+    if (connection->phase == PHASE_HEAD)
+        refuse(connection->exchange, 408, "the headers came too slowly (http.header_timeout_ms)");
+    else if (connection->phase == PHASE_BODY)
+        refuse(connection->exchange, 408, "the body came too slowly (http.body_timeout_ms)");
+    else
+        close_connection(connection);
+}
+
+void connection_open(int fd, const char *address, const struct http_settings *settings) {
+    struct connection *connection = allocate(sizeof *connection);
+    connection->fd = fd;
+    connection->settings = settings;
+    snprintf(connection->address, sizeof connection->address, "%s", address);
+    ev_io_init(&connection->readable, on_readable, fd, EV_READ);
+    ev_io_init(&connection->writable, on_writable, fd, EV_WRITE);
+    ev_init(&connection->deadline, on_deadline);
+    ev_set_priority(&connection->deadline, EV_MINPRI);
+    LIST_INSERT_HEAD(&all, connection, among_all);
+    count++;
+    wait_for_client(connection, PHASE_IDLE, settings->header_timeout, 0);
+    ev_io_start(EV_DEFAULT, &connection->readable);
+}
+
+size_t connection_count(void) {
+    return count;
+}
+
+bool connection_evict(void) {
+    struct connection *oldest = TAILQ_FIRST(&evictable);
+    if (!oldest || ev_now(EV_DEFAULT) - oldest->evictable_since < EVICTION_GRACE_S)
+        return false;
+    close_connection(oldest);
+    return true;
+}
+
+/* A timer that is due runs after the reads of its turn, so a request already here is answered. */
+void connection_drain_all(void) {
+    is_draining = true;
+    struct connection *connection;
+    LIST_FOREACH(connection, &all, among_all)
+        if (connection->is_evictable)
+            set_deadline(connection, connection->phase == PHASE_IDLE ? 0 : DRAIN_GRACE_S);
+    if (count == 0)
+        ev_break(EV_DEFAULT, EVBREAK_ALL);
+}

@@ -1,0 +1,43 @@
+/* connection.h: clients' connections. Each carries one exchange at a time, so pipelined requests
+ * are answered in order. Whenever it is the client's turn, a deadline runs. */
+#pragma once
+#include "worker/front/http/response.h"
+
+struct exchange {
+    struct http_request request;
+    struct http_response response;
+    const char *address; /* the client's */
+    void *handling;      /* the service's own */
+    struct connection *connection;
+};
+
+/* What answers requests. An exchange that is given to `admit` or `serve` lives until they reply,
+ * even if its client leaves. */
+struct http_service {
+    /* The body needs room for `size` bytes, more than it has been allowed. Replies with
+     * connection_allow or connection_respond. */
+    void (*admit)(struct exchange *exchange, uint64_t size);
+    /* The request is whole. Replies with connection_respond. */
+    void (*serve)(struct exchange *exchange);
+    void (*on_leave)(struct exchange *exchange); /* the client hung up before the reply */
+    void (*on_end)(struct exchange *exchange);   /* frees `handling`, which may be NULL */
+};
+
+struct http_settings {
+    const struct http_service *service;
+    double header_timeout, body_timeout, idle_timeout; /* seconds */
+    size_t max_connections;
+};
+
+/* Takes `fd` over. `settings` is borrowed, and may change. */
+void connection_open(int fd, const char *address, const struct http_settings *settings);
+/* Both take effect from the loop, before it next sleeps. */
+void connection_allow(struct exchange *exchange, size_t body_size);
+void connection_respond(struct exchange *exchange, unsigned status);
+
+size_t connection_count(void);
+/* Closes the connection that has been idle, or slow with a small message, for longest. False if
+ * there is none that has had a fair moment to speak. */
+bool connection_evict(void);
+/* Closes each connection once it has no request open, and breaks the loop after the last. */
+void connection_drain_all(void);

@@ -1,0 +1,53 @@
+/* request.h: one HTTP/1.x request, read strictly from bytes that arrive in any pieces. */
+#pragma once
+#include "common/buffer.h"
+
+#include <llhttp.h>
+
+#define MAX_HEAD_BYTES KiB(32)
+
+/* The headers that we read. Each may be sent only once. */
+enum header {
+    HEADER_HOST,
+    HEADER_AUTHORIZATION,
+    HEADER_ORIGIN,
+    HEADER_EXPECT,
+    HEADER_TRANSFER_ENCODING,
+    HEADER_CORS_HEADERS,
+    HEADER_MCP_SESSION,
+    HEADER_MCP_VERSION,
+    HEADER_COUNT
+};
+
+enum request_stage {
+    REQUEST_IN_HEAD,
+    REQUEST_IN_BODY,
+    REQUEST_WHOLE,
+    REQUEST_MALFORMED
+};
+
+/* Zeroed is ready. It must not move once fed. */
+struct http_request {
+    enum request_stage stage;
+    unsigned fault_status; /* REQUEST_MALFORMED: what to answer, and why */
+    const char *fault;
+
+    /* Known once the head is read. The slices lie in `head`; an absent header has no data. */
+    llhttp_method_t method;
+    struct slice path; /* without the query */
+    struct slice headers[HEADER_COUNT];
+    bool is_http_1_0, keeps_alive, expects_continue;
+    uint64_t content_length; /* 0 for a chunked body */
+
+    struct buffer head, body;
+    size_t line_start;     /* in `head`, of the line that is still arriving */
+    enum header in_header; /* whose value comes next; HEADER_COUNT for one that we ignore */
+    llhttp_t parser;
+};
+
+/* Takes bytes off `input`, stopping at the end of the head and at the end of the request. */
+void request_feed(struct http_request *request, struct slice *input);
+void drop_request(struct http_request *request);
+
+/* Equal but for ASCII case, as HTTP compares its names. */
+bool request_token_equal(struct slice a, struct slice b);

@@ -1,0 +1,24 @@
+/* response.h: one HTTP response, and how much of it has been sent. Zeroed is ready. */
+#pragma once
+#include "worker/front/http/request.h"
+#include "worker/front/splice.h"
+
+#include <sys/types.h>
+
+struct http_response {
+    struct buffer status_line, headers;
+    struct splice body;
+    size_t sent;
+};
+
+/* `value` holds no control character: it is our own, or came in a header. */
+void response_add_header(struct http_response *response, const char *name, struct slice value);
+/* Sets the body to {"error":{"message":...}}, for a fault that is HTTP's and not a protocol's. */
+void response_explain(struct http_response *response, const char *message);
+/* Completes the head. A body is taken to be JSON. */
+void response_seal(struct http_response *response, const struct http_request *request,
+                   unsigned status, bool is_last);
+size_t response_unsent(const struct http_response *response);
+/* One write, whose result it returns. */
+ssize_t response_write(struct http_response *response, int fd);
+void drop_response(struct http_response *response);

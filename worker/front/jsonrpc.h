@@ -1,0 +1,39 @@
+/* jsonrpc.h: the envelope of JSON-RPC 2.0, which /rpc and MCP share. */
+#pragma once
+#include "common/ipc/message.h"
+#include "common/json/scan.h"
+#include "common/text.h"
+
+enum {
+    JSONRPC_PARSE_ERROR = -32700,
+    JSONRPC_INVALID_REQUEST = -32600,
+    JSONRPC_METHOD_NOT_FOUND = -32601,
+    JSONRPC_INVALID_PARAMS = -32602,
+    JSONRPC_INTERNAL_ERROR = -32603,
+};
+
+/* For "%.*s": enough of a client's span to recognise it in a message. */
+#define QUOTED(span) SLICE_ARGS(utf8_head((span), 128))
+
+/* Spans of the text that was read. */
+struct jsonrpc_message {
+    struct slice id, method, params;
+    struct slice stray_key; /* of a member that JSON-RPC does not define */
+    bool is_response;       /* then it has no method */
+    bool is_notification;
+};
+
+/* On failure `message` still holds the id, if there is one that can be sent back. */
+MUST_USE bool jsonrpc_read(struct slice text, struct jsonrpc_message *message, struct error *err);
+int jsonrpc_code(enum error_code error);
+
+/* Opens the response and its result object, for the caller to put members in. */
+void jsonrpc_begin_result(struct buffer *out, struct slice id);
+void jsonrpc_end_result(struct buffer *out);
+/* A whole response. The answer's detail has been scanned. */
+void jsonrpc_write_error(struct buffer *out, struct slice id, int code,
+                         const struct message_answer *answer);
+/* Puts the members of a backend's scanned detail, apart from any that would pass for ours. */
+void jsonrpc_put_detail(struct buffer *out, struct slice detail);
+/* Puts a member's key, from its span. The value comes next. */
+void jsonrpc_put_key_span(struct buffer *out, struct slice key);

@@ -1,0 +1,6 @@
+/* rpc.h: the gateway's own methods, call_tool and list_tools. */
+#pragma once
+#include "worker/front/invocation.h"
+
+/* Takes an invocation whose message has been read. */
+void rpc_dispatch(struct invocation *invocation);
