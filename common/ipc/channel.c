@@ -168,12 +168,18 @@ static void report_close(struct channel *channel, const struct error *why) {
     channel->handlers->on_close(channel->owner, why);
 }
 
+/* Only the supervisor and cells give descriptors, and a cell cannot make us hoard them. */
+static size_t room_for_descriptors(const struct channel *channel) {
+    bool may_give = channel->peer == ROLE_SUPERVISOR ||
+                    (channel->peer == ROLE_CELL && channel->arrived_fds.size == 0);
+    return may_give ? MAX_MESSAGE_FDS : 0;
+}
+
 static void on_readable(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED) {
     struct channel *channel = OWNER_OF(watcher, struct channel, readable);
     struct error err;
     int fds[MAX_MESSAGE_FDS];
-    /* Only the supervisor gives descriptors. */
-    size_t fd_count = channel->peer == ROLE_SUPERVISOR ? COUNT_OF(fds) : 0;
+    size_t fd_count = room_for_descriptors(channel);
     char *room = buffer_reserve(&channel->input, READ_BYTES);
     ssize_t size = receive_with_fds(channel->fd, room, READ_BYTES, fds, &fd_count);
     if (size < 0 && errno == EAGAIN)

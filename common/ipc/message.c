@@ -50,6 +50,15 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(sandbox_ended.exit_status, 255), F(sandbox_ended.signal, 127),
          F(sandbox_ended.reason, KiB(1))),
 
+    RULE(LIMITS,        ROLE_LAUNCHER,                        0, F(number, ANY_NUMBER)),
+    RULE(CELL_START,    ROLE_SUPERVISOR,                      CELL_FD_COUNT),
+    RULE(CELL_READY,    ROLE_CELL,                            PIPE_COUNT),
+    RULE(CELL_KILL,     ROLE_SUPERVISOR,                      0),
+    RULE(CELL_ENDED,    ROLE_CELL,                            0,
+         F(cell_ended.error, ERR_COUNT - 1), F(cell_ended.message, KiB(1)),
+         F(cell_ended.how.exit_status, 255), F(cell_ended.how.signal, 127),
+         F(cell_ended.how.reason, KiB(1))),
+
     RULE(DECLARE,       ROLE_SUPERVISOR,                      0,
          F(declare.index, ANY_NUMBER), F(declare.name, MAX_NAME_BYTES),
          F(declare.definition, MAX_DEFINITION_BYTES), F(declare.argv, MAX_DEFINITION_BYTES),

@@ -40,6 +40,13 @@ enum message_type {
     MSG_SANDBOX,       /* here are its pipes; it waits for the placeholder values */
     MSG_SANDBOX_ENDED, /* every process in it is dead, and this is how the command ended */
 
+    /* Sandboxes. A cell builds one after another, and `id` counts them from 1. */
+    MSG_LIMITS,     /* launcher: how it enforces limits, as an enum limit_means */
+    MSG_CELL_START, /* to the launcher: fork a cell */
+    MSG_CELL_READY, /* cell: the outer ends of a sandbox's pipes */
+    MSG_CELL_KILL,  /* to a cell: end that sandbox now */
+    MSG_CELL_ENDED, /* cell: all in that sandbox are dead, or it could not be built */
+
     /* A backend's tools. `id` is the registry generation. */
     MSG_DECLARE,  /* compile this local command; one MSG_ANNOUNCE or MSG_REJECT answers */
     MSG_ANNOUNCE, /* backend: a tool that I can serve */
@@ -149,6 +156,20 @@ struct message_sandbox_ended {
     const char *reason; /* a limit that it is known to have hit, as a phrase, or "" */
 };
 
+/* The descriptors of MSG_CELL_START: the cell's end of its socket, and two sealed files. */
+enum {
+    CELL_SOCKET,
+    CELL_BLUEPRINT,
+    CELL_SECRETS,
+    CELL_FD_COUNT
+};
+
+struct message_cell_ended {
+    uint64_t error;      /* an error_code, if the command never started */
+    const char *message; /* why not, and the cure */
+    struct message_sandbox_ended how;
+};
+
 enum command_input {
     INPUT_JSON,
     INPUT_NONE,
@@ -252,6 +273,7 @@ struct message {
         struct message_answer answer;
         struct message_sandbox sandbox;
         struct message_sandbox_ended sandbox_ended;
+        struct message_cell_ended cell_ended;
         struct message_declare declare;
         struct message_announce announce;
         struct message_reject reject;
