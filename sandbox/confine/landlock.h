@@ -4,10 +4,10 @@
 #include "common/error.h"
 
 enum landlock_grant {
-    LANDLOCK_READ,       /* a folder: read, list and execute beneath it */
-    LANDLOCK_WRITE,      /* a folder: change anything beneath it, but make no device */
-    LANDLOCK_WRITE_FILE, /* one file */
-    LANDLOCK_KEEP_FILES, /* a folder: read, write, make and remove plain files */
+    LANDLOCK_READ,        /* a folder: read, list and execute beneath it */
+    LANDLOCK_WRITE,       /* a folder: change anything beneath it, but make no device */
+    LANDLOCK_WRITE_FILES, /* one file, or those that exist in a folder */
+    LANDLOCK_KEEP_FILES,  /* a folder: read, write, make and remove plain files */
 };
 
 /* Whether this kernel can refuse a connection to a socket file that was made outside. */

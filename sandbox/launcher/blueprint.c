@@ -1,0 +1,142 @@
+#include "sandbox/launcher/blueprint.h"
+
+#include "common/files.h"
+#include "common/ipc/message.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define MAX_BLUEPRINT_BYTES MiB(16)
+
+struct head {
+    uint64_t uid, gid, environment_size, mount_count, file_count, word_count;
+    const char *cwd;
+    struct slice groups, limits, argv;
+};
+
+/* A mount, a file or a word of the command. */
+struct item {
+    uint64_t number, as_owner; /* the kind of a mount, or the size of a file */
+    const char *text, *target;
+};
+
+#define FIELD(owner, member) FIELD_OF(struct owner, member, MAX_BLUEPRINT_BYTES)
+#define NUMBER(owner, member) FIELD_OF(struct owner, member, ANY_NUMBER)
+
+static const struct field head_layout[] = {
+    NUMBER(head, uid),
+    NUMBER(head, gid),
+    NUMBER(head, environment_size),
+    NUMBER(head, mount_count),
+    NUMBER(head, file_count),
+    NUMBER(head, word_count),
+    FIELD(head, cwd),
+    FIELD(head, groups),
+    FIELD(head, limits),
+    FIELD(head, argv),
+    { 0 },
+};
+
+static const struct field item_layout[] = {
+    NUMBER(item, number), NUMBER(item, as_owner), FIELD(item, text), FIELD(item, target), { 0 },
+};
+
+static void add_item(struct buffer *out, struct item item) {
+    record_write(item_layout, &item, out);
+}
+
+static void write_plan(const struct plan *plan, struct buffer *out, struct buffer *secrets) {
+    for (size_t i = 0; i < plan->environment.count; i++) {
+        buffer_add_text(secrets, plan->environment.items[i]);
+        buffer_add_byte(secrets, '\0');
+    }
+    struct head head = {
+        .uid = plan->uid,
+        .gid = plan->gid,
+        .environment_size = secrets->size,
+        .mount_count = plan->mount_count,
+        .file_count = plan->files.count,
+        .word_count = plan->command.count,
+        .cwd = plan->cwd,
+        .groups = { (const char *)plan->groups, plan->group_count * sizeof *plan->groups },
+        .limits = { (const char *)&plan->limits, sizeof plan->limits },
+        .argv = plan->argv,
+    };
+    record_write(head_layout, &head, out);
+    for (size_t i = 0; i < plan->mount_count; i++) {
+        const struct mount *mount = &plan->mounts[i];
+        add_item(out, (struct item){ mount->kind, mount->as_owner, mount->path, mount->target });
+    }
+    for (size_t i = 0; i < plan->files.count; i++) {
+        const struct policy_value *file = &plan->files.items[i];
+        add_item(out, (struct item){ .number = file->value.size, .text = file->name });
+        buffer_add(secrets, file->value);
+    }
+    for (size_t i = 0; i < plan->command.count; i++)
+        add_item(out, (struct item){ .text = plan->command.items[i] });
+}
+
+static int sealed_file(const char *name, const struct buffer *contents) {
+    scoped(fd) int file = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (file < 0 || !fd_write_all(file, buffer_slice(contents)) || lseek(file, 0, SEEK_SET) < 0 ||
+        fcntl(file, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) < 0)
+        return -1;
+    return take_fd(&file);
+}
+
+bool blueprint_seal(const struct plan *plan, int *fds, struct error *err) {
+    scoped(buffer) struct buffer records = { 0 };
+    scoped(buffer) struct buffer hidden = { 0 };
+    write_plan(plan, &records, &hidden);
+    scoped(fd) int blueprint = sealed_file("blueprint", &records);
+    scoped(fd) int secrets = sealed_file("secrets", &hidden);
+    if (blueprint < 0 || secrets < 0)
+        return fail(err, ERR_SANDBOX, "cannot hand a plan to the launcher: %m");
+    fds[CELL_BLUEPRINT] = take_fd(&blueprint);
+    fds[CELL_SECRETS] = take_fd(&secrets);
+    return true;
+}
+
+static bool read_items(const struct head *head, struct slice rest, struct plan *plan) {
+    struct item item;
+    while (record_read(item_layout, &rest, &item)) {
+        if (plan->mount_count < head->mount_count)
+            *ARENA_PUSH(&plan->arena, plan->mounts, plan->mount_count) =
+                (struct mount){ item.number, item.text, item.target, item.as_owner, NULL };
+        else if (plan->files.count < head->file_count)
+            *ARENA_PUSH(&plan->arena, plan->files.items, plan->files.count) =
+                (struct policy_value){ item.text, { NULL, item.number } };
+        else
+            strings_add(&plan->command, &plan->arena, item.text);
+    }
+    return plan->command.count > 0 && plan->command.count == head->word_count;
+}
+
+bool blueprint_open(int file, struct blueprint *blueprint, struct error *err) {
+    struct plan *plan = &blueprint->plan;
+    scoped(buffer) struct buffer bytes = { 0 };
+    if (!fd_read_all(file, MAX_BLUEPRINT_BYTES, &bytes))
+        return fail(err, ERR_SANDBOX, "cannot read the sandbox's plan: %m");
+    struct slice rest = { arena_copy(&plan->arena, buffer_slice(&bytes)), bytes.size };
+    struct head head;
+    if (!record_read(head_layout, &rest, &head) || head.limits.size != sizeof plan->limits ||
+        !read_items(&head, rest, plan))
+        return fail(err, ERR_SANDBOX,
+                    "the launcher is of another version than toolgated; restart toolgated");
+
+    blueprint->environment_size = head.environment_size;
+    plan->uid = head.uid;
+    plan->gid = head.gid;
+    plan->cwd = head.cwd;
+    plan->argv = head.argv;
+    plan->group_count = head.groups.size / sizeof *plan->groups;
+    plan->groups = memcpy(arena_allocate(&plan->arena, head.groups.size + 1), head.groups.data,
+                          head.groups.size);
+    memcpy(&plan->limits, head.limits.data, sizeof plan->limits);
+    return true;
+}
+
+void drop_blueprint(struct blueprint *blueprint) {
+    drop_arena(&blueprint->plan.arena);
+}

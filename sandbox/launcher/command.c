@@ -1,0 +1,103 @@
+#include "common/argv.h"
+#include "sandbox/launcher/cell.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* Whatever follows on standard input is the tool's, so not a byte more is read. */
+static bool read_exactly(void *bytes, size_t size) {
+    for (char *next = bytes; size > 0;) {
+        ssize_t got = read(STDIN_FILENO, next, size);
+        if (got <= 0)
+            return false;
+        next += got;
+        size -= (size_t)got;
+    }
+    return true;
+}
+
+/* The texts in `bytes`, which each end with NUL, as execve wants them. */
+static char **as_vector(const struct buffer *bytes, struct arena *arena) {
+    struct strings texts = { 0 };
+    struct slice rest = buffer_slice(bytes), text;
+    while (slice_split(&rest, '\0', &text))
+        strings_add(&texts, arena, text.data);
+    strings_add(&texts, arena, NULL);
+    return (char **)texts.items;
+}
+
+static bool read_environment(const struct cell *cell, struct buffer *variables, struct error *err) {
+    size_t size = cell->blueprint.environment_size;
+    if (pread(cell->secrets, buffer_reserve(variables, size), size, 0) != (ssize_t)size)
+        return fail(err, ERR_SANDBOX, "cannot read the tool's environment: %m");
+    variables->size = size;
+    return true;
+}
+
+/* The pipes' order is that of their descriptors. The last replaces the supervisor's socket. */
+static bool take_pipes(const int pipes[PIPE_COUNT], struct error *err) {
+    for (int i = 0; i < PIPE_COUNT; i++)
+        if (dup2(pipes[i], i) < 0)
+            return fail(err, ERR_SANDBOX, "cannot connect the tool's pipes: %m");
+    close_range(PIPE_COUNT, ~0U, 0);
+    return true;
+}
+
+static bool enter_folder(const char *path, struct error *err) {
+    return chdir(path) == 0 ||
+           fail(err, ERR_SANDBOX,
+                "the tool cannot enter %s: %m; its `cwd` must be under `read` or `write`, and open "
+                "to its user",
+                path);
+}
+
+static const char *cure_for_exec(void) {
+    switch (errno) {
+    case ENOENT:
+        return "its interpreter or loader is not in the sandbox; add that folder to `read`";
+    case EACCES:
+        return "it and its interpreter need a run bit for the tool's user (chmod a+rx), on a file "
+               "system that is not mounted noexec";
+    case ENOEXEC: return "it is no program for this machine; a script needs a #! first line";
+    case ETXTBSY: return "it is still being written; try again";
+    default: return "check the program and the policy's `limits`";
+    }
+}
+
+static bool cannot_run(const char *program, struct error *err) {
+    if (errno == E2BIG)
+        return fail(err, ERR_INVALID_ARGUMENTS,
+                    "the arguments are too long for a command line; send less");
+    return fail(err, ERR_SANDBOX, "cannot run %s: %m; %s", program, cure_for_exec());
+}
+
+/* Nothing is freed: this memory ends with the sandbox. */
+bool command_run(const struct cell *cell, const int pipes[PIPE_COUNT], struct error *err) {
+    const struct plan *plan = &cell->blueprint.plan;
+    struct arena arena = { 0 };
+    struct buffer variables = { 0 }, words = { 0 };
+    if (!read_environment(cell, &variables, err) || !enter_folder(plan->cwd, err) ||
+        !view_enforce(&cell->view, err) || !take_pipes(pipes, err))
+        return false;
+    char **environment = as_vector(&variables, &arena);
+    for (size_t i = 0; i < plan->command.count; i++) {
+        buffer_add_text(&words, plan->command.items[i]);
+        buffer_add_byte(&words, '\0');
+    }
+
+    struct argv_preamble preamble;
+    if (!read_exactly(&preamble, sizeof preamble))
+        return true;
+    if (preamble.size > MAX_ARGV_VALUES_BYTES)
+        return fail(err, ERR_PROTOCOL, "the command's values are too large");
+    char *values = arena_allocate(&arena, preamble.size + 1);
+    if (!read_exactly(values, preamble.size))
+        return true;
+    if (!argv_fill(plan->argv, (struct slice){ values, preamble.size }, &words, err))
+        return false;
+    char **argv = as_vector(&words, &arena);
+    if (!cgroup_limit_command(cell->group, err))
+        return false;
+    execve(argv[0], argv, environment);
+    return cannot_run(argv[0], err);
+}

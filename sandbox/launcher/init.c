@@ -1,0 +1,82 @@
+#include "sandbox/confine/confine.h"
+#include "sandbox/confine/identity.h"
+#include "sandbox/launcher/cell.h"
+#include "sandbox/launcher/twin.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define NEVER_CALLED 126
+
+/* Shared with the command until it becomes the tool, which therefore cannot forge a failure. */
+struct launch {
+    const struct cell *cell;
+    int pipes[PIPE_COUNT];
+    bool has_failed;
+    struct error failure;
+};
+
+static void close_all(const int pipes[PIPE_COUNT]) {
+    for (size_t i = 0; i < PIPE_COUNT; i++)
+        close(pipes[i]);
+}
+
+/* Made here, they belong to the tool's uid, which can then reopen /dev/stdin and /dev/stdout. */
+static bool offer_pipes(const struct cell *cell, int inner[PIPE_COUNT], struct error *err) {
+    int outer[PIPE_COUNT];
+    for (size_t i = 0; i < PIPE_COUNT; i++) {
+        int ends[2];
+        if (pipe2(ends, O_CLOEXEC) < 0)
+            return fail(err, ERR_SANDBOX, "cannot make a sandbox's pipes: %m");
+        inner[i] = ends[i != PIPE_INPUT];
+        outer[i] = ends[i == PIPE_INPUT];
+        fcntl(outer[i], F_SETFL, O_NONBLOCK);
+    }
+    if (!report_ready(cell, outer))
+        return fail(err, ERR_SANDBOX, "cannot hand over a sandbox's pipes: %m");
+    close_all(outer);
+    return true;
+}
+
+static int run_command(void *argument) {
+    struct launch *launch = argument;
+    launch->has_failed = !command_run(launch->cell, launch->pipes, &launch->failure);
+    return NEVER_CALLED;
+}
+
+/* Reaps orphans along the way, and leaves nothing alive. */
+static int wait_for(pid_t command) {
+    int status = 0;
+    while (waitpid(-1, &status, __WALL) != command)
+        continue;
+    if (waitpid(-1, NULL, __WALL | WNOHANG) >= 0) {
+        kill(-1, SIGKILL);
+        while (waitpid(-1, NULL, __WALL) > 0)
+            continue;
+    }
+    return status;
+}
+
+/* A process group reaches across pid namespaces, so the tool must not share the keeper's. */
+static bool start(struct launch *launch, pid_t *command, struct error *err) {
+    if (setpgid(0, 0) < 0)
+        return fail(err, ERR_SANDBOX, "cannot start a process group: %m");
+    if (!view_refresh(&launch->cell->view, err) || !identity_keep(0, err) ||
+        !offer_pipes(launch->cell, launch->pipes, err))
+        return false;
+    *command = twin_start(run_command, launch, 0);
+    return *command > 0 || fail(err, ERR_SANDBOX, "cannot start the tool's process: %m");
+}
+
+bool init_run(struct cell *cell) {
+    struct launch launch = { .cell = cell };
+    pid_t command;
+    if (!start(&launch, &command, &launch.failure))
+        return report_failure(cell, FD_CHANNEL, &launch.failure);
+    close_all(launch.pipes);
+    int status = wait_for(command);
+    return launch.has_failed ? report_failure(cell, FD_CHANNEL, &launch.failure)
+                             : report_ending(cell, status);
+}

@@ -1,0 +1,113 @@
+#include "sandbox/confine/confine.h"
+#include "sandbox/confine/identity.h"
+#include "sandbox/confine/namespaces.h"
+#include "sandbox/launcher/cell.h"
+#include "sandbox/launcher/syscalls.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define USUAL_OPEN_FILES 1024
+
+static int compare_numbers(const void *a, const void *b) {
+    return *(const int *)a - *(const int *)b;
+}
+
+/* The launcher may be holding the descriptors of other cells. */
+static void close_what_is_not_ours(const struct cell *cell) {
+    int kept[5] = { cell->secrets };
+    size_t count = 1 + cgroup_descriptors(cell->group, kept + 1);
+    qsort(kept, count, sizeof *kept, compare_numbers);
+    unsigned next = FD_CHANNEL + 1;
+    for (size_t i = 0; i < count; next = kept[i++] + 1)
+        close_range(next, kept[i] - 1, 0);
+    close_range(next, ~0U, 0);
+}
+
+/* Programs that use select() fail under the high limit that a server gives itself. */
+static bool reset_resource_limits(struct error *err) {
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = MIN(files.rlim_max, USUAL_OPEN_FILES);
+    return (setrlimit(RLIMIT_NOFILE, &files) == 0 &&
+            setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 }) == 0) ||
+           fail(err, ERR_SANDBOX, "cannot set resource limits: %m");
+}
+
+static bool settle_in(struct cell *cell, struct error *err) {
+    const struct plan *plan = &cell->blueprint.plan;
+    struct identity tool = { plan->uid, plan->gid, plan->groups, plan->group_count };
+    confine_reset_signals();
+    umask(022);
+    if (!namespaces_map_ids(plan->uid, plan->gid, err) || !cgroup_enter(cell->group, err))
+        return false;
+    close_what_is_not_ours(cell);
+    return namespaces_enter(err) && view_build(&cell->view, &cell->blueprint, cell->secrets, err) &&
+           reset_resource_limits(err) && identity_assume(&tool, CAPABILITY(SYS_ADMIN), err) &&
+           syscalls_restrict(err);
+}
+
+/* False when the supervisor has hung up. An order may be about a sandbox that has since ended. */
+static bool obey(const struct cell *cell, pid_t init) {
+    struct frame_header order;
+    if (recv(FD_CHANNEL, &order, sizeof order, MSG_WAITALL) != sizeof order ||
+        order.type != MSG_CELL_KILL || order.size != 0)
+        return false;
+    if (order.id == cell->number)
+        kill(init, SIGKILL);
+    return true;
+}
+
+/* Init can be reaped only once everything in its namespace is dead. */
+static bool watch(struct cell *cell, pid_t init, int init_fd) {
+    struct pollfd watched[] = { { FD_CHANNEL, POLLIN, 0 }, { init_fd, POLLIN, 0 } };
+    while (!watched[1].revents)
+        if (TEMP_FAILURE_RETRY(poll(watched, COUNT_OF(watched), -1)) < 0 ||
+            (watched[0].revents && !obey(cell, init)))
+            return false;
+    int status;
+    if (waitpid(init, &status, 0) < 0)
+        return false;
+    if (status != 0)
+        return report_ending(cell, status);
+    /* A limit that this call hit must not be blamed on the next. */
+    char limit[256];
+    cgroup_limit_hit(cell->group, limit, sizeof limit);
+    return true;
+}
+
+static bool run_one_sandbox(struct cell *cell) {
+    scoped(fd) int init_fd = -1;
+    long flags = CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_PIDFD | SIGCHLD;
+    pid_t init = (pid_t)AS_BUILDER(clone, flags, NULL, &init_fd, NULL, NULL);
+    if (init == 0)
+        _exit(init_run(cell) ? EXIT_SUCCESS : EXIT_FAILURE);
+    if (init > 0)
+        return watch(cell, init, init_fd);
+    struct error err;
+    namespaces_refused("make a sandbox's namespaces", &err);
+    report_failure(cell, FD_CHANNEL, &err);
+    return false;
+}
+
+int keeper_run(struct cell *cell, int socket) {
+    struct error err;
+    if (dup2(socket, FD_CHANNEL) < 0)
+        return EXIT_FAILURE;
+    if (!settle_in(cell, &err)) {
+        report_failure(cell, FD_CHANNEL, &err);
+        return EXIT_FAILURE;
+    }
+    malloc_trim(0); /* every page that we hold makes each sandbox dearer */
+    while (run_one_sandbox(cell))
+        cell->number++;
+    return EXIT_SUCCESS;
+}

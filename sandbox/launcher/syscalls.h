@@ -1,0 +1,18 @@
+/* syscalls.h: which system calls a sandbox may make.
+ *
+ * Loading a filter is slow, so a keeper loads these once and every sandbox inherits them. The few
+ * calls that build a sandbox pass only with a random word in their unused sixth argument. A tool
+ * cannot learn that word, and would lack the capability as well. */
+#pragma once
+#include "common/error.h"
+
+#include <sys/syscall.h>
+
+/* In the launcher. */
+MUST_USE bool syscalls_compile(struct error *err);
+/* In a keeper. */
+MUST_USE bool syscalls_restrict(struct error *err);
+/* As syscall(2), for mount, open_tree, move_mount and a clone with namespaces. */
+long syscalls_as_builder(long number, long a, long b, long c, long d, long e);
+#define AS_BUILDER(call, a, b, c, d, e)                                                            \
+    syscalls_as_builder(SYS_##call, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))

@@ -1,0 +1,181 @@
+/* What the keeper does once. */
+#include "sandbox/launcher/view.h"
+
+#include "sandbox/confine/confine.h"
+#include "sandbox/confine/namespaces.h"
+#include "sandbox/launcher/idmap.h"
+#include "sandbox/launcher/scaffold.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/mount.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define HARMLESS (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+#define PAGE_BYTES KiB(4)
+#define SPARE_INODES 1024
+
+static bool cannot_show(const char *path, struct error *err) {
+    if (errno == ELOOP)
+        return fail(err, ERR_SANDBOX,
+                    "cannot show %s in the sandbox: a symbolic link has appeared on the way to "
+                    "it; name the real path in the policy",
+                    path);
+    if (errno == EROFS)
+        return fail(err, ERR_SANDBOX,
+                    "cannot put %s in the sandbox: it would have to be made in a folder of the "
+                    "host's; make it there, or choose a path outside `read` and `write`",
+                    path);
+    return fail(err, ERR_SANDBOX,
+                "cannot show %s in the sandbox: %m; check that the gateway's user can reach it",
+                path);
+}
+
+/* Where the owner's rights cannot be lent for reading, the tool's own may well be enough. */
+static int copy_mount(const struct plan *plan, const struct mount *mount, struct error *err) {
+    bool writes = mount->kind == MOUNT_WRITE;
+    scoped(fd) int tree =
+        scaffold_copy_from_host(mount->path, HARMLESS | (writes ? 0 : MOUNT_ATTR_RDONLY));
+    if (tree < 0) {
+        cannot_show(mount->path, err);
+        return -1;
+    }
+    if (mount->as_owner && host_is_privileged() && !idmap_lend(tree, plan->uid, plan->gid) &&
+        writes) {
+        error_set(err, NULL, ERR_SANDBOX,
+                  "cannot let the tool write in %s as its owner, since its file system has no "
+                  "id-mapped mounts (%m); set `user:` in the policy to the folder's owner",
+                  mount->path);
+        return -1;
+    }
+    return take_fd(&tree);
+}
+
+/* Takes `tree` over. */
+static void note_bound(struct view *view, const struct mount *mount, int tree) {
+    for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
+        view->scratch[i].is_bound |= strcmp(view->scratch[i].path, mount->path) == 0;
+    struct stat status;
+    if (mount->kind == MOUNT_WRITE && fstat(tree, &status) == 0)
+        *ARENA_PUSH(&view->arena, view->write_paths, view->write_path_count) =
+            (struct view_write_path){ tree, S_ISDIR(status.st_mode) };
+    else
+        close(tree);
+}
+
+static bool add_mount(struct view *view, struct scaffold *scaffold, const struct plan *plan,
+                      const struct mount *mount, struct error *err) {
+    if (mount->kind == MOUNT_HIDE)
+        return scaffold_hide(scaffold, mount->path) ||
+               fail(err, ERR_SANDBOX, "cannot hide %s in the sandbox: %m", mount->path);
+    if (mount->kind == MOUNT_LINK)
+        return scaffold_link(scaffold, mount->path, mount->target) || cannot_show(mount->path, err);
+    scoped(fd) int tree = copy_mount(plan, mount, err);
+    if (tree < 0)
+        return false;
+    if (!scaffold_attach(scaffold, tree, mount->path))
+        return cannot_show(mount->path, err);
+    note_bound(view, mount, take_fd(&tree));
+    return true;
+}
+
+static bool add_devices(struct scaffold *scaffold) {
+    static const char *const devices[] = { "/dev/null", "/dev/zero", "/dev/full", "/dev/random",
+                                           "/dev/urandom" };
+    static const char *const links[][2] = {
+        { "/dev/fd", "/proc/self/fd" },
+        { "/dev/stdin", "/proc/self/fd/0" },
+        { "/dev/stdout", "/proc/self/fd/1" },
+        { "/dev/stderr", "/proc/self/fd/2" },
+    };
+    for (size_t i = 0; i < COUNT_OF(devices); i++) {
+        scoped(fd) int device =
+            scaffold_copy_from_host(devices[i], MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY);
+        if (!scaffold_attach(scaffold, device, devices[i]))
+            return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(links); i++)
+        if (!scaffold_link(scaffold, links[i][0], links[i][1]))
+            return false;
+    return true;
+}
+
+/* A user namespace may mount a proc only while another is in full view. Each sandbox covers this
+ * one with its own. */
+static bool add_proc(struct scaffold *scaffold) {
+    scoped(fd) int context = fsopen("proc", FSOPEN_CLOEXEC);
+    if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return false;
+    scoped(fd) int proc =
+        fsmount(context, FSMOUNT_CLOEXEC, HARMLESS | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
+    return scaffold_attach(scaffold, proc, "/proc");
+}
+
+static bool add_own_folders(const struct view *view, struct scaffold *scaffold, struct error *err) {
+    if (!scaffold_folder(scaffold, "/dev") || !add_devices(scaffold))
+        return namespaces_refused("make the sandbox's /dev", err);
+    for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
+        if (!scaffold_folder(scaffold, view->scratch[i].path))
+            return cannot_show(view->scratch[i].path, err);
+    return add_proc(scaffold) || namespaces_refused("mount /proc", err);
+}
+
+/* The kernel does the copying, so that no secret passes through a keeper. */
+static bool add_files(struct scaffold *scaffold, const struct blueprint *blueprint, int secrets,
+                      struct error *err) {
+    const struct plan *plan = &blueprint->plan;
+    off_t offset = (off_t)blueprint->environment_size;
+    for (size_t i = 0; i < plan->files.count; i++) {
+        const struct policy_value *wanted = &plan->files.items[i];
+        scoped(fd) int file = scaffold_file(scaffold, wanted->name);
+        if (file < 0 || fchown(file, plan->uid, plan->gid) < 0 || fchmod(file, 0400) < 0 ||
+            sendfile(file, secrets, &offset, wanted->value.size) != (ssize_t)wanted->value.size)
+            return cannot_show(wanted->name, err);
+    }
+    return true;
+}
+
+static bool list_carried(struct view *view, struct view_scratch *scratch, struct error *err) {
+    DIR *folder = opendir(scratch->path);
+    if (!folder)
+        return cannot_show(scratch->path, err);
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            strings_add(&scratch->carried, &view->arena,
+                        arena_copy(&view->arena, slice_of(entry->d_name)));
+    closedir(folder);
+    return true;
+}
+
+/* A size of 0 would mean no limit, and empty files cost memory too. */
+static bool prepare_scratch(struct view *view, const struct plan *plan, struct error *err) {
+    uint64_t bytes = MAX(plan->limits.tmp, PAGE_BYTES);
+    view->scratch_options = arena_format(&view->arena, "size=%" PRIu64 ",nr_inodes=%" PRIu64, bytes,
+                                         bytes / PAGE_BYTES + SPARE_INODES);
+    for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
+        if (!view->scratch[i].is_bound && !list_carried(view, &view->scratch[i], err))
+            return false;
+    return true;
+}
+
+bool view_build(struct view *view, const struct blueprint *blueprint, int secrets,
+                struct error *err) {
+    const struct plan *plan = &blueprint->plan;
+    view->scratch[0].path = "/tmp";
+    view->scratch[1].path = "/dev/shm";
+    scoped(scaffold) struct scaffold scaffold = { .root = namespaces_new_root(err) };
+    if (!scaffold_own(&scaffold, scaffold.root) || !add_own_folders(view, &scaffold, err))
+        return false;
+    for (size_t i = 0; i < plan->mount_count; i++)
+        if (!add_mount(view, &scaffold, plan, &plan->mounts[i], err))
+            return false;
+    if (!add_files(&scaffold, blueprint, secrets, err))
+        return false;
+    if (!scaffold_finish(&scaffold))
+        return namespaces_refused("make the sandbox's root read-only", err);
+    return namespaces_pivot(scaffold.root, err) && prepare_scratch(view, plan, err);
+}

@@ -1,0 +1,31 @@
+/* view.h: the files that a sandbox sees. A keeper builds the view once, read-only apart from the
+ * policy's write paths; each sandbox gets a copy, with a /proc and scratch folders of its own. */
+#pragma once
+#include "sandbox/launcher/blueprint.h"
+
+struct view_scratch {
+    const char *path;
+    bool is_bound;          /* the policy shows the host's folder instead */
+    struct strings carried; /* the names in it under which the plan shows something */
+};
+
+struct view_write_path {
+    int fd;
+    bool is_folder;
+};
+
+struct view {
+    struct arena arena;
+    struct view_scratch scratch[2];
+    const char *scratch_options;
+    struct view_write_path *write_paths;
+    size_t write_path_count;
+};
+
+/* In the keeper's own mount namespace, whose root this becomes. `view` starts zeroed. */
+MUST_USE bool view_build(struct view *view, const struct blueprint *blueprint, int secrets,
+                         struct error *err);
+/* In a sandbox's copy of that namespace. */
+MUST_USE bool view_refresh(const struct view *view, struct error *err);
+/* Says the same again through Landlock, which also covers FIFOs and sockets. */
+MUST_USE bool view_enforce(const struct view *view, struct error *err);

@@ -1,0 +1,74 @@
+/* What each sandbox does with its copy of the view. */
+#include "sandbox/launcher/view.h"
+
+#include "sandbox/confine/landlock.h"
+#include "sandbox/confine/namespaces.h"
+#include "sandbox/launcher/syscalls.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+static int open_folder(const char *path) {
+    return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool carry(int covered, int fresh, const char *name) {
+    scoped(fd) int tree = (int)AS_BUILDER(
+        open_tree, covered, name,
+        OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_SYMLINK_NOFOLLOW, 0, 0);
+    struct stat status;
+    return tree >= 0 && fstat(tree, &status) == 0 &&
+           (S_ISDIR(status.st_mode) ? mkdirat(fresh, name, 0755)
+                                    : mknodat(fresh, name, S_IFREG, 0)) == 0 &&
+           AS_BUILDER(move_mount, tree, "", fresh, name, MOVE_MOUNT_F_EMPTY_PATH) == 0;
+}
+
+static bool refresh_scratch(const struct view_scratch *scratch, const char *options) {
+    bool carries = scratch->carried.count > 0;
+    scoped(fd) int covered = carries ? open_folder(scratch->path) : -1;
+    if (AS_BUILDER(mount, "tmpfs", scratch->path, "tmpfs", MS_NOSUID | MS_NODEV, options) < 0)
+        return false;
+    scoped(fd) int fresh = carries ? open_folder(scratch->path) : -1;
+    for (size_t i = 0; i < scratch->carried.count; i++)
+        if (!carry(covered, fresh, scratch->carried.items[i]))
+            return false;
+    return true;
+}
+
+/* Init cannot be traced, so hidepid keeps it out of sight. */
+bool view_refresh(const struct view *view, struct error *err) {
+    if (AS_BUILDER(mount, "proc", "/proc", "proc", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC,
+                   "hidepid=ptraceable") < 0)
+        return namespaces_refused("mount /proc", err);
+    for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
+        if (!view->scratch[i].is_bound &&
+            !refresh_scratch(&view->scratch[i], view->scratch_options))
+            return fail(err, ERR_SANDBOX, "cannot make a private %s: %m", view->scratch[i].path);
+    return true;
+}
+
+static bool allow(int ruleset, const char *path, enum landlock_grant grant, struct error *err) {
+    scoped(fd) int folder = open_folder(path);
+    return landlock_allow(ruleset, folder, grant, err);
+}
+
+/* Our root is a folder that the host does not have, so its rule reaches only what is in the view.
+ */
+bool view_enforce(const struct view *view, struct error *err) {
+    scoped(fd) int ruleset = landlock_begin(err);
+    if (ruleset < 0 || !allow(ruleset, "/", LANDLOCK_READ, err) ||
+        !allow(ruleset, "/dev", LANDLOCK_WRITE_FILES, err))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
+        if (!view->scratch[i].is_bound &&
+            !allow(ruleset, view->scratch[i].path, LANDLOCK_WRITE, err))
+            return false;
+    for (size_t i = 0; i < view->write_path_count; i++) {
+        const struct view_write_path *path = &view->write_paths[i];
+        if (!landlock_allow(ruleset, path->fd,
+                            path->is_folder ? LANDLOCK_WRITE : LANDLOCK_WRITE_FILES, err))
+            return false;
+    }
+    return landlock_enforce(ruleset, err);
+}

@@ -1,0 +1,321 @@
+/* Cells are started only when a lease is asked for or a launcher arrives, never because another
+ * failed, so nothing here can loop. */
+#include "sandbox/cgroup.h"
+#include "sandbox/pool/lease.h"
+#include "sandbox/pool/link.h"
+
+#include <ev.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#define MAX_WARM_CELLS 64
+#define WARM_FOR_S 300.0
+#define SPARES 1
+
+enum slot_state {
+    SLOT_BUILDING,
+    SLOT_WARM,
+    SLOT_LEASED,
+    SLOT_STOPPING, /* its lease was released, and its sandbox is being killed */
+    SLOT_STATE_COUNT
+};
+
+/* One cell's place in the pool. */
+struct slot {
+    LIST_ENTRY(slot) in_family;
+    TAILQ_ENTRY(slot) among_warm;
+    struct family *family;
+    struct cell_link *link;
+    enum slot_state state;
+    struct lease *lease;
+    bool is_orphan; /* its launcher has gone */
+    ev_timer expiry;
+};
+
+/* The cells of one plan and caller, and the leases that wait for them. */
+struct family {
+    LIST_ENTRY(family) in_pool;
+    struct plan *plan;
+    char *caller;
+    bool is_forgotten;
+    LIST_HEAD(, slot) slots;
+    size_t slots_in[SLOT_STATE_COUNT];
+    TAILQ_HEAD(, lease) waiting;
+    size_t waiting_count;
+    struct error failure; /* of the cell that was lost last */
+    ev_timer review;
+};
+
+struct lease {
+    const struct lease_handlers *handlers;
+    void *owner;
+    struct family *awaited; /* first this is set, */
+    struct slot *slot;      /* then this, then neither */
+    TAILQ_ENTRY(lease) in_line;
+    ev_timer granted; /* never started: only fed, to reach the owner from the loop */
+};
+
+static struct channel *launcher;
+static enum limit_means limit_means;
+static LIST_HEAD(, family) families;
+static TAILQ_HEAD(, slot) warm = TAILQ_HEAD_INITIALIZER(warm); /* the longest unused first */
+static size_t warm_count, slot_count;
+
+static void review_soon(struct family *family) {
+    ev_timer_start(EV_DEFAULT, &family->review);
+}
+
+static void set_state(struct slot *slot, enum slot_state state) {
+    if (slot->state == SLOT_WARM) {
+        TAILQ_REMOVE(&warm, slot, among_warm);
+        warm_count--;
+        ev_timer_stop(EV_DEFAULT, &slot->expiry);
+    }
+    slot->family->slots_in[slot->state]--;
+    slot->family->slots_in[state]++;
+    slot->state = state;
+    if (state == SLOT_WARM) {
+        TAILQ_INSERT_TAIL(&warm, slot, among_warm);
+        warm_count++;
+        ev_timer_again(EV_DEFAULT, &slot->expiry);
+    }
+}
+
+static void close_slot(struct slot *slot) {
+    set_state(slot, SLOT_STOPPING);
+    slot->family->slots_in[SLOT_STOPPING]--;
+    slot_count--;
+    LIST_REMOVE(slot, in_family);
+    review_soon(slot->family);
+    cell_link_close(slot->link);
+    free(slot);
+}
+
+static void leave_line(struct lease *lease) {
+    struct family *family = take(lease->awaited);
+    TAILQ_REMOVE(&family->waiting, lease, in_line);
+    family->waiting_count--;
+}
+
+static void grant(struct slot *slot, struct lease *lease) {
+    leave_line(lease);
+    set_state(slot, SLOT_LEASED);
+    slot->lease = lease;
+    lease->slot = slot;
+    ev_feed_event(EV_DEFAULT, &lease->granted, EV_CUSTOM);
+}
+
+static struct lease *detach_lease(struct slot *slot) {
+    struct lease *lease = take(slot->lease);
+    if (lease) {
+        lease->slot = NULL;
+        ev_clear_pending(EV_DEFAULT, &lease->granted);
+    }
+    return lease;
+}
+
+static bool has_no_future(const struct slot *slot) {
+    return slot->is_orphan || (slot->family->is_forgotten && slot->family->waiting_count == 0);
+}
+
+static void on_cell_ready(void *owner) {
+    struct slot *slot = owner;
+    if (has_no_future(slot))
+        close_slot(slot);
+    else if (slot->family->waiting_count > 0)
+        grant(slot, TAILQ_FIRST(&slot->family->waiting));
+    else
+        set_state(slot, SLOT_WARM);
+    if (warm_count > MAX_WARM_CELLS)
+        close_slot(TAILQ_FIRST(&warm));
+}
+
+/* A sandbox that ended while it was warm would do so again. */
+static void on_cell_ended(void *owner, const struct lease_ending *ending) {
+    struct slot *slot = owner;
+    struct lease *lease = detach_lease(slot);
+    if (slot->state == SLOT_WARM || has_no_future(slot))
+        close_slot(slot);
+    else
+        set_state(slot, SLOT_BUILDING);
+    if (lease)
+        lease->handlers->on_ended(lease->owner, ending);
+}
+
+static void on_cell_lost(void *owner, const struct error *why) {
+    struct slot *slot = owner;
+    struct lease_ending ending = { .failure = *why, .how.reason = "" };
+    struct lease *lease = detach_lease(slot);
+    slot->family->failure = *why;
+    close_slot(slot);
+    if (lease)
+        lease->handlers->on_ended(lease->owner, &ending);
+}
+
+static void on_expiry(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    close_slot(OWNER_OF(timer, struct slot, expiry));
+}
+
+static bool open_slot(struct family *family) {
+    static const struct cell_link_handlers handlers = { on_cell_ready, on_cell_ended,
+                                                        on_cell_lost };
+    scoped(memory) struct slot *slot = allocate(sizeof *slot);
+    slot->link = cell_link_open(launcher, family->plan, &handlers, slot, &family->failure);
+    if (!slot->link)
+        return false;
+    slot->family = family;
+    ev_timer_init(&slot->expiry, on_expiry, 0, WARM_FOR_S);
+    LIST_INSERT_HEAD(&family->slots, slot, in_family);
+    family->slots_in[SLOT_BUILDING]++;
+    slot_count++;
+    return take(slot) != NULL;
+}
+
+static size_t slots_to_come(const struct family *family) {
+    return family->slots_in[SLOT_BUILDING] + family->slots_in[SLOT_WARM];
+}
+
+static void provide_for(struct family *family) {
+    size_t wanted = family->waiting_count + (family->is_forgotten ? 0 : SPARES);
+    while (launcher && slots_to_come(family) < wanted)
+        if (!open_slot(family)) {
+            review_soon(family);
+            return;
+        }
+}
+
+/* Runs a turn after a loss, by when we know whether the launcher itself has died. */
+static void on_review(struct ev_loop *loop, ev_timer *timer, int events UNUSED) {
+    struct family *family = OWNER_OF(timer, struct family, review);
+    struct lease_ending ending = { .failure = family->failure, .how.reason = "" };
+    while (launcher && family->waiting_count > slots_to_come(family)) {
+        struct lease *lease = TAILQ_FIRST(&family->waiting);
+        leave_line(lease);
+        lease->handlers->on_ended(lease->owner, &ending);
+    }
+    if (family->waiting_count > 0 || !LIST_EMPTY(&family->slots))
+        return;
+    ev_timer_stop(loop, timer);
+    LIST_REMOVE(family, in_pool);
+    drop_plan(&family->plan);
+    free(family->caller);
+    free(family);
+}
+
+/* There are no more families than cells and leases, which are few. */
+static struct family *family_of(struct plan *plan, const char *caller) {
+    struct family *family;
+    LIST_FOREACH(family, &families, in_pool)
+        if (family->plan == plan && strcmp(family->caller, caller) == 0)
+            return family;
+    family = allocate(sizeof *family);
+    family->plan = plan_hold(plan);
+    family->caller = text_copy(caller);
+    TAILQ_INIT(&family->waiting);
+    ev_timer_init(&family->review, on_review, 0, 0);
+    LIST_INSERT_HEAD(&families, family, in_pool);
+    return family;
+}
+
+/* Always the first that is warm, so that cells beyond the need grow old and expire. */
+static struct slot *find_warm(const struct family *family) {
+    struct slot *slot;
+    LIST_FOREACH(slot, &family->slots, in_family)
+        if (slot->state == SLOT_WARM)
+            break;
+    return slot;
+}
+
+static void on_granted(struct ev_loop *loop UNUSED, ev_timer *watcher, int events UNUSED) {
+    struct lease *lease = OWNER_OF(watcher, struct lease, granted);
+    lease->handlers->on_ready(lease->owner);
+}
+
+struct lease *lease_request(struct plan *plan, const char *caller,
+                            const struct lease_handlers *handlers, void *owner) {
+    struct family *family = family_of(plan, caller);
+    struct lease *lease = allocate(sizeof *lease);
+    *lease = (struct lease){ .handlers = handlers, .owner = owner, .awaited = family };
+    ev_init(&lease->granted, on_granted);
+    TAILQ_INSERT_TAIL(&family->waiting, lease, in_line);
+    family->waiting_count++;
+    struct slot *slot = find_warm(family);
+    if (slot)
+        grant(slot, lease);
+    provide_for(family);
+    return lease;
+}
+
+bool lease_take_pipes(struct lease *lease, int pipes[PIPE_COUNT]) {
+    ev_clear_pending(EV_DEFAULT, &lease->granted);
+    return lease->slot && cell_link_take_pipes(lease->slot->link, pipes);
+}
+
+static void give_back(struct slot *slot) {
+    detach_lease(slot);
+    if (cell_link_is_unused(slot->link)) {
+        on_cell_ready(slot);
+        return;
+    }
+    set_state(slot, SLOT_STOPPING);
+    cell_link_kill_sandbox(slot->link);
+}
+
+void lease_release(struct lease *lease) {
+    if (!lease)
+        return;
+    if (lease->awaited) {
+        review_soon(lease->awaited);
+        leave_line(lease);
+    }
+    if (lease->slot)
+        give_back(lease->slot);
+    free(lease);
+}
+
+/* A leased cell dies with its launcher, and its closing socket then ends the lease. */
+static void orphan(struct family *family) {
+    for (struct slot *slot = LIST_FIRST(&family->slots), *next; slot; slot = next) {
+        next = LIST_NEXT(slot, in_family);
+        slot->is_orphan = true;
+        if (slot->state != SLOT_LEASED)
+            close_slot(slot);
+    }
+}
+
+void pool_set_launcher(struct channel *channel) {
+    launcher = channel;
+    struct family *family;
+    LIST_FOREACH(family, &families, in_pool) {
+        if (!launcher)
+            orphan(family);
+        else if (family->waiting_count > 0)
+            provide_for(family);
+    }
+}
+
+bool pool_on_launcher_message(struct message *message, struct error *err) {
+    if (message->type != MSG_LIMITS || message->number >= LIMITS_COUNT)
+        return fail(err, ERR_PROTOCOL, "it sent a malformed %s", message_rules[message->type].name);
+    limit_means = message->number;
+    return true;
+}
+
+void pool_forget(const struct plan *plan) {
+    struct family *family;
+    LIST_FOREACH(family, &families, in_pool) {
+        if (family->plan != plan)
+            continue;
+        family->is_forgotten = true;
+        for (struct slot *slot; (slot = find_warm(family));)
+            close_slot(slot);
+    }
+}
+
+size_t pool_size(void) {
+    return slot_count;
+}
+
+const char *pool_limits(void) {
+    return limit_means_name(limit_means);
+}
