@@ -55,31 +55,38 @@ static int copy_mount(const struct plan *plan, const struct mount *mount, struct
     return take_fd(&tree);
 }
 
-/* Takes `tree` over. */
-static void note_bound(struct view *view, const struct mount *mount, int tree) {
+/* Comes before the new root: with a mount over "/", no user namespace can be made. */
+static bool copy_mounts(const struct plan *plan, int *trees, struct error *err) {
+    for (size_t i = 0; i < plan->mount_count; i++) {
+        const struct mount *mount = &plan->mounts[i];
+        bool is_bind = mount->kind == MOUNT_READ || mount->kind == MOUNT_WRITE;
+        trees[i] = is_bind ? copy_mount(plan, mount, err) : -1;
+        if (is_bind && trees[i] < 0)
+            return false;
+    }
+    return true;
+}
+
+static void note_bound(struct view *view, const struct mount *mount, int *tree) {
     for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
         view->scratch[i].is_bound |= strcmp(view->scratch[i].path, mount->path) == 0;
     struct stat status;
-    if (mount->kind == MOUNT_WRITE && fstat(tree, &status) == 0)
+    if (mount->kind == MOUNT_WRITE && fstat(*tree, &status) == 0)
         *ARENA_PUSH(&view->arena, view->write_paths, view->write_path_count) =
-            (struct view_write_path){ tree, S_ISDIR(status.st_mode) };
-    else
-        close(tree);
+            (struct view_write_path){ take_fd(tree), S_ISDIR(status.st_mode) };
+    drop_fd(tree);
 }
 
-static bool add_mount(struct view *view, struct scaffold *scaffold, const struct plan *plan,
-                      const struct mount *mount, struct error *err) {
+static bool add_mount(struct view *view, struct scaffold *scaffold, const struct mount *mount,
+                      int tree, struct error *err) {
     if (mount->kind == MOUNT_HIDE)
         return scaffold_hide(scaffold, mount->path) ||
                fail(err, ERR_SANDBOX, "cannot hide %s in the sandbox: %m", mount->path);
     if (mount->kind == MOUNT_LINK)
         return scaffold_link(scaffold, mount->path, mount->target) || cannot_show(mount->path, err);
-    scoped(fd) int tree = copy_mount(plan, mount, err);
-    if (tree < 0)
-        return false;
     if (!scaffold_attach(scaffold, tree, mount->path))
         return cannot_show(mount->path, err);
-    note_bound(view, mount, take_fd(&tree));
+    note_bound(view, mount, &tree);
     return true;
 }
 
@@ -167,11 +174,14 @@ bool view_build(struct view *view, const struct blueprint *blueprint, int secret
     const struct plan *plan = &blueprint->plan;
     view->scratch[0].path = "/tmp";
     view->scratch[1].path = "/dev/shm";
+    scoped(memory) int *trees = reallocate(NULL, plan->mount_count, sizeof *trees);
+    if (!copy_mounts(plan, trees, err))
+        return false;
     scoped(scaffold) struct scaffold scaffold = { .root = namespaces_new_root(err) };
     if (!scaffold_own(&scaffold, scaffold.root) || !add_own_folders(view, &scaffold, err))
         return false;
     for (size_t i = 0; i < plan->mount_count; i++)
-        if (!add_mount(view, &scaffold, plan, &plan->mounts[i], err))
+        if (!add_mount(view, &scaffold, &plan->mounts[i], trees[i], err))
             return false;
     if (!add_files(&scaffold, blueprint, secrets, err))
         return false;

@@ -22,7 +22,8 @@ struct view {
     size_t write_path_count;
 };
 
-/* In the keeper's own mount namespace, whose root this becomes. `view` starts zeroed. */
+/* In the keeper's own mount namespace, whose root this becomes. `view` starts zeroed. After a
+ * failure, the keeper can only exit. */
 MUST_USE bool view_build(struct view *view, const struct blueprint *blueprint, int secrets,
                          struct error *err);
 /* In a sandbox's copy of that namespace. */
