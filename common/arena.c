@@ -57,3 +57,10 @@ void drop_arena(struct arena *arena) {
         free(block);
     }
 }
+
+const char *strings_as_lines(struct strings strings, struct arena *arena) {
+    scoped(buffer) struct buffer lines = { 0 };
+    for (size_t i = 0; i < strings.count; i++)
+        buffer_format(&lines, "%s\n", strings.items[i]);
+    return arena_copy(arena, buffer_slice(&lines));
+}

@@ -19,3 +19,6 @@ void *arena_make_room(struct arena *arena, void *items, size_t count, size_t ite
 static inline void strings_add(struct strings *strings, struct arena *arena, const char *text) {
     *ARENA_PUSH(arena, strings->items, strings->count) = text;
 }
+
+/* All of them in one text, each with a line end. */
+const char *strings_as_lines(struct strings strings, struct arena *arena);

@@ -13,8 +13,8 @@
 #define OUTCOME(o) /* NOLINTBEGIN(bugprone-macro-parentheses) */                                   \
     F(o.error, ERR_COUNT - 1), F(o.message, MAX_TEXT_BYTES), F(o.detail, MAX_DETAIL_BYTES),        \
     F(o.log, MAX_DETAIL_BYTES) /* NOLINTEND(bugprone-macro-parentheses) */
-#define ROW_FIELDS                                                                                 \
-    F(row.kind, 32), F(row.id, 256), F(row.revision, INT64_MAX), F(row.body, MAX_ROW_BYTES),       \
+#define ROW_FIELDS(top)                                                                              \
+    F(row.kind, 32), F(row.id, 256), F(row.revision, top), F(row.body, MAX_ROW_BYTES),       \
     F(row.mac, MAC_BYTES)
 #define AUDIT_FIELDS                                                                               \
     F(audit.number, INT64_MAX), F(audit.json, MAX_AUDIT_RECORD_BYTES), F(audit.mac, MAC_BYTES)
@@ -45,7 +45,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
          OUTCOME(answer.outcome), F(answer.req_id, 64), F(answer.tool, MAX_NAME_BYTES),
          F(answer.retry_after_ms, ANY_NUMBER)),
 
-    RULE(SANDBOX,       ROLE_SUPERVISOR,                      PIPE_COUNT, F(sandbox.secrets, MiB(4))),
+    RULE(SANDBOX,       ROLE_SUPERVISOR,                      PIPE_COUNT, F(sandbox.secrets, MAX_SECRETS_BYTES)),
     RULE(SANDBOX_ENDED, ROLE_SUPERVISOR,                      0,
          F(sandbox_ended.exit_status, 255), F(sandbox_ended.signal, 127),
          F(sandbox_ended.reason, KiB(1))),
@@ -82,8 +82,8 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(STORE_OPEN,    ROLE_SUPERVISOR,                      0, F(node, MAX_NAME_BYTES)),
     RULE(STORE_READY,   ROLE_STORE,                           0,
          F(audit.number, INT64_MAX / 2), F(audit.mac, MAC_BYTES)),
-    RULE(ROW,           ROLE_STORE,                           0, ROW_FIELDS),
-    RULE(ROW_PUT,       ROLE_SUPERVISOR,                      0, ROW_FIELDS),
+    RULE(ROW,           ROLE_STORE,                           0, ROW_FIELDS(INT64_MAX / 2)),
+    RULE(ROW_PUT,       ROLE_SUPERVISOR,                      0, ROW_FIELDS(INT64_MAX)),
     RULE(ROW_DONE,      ROLE_STORE,                           0, F(number, 1)),
     RULE(AUDIT_APPEND,  ROLE_SUPERVISOR,                      0, AUDIT_FIELDS),
     RULE(AUDIT_STORED,  ROLE_STORE,                           0, F(number, INT64_MAX)),

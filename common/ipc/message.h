@@ -76,6 +76,7 @@ enum message_type {
 #define CALL_WINDOW_BYTES KiB(128)
 #define MAX_CHUNK_BYTES KiB(64)
 #define MAX_DETAIL_BYTES KiB(32)
+#define MAX_SECRETS_BYTES MiB(4)
 #define MAX_ROW_BYTES KiB(256)
 #define MAX_AUDIT_RECORD_BYTES KiB(64)
 #define MAX_AUDIT_PAGE_RECORDS 256

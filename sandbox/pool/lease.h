@@ -7,7 +7,7 @@
 struct lease;
 
 struct lease_ending {
-    struct error failure; /* ERR_NONE if the command started; else why not, and the cure */
+    struct error failure; /* why it never started; ERR_OUTCOME_UNKNOWN if it was lost */
     struct message_sandbox_ended how;
 };
 

@@ -1,0 +1,113 @@
+#include "supervisor/access/caller.h"
+
+#include "supervisor/crypto.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+struct caller *caller_new(const char *name) {
+    struct caller *caller = allocate(sizeof *caller);
+    caller->references = 1;
+    caller->name = arena_copy(&caller->arena, slice_of(name));
+    crypto_random_hex(caller->session, sizeof caller->session);
+    return caller;
+}
+
+struct caller *caller_new_administrator(const char *name) {
+    struct caller *caller = caller_new(name);
+    caller->is_administrator = true;
+    strings_add(&caller->scopes, &caller->arena, "*");
+    strings_add(&caller->scopes, &caller->arena, "admin:*");
+    return caller;
+}
+
+struct caller *caller_for_tests(void) {
+    static struct caller *tester;
+    if (!tester)
+        tester = caller_new_administrator("test");
+    return tester;
+}
+
+struct caller *caller_without_key(void) {
+    static struct caller *anonymous;
+    if (!anonymous) {
+        anonymous = caller_new("anonymous");
+        strings_add(&anonymous->scopes, &anonymous->arena, "*");
+    }
+    return anonymous;
+}
+
+struct caller *caller_hold(struct caller *caller) {
+    caller->references++;
+    return caller;
+}
+
+void drop_caller(struct caller **pointer) {
+    struct caller *caller = take(*pointer);
+    if (!caller || --caller->references > 0)
+        return;
+    drop_arena(&caller->arena);
+    free(caller);
+}
+
+static bool is_admin_scope(const char *scope) {
+    return slice_starts_with(slice_of(scope), SLICE("admin:"));
+}
+
+bool scope_covers(const char *granted, const char *required) {
+    size_t length = strlen(granted);
+    if (length == 0 || granted[length - 1] != '*')
+        return strcmp(granted, required) == 0;
+    return strncmp(granted, required, length - 1) == 0 &&
+           is_admin_scope(granted) == is_admin_scope(required);
+}
+
+static bool any_covers(struct strings scopes, const char *required) {
+    for (size_t i = 0; i < scopes.count; i++)
+        if (scope_covers(scopes.items[i], required))
+            return true;
+    return false;
+}
+
+/* An empty range leaves nothing out. */
+static bool in_range(struct strings globs, const char *name) {
+    for (size_t i = 0; i < globs.count; i++)
+        if (fnmatch(globs.items[i], name, 0) == 0)
+            return true;
+    return globs.count == 0;
+}
+
+const struct group *group_find(const struct config *config, const char *name) {
+    for (size_t i = 0; i < config->group_count; i++)
+        if (strcmp(config->groups[i].name, name) == 0)
+            return &config->groups[i];
+    return NULL;
+}
+
+#define deny(err, ...) ((err) ? fail((err), ERR_PERMISSION_DENIED, __VA_ARGS__) : false)
+
+/* A group's tools narrow that group's scopes. One that grants no scope narrows the whole key. */
+bool caller_may_use(const struct caller *caller, const struct declaration *tool,
+                    const struct config *config, bool with_admin_scopes, struct error *err) {
+    const char *scope = tool->required_scope;
+    bool granted = any_covers(caller->scopes, scope);
+    bool narrowed = false, within = false;
+    for (size_t i = 0; i < caller->groups.count; i++) {
+        const struct group *group = group_find(config, caller->groups.items[i]);
+        if (!group)
+            return deny(err, "this key's group '%s' is no longer defined", caller->groups.items[i]);
+        if (group->scopes.count > 0) {
+            granted |= any_covers(group->scopes, scope) && in_range(group->tools, tool->name);
+        } else if (group->tools.count > 0) {
+            narrowed = true;
+            within |= in_range(group->tools, tool->name);
+        }
+    }
+    if (!in_range(caller->tools, tool->name) || (narrowed && !within))
+        return deny(err, "'%s' is not among the tools that this key may use", tool->name);
+    if (is_admin_scope(scope) && !with_admin_scopes)
+        return deny(err, "'%s' needs the scope '%s', which never counts on the agents' port",
+                    tool->name, scope);
+    return granted || deny(err, "'%s' needs the scope '%s', which this key does not hold for it",
+                           tool->name, scope);
+}

@@ -1,0 +1,32 @@
+/* caller.h: who is calling, and what they may call. */
+#pragma once
+#include "supervisor/access/bucket.h"
+#include "supervisor/registry/declaration.h"
+
+struct caller {
+    unsigned references;
+    struct arena arena;
+    const char *name;
+    /* Every credential has a session of its own. Nothing that outlasts a call is shared by two. */
+    char session[17];
+    struct strings scopes, groups, tools;
+    bool is_administrator; /* of the admin socket: has no rate limit */
+    struct bucket bucket;
+};
+
+/* With one reference, and no rights. */
+struct caller *caller_new(const char *name);
+/* The same, for someone on the admin socket, who may call every tool. */
+struct caller *caller_new_administrator(const char *name);
+/* Borrowed: who `tool test` calls as, and who calls under `auth.mode: none`. */
+struct caller *caller_for_tests(void);
+struct caller *caller_without_key(void);
+struct caller *caller_hold(struct caller *caller);
+void drop_caller(struct caller **caller);
+
+/* `admin:` scopes count only `with_admin_scopes`. `err` may be NULL; it says what is missing. */
+bool caller_may_use(const struct caller *caller, const struct declaration *tool,
+                    const struct config *config, bool with_admin_scopes, struct error *err);
+/* Exactly, or by a final `*`. Only a scope that starts with `admin:` covers one that does. */
+bool scope_covers(const char *granted, const char *required);
+const struct group *group_find(const struct config *config, const char *name);

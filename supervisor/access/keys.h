@@ -1,0 +1,37 @@
+/* keys.h: API keys. The store holds their digests, under our MAC; this is the cache of those. */
+#pragma once
+#include "common/ipc/admin.h"
+#include "supervisor/access/caller.h"
+#include "supervisor/crypto.h"
+#include "supervisor/store/rows.h"
+
+#define KEY_ROW_KIND "key"
+#define KEY_PREFIX "tg_"
+#define KEY_TEXT_SIZE (sizeof KEY_PREFIX - 1 + DIGEST_HEX_SIZE)
+
+struct key {
+    struct caller *caller; /* holds the name and the rights */
+    uint64_t revision;
+    char digest[DIGEST_HEX_SIZE];
+    uint64_t created_ms, expires_ms, revoked_ms; /* Unix time; 0 is never */
+    bool is_forged;                              /* its row failed the MAC, and grants nothing */
+};
+
+/* The caller is borrowed. */
+struct caller *keys_authenticate(const char *credential, struct error *err);
+struct caller *keys_impersonate(const char *name, struct error *err);
+const struct key *keys_find(const char *name);
+/* Sorted by name, with NULL after the last. The caller frees the array. */
+const struct key **keys_list(void);
+/* "active", "expired", "revoked" or "invalid" */
+const char *key_state(const struct key *key);
+bool key_is_active(const struct key *key);
+
+void key_generate(char text[KEY_TEXT_SIZE]);
+/* Each gives the write that is under way, or NULL with the reason that it was refused. */
+struct row_write *keys_create(const struct admin_request *request, const char *text,
+                              const struct config *config, row_written *done, void *owner,
+                              struct error *err);
+struct row_write *keys_revoke(const char *name, row_written *done, void *owner, struct error *err);
+
+void keys_on_row(const struct row *row, bool is_authentic);

@@ -1,0 +1,83 @@
+/* Making, listing and revoking keys. */
+#include "supervisor/access/keys.h"
+#include "common/json/write.h"
+#include "supervisor/admin/operations.h"
+#include "supervisor/clock.h"
+#include "supervisor/registry/registry.h"
+
+struct key_change {
+    struct row_write *write;
+    char text[KEY_TEXT_SIZE]; /* of a new key, shown this once */
+};
+
+static void put_key_members(struct buffer *out, const struct key *key) {
+    put_text(out, "name", key->caller->name);
+    put_text(out, "state", key_state(key));
+    put_strings(out, "scopes", key->caller->scopes);
+    put_strings(out, "groups", key->caller->groups);
+    put_strings(out, "tools", key->caller->tools);
+    put_time(out, "created_at", key->created_ms);
+    put_time(out, "expires_at", key->expires_ms);
+}
+
+void admin_key_list(struct admin_task *task) {
+    scoped(memory) const struct key **keys = keys_list();
+    struct buffer *out = &task->response.bytes;
+    buffer_add_text(out, "{\"keys\":[");
+    for (const struct key **key = keys; *key; key++) {
+        put_json(out, NULL, SLICE("{"));
+        put_key_members(out, *key);
+        buffer_add_byte(out, '}');
+    }
+    buffer_add_text(out, "]}");
+    response_send(&task->response, NULL);
+}
+
+static void on_key_written(void *owner, bool written) {
+    struct admin_task *task = owner;
+    struct key_change *change = task->state;
+    change->write = NULL;
+    if (!written) {
+        call_fail(task->response.call, ERR_INVALID_REQUEST,
+                  "the key '%s' was changed by someone else meanwhile; try again",
+                  task->request.name);
+        return;
+    }
+    struct buffer *out = &task->response.bytes;
+    buffer_add_byte(out, '{');
+    put_key_members(out, keys_find(task->request.name));
+    if (change->text[0])
+        put_text(out, "key", change->text);
+    buffer_add_byte(out, '}');
+    response_send(&task->response, NULL);
+}
+
+static void abandon_change(struct admin_task *task) {
+    struct key_change *change = task->state;
+    rows_abandon(change->write);
+    explicit_bzero(change->text, sizeof change->text);
+}
+
+static struct key_change *begin_change(struct admin_task *task) {
+    task->response.call->subject = task->request.name;
+    return admin_task_keep(task, sizeof(struct key_change), abandon_change);
+}
+
+void admin_key_create(struct admin_task *task) {
+    struct call *call = task->response.call;
+    struct key_change *change = begin_change(task);
+    struct error err;
+    key_generate(change->text);
+    change->write = keys_create(&task->request, change->text, call->registry->config,
+                                on_key_written, task, &err);
+    if (!change->write)
+        call_fail(call, err.code, "%s", err.message);
+}
+
+void admin_key_revoke(struct admin_task *task) {
+    struct key_change *change = begin_change(task);
+    struct error err;
+    change->write = keys_revoke(task->request.name, on_key_written, task, &err);
+    if (!change->write)
+        call_fail(task->response.call, err.code, "%s", err.message);
+}

@@ -1,0 +1,92 @@
+#include "supervisor/admin/operations.h"
+
+#include "supervisor/store/audit.h"
+
+enum operation_needs {
+    NOTHING,
+    THE_STORE,
+    A_RECORD
+};
+
+static const struct operation {
+    const char *name;
+    void (*run)(struct admin_task *task);
+    enum operation_needs needs; /* what changes anything is audited */
+} operations[] = {
+    { "status", admin_status, NOTHING },
+    { "reload", admin_reload, A_RECORD },
+    { "tool.list", admin_tool_list, NOTHING },
+    { "tool.show", admin_tool_show, NOTHING },
+    { "key.create", admin_key_create, A_RECORD },
+    { "key.list", admin_key_list, NOTHING },
+    { "key.revoke", admin_key_revoke, A_RECORD },
+    { "audit.list", admin_audit_list, THE_STORE },
+    { "audit.export", admin_audit_export, THE_STORE },
+    { "audit.verify", admin_audit_verify, THE_STORE },
+};
+
+static const struct operation *operation_of(const struct call *call) {
+    for (size_t i = 0; i < COUNT_OF(operations); i++)
+        if (strcmp(operations[i].name, call->name) == 0)
+            return &operations[i];
+    return NULL;
+}
+
+bool admin_authorise(struct call *call, struct error *err) {
+    const struct operation *operation = operation_of(call);
+    if (!operation)
+        return fail(err, ERR_INVALID_REQUEST,
+                    "this gateway has no operation '%s'; use the "
+                    "toolgate of its version, " TOOLGATE_VERSION,
+                    call->name);
+    call->method = operation->name;
+    call->is_audited = operation->needs == A_RECORD;
+    if (call->request_size > MAX_ADMIN_REQUEST_BYTES)
+        return fail(err, ERR_TOO_LARGE, "the request is larger than %zu bytes",
+                    MAX_ADMIN_REQUEST_BYTES);
+    return operation->needs != THE_STORE || audit_is_keeping_up(err);
+}
+
+void *admin_task_keep(struct admin_task *task, size_t size, void (*abandon)(struct admin_task *)) {
+    task->abandon = abandon;
+    return task->state = arena_allocate(&task->response.call->arena, size);
+}
+
+/* The request gathers in the response's buffer, which is free until the operation runs. */
+static void run_when_whole(struct call *call) {
+    struct admin_task *task = call->work;
+    if (call->request_left > 0)
+        return;
+    struct buffer *gathered = &task->response.bytes;
+    struct slice request = { arena_copy(&call->arena, buffer_slice(gathered)), gathered->size };
+    gathered->size = 0;
+    if (record_read(admin_request_layout, &request, &task->request) && request.size == 0)
+        operation_of(call)->run(task);
+    else
+        call_fail(call, ERR_INVALID_REQUEST,
+                  "the request is malformed; use the toolgate of version " TOOLGATE_VERSION);
+}
+
+static void start(struct call *call) {
+    response_begin(call, sizeof(struct admin_task));
+    run_when_whole(call);
+}
+
+static void on_message(struct call *call, const struct message *message) {
+    struct admin_task *task = call->work;
+    if (message->type != MSG_DATA) {
+        response_on_message(call, message);
+        return;
+    }
+    buffer_add(&task->response.bytes, message->bytes);
+    run_when_whole(call);
+}
+
+static void stop(struct call *call) {
+    struct admin_task *task = call->work;
+    if (task->abandon)
+        task->abandon(task);
+    response_stop(call);
+}
+
+const struct service admin_service = { start, on_message, stop };

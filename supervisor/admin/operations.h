@@ -1,0 +1,31 @@
+/* operations.h: what `toolgate` may ask for. common/ipc/admin.h describes each answer. */
+#pragma once
+#include "common/ipc/admin.h"
+#include "supervisor/calls/response.h"
+
+extern const struct service admin_service;
+
+/* For the gate: finds the operation, and whether it is one for the audit trail. */
+MUST_USE bool admin_authorise(struct call *call, struct error *err);
+
+/* An operation under way. Each of the functions below leads to call_finish. */
+struct admin_task {
+    struct response response;
+    struct admin_request request;
+    void *state;                              /* in the call's arena */
+    void (*abandon)(struct admin_task *task); /* stops waiting for whatever it asked for */
+};
+
+void admin_status(struct admin_task *task);
+void admin_reload(struct admin_task *task);
+void admin_tool_list(struct admin_task *task);
+void admin_tool_show(struct admin_task *task);
+void admin_key_create(struct admin_task *task);
+void admin_key_list(struct admin_task *task);
+void admin_key_revoke(struct admin_task *task);
+void admin_audit_list(struct admin_task *task);
+void admin_audit_export(struct admin_task *task);
+void admin_audit_verify(struct admin_task *task);
+
+/* Zeroed. */
+void *admin_task_keep(struct admin_task *task, size_t size, void (*abandon)(struct admin_task *));

@@ -1,0 +1,102 @@
+/* How the gateway is, and having it read its files again. */
+#include "common/json/write.h"
+#include "sandbox/confine/confine.h"
+#include "sandbox/pool/lease.h"
+#include "supervisor/admin/operations.h"
+#include "supervisor/clock.h"
+#include "supervisor/gateway.h"
+#include "supervisor/process/child.h"
+#include "supervisor/registry/registry.h"
+#include "supervisor/registry/reload.h"
+#include "supervisor/store/audit.h"
+
+#include <unistd.h>
+
+static void put_faults(struct buffer *out, const char *key, const struct faults *faults) {
+    put_json(out, key, SLICE("["));
+    for (size_t i = 0; i < faults->count; i++) {
+        scoped(buffer) struct buffer text = { 0 };
+        fault_describe(&faults->items[i], &text);
+        put_string(out, NULL, buffer_slice(&text));
+    }
+    buffer_add_byte(out, ']');
+}
+
+static void put_registry(struct buffer *out, const struct registry *registry) {
+    put_number(out, "tools", registry->enabled_count);
+    put_number(out, "generation", registry->generation);
+    put_time(out, "loaded_at", registry->loaded_ms);
+    put_faults(out, "warnings", &registry->warnings);
+}
+
+static void put_workers(struct buffer *out) {
+    put_json(out, "workers", SLICE("["));
+    for (struct child *const *child = children_list(); *child; child++) {
+        put_json(out, NULL, SLICE("{"));
+        put_text(out, "name", (*child)->name);
+        put_number(out, "pid", (uint64_t)(*child)->pid);
+        put_text(out, "state", child_state_name(*child));
+        put_number(out, "restarts", (*child)->restarts);
+        buffer_add_byte(out, '}');
+    }
+    buffer_add_byte(out, ']');
+}
+
+void admin_status(struct admin_task *task) {
+    const struct registry *registry = task->response.call->registry;
+    struct buffer *out = &task->response.bytes;
+    struct error trouble;
+    bool is_healthy = gateway_is_healthy(&trouble);
+    buffer_add_byte(out, '{');
+    put_text(out, "version", TOOLGATE_VERSION);
+    put_bool(out, "healthy", is_healthy);
+    put_text(out, "trouble", is_healthy ? NULL : trouble.message);
+    put_number(out, "pid", (uint64_t)getpid());
+    put_text(out, "address", gateway_url());
+    put_text(out, "config", registry->config->path);
+    put_text(out, "state_dir", registry->config->state_dir);
+    put_number(out, "uptime_s", (uint64_t)gateway_uptime());
+    put_text(out, "mode", host_is_privileged() ? "root" : "rootless");
+    put_text(out, "limits", pool_limits());
+    put_number(out, "calls_in_flight", calls_count() - 1);
+    put_number(out, "sandboxes", pool_size());
+    put_number(out, "audit_records", audit_stored_count());
+    put_workers(out);
+    put_registry(out, registry);
+    put_faults(out, "faults", reload_faults());
+    buffer_add_byte(out, '}');
+    response_send(&task->response, NULL);
+}
+
+struct awaited_reload {
+    struct reload_waiter waiter;
+    struct admin_task *task;
+};
+
+static void on_reloaded(struct reload_waiter *waiter, const struct faults *faults) {
+    struct response *response = &OWNER_OF(waiter, struct awaited_reload, waiter)->task->response;
+    if (faults->count > 0) {
+        scoped(buffer) struct buffer lines = { 0 };
+        faults_describe(faults, &lines);
+        call_finish(response->call,
+                    &(struct outcome){
+                        .error = ERR_INVALID_REQUEST,
+                        .message = "not reloaded: the last good configuration goes on serving",
+                        .log = buffer_text(&lines) });
+        return;
+    }
+    buffer_add_byte(&response->bytes, '{');
+    put_registry(&response->bytes, registry_current());
+    buffer_add_byte(&response->bytes, '}');
+    response_send(response, NULL);
+}
+
+static void abandon_reload(struct admin_task *task) {
+    reload_abandon(task->state);
+}
+
+void admin_reload(struct admin_task *task) {
+    struct awaited_reload *awaited = admin_task_keep(task, sizeof *awaited, abandon_reload);
+    *awaited = (struct awaited_reload){ .waiter.on_done = on_reloaded, .task = task };
+    reload_request(&awaited->waiter);
+}

@@ -1,0 +1,128 @@
+#include "supervisor/backends/exec_link.h"
+
+#include "supervisor/backends/command.h"
+#include "supervisor/process/child.h"
+
+static struct child exec;
+
+static struct {
+    struct registry *registry; /* NULL when nothing is being compiled */
+    struct faults *faults;
+    size_t answered; /* exec answers in order */
+    void (*on_compiled)(void);
+} compiling;
+
+struct channel *exec_link_channel(void) {
+    return exec.state == CHILD_RUNNING ? exec.channel : NULL;
+}
+
+static void declare(const struct registry *registry) {
+    for (size_t i = 0; registry && exec_link_channel() && i < registry->count; i++) {
+        const struct declaration *tool = registry->tools[i].declared;
+        CHANNEL_SEND(exec.channel, MSG_DECLARE, registry->generation,
+                     .declare = { .index = i,
+                                  .name = tool->name,
+                                  .definition = tool->definition,
+                                  .argv = tool->argv,
+                                  .input = tool->input,
+                                  .output = tool->output,
+                                  .input_argument = tool->input_argument,
+                                  .ok_exit_codes = tool->ok_exit_codes });
+    }
+}
+
+static void finish_compiling(void) {
+    compiling.registry = NULL;
+    compiling.on_compiled();
+}
+
+void exec_link_compile(struct registry *registry, struct faults *faults,
+                       void (*on_compiled)(void)) {
+    compiling = (typeof(compiling)){ registry, faults, 0, on_compiled };
+    if (registry->count == 0)
+        finish_compiling();
+    else
+        declare(registry);
+}
+
+void exec_link_retire(uint64_t generation) {
+    if (exec_link_channel())
+        CHANNEL_SEND(exec.channel, MSG_RETIRE, generation);
+}
+
+static const struct node *place_of(const struct declaration *tool, const char *pointer) {
+    const struct slice input = SLICE("/inputSchema"), output = SLICE("/outputSchema");
+    if (tool->parameters && slice_starts_with(slice_of(pointer), input))
+        return node_at_pointer(tool->parameters, pointer + input.size);
+    if (tool->output_schema && slice_starts_with(slice_of(pointer), output))
+        return node_at_pointer(tool->output_schema, pointer + output.size);
+    return tool->source;
+}
+
+static bool on_reject(const struct declaration *tool, struct slice faults, struct error *err) {
+    do {
+        struct definition_fault fault;
+        if (!record_read(definition_fault_layout, &faults, &fault))
+            return fail(err, ERR_PROTOCOL, "it sent a malformed REJECT");
+        node_fault(place_of(tool, fault.pointer), compiling.faults, "%s", fault.message);
+    } while (faults.size > 0);
+    return true;
+}
+
+/* A local tool is pinned by the operator's own file: exec may announce only what that says. */
+static bool on_announce(struct tool *tool, const struct message_announce *announced,
+                        struct error *err) {
+    if (strcmp(announced->name, tool->declared->name) != 0 || announced->flags != 0 ||
+        announced->tags[0] || !slice_equal(announced->definition, tool->declared->definition))
+        return fail(err, ERR_PROTOCOL, "it announced a tool that was not declared");
+    tool->digest = crypto_sha256(announced->definition);
+    return true;
+}
+
+static bool on_verdict(const struct message *message, struct error *err) {
+    struct registry *registry = compiling.registry;
+    bool is_reject = message->type == MSG_REJECT;
+    /* After a restart it repeats what it said of the generation that serves. */
+    if (!registry || message->id != registry->generation)
+        return !is_reject || fail(err, ERR_PROTOCOL, "it rejected a tool that is being served");
+    if ((is_reject ? message->reject.index : message->announce.index) != compiling.answered)
+        return fail(err, ERR_PROTOCOL, "it answered a declaration out of turn");
+
+    struct tool *tool = &registry->tools[compiling.answered];
+    if (!(is_reject ? on_reject(tool->declared, message->reject.faults, err)
+                    : on_announce(tool, &message->announce, err)))
+        return false;
+    if (++compiling.answered == registry->count)
+        finish_compiling();
+    return true;
+}
+
+static bool on_message(struct message *message, struct error *err) {
+    if (message->type == MSG_ANNOUNCE || message->type == MSG_REJECT)
+        return on_verdict(message, err);
+    return command_on_exec_message(message, err);
+}
+
+static void on_up(void) {
+    declare(registry_current());
+    declare(compiling.registry);
+}
+
+static void on_down(void) {
+    command_on_exec_lost();
+    if (!compiling.registry)
+        return;
+    node_fault(compiling.registry->tools[compiling.answered].declared->source, compiling.faults,
+               "the worker that compiles schemas stopped before it had answered for this tool");
+    finish_compiling();
+}
+
+bool exec_link_start(struct error *err) {
+    exec = (struct child){ .name = "exec",
+                           .role = ROLE_EXEC,
+                           .resource = -1,
+                           .on_up = on_up,
+                           .on_down = on_down,
+                           .on_message = on_message };
+    return child_start(&exec, err);
+}

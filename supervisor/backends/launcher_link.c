@@ -1,0 +1,24 @@
+#include "supervisor/backends/launcher_link.h"
+
+#include "sandbox/pool/lease.h"
+#include "supervisor/process/child.h"
+
+static struct child launcher;
+
+static void on_up(void) {
+    pool_set_launcher(launcher.channel);
+}
+
+static void on_down(void) {
+    pool_set_launcher(NULL);
+}
+
+bool launcher_link_start(struct error *err) {
+    launcher = (struct child){ .name = "launcher",
+                               .role = ROLE_LAUNCHER,
+                               .resource = -1,
+                               .on_up = on_up,
+                               .on_down = on_down,
+                               .on_message = pool_on_launcher_message };
+    return child_start(&launcher, err);
+}

@@ -1,0 +1,195 @@
+#include "supervisor/calls/call.h"
+
+#include "common/map.h"
+#include "supervisor/calls/record.h"
+#include "supervisor/clock.h"
+#include "supervisor/entries/entrance.h"
+#include "supervisor/registry/registry.h"
+
+#include <stdlib.h>
+
+static struct map calls;
+static uint64_t last_id;
+static size_t request_bytes;
+
+struct call *call_find(uint64_t id) {
+    return map_get(&calls, MAP_KEY(id));
+}
+
+bool call_has_existed(uint64_t id) {
+    return id > 0 && id <= last_id;
+}
+
+size_t calls_count(void) {
+    return calls.count;
+}
+
+size_t calls_request_bytes(void) {
+    return request_bytes;
+}
+
+struct call *call_new(struct entrance *entrance, const struct message *message) {
+    const struct message_open *open = &message->open;
+    struct arena arena = { 0 };
+    struct call *call = arena_allocate(&arena, sizeof *call);
+    *call = (struct call){
+        .id = ++last_id,
+        .kind = open->kind,
+        .entry = open->entry,
+        .flags = open->flags,
+        .opened = clock_steady(),
+        .name = arena_copy(&arena, slice_of(open->name)),
+        .address = arena_copy(&arena, slice_of(entrance->login ? entrance->login : open->address)),
+        .rpc_id = { arena_copy(&arena, open->rpc_id), open->rpc_id.size },
+        .entrance = entrance,
+        .entrance_id = message->id,
+        .request_size = open->size,
+        .request_left = open->size,
+    };
+    call->arena = arena;
+    crypto_random_hex(call->req_id, sizeof call->req_id);
+    map_put(&calls, MAP_KEY(call->id), call);
+    map_put(&entrance->calls, MAP_KEY(call->entrance_id), call);
+    return call;
+}
+
+static void call_free(struct call *call) {
+    if (call->entrance)
+        map_remove(&call->entrance->calls, MAP_KEY(call->entrance_id));
+    map_remove(&calls, MAP_KEY(call->id));
+    drop_caller(&call->caller);
+    drop_registry(&call->registry);
+    struct arena arena = call->arena;
+    drop_arena(&arena);
+}
+
+void call_start(struct call *call, const struct service *service) {
+    call->state = CALL_RUNNING;
+    call->service = service;
+    request_bytes += call->request_size;
+    service->start(call);
+}
+
+static bool overran(const struct message *message, struct error *err) {
+    return fail(err, ERR_PROTOCOL, "it sent a %s that the call did not allow",
+                message_rules[message->type].name);
+}
+
+static bool entry_may_send(struct call *call, const struct message *message) {
+    if (message->type == MSG_CREDIT)
+        return outflow_credit(&call->result, message->number);
+    if (message->type == MSG_REPLY) {
+        bool was_asking = call->is_asking;
+        call->is_asking = false;
+        return was_asking;
+    }
+    if (message->bytes.size == 0 || message->bytes.size > call->request_left)
+        return false;
+    call->request_left -= message->bytes.size;
+    return outflow_spend(&call->request, message->bytes.size);
+}
+
+bool call_on_entry_message(struct call *call, const struct message *message, struct error *err) {
+    if (call->state != CALL_RUNNING)
+        return true;
+    if (message->type == MSG_CANCEL)
+        call_fail(call, ERR_CANCELLED, "the caller cancelled the call, or left");
+    else if (entry_may_send(call, message))
+        call->service->on_message(call, message);
+    else
+        return overran(message, err);
+    return true;
+}
+
+static bool backend_may_send(struct call *call, const struct message *message) {
+    if (message->type == MSG_CREDIT)
+        return outflow_credit(&call->request, message->number);
+    if (message->type == MSG_ASK) {
+        bool was_asking = call->is_asking;
+        call->is_asking = true;
+        return !was_asking && call->flags & OPEN_TAKES_QUESTIONS;
+    }
+    if (message->type == MSG_EVENT && !(call->flags & OPEN_WANTS_EVENTS))
+        return false;
+    return outflow_spend(&call->result, message->bytes.size);
+}
+
+bool call_on_backend_message(struct call *call, const struct message *message, struct error *err) {
+    if (!backend_may_send(call, message))
+        return overran(message, err);
+    if (call->entrance) {
+        struct message passed = *message;
+        passed.id = call->entrance_id;
+        channel_send(call->entrance->channel, &passed);
+    }
+    return true;
+}
+
+/* The record comes before the answer. */
+static void on_recorded(void *owner, bool stored) {
+    struct call *call = owner;
+    if (!stored && !call->was_refused)
+        call->outcome = (struct outcome){
+            .error = ERR_OUTCOME_UNKNOWN,
+            .message = "the call may have taken effect, but the audit store has not confirmed its "
+                       "record, so its outcome is withheld",
+        };
+    if (call->entrance) {
+        if (call->entrance->role != ROLE_ADMIN)
+            call->outcome.log = "";
+        CHANNEL_SEND(call->entrance->channel, MSG_ANSWER, call->entrance_id,
+                     .answer = { .outcome = call->outcome,
+                                 .req_id = call->req_id,
+                                 .tool = call->tool ? call->tool->declared->name : "",
+                                 .retry_after_ms = call->retry_after_ms });
+    }
+    call_free(call);
+}
+
+void call_finish(struct call *call, const struct outcome *outcome) {
+    enum call_state was = call->state;
+    if (was == CALL_RECORDING)
+        return;
+    call->state = CALL_RECORDING;
+    call->was_refused = was == CALL_AT_GATE;
+    call->outcome = (struct outcome){
+        .error = MIN(outcome->error, ERR_INTERNAL),
+        .message = arena_copy(&call->arena, slice_of(outcome->message)),
+        .detail = { arena_copy(&call->arena, outcome->detail), outcome->detail.size },
+        .log = arena_copy(&call->arena, slice_of(outcome->log)),
+    };
+    if (was == CALL_RUNNING) {
+        request_bytes -= call->request_size;
+        if (call->service->stop)
+            call->service->stop(call);
+    }
+    record_call(call, on_recorded);
+}
+
+void call_fail(struct call *call, enum error_code code, const char *format, ...) {
+    scoped(buffer) struct buffer message = { 0 };
+    va_list args;
+    va_start(args, format);
+    buffer_vformat(&message, format, args);
+    va_end(args);
+    call_finish(call, &(struct outcome){ .error = code, .message = buffer_text(&message) });
+}
+
+bool call_is_made_by(const struct call *call, const void *caller) {
+    return call->caller == caller;
+}
+
+/* By id, since ending one call may end another. */
+void calls_finish_where(bool (*matches)(const struct call *call, const void *what),
+                        const void *what, const struct error *why) {
+    scoped(memory) uint64_t *ids = allocate(calls.count * sizeof *ids);
+    size_t count = 0, position = 0;
+    for (struct call *call; (call = map_next(&calls, &position));)
+        if (call->state == CALL_RUNNING && (!matches || matches(call, what)))
+            ids[count++] = call->id;
+    for (size_t i = 0; i < count; i++) {
+        struct call *call = call_find(ids[i]);
+        if (call)
+            call_fail(call, why->code, "%s", why->message);
+    }
+}

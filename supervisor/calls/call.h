@@ -1,0 +1,80 @@
+/* call.h: a request, from the gate to its record. The supervisor owns every call; other processes
+ * know it only by id, so a late message finds nothing. */
+#pragma once
+#include "common/ipc/flow.h"
+#include "supervisor/access/caller.h"
+
+#include <ev.h>
+
+struct call;
+
+/* What carries out one kind of call. No other code asks which kind it has. */
+struct service {
+    /* Leads to call_finish, perhaps before it returns. */
+    void (*start)(struct call *call);
+    /* MSG_DATA, MSG_CREDIT or MSG_REPLY from the entry, already found to be within bounds. */
+    void (*on_message)(struct call *call, const struct message *message);
+    /* Releases all that start acquired, finished or not. May be NULL. */
+    void (*stop)(struct call *call);
+};
+
+enum call_state {
+    CALL_AT_GATE,
+    CALL_RUNNING,
+    CALL_RECORDING
+};
+
+struct call {
+    struct arena arena; /* holds the call itself, and its texts */
+    uint64_t id;
+    char req_id[25];
+    enum call_state state;
+    enum call_kind kind;
+    enum entry entry;
+    unsigned flags;
+    double opened;
+    const char *name, *address;
+    struct slice rpc_id;
+
+    struct entrance *entrance; /* NULL once it has gone; the call may go on */
+    uint64_t entrance_id;      /* what it calls this call */
+    size_t request_size, request_left;
+    struct outflow request, result; /* the credit in each direction */
+    bool is_asking;
+
+    /* Set by the gate. */
+    struct caller *caller;     /* and so the session; NULL if nobody was authenticated */
+    struct registry *registry; /* the generation that admitted it */
+    struct tool *tool;
+    const char *method, *subject; /* for the record */
+    bool is_audited;              /* as every refusal is */
+    uint64_t retry_after_ms;
+
+    const struct service *service;
+    void *work; /* the service's */
+    struct outcome outcome;
+    bool was_refused;
+};
+
+struct call *call_new(struct entrance *entrance, const struct message *open);
+struct call *call_find(uint64_t id); /* NULL once it has been answered */
+bool call_has_existed(uint64_t id);
+size_t calls_count(void);
+size_t calls_request_bytes(void); /* of those that are running */
+
+void call_start(struct call *call, const struct service *service);
+/* For MSG_DATA, MSG_CREDIT, MSG_REPLY and MSG_CANCEL. False if the entry broke the protocol. */
+MUST_USE bool call_on_entry_message(struct call *call, const struct message *message,
+                                    struct error *err);
+/* Passes MSG_DATA, MSG_CREDIT, MSG_EVENT or MSG_ASK on to the entry. False likewise. */
+MUST_USE bool call_on_backend_message(struct call *call, const struct message *message,
+                                      struct error *err);
+
+/* Result, refusal, time-out, cancellation and lost peer all end here, and the first ending stands.
+ * The call may be gone when this returns. */
+void call_finish(struct call *call, const struct outcome *outcome);
+PRINTF(3, 4) void call_fail(struct call *call, enum error_code code, const char *format, ...);
+/* Ends each running call that `matches`, or each one if that is NULL. */
+void calls_finish_where(bool (*matches)(const struct call *call, const void *what),
+                        const void *what, const struct error *why);
+bool call_is_made_by(const struct call *call, const void *caller);

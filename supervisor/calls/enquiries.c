@@ -1,0 +1,94 @@
+#include "supervisor/calls/enquiries.h"
+
+#include "common/json/write.h"
+#include "common/text.h"
+#include "supervisor/calls/response.h"
+#include "supervisor/entries/entrance.h"
+#include "supervisor/gateway.h"
+#include "supervisor/registry/registry.h"
+
+#define PIECE_BYTES KiB(32)
+
+static bool is_visible(const struct call *call, const struct tool *tool) {
+    return tool->declared->enabled &&
+           caller_may_use(call->caller, tool->declared, call->registry->config,
+                          call->entrance->role == ROLE_ADMIN, NULL);
+}
+
+bool enquiry_fail_unknown_tool(const struct call *call, const char *name, struct error *err) {
+    /* A hint costs a look at every tool, and a refused call costs its caller nothing. */
+    static const struct rate_limit limit = { .enabled = true, .qps = 10, .burst = 50 };
+    static struct bucket hints;
+    struct spelling_hint hint = { 0 };
+    const struct registry *registry = call->registry;
+    size_t count = bucket_take(&hints, &limit, call->opened) ? registry->count : 0;
+    for (const struct tool *tool = registry->tools; tool < registry->tools + count; tool++)
+        if (is_visible(call, tool))
+            spelling_consider(&hint, name,
+                              call->entry == ENTRY_MCP ? tool->alias : tool->declared->name);
+    if (hint.best)
+        return fail(err, ERR_UNKNOWN_TOOL, "no tool is named '%s'; did you mean '%s'?", name,
+                    hint.best);
+    return fail(err, ERR_UNKNOWN_TOOL, "no tool is named '%s'", name);
+}
+
+struct tool_listing {
+    struct response response;
+    size_t next, end;
+};
+
+static void add_listing(const struct tool *tool, struct buffer *out) {
+    const struct declaration *declared = tool->declared;
+    record_write(listing_layout,
+                 &(struct listing){ .name = declared->name,
+                                    .alias = tool->alias,
+                                    .status = tool_status(tool),
+                                    .version = declared->version,
+                                    .source = TOOL_SOURCE,
+                                    .flags = (declared->read_only ? TOOL_READ_ONLY : 0) |
+                                             (declared->idempotent ? TOOL_IDEMPOTENT : 0),
+                                    .tags = tool->tags,
+                                    .definition = declared->definition },
+                 out);
+}
+
+static void list_more(struct response *response) {
+    struct tool_listing *listing = OWNER_OF(response, struct tool_listing, response);
+    const struct call *call = response->call;
+    while (listing->next < listing->end && response->bytes.size < PIECE_BYTES) {
+        const struct tool *tool = &call->registry->tools[listing->next++];
+        if (is_visible(call, tool))
+            add_listing(tool, &response->bytes);
+    }
+    response_send(response, listing->next < listing->end ? list_more : NULL);
+}
+
+static void start_listing(struct call *call) {
+    struct tool_listing *listing = response_begin(call, sizeof *listing);
+    const struct tool *wanted = registry_find(call->registry, call->name);
+    listing->next = wanted ? (size_t)(wanted - call->registry->tools) : 0;
+    listing->end = wanted ? listing->next + 1 : call->name[0] ? 0 : call->registry->count;
+    list_more(&listing->response);
+}
+
+static void start_greeting(struct call *call) {
+    response_send(response_begin(call, sizeof(struct response)), NULL);
+}
+
+static void start_health(struct call *call) {
+    struct response *response = response_begin(call, sizeof *response);
+    struct error err;
+    if (!gateway_is_healthy(&err)) {
+        call_fail(call, err.code, "%s", err.message);
+        return;
+    }
+    buffer_add_byte(&response->bytes, '{');
+    put_text(&response->bytes, "status", "ok");
+    put_number(&response->bytes, "tools", call->registry->enabled_count);
+    buffer_add_byte(&response->bytes, '}');
+    response_send(response, NULL);
+}
+
+const struct service listing_service = { start_listing, response_on_message, response_stop };
+const struct service greeting_service = { start_greeting, response_on_message, response_stop };
+const struct service health_service = { start_health, response_on_message, response_stop };

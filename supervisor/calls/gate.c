@@ -1,0 +1,118 @@
+#include "supervisor/calls/gate.h"
+
+#include "supervisor/access/keys.h"
+#include "supervisor/admin/operations.h"
+#include "supervisor/backends/command.h"
+#include "supervisor/calls/enquiries.h"
+#include "supervisor/entries/entrance.h"
+#include "supervisor/registry/registry.h"
+#include "supervisor/store/audit.h"
+
+#include <math.h>
+
+#define MAX_OPEN_CALLS 16384
+#define MAX_REQUEST_BYTES_IN_FLIGHT MiB(256)
+#define MAX_ENTRY_BACKLOG_BYTES MiB(32)
+
+static const struct route {
+    const struct service *service;
+    const char *method; /* a call that has one is audited */
+    bool is_rate_limited;
+} routes[CALL_KIND_COUNT] = {
+    [CALL_TOOL] = { &command_service, "call_tool", true },
+    [CALL_LIST] = { &listing_service, "list_tools", true },
+    [CALL_GREETING] = { &greeting_service },
+    [CALL_HEALTH] = { &health_service },
+    [CALL_ADMIN] = { &admin_service },
+};
+
+static struct caller *identify(const struct call *call, const char *credential, struct error *err) {
+    if (call->entrance->role == ROLE_ADMIN) {
+        if (call->kind == CALL_ADMIN)
+            return call->entrance->administrator;
+        return credential[0] ? keys_impersonate(credential, err) : caller_for_tests();
+    }
+    struct caller *caller = keys_authenticate(credential, err);
+    if (!caller && call->registry->config->auth.mode == AUTH_NONE)
+        return caller_without_key();
+    return caller;
+}
+
+/* A request that the entry has found malformed stops here, with its caller known if it has one. */
+static bool authenticate(struct call *call, const struct message_open *open, struct error *err) {
+    if (call->kind == CALL_HEALTH)
+        return true;
+    struct caller *caller = identify(call, open->credential, err);
+    call->caller = caller ? caller_hold(caller) : NULL;
+    if (call->kind == CALL_REFUSAL && (caller || open->refusal == ERR_PERMISSION_DENIED))
+        return fail(err, open->refusal ? open->refusal : ERR_INVALID_REQUEST, "%s", open->reason);
+    return caller != NULL;
+}
+
+static bool authorise(struct call *call, struct error *err) {
+    if (call->kind == CALL_ADMIN)
+        return admin_authorise(call, err);
+    if (call->kind != CALL_TOOL)
+        return true;
+    call->tool = registry_find(call->registry, call->name);
+    if (!call->tool)
+        return enquiry_fail_unknown_tool(call, call->name, err);
+    return caller_may_use(call->caller, call->tool->declared, call->registry->config,
+                          call->entrance->role == ROLE_ADMIN, err);
+}
+
+static bool has_token(struct call *call, struct bucket *bucket, const struct rate_limit *limit,
+                      const char *whose, struct error *err) {
+    double wait = bucket_wait(bucket, limit, call->opened);
+    if (wait == 0)
+        return true;
+    call->retry_after_ms = (uint64_t)ceil(MIN(wait, 1e9) * 1000);
+    return fail(err, ERR_RATE_LIMITED, "%s limit is %g calls a second; try again in %.3g s", whose,
+                limit->qps, (double)call->retry_after_ms / 1000);
+}
+
+/* A call that one bucket refuses costs nothing from the other. */
+static bool limit_rate(struct call *call, struct error *err) {
+    if (!routes[call->kind].is_rate_limited || call->caller->is_administrator)
+        return true;
+    const struct rate_limit *own = &call->registry->config->rate_limit;
+    if (!has_token(call, &call->caller->bucket, own, "this caller's", err))
+        return false;
+    if (call->tool) {
+        struct bucket *bucket = &call->tool->lane->bucket;
+        const struct rate_limit *shared = &call->tool->declared->rate_limit;
+        if (!has_token(call, bucket, shared, "this tool's", err))
+            return false;
+        bucket_take(bucket, shared, call->opened);
+    }
+    return bucket_take(&call->caller->bucket, own, call->opened);
+}
+
+static bool has_room(const struct call *call, struct error *err) {
+    if (call->kind == CALL_ADMIN)
+        return true;
+    if (calls_count() > MAX_OPEN_CALLS ||
+        calls_request_bytes() + call->request_size > MAX_REQUEST_BYTES_IN_FLIGHT ||
+        channel_backlog(call->entrance->channel) > MAX_ENTRY_BACKLOG_BYTES)
+        return fail(err, ERR_OVERLOADED, "the gateway has too much in flight; try again");
+    return true;
+}
+
+static bool can_route(struct call *call, struct error *err) {
+    return has_room(call, err) && (!call->is_audited || audit_is_keeping_up(err)) &&
+           (!call->tool || command_can_start(call->tool, err));
+}
+
+void gate_admit(struct call *call, const struct message_open *open) {
+    const struct route *route = &routes[call->kind];
+    call->registry = registry_hold(registry_current());
+    call->method = route->method;
+    call->is_audited = route->method != NULL;
+
+    struct error err;
+    if (authenticate(call, open, &err) && authorise(call, &err) && limit_rate(call, &err) &&
+        can_route(call, &err))
+        call_start(call, route->service);
+    else
+        call_fail(call, err.code, "%s", err.message);
+}

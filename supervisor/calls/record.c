@@ -1,0 +1,115 @@
+#include "supervisor/calls/record.h"
+
+#include "common/json/write.h"
+#include "common/text.h"
+#include "supervisor/clock.h"
+#include "supervisor/log.h"
+#include "supervisor/registry/registry.h"
+
+#define LONGEST_MESSAGE 512
+#define COUNT_EVERY_S 10
+
+static struct {
+    struct bucket bucket;
+    uint64_t counted;
+    ev_timer timer;
+} strangers;
+
+static void put_unless_empty(struct buffer *out, const char *key, struct slice text) {
+    if (text.size > 0)
+        put_string(out, key, text);
+}
+
+static void put_duration(struct buffer *out, const char *key, double seconds) {
+    uint64_t us = (uint64_t)(seconds * 1e6);
+    put_number(out, key, us / 1000);
+    buffer_add_text(out,
+                    (char[]){ '.', '0' + us / 100 % 10, '0' + us / 10 % 10, '0' + us % 10, 0 });
+}
+
+static const char *tool_name_of(const struct call *call) {
+    if (call->tool)
+        return call->tool->declared->name;
+    return call->kind == CALL_TOOL ? call->name : NULL;
+}
+
+static void describe(const struct call *call, struct buffer *out) {
+    static const char *const entries[ENTRY_COUNT] = { "rpc", "mcp", "cli" };
+    enum error_code error = call->outcome.error;
+    put_text(out, "req_id", call->req_id);
+    put_text(out, "caller", call->caller ? call->caller->name : NULL);
+    put_text(out, "session", call->caller ? call->caller->session : NULL);
+    put_text(out, "entry", entries[call->entry]);
+    put_text(out, "method", call->method);
+    put_text(out, "tool_name", tool_name_of(call));
+    put_text(out, "status", call->was_refused ? "refused" : error ? "error" : "success");
+    put_text(out, "error_code", error ? error_name(error) : NULL);
+    put_duration(out, "duration_ms", clock_steady() - call->opened);
+    put_unless_empty(out, "subject", slice_of(call->subject));
+    put_unless_empty(out, "rpc_id", call->rpc_id);
+    put_unless_empty(out, "address", slice_of(call->address));
+    if (error)
+        put_string(out, "message", utf8_head(slice_of(call->outcome.message), LONGEST_MESSAGE));
+}
+
+static void log_members(enum log_level level, const char *what, struct slice members,
+                        const char *detail) {
+    struct buffer *line = log_begin(level, what);
+    if (!line)
+        return;
+    put_json(line, NULL, members);
+    put_unless_empty(line, "detail", slice_of(detail));
+    log_end();
+}
+
+void record_event(const char *method, bool succeeded, const char *message) {
+    scoped(buffer) struct buffer members = { 0 };
+    put_text(&members, "method", method);
+    put_text(&members, "status", succeeded ? "success" : "error");
+    put_text(&members, "message", message);
+    audit_append(buffer_slice(&members), NULL, NULL);
+}
+
+void record_counted_refusals(void) {
+    ev_timer_stop(EV_DEFAULT, &strangers.timer);
+    if (strangers.counted == 0)
+        return;
+    scoped(buffer) struct buffer members = { 0 };
+    put_text(&members, "status", "refused");
+    put_text(&members, "error_code", error_name(ERR_UNAUTHENTICATED));
+    put_text(&members, "message", "more requests without a valid key, counted together");
+    put_number(&members, "count", strangers.counted);
+    strangers.counted = 0;
+    log_members(LEVEL_WARN, "refusals", buffer_slice(&members), NULL);
+    audit_append(buffer_slice(&members), NULL, NULL);
+}
+
+static void on_count_due(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
+    record_counted_refusals();
+}
+
+/* Otherwise anyone who can reach the port could fill the disk. */
+static bool is_counted_instead(const struct call *call) {
+    static const struct rate_limit limit = { .enabled = true, .qps = 5, .burst = 200 };
+    if (call->caller || bucket_take(&strangers.bucket, &limit, clock_steady()))
+        return false;
+    if (strangers.counted++ == 0) {
+        ev_timer_init(&strangers.timer, on_count_due, COUNT_EVERY_S, 0);
+        ev_timer_start(EV_DEFAULT, &strangers.timer);
+    }
+    return true;
+}
+
+void record_call(struct call *call, audit_settled *settled) {
+    bool is_wanted = call->is_audited || (call->was_refused && call->kind != CALL_HEALTH);
+    if (!is_wanted || is_counted_instead(call)) {
+        settled(call, true);
+        return;
+    }
+    static struct buffer members;
+    members.size = 0;
+    describe(call, &members);
+    log_members(call->outcome.error ? LEVEL_WARN : LEVEL_INFO, "call", buffer_slice(&members),
+                call->outcome.log);
+    audit_append(buffer_slice(&members), settled, call);
+}

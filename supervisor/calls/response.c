@@ -1,0 +1,34 @@
+#include "supervisor/calls/response.h"
+
+#include "supervisor/entries/entrance.h"
+
+void *response_begin(struct call *call, size_t size) {
+    struct response *response = call->work = arena_allocate(&call->arena, size);
+    response->call = call;
+    return response;
+}
+
+void response_send(struct response *response, response_step *next) {
+    struct call *call = response->call;
+    response->next = next;
+    response->is_waiting = !outflow_send(&call->result, call->entrance->channel, call->entrance_id,
+                                         buffer_slice(&response->bytes));
+    if (response->is_waiting)
+        return;
+    response->bytes.size = call->result.sent = 0;
+    if (next)
+        next(response);
+    else
+        call_finish(call, &(struct outcome){ 0 });
+}
+
+void response_on_message(struct call *call, const struct message *message) {
+    struct response *response = call->work;
+    if (message->type == MSG_CREDIT && response->is_waiting)
+        response_send(response, response->next);
+}
+
+void response_stop(struct call *call) {
+    struct response *response = call->work;
+    drop_buffer(&response->bytes);
+}

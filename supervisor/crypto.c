@@ -1,0 +1,60 @@
+#include "supervisor/crypto.h"
+
+#include "common/text.h"
+
+#include <endian.h>
+#include <openssl/core_names.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <stdlib.h>
+
+static EVP_MAC_CTX *signer;
+
+static void or_abort(bool worked) {
+    if (!worked) {
+        fputs("libcrypto failed\n", stderr);
+        abort();
+    }
+}
+
+struct digest crypto_sha256(struct slice bytes) {
+    static EVP_MD *sha256;
+    if (!sha256)
+        sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
+    struct digest digest;
+    or_abort(EVP_Digest(bytes.data, bytes.size, (unsigned char *)digest.bytes, NULL, sha256, NULL));
+    return digest;
+}
+
+void crypto_random_hex(char *hex, size_t size) {
+    struct digest random;
+    arc4random_buf(random.bytes, size / 2);
+    text_to_hex(random.bytes, size / 2, hex);
+}
+
+void crypto_set_signing_key(struct slice key) {
+    EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
+    EVP_MAC_CTX_free(signer);
+    signer = EVP_MAC_CTX_new(hmac);
+    EVP_MAC_free(hmac);
+    OSSL_PARAM digest[] = { OSSL_PARAM_utf8_string(OSSL_MAC_PARAM_DIGEST, "SHA256", 0),
+                            OSSL_PARAM_END };
+    or_abort(signer && EVP_MAC_init(signer, (const unsigned char *)key.data, key.size, digest));
+}
+
+struct digest crypto_mac(const struct slice *parts, size_t count) {
+    or_abort(EVP_MAC_init(signer, NULL, 0, NULL));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t size = htole64(parts[i].size);
+        or_abort(EVP_MAC_update(signer, (const unsigned char *)&size, sizeof size) &&
+                 EVP_MAC_update(signer, (const unsigned char *)parts[i].data, parts[i].size));
+    }
+    struct digest mac;
+    or_abort(EVP_MAC_final(signer, (unsigned char *)mac.bytes, NULL, sizeof mac.bytes));
+    return mac;
+}
+
+bool crypto_matches(struct digest expected, struct slice given) {
+    return given.size == sizeof expected.bytes &&
+           CRYPTO_memcmp(expected.bytes, given.data, given.size) == 0;
+}

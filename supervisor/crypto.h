@@ -1,0 +1,27 @@
+/* crypto.h: digests, random names, and the signing key that only the supervisor holds. */
+#pragma once
+#include "common/ipc/message.h"
+
+#define SIGNING_KEY_BYTES 32
+
+struct digest {
+    char bytes[MAC_BYTES];
+};
+#define DIGEST_HEX_SIZE (2 * MAC_BYTES + 1)
+
+static inline struct slice digest_slice(const struct digest *digest) {
+    return (struct slice){ digest->bytes, sizeof digest->bytes };
+}
+
+struct digest crypto_sha256(struct slice bytes);
+/* Fills `hex` with random digits and a NUL. `size` is odd, and at most DIGEST_HEX_SIZE. */
+void crypto_random_hex(char *hex, size_t size);
+
+void crypto_set_signing_key(struct slice key);
+/* HMAC-SHA-256 of the parts, each preceded by its size as eight bytes, least significant first.
+ * The first part names the purpose, so that no MAC can stand in for another. */
+#define CRYPTO_MAC(...)                                                                            \
+    crypto_mac((struct slice[]){ __VA_ARGS__ }, COUNT_OF(((struct slice[]){ __VA_ARGS__ })))
+struct digest crypto_mac(const struct slice *parts, size_t count);
+/* In constant time. */
+bool crypto_matches(struct digest expected, struct slice given);

@@ -1,0 +1,45 @@
+#include "supervisor/entries/entrance.h"
+
+#include "supervisor/calls/gate.h"
+
+/* Even refusals are answers, which pile up if the peer asks and never reads. */
+#define MAX_UNREAD_BYTES MiB(256)
+
+static bool may_open(const struct entrance *entrance, const struct message *message,
+                     struct error *err) {
+    const struct message_open *open = &message->open;
+    bool is_admin = entrance->role == ROLE_ADMIN;
+    if (map_get(&entrance->calls, MAP_KEY(message->id)))
+        return fail(err, ERR_PROTOCOL, "it opened a call twice");
+    if ((open->entry == ENTRY_CLI) != is_admin || (open->kind == CALL_ADMIN && !is_admin))
+        return fail(err, ERR_PROTOCOL, "it opened a call in another entry's name");
+    if (channel_backlog(entrance->channel) > MAX_UNREAD_BYTES)
+        return fail(err, ERR_PROTOCOL, "it does not read its answers");
+    return true;
+}
+
+bool entrance_on_message(struct entrance *entrance, const struct message *message,
+                         struct error *err) {
+    if (message->type == MSG_OPEN) {
+        if (!may_open(entrance, message, err))
+            return false;
+        gate_admit(call_new(entrance, message), &message->open);
+        return true;
+    }
+    struct call *call = map_get(&entrance->calls, MAP_KEY(message->id));
+    return !call || call_on_entry_message(call, message, err);
+}
+
+static bool came_through(const struct call *call, const void *entrance) {
+    return call->entrance == entrance;
+}
+
+void entrance_close(struct entrance *entrance) {
+    calls_finish_where(
+        came_through, entrance,
+        &(struct error){ ERR_CANCELLED, .message = "the caller's connection was lost" });
+    size_t position = 0;
+    for (struct call *call; (call = map_next(&entrance->calls, &position));)
+        call->entrance = NULL;
+    drop_map(&entrance->calls);
+}

@@ -1,0 +1,92 @@
+#include "supervisor/entries/listener.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <ifaddrs.h>
+#include <inttypes.h>
+#include <netdb.h>
+#include <unistd.h>
+
+#define MAX_OWN_HOSTS_BYTES KiB(32)
+
+union address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+/* As in a URL or a Host header. */
+static void add_host(const union address *address, struct buffer *out) {
+    char text[INET6_ADDRSTRLEN];
+    if (address->any.sa_family == AF_INET)
+        buffer_add_text(out, inet_ntop(AF_INET, &address->v4.sin_addr, text, sizeof text));
+    else
+        buffer_format(out, "[%s]", inet_ntop(AF_INET6, &address->v6.sin6_addr, text, sizeof text));
+}
+
+static void describe(struct listener *listener) {
+    union address address = { 0 };
+    getsockname(listener->fd, &address.any, &(socklen_t){ sizeof address });
+    bool is_v4 = address.any.sa_family == AF_INET;
+    listener->is_loopback = is_v4 ? ntohl(address.v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET
+                                  : IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr);
+    if (is_v4 && address.v4.sin_addr.s_addr == INADDR_ANY)
+        address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    else if (!is_v4 && IN6_IS_ADDR_UNSPECIFIED(&address.v6.sin6_addr))
+        address.v6.sin6_addr = in6addr_loopback;
+
+    scoped(buffer) struct buffer host = { 0 };
+    add_host(&address, &host);
+    snprintf(listener->url, sizeof listener->url, "http://%s:%u", buffer_text(&host),
+             ntohs(is_v4 ? address.v4.sin_port : address.v6.sin6_port));
+}
+
+static int listen_at(const struct addrinfo *address) {
+    scoped(fd) int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+        bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0)
+        return -1;
+    return take_fd(&fd);
+}
+
+bool listener_open(const struct config *config, struct listener *listener, struct error *err) {
+    char port[24];
+    snprintf(port, sizeof port, "%" PRIu64, config->port);
+    const char *host = strcmp(config->host, "localhost") == 0 ? "127.0.0.1" : config->host;
+    struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV }, *found;
+    int status = getaddrinfo(host, port, &hints, &found);
+    if (status != 0)
+        return fail(err, ERR_CONFIG,
+                    "cannot listen on host '%s': %s; give one of this machine's "
+                    "addresses",
+                    host, gai_strerror(status));
+    listener->fd = listen_at(found);
+    freeaddrinfo(found);
+    if (listener->fd < 0)
+        return fail(err, ERR_IO, "cannot listen on %s port %s: %m; %s", host, port,
+                    errno == EADDRNOTAVAIL ? "set `host` to one of this machine's addresses"
+                                           : "set another `port`, or TOOLGATE_PORT");
+    describe(listener);
+    return true;
+}
+
+void listener_add_own_hosts(const struct config *config, struct buffer *out) {
+    buffer_add_text(out, "localhost\n127.0.0.1\n[::1]\n");
+    buffer_format(out, strchr(config->host, ':') ? "[%s]\n" : "%s\n", config->host);
+    char name[HOST_NAME_MAX + 1] = "";
+    if (gethostname(name, sizeof name - 1) == 0)
+        buffer_format(out, "%s\n", name);
+
+    struct ifaddrs *interfaces = NULL;
+    if (getifaddrs(&interfaces) < 0)
+        return;
+    for (struct ifaddrs *at = interfaces; at && out->size < MAX_OWN_HOSTS_BYTES;
+         at = at->ifa_next) {
+        const union address *address = (const union address *)at->ifa_addr;
+        if (address && (address->any.sa_family == AF_INET || address->any.sa_family == AF_INET6)) {
+            add_host(address, out);
+            buffer_add_byte(out, '\n');
+        }
+    }
+    freeifaddrs(interfaces);
+}

@@ -1,0 +1,257 @@
+#include "supervisor/gateway.h"
+
+#include "sandbox/cgroup.h"
+#include "sandbox/confine/confine.h"
+#include "supervisor/access/first_keys.h"
+#include "supervisor/backends/exec_link.h"
+#include "supervisor/backends/launcher_link.h"
+#include "supervisor/calls/record.h"
+#include "supervisor/clock.h"
+#include "supervisor/entries/admin_socket.h"
+#include "supervisor/entries/front_link.h"
+#include "supervisor/entries/listener.h"
+#include "supervisor/log.h"
+#include "supervisor/process/child.h"
+#include "supervisor/registry/reload.h"
+#include "supervisor/store/state.h"
+#include "supervisor/store/store_link.h"
+#include "supervisor/welcome.h"
+
+#include <stdlib.h>
+
+/* For the last answers to reach their clients, once the calls have been cancelled. */
+#define LAST_WORDS_S 2.0
+
+enum phase {
+    PHASE_LOADING,  /* exec compiles the first registry */
+    PHASE_OPENING,  /* the store reads its rows */
+    PHASE_STARTING, /* the first keys are stored, and the other children come up */
+    PHASE_SERVING,
+    PHASE_DRAINING,   /* calls in flight finish */
+    PHASE_CANCELLING, /* those that did not are ended */
+    PHASE_STOPPING,   /* the children exit */
+};
+
+static struct {
+    enum gateway_purpose purpose;
+    enum phase phase;
+    int exit_status;
+    double started;
+    struct listener listener;
+    struct reload_waiter first_load;
+    ev_timer drain_clock;
+    double drain_deadline;
+} gateway;
+
+const char *gateway_url(void) {
+    return gateway.listener.url;
+}
+
+double gateway_uptime(void) {
+    return clock_steady() - gateway.started;
+}
+
+static const struct child *child_not_running(void) {
+    for (struct child *const *child = children_list(); *child; child++)
+        if ((*child)->state != CHILD_RUNNING)
+            return *child;
+    return NULL;
+}
+
+static const struct child *child_where(bool has_process) {
+    for (struct child *const *child = children_list(); *child; child++)
+        if (((*child)->pid != 0) == has_process)
+            return *child;
+    return NULL;
+}
+
+bool gateway_is_healthy(struct error *why) {
+    const struct child *child = child_not_running();
+    if (gateway.phase != PHASE_SERVING)
+        return fail(why, ERR_OVERLOADED, "the gateway is shutting down");
+    if (child)
+        return fail(why, ERR_OVERLOADED, "the %s worker is restarting", child->name);
+    return audit_is_keeping_up(why);
+}
+
+static void advance(void);
+
+static void stop(int exit_status) {
+    gateway.phase = PHASE_STOPPING;
+    gateway.exit_status = exit_status;
+    admin_socket_close();
+    for (struct child *const *child = children_list(); *child; child++)
+        child_stop(*child);
+    advance();
+}
+
+static void give_up(const char *reason) {
+    log_flush();
+    fprintf(stderr, "toolgated: %s\n", reason);
+    stop(EXIT_FAILURE);
+}
+
+static void print_faults(const struct faults *faults, const char *prefix) {
+    scoped(buffer) struct buffer text = { 0 };
+    faults_describe(faults, &text);
+    struct slice rest = buffer_slice(&text), line;
+    while (slice_split(&rest, '\n', &line))
+        fprintf(stderr, "%s%.*s\n", prefix, SLICE_ARGS(line));
+}
+
+/* The port is bound before we give up the capability that a low one needs. */
+static bool open_everything(const struct config *config, struct error *err) {
+    static struct state state;
+    return state_open(config->state_dir, children_uid(ROLE_STORE), &state, err) &&
+           log_open(config, err) && listener_open(config, &gateway.listener, err) &&
+           confine_supervisor(err) && admin_socket_open(state.folder, config, err) &&
+           store_link_start(state.store_folder, advance, err) && launcher_link_start(err) &&
+           front_link_start(gateway.listener.fd, err);
+}
+
+static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faults *faults) {
+    const struct registry *registry = registry_current();
+    struct error err;
+    if (gateway.phase != PHASE_LOADING)
+        return;
+    if (faults->count > 0) {
+        print_faults(faults, "");
+        stop(EXIT_FAILURE);
+    } else if (gateway.purpose == GATEWAY_CHECK_CONFIG) {
+        print_faults(&registry->warnings, "warning: ");
+        printf("%s is sound: %zu tool%s\n", registry->config->path, registry->enabled_count,
+               registry->enabled_count == 1 ? "" : "s");
+        stop(EXIT_SUCCESS);
+    } else if (open_everything(registry->config, &err)) {
+        gateway.phase = PHASE_OPENING;
+        log_faults(LEVEL_WARN, &registry->warnings);
+    } else {
+        give_up(err.message);
+    }
+}
+
+static void serve(void) {
+    const struct registry *registry = registry_current();
+    gateway.phase = PHASE_SERVING;
+    front_link_configure();
+    admin_socket_serve();
+    reload_watch(true);
+    log_say(LEVEL_INFO, "serving %zu tools at %s", registry->enabled_count, gateway_url());
+    if (!gateway.listener.is_loopback)
+        log_say(LEVEL_WARN, "keys cross the network unencrypted; put a TLS proxy in front");
+    log_flush();
+    welcome_print(registry, gateway_url());
+}
+
+static void advance_start(void) {
+    const struct child *dead = child_where(false);
+    struct error err;
+    if (dead) {
+        error_set(&err, NULL, ERR_IO,
+                  "the %s worker could not start; its reason is in the log, "
+                  "and `toolgate doctor` checks this host",
+                  dead->name);
+        give_up(err.message);
+    } else if (gateway.phase == PHASE_OPENING && store_link_channel()) {
+        gateway.phase = PHASE_STARTING;
+        if (!first_keys_make(registry_current()->config, advance, &err))
+            give_up(err.message);
+    }
+    if (gateway.phase == PHASE_STARTING && first_keys_exist() && !child_not_running())
+        serve();
+}
+
+static void advance_drain(void) {
+    bool is_late = clock_steady() >= gateway.drain_deadline;
+    if (is_late && gateway.phase == PHASE_DRAINING) {
+        gateway.phase = PHASE_CANCELLING;
+        gateway.drain_deadline = clock_steady() + LAST_WORDS_S;
+        is_late = false;
+    }
+    if (gateway.phase == PHASE_CANCELLING)
+        calls_finish_where(
+            NULL, NULL,
+            &(struct error){ ERR_CANCELLED, .message = "the gateway is shutting down" });
+    if (calls_count() > 0 || !(front_link_is_gone() || is_late))
+        return;
+    record_counted_refusals();
+    if (!audit_is_settled())
+        return;
+    log_say(LEVEL_INFO, "stopped");
+    stop(EXIT_SUCCESS);
+}
+
+static void advance(void) {
+    if (gateway.phase < PHASE_SERVING)
+        advance_start();
+    else if (gateway.phase == PHASE_DRAINING || gateway.phase == PHASE_CANCELLING)
+        advance_drain();
+    else if (gateway.phase == PHASE_STOPPING && !child_where(true))
+        ev_break(EV_DEFAULT, EVBREAK_ALL);
+}
+
+static void on_drain_tick(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
+    advance();
+}
+
+/* A second signal cuts the drain short. */
+static void on_stop_signal(struct ev_loop *loop, ev_signal *watcher UNUSED, int events UNUSED) {
+    if (gateway.phase < PHASE_SERVING) {
+        stop(EXIT_SUCCESS);
+    } else if (gateway.phase == PHASE_SERVING) {
+        log_say(LEVEL_INFO, "draining %zu calls", calls_count());
+        gateway.phase = PHASE_DRAINING;
+        gateway.drain_deadline =
+            clock_steady() + (double)registry_current()->config->drain_timeout_ms / 1000;
+        reload_watch(false);
+        admin_socket_close();
+        front_link_drain();
+        ev_timer_init(&gateway.drain_clock, on_drain_tick, 0, 0.01);
+        ev_timer_start(loop, &gateway.drain_clock);
+    } else if (gateway.phase == PHASE_DRAINING) {
+        gateway.drain_deadline = 0;
+    }
+}
+
+static void on_hangup(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSED, int events UNUSED) {
+    if (gateway.phase == PHASE_SERVING)
+        reload_request(NULL);
+}
+
+static void watch_signals(void) {
+    static ev_signal terminate, interrupt, hangup;
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    ev_signal_init(&terminate, on_stop_signal, SIGTERM);
+    ev_signal_init(&interrupt, on_stop_signal, SIGINT);
+    ev_signal_init(&hangup, on_hangup, SIGHUP);
+    ev_signal_start(EV_DEFAULT, &terminate);
+    ev_signal_start(EV_DEFAULT, &interrupt);
+    ev_signal_start(EV_DEFAULT, &hangup);
+}
+
+int gateway_run(const char *config_path, enum gateway_purpose purpose) {
+    gateway.purpose = purpose;
+    gateway.started = clock_steady();
+    gateway.first_load.on_done = on_first_load;
+    watch_signals();
+
+    struct faults faults = { 0 }, warnings = { 0 };
+    struct config *config = config_load(config_path, &faults, &warnings);
+    if (purpose == GATEWAY_SERVE)
+        cgroups_make_room();
+    children_init((uid_t)config->sandbox.first_uid, advance);
+    struct error err;
+    if (exec_link_start(&err)) {
+        reload_first(config, &faults, &warnings, &gateway.first_load, front_link_configure);
+        ev_run(EV_DEFAULT, 0);
+    } else {
+        print_faults(&faults, "");
+        give_up(err.message);
+        drop_config(&config);
+        drop_faults(&faults);
+        drop_faults(&warnings);
+    }
+    log_flush();
+    return gateway.exit_status;
+}

@@ -1,0 +1,16 @@
+/* gateway.h: the life of the whole gateway: start, serve, drain, stop. */
+#pragma once
+#include "common/error.h"
+
+enum gateway_purpose {
+    GATEWAY_SERVE,
+    GATEWAY_CHECK_CONFIG
+};
+
+/* Returns the exit status. */
+int gateway_run(const char *config_path, enum gateway_purpose purpose);
+
+/* False says what keeps it from serving calls. */
+bool gateway_is_healthy(struct error *why);
+const char *gateway_url(void);
+double gateway_uptime(void);

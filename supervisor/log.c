@@ -1,0 +1,125 @@
+#include "supervisor/log.h"
+
+#include "common/json/write.h"
+#include "supervisor/clock.h"
+
+#include <errno.h>
+#include <ev.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_BACKLOG_BYTES MiB(4)
+#define RETRY_S 0.05
+#define LAST_PATIENCE_MS 1000
+
+static struct {
+    enum log_level level;
+    int fd;
+    bool is_file;
+    struct buffer backlog;
+    size_t lost_lines;
+    ev_prepare turn_ending;
+    ev_timer retry;
+} journal = { .level = LEVEL_INFO, .fd = STDERR_FILENO };
+
+/* Standard error is shared with whoever started us, so it cannot be made non-blocking. But what
+ * polls as writable takes PIPE_BUF bytes without waiting. */
+static size_t write_some(struct slice bytes, int patience_ms) {
+    if (!journal.is_file) {
+        if (poll(&(struct pollfd){ journal.fd, POLLOUT, 0 }, 1, patience_ms) <= 0)
+            return 0;
+        bytes = slice_head(bytes, PIPE_BUF);
+    }
+    ssize_t size = TEMP_FAILURE_RETRY(write(journal.fd, bytes.data, bytes.size));
+    return size < 0 ? 0 : (size_t)size;
+}
+
+static void write_backlog(int patience_ms) {
+    struct slice rest = buffer_slice(&journal.backlog);
+    for (size_t size; rest.size > 0 && (size = write_some(rest, patience_ms)) > 0;)
+        rest = slice_after(rest, size);
+    buffer_consume(&journal.backlog, journal.backlog.size - rest.size);
+}
+
+static void on_retry(struct ev_loop *loop, ev_timer *timer UNUSED, int events UNUSED) {
+    ev_prepare_start(loop, &journal.turn_ending);
+}
+
+static void on_turn_ending(struct ev_loop *loop, ev_prepare *watcher, int events UNUSED) {
+    ev_prepare_stop(loop, watcher);
+    write_backlog(0);
+    if (journal.backlog.size == 0 && journal.lost_lines > 0) {
+        size_t lost = journal.lost_lines;
+        journal.lost_lines = 0;
+        log_say(LEVEL_ERROR, "%zu lines were lost while the log could not be written", lost);
+    }
+    if (journal.backlog.size > 0 && !ev_is_active(&journal.retry)) {
+        ev_timer_init(&journal.retry, on_retry, RETRY_S, 0);
+        ev_timer_start(loop, &journal.retry);
+    }
+}
+
+void log_flush(void) {
+    write_backlog(LAST_PATIENCE_MS);
+}
+
+bool log_open(const struct config *config, struct error *err) {
+    const int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    int fd = config->log.file ? open(config->log.file, flags, 0640) : STDERR_FILENO;
+    if (fd < 0)
+        return fail(err, ERR_IO, "cannot open log.file %s: %m", config->log.file);
+    write_backlog(0);
+    if (journal.fd != STDERR_FILENO)
+        close(journal.fd);
+    struct stat status;
+    journal.fd = fd;
+    journal.is_file = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+    journal.level = config->log.level;
+    return true;
+}
+
+struct buffer *log_begin(enum log_level level, const char *message) {
+    static const char *const names[] = { "debug", "info", "warn", "error" };
+    if (level < journal.level)
+        return NULL;
+    if (journal.backlog.size > MAX_BACKLOG_BYTES) {
+        journal.lost_lines++;
+        return NULL;
+    }
+    struct buffer *line = &journal.backlog;
+    buffer_add_byte(line, '{');
+    put_time(line, "time", clock_unix_ms());
+    put_text(line, "level", names[level]);
+    put_text(line, "msg", message);
+    return line;
+}
+
+void log_end(void) {
+    buffer_add(&journal.backlog, SLICE("}\n"));
+    if (ev_is_active(&journal.turn_ending) || ev_is_active(&journal.retry))
+        return;
+    /* After the channels have been flushed: nobody is waiting for the log. */
+    ev_prepare_init(&journal.turn_ending, on_turn_ending);
+    ev_set_priority(&journal.turn_ending, EV_MINPRI);
+    ev_prepare_start(EV_DEFAULT, &journal.turn_ending);
+}
+
+void log_say(enum log_level level, const char *format, ...) {
+    scoped(buffer) struct buffer message = { 0 };
+    va_list args;
+    va_start(args, format);
+    buffer_vformat(&message, format, args);
+    va_end(args);
+    if (log_begin(level, buffer_text(&message)))
+        log_end();
+}
+
+void log_faults(enum log_level level, const struct faults *faults) {
+    for (size_t i = 0; i < faults->count; i++) {
+        scoped(buffer) struct buffer text = { 0 };
+        fault_describe(&faults->items[i], &text);
+        log_say(level, "%s", buffer_text(&text));
+    }
+}

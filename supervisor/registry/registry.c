@@ -1,0 +1,219 @@
+#include "supervisor/registry/registry.h"
+
+#include "common/text.h"
+#include "sandbox/pool/lease.h"
+#include "supervisor/backends/exec_link.h"
+#include "supervisor/clock.h"
+#include "supervisor/process/child.h"
+
+#include <stdlib.h>
+
+#define LONGEST_ALIAS 64
+#define ALIAS_SUFFIX_BYTES 4
+#define TOOL_UIDS (65536 - WORKER_UIDS)
+
+static struct registry *current;
+
+struct registry *registry_current(void) {
+    return current;
+}
+
+struct tool *registry_find(const struct registry *registry, const char *name) {
+    return map_get(&registry->by_name, slice_of(name));
+}
+
+const char *tool_status(const struct tool *tool) {
+    return !tool->declared->enabled ? "disabled" : tool->problem ? "offline" : "ready";
+}
+
+static void forget_plan(struct tool *tool) {
+    if (tool->plan)
+        pool_forget(tool->plan);
+    drop_plan(&tool->plan);
+    drop_memory(&tool->problem);
+}
+
+static bool make_plan(struct tool *tool, const struct registry *registry, struct error *err) {
+    const struct declaration *declared = tool->declared;
+    forget_plan(tool);
+    tool->plan = plan_build(&(struct plan_request){ .tool = declared->name,
+                                                    .program = declared->program,
+                                                    .argv = declared->argv,
+                                                    .policy = &declared->policy,
+                                                    .own_uid = tool->uid,
+                                                    .surroundings = &registry->surroundings },
+                            err);
+    if (!tool->plan)
+        tool->problem = text_copy(err->message);
+    return tool->plan != NULL;
+}
+
+struct plan *tool_plan(struct tool *tool, const struct registry *registry) {
+    struct error err;
+    if (tool->declared->enabled && (!tool->plan || !plan_is_current(tool->plan)))
+        make_plan(tool, registry, &err);
+    return tool->plan;
+}
+
+/* A tool that cannot start costs only itself; a policy that must be refused costs the load. */
+static void make_first_plan(struct tool *tool, struct registry *registry, struct faults *faults) {
+    struct error err;
+    if (make_plan(tool, registry, &err))
+        return;
+    const struct node *command = tool->declared->command;
+    struct location at = err.at;
+    if (!at.file[0]) {
+        snprintf(at.file, sizeof at.file, "%s", command->file);
+        at.line = command->line;
+    }
+    if (err.code == ERR_CONFIG)
+        fault_at(faults, &at, "%s", err.message);
+    else
+        fault_at(&registry->warnings, &at, "'%s' cannot start: %s", tool->declared->name,
+                 err.message);
+}
+
+static const char *alias_of(const char *name, struct arena *arena) {
+    scoped(buffer) struct buffer alias = { 0 };
+    for (const char *at = name; *at; at++)
+        buffer_add(&alias, *at == '.' ? SLICE("__") : (struct slice){ at, 1 });
+    if (alias.size > LONGEST_ALIAS) {
+        char suffix[2 * ALIAS_SUFFIX_BYTES + 1];
+        text_to_hex(crypto_sha256(slice_of(name)).bytes, ALIAS_SUFFIX_BYTES, suffix);
+        alias.size = LONGEST_ALIAS - sizeof suffix;
+        buffer_format(&alias, "_%s", suffix);
+    }
+    return arena_copy(arena, buffer_slice(&alias));
+}
+
+static void claim_name(struct registry *registry, struct tool *tool, const char *name,
+                       struct faults *faults) {
+    const struct tool *other = registry_find(registry, name);
+    if (other && other != tool)
+        node_fault(node_member(tool->declared->source, "name") ?: tool->declared->source, faults,
+                   "MCP clients would see both '%s' and '%s' (%s) as '%s'; rename one",
+                   tool->declared->name, other->declared->name, other->declared->source->file,
+                   name);
+    else
+        map_put(&registry->by_name, slice_of(name), tool);
+}
+
+/* From its name, so that it stays the same over reloads and restarts unless two collide. */
+static void claim_uid(struct tool *tool, const struct config *config, struct map *taken) {
+    uint32_t offset;
+    memcpy(&offset, crypto_sha256(slice_of(tool->declared->name)).bytes, sizeof offset);
+    do
+        tool->uid = (uint32_t)config->sandbox.first_uid + WORKER_UIDS + offset++ % TOOL_UIDS;
+    while (map_get(taken, MAP_KEY(tool->uid)) && taken->count < TOOL_UIDS);
+    map_put(taken, MAP_KEY(tool->uid), tool);
+}
+
+static struct slice joined_secrets(struct strings secrets, struct arena *arena) {
+    scoped(buffer) struct buffer joined = { 0 };
+    for (size_t i = 0; i < secrets.count; i++)
+        buffer_add(&joined, (struct slice){ secrets.items[i], strlen(secrets.items[i]) + 1 });
+    return (struct slice){ arena_copy(arena, buffer_slice(&joined)), joined.size };
+}
+
+static void add_tools(struct registry *registry, struct faults *faults) {
+    scoped(map) struct map uids = { 0 };
+    struct arena *arena = &registry->arena;
+    registry->count = registry->declarations->count;
+    registry->tools = arena_allocate(arena, registry->count * sizeof *registry->tools);
+    for (size_t i = 0; i < registry->count; i++) {
+        const struct declaration *declared = &registry->declarations->items[i];
+        const struct tool *before = current ? registry_find(current, declared->name) : NULL;
+        struct tool *tool = &registry->tools[i];
+        *tool = (struct tool){ .declared = declared,
+                               .alias = alias_of(declared->name, arena),
+                               .tags = strings_as_lines(declared->tags, arena),
+                               .secrets = joined_secrets(declared->policy.secrets, arena),
+                               .lane = before ? lane_hold(before->lane) : lane_new() };
+        if (tool->secrets.size > MAX_SECRETS_BYTES)
+            node_fault(declared->source, faults, "its secrets come to more than %zu MiB",
+                       MAX_SECRETS_BYTES / MiB(1));
+        claim_name(registry, tool, declared->name, faults);
+        claim_name(registry, tool, tool->alias, faults);
+        claim_uid(tool, registry->config, &uids);
+        registry->enabled_count += declared->enabled;
+        if (declared->enabled)
+            make_first_plan(tool, registry, faults);
+    }
+}
+
+static void add_all(struct strings *to, struct strings from, struct arena *arena) {
+    for (size_t i = 0; i < from.count; i++)
+        strings_add(to, arena, from.items[i]);
+}
+
+static void survey(struct registry *registry) {
+    const struct config *config = registry->config;
+    struct surroundings *around = &registry->surroundings;
+    struct arena *arena = &registry->arena;
+    add_all(&registry->files_read, config->files_read, arena);
+    add_all(&registry->files_read, registry->declarations->files_read, arena);
+
+    add_all(&around->secret_paths, registry->files_read, arena);
+    strings_add(&around->secret_paths, arena, config->path);
+    strings_add(&around->secret_paths, arena, config->state_dir);
+    if (config->log.file)
+        strings_add(&around->secret_paths, arena, config->log.file);
+    strings_add(&around->own_folders, arena, config->tool.registry_dir);
+    strings_add(&around->own_folders, arena, config->sandbox.policy_dir);
+
+    scoped(map) struct map seen = { 0 };
+    for (size_t i = 0; i < registry->declarations->count; i++) {
+        const struct policy_paths *write = &registry->declarations->items[i].policy.write;
+        for (struct policy_path *at = write->items; at < write->items + write->count; at++) {
+            if (!map_get(&seen, slice_of(at->path)))
+                strings_add(&around->writable, arena, at->path);
+            map_put(&seen, slice_of(at->path), at);
+        }
+    }
+}
+
+struct registry *registry_load(struct config *config, struct faults *warnings,
+                               struct faults *faults) {
+    static uint64_t last_generation;
+    struct registry *registry = allocate(sizeof *registry);
+    *registry = (struct registry){ .references = 1,
+                                   .generation = ++last_generation,
+                                   .loaded_ms = clock_unix_ms(),
+                                   .config = config,
+                                   .warnings = *warnings };
+    *warnings = (struct faults){ 0 };
+    registry->declarations = declarations_load(config, faults, &registry->warnings);
+    survey(registry);
+    add_tools(registry, faults);
+    return registry;
+}
+
+void registry_serve(struct registry *registry) {
+    lanes_set_shared_limit(registry->config->sandbox.max_running);
+    for (struct tool *tool = registry->tools; tool < registry->tools + registry->count; tool++)
+        lane_set_limit(tool->lane, tool->declared->max_concurrent_tasks);
+    drop_registry(&current);
+    current = registry;
+}
+
+struct registry *registry_hold(struct registry *registry) {
+    registry->references++;
+    return registry;
+}
+
+void drop_registry(struct registry **pointer) {
+    struct registry *registry = take(*pointer);
+    if (!registry || --registry->references > 0)
+        return;
+    exec_link_retire(registry->generation);
+    for (size_t i = 0; i < registry->count; i++) {
+        forget_plan(&registry->tools[i]);
+        drop_lane(&registry->tools[i].lane);
+    }
+    drop_map(&registry->by_name);
+    drop_faults(&registry->warnings);
+    drop_declarations(&registry->declarations);
+    drop_config(&registry->config);
+    drop_arena(&registry->arena);
+    free(registry);
+}

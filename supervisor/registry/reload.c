@@ -1,0 +1,175 @@
+#include "supervisor/registry/reload.h"
+
+#include "supervisor/backends/exec_link.h"
+#include "supervisor/calls/record.h"
+#include "supervisor/log.h"
+
+#define SETTLING_S 0.5
+
+static struct {
+    struct registry *candidate; /* while exec compiles it */
+    struct faults faults, last_faults;
+    LIST_HEAD(, reload_waiter) waiting, waiting_for_next;
+    bool is_wanted_again;
+    void (*on_serving)(void);
+
+    /* Of the last load, good or bad, for the watch. */
+    struct registry *tried;
+    uint64_t tried_fingerprint, seen_fingerprint;
+    bool is_watching;
+    ev_timer timer;
+} reload;
+
+const struct faults *reload_faults(void) {
+    return &reload.last_faults;
+}
+
+static uint64_t fingerprint_of(const struct registry *registry) {
+    return declarations_fingerprint(registry->config, registry->files_read);
+}
+
+static double refresh_interval(void) {
+    return registry_current()->config->tool.register_refresh_interval;
+}
+
+static void look_again_in(double seconds) {
+    reload.timer.repeat = reload.is_watching ? seconds : 0;
+    ev_timer_again(EV_DEFAULT, &reload.timer);
+}
+
+static void on_look_due(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
+    uint64_t now = fingerprint_of(reload.tried);
+    bool has_settled = now == reload.seen_fingerprint;
+    reload.seen_fingerprint = now;
+    look_again_in(has_settled ? refresh_interval() : MIN(refresh_interval(), SETTLING_S));
+    if (has_settled && now != reload.tried_fingerprint)
+        reload_request(NULL);
+}
+
+void reload_watch(bool is_wanted) {
+    reload.is_watching = is_wanted;
+    ev_set_cb(&reload.timer, on_look_due);
+    look_again_in(refresh_interval());
+}
+
+static void report(const struct registry *registry) {
+    bool succeeded = reload.last_faults.count == 0;
+    log_faults(LEVEL_ERROR, &reload.last_faults);
+    if (succeeded)
+        log_faults(LEVEL_WARN, &registry->warnings);
+    scoped(memory) char *message =
+        succeeded ? text_format("reloaded: %zu tools", registry->enabled_count)
+                  : text_copy("not reloaded: the last good configuration goes on serving");
+    log_say(succeeded ? LEVEL_INFO : LEVEL_ERROR, "%s", message);
+    if (LIST_EMPTY(&reload.waiting))
+        record_event("reload", succeeded, message);
+}
+
+static void on_compiled(void) {
+    bool is_first = !registry_current();
+    drop_registry(&reload.tried);
+    reload.tried = take(reload.candidate);
+    struct error err;
+    if (!is_first && reload.faults.count == 0 && !log_open(reload.tried->config, &err))
+        faults_add(&reload.faults, &err);
+    drop_faults(&reload.last_faults);
+    reload.last_faults = reload.faults;
+    reload.faults = (struct faults){ 0 };
+
+    if (reload.last_faults.count == 0)
+        registry_serve(registry_hold(reload.tried));
+    if (!is_first) {
+        report(reload.tried);
+        look_again_in(refresh_interval());
+        if (reload.last_faults.count == 0)
+            reload.on_serving();
+    }
+    for (struct reload_waiter *waiter; (waiter = LIST_FIRST(&reload.waiting));) {
+        reload_abandon(waiter);
+        waiter->on_done(waiter, &reload.last_faults);
+    }
+    if (reload.is_wanted_again)
+        reload_request(NULL);
+}
+
+static void load(struct config *config, struct faults *warnings) {
+    for (struct reload_waiter *waiter; (waiter = LIST_FIRST(&reload.waiting_for_next));) {
+        LIST_REMOVE(waiter, link);
+        LIST_INSERT_HEAD(&reload.waiting, waiter, link);
+    }
+    /* Before reading, so that an edit made meanwhile is seen at the next look. */
+    struct strings files = reload.tried ? reload.tried->files_read : (struct strings){ 0 };
+    reload.tried_fingerprint = declarations_fingerprint(config, files);
+    reload.candidate = registry_load(config, warnings, &reload.faults);
+    if (files.count != reload.candidate->files_read.count)
+        reload.tried_fingerprint = fingerprint_of(reload.candidate);
+    reload.seen_fingerprint = reload.tried_fingerprint;
+    reload.is_wanted_again = false;
+    exec_link_compile(reload.candidate, &reload.faults, on_compiled);
+}
+
+static void keep_text(const char *name, const char **setting, const char *running,
+                      struct config *config, struct faults *warnings) {
+    if (slice_equal(slice_of(*setting), slice_of(running)))
+        return;
+    *setting = running ? arena_copy(&config->arena, slice_of(running)) : NULL;
+    fault_at(warnings, NULL, "%s: the new `%s` takes effect at the next start", config->path, name);
+}
+
+static void keep_number(const char *name, uint64_t *setting, uint64_t running,
+                        const struct config *config, struct faults *warnings) {
+    if (*setting != running)
+        fault_at(warnings, NULL, "%s: the new `%s` takes effect at the next start", config->path,
+                 name);
+    *setting = running;
+}
+
+static void keep_what_needs_a_restart(struct config *config, const struct config *running,
+                                      struct faults *warnings) {
+    if (config->auth.mode == AUTH_NONE && running->auth.mode != AUTH_NONE &&
+        strcmp(config->host, running->host) != 0)
+        fault_at(
+            &reload.faults, NULL,
+            "%s: `auth.mode: none` needs a restart here, since the gateway still listens on %s",
+            config->path, running->host);
+    keep_text("host", &config->host, running->host, config, warnings);
+    keep_text("state_dir", &config->state_dir, running->state_dir, config, warnings);
+    keep_text("admin.group", &config->admin.group, running->admin.group, config, warnings);
+    keep_number("port", &config->port, running->port, config, warnings);
+    keep_number("sandbox.first_uid", &config->sandbox.first_uid, running->sandbox.first_uid, config,
+                warnings);
+}
+
+static void enlist(struct reload_waiter *waiter) {
+    if (!waiter)
+        return;
+    waiter->is_waiting = true;
+    LIST_INSERT_HEAD(&reload.waiting_for_next, waiter, link);
+}
+
+void reload_abandon(struct reload_waiter *waiter) {
+    if (waiter->is_waiting)
+        LIST_REMOVE(waiter, link);
+    waiter->is_waiting = false;
+}
+
+void reload_request(struct reload_waiter *waiter) {
+    enlist(waiter);
+    reload.is_wanted_again = true;
+    if (reload.candidate)
+        return;
+    const struct config *running = registry_current()->config;
+    struct faults warnings = { 0 };
+    struct config *config = config_load(running->path, &reload.faults, &warnings);
+    keep_what_needs_a_restart(config, running, &warnings);
+    load(config, &warnings);
+}
+
+void reload_first(struct config *config, struct faults *faults, struct faults *warnings,
+                  struct reload_waiter *waiter, void (*on_serving)(void)) {
+    reload.faults = *faults;
+    *faults = (struct faults){ 0 };
+    reload.on_serving = on_serving;
+    enlist(waiter);
+    load(config, warnings);
+}

@@ -1,0 +1,17 @@
+/* state.h: the state folder.
+ *
+ *     signing.key   admin.key   agent.key   admin.sock   store/toolgate.db
+ *
+ * The store worker sees only store/. */
+#pragma once
+#include "common/error.h"
+
+#include <sys/types.h>
+
+struct state {
+    int folder; /* locked for as long as it is open */
+    int store_folder;
+};
+
+/* Makes what is missing, refuses a folder that another gateway uses, and sets the signing key. */
+MUST_USE bool state_open(const char *path, uid_t store_uid, struct state *state, struct error *err);

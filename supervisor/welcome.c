@@ -1,0 +1,44 @@
+#include "supervisor/welcome.h"
+
+#include "common/files.h"
+
+#include <unistd.h>
+
+#define SEARCH_REQUEST                                                                             \
+    "\"call_tool\",\"params\":{\"tool\":\"file_search\","                                          \
+    "\"arguments\":{\"keyword\":\"license\",\"max_results\":3}}"
+
+static const char *shell_word(const char *text, struct arena *arena) {
+    if (!text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-./:")])
+        return text;
+    scoped(buffer) struct buffer word = { 0 };
+    for (const char *at = text; *at; at++)
+        buffer_add(&word, *at == '\'' ? SLICE("'\\''") : (struct slice){ at, 1 });
+    return arena_format(arena, "'%s'", buffer_text(&word));
+}
+
+void welcome_print(const struct registry *registry, const char *url) {
+    scoped(arena) struct arena arena = { 0 };
+    scoped(buffer) struct buffer out = { 0 };
+    const char *state = registry->config->state_dir;
+    const char *key = shell_word(arena_format(&arena, "%s/agent.key", state), &arena);
+    size_t tools = registry->enabled_count;
+
+    buffer_format(&out, "\nToolgate " TOOLGATE_VERSION " serves %zu tool%s at %s\n\n", tools,
+                  tools == 1 ? "" : "s", url);
+    buffer_format(&out, "First keys:\n  %s/agent.key  for agents: every tool\n", state);
+    buffer_format(&out, "  %s/admin.key  for you: the admin scopes too\n\n", state);
+    buffer_format(&out,
+                  "Try it:\n  curl -s %s -H \"Authorization: Bearer $(cat %s)\" "
+                  "-H 'Content-Type: application/json' "
+                  "-d '{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":%s}'\n\n",
+                  shell_word(arena_format(&arena, "%s/rpc", url), &arena), key,
+                  registry_find(registry, "file_search") ? SEARCH_REQUEST : "\"list_tools\"");
+    buffer_format(&out,
+                  "For an MCP client, this prints the settings, with the key:\n"
+                  "  printf '{\"mcpServers\":{\"toolgate\":{\"type\":\"http\",\"url\":\"%s/mcp\","
+                  "\"headers\":{\"Authorization\":\"Bearer %%s\"}}}}\\n' \"$(cat %s)\"\n\n",
+                  url, key);
+    /* Nobody need be listening. */
+    bool was_heard UNUSED = fd_write_all(STDOUT_FILENO, buffer_slice(&out));
+}
