@@ -34,6 +34,7 @@ struct plan {
     struct policy_values files; /* read-only copies, /etc/passwd among them; may be secret */
     struct strings environment; /* NAME=value; may be secret */
     const char *cwd;
+    const char *user;  /* its name inside */
     uint32_t uid, gid; /* rootless, they are ours */
     uint32_t *groups;
     size_t group_count;

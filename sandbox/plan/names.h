@@ -1,0 +1,28 @@
+/* names.h: paths as text, and the names in a folder. Paths are absolute and normal. */
+#pragma once
+#include "common/arena.h"
+
+#include <dirent.h>
+
+#define MAX_LISTED_NAMES 4096
+
+struct listed {
+    const char *name;
+    unsigned char type; /* DT_DIR, DT_REG, DT_LNK, ... */
+};
+
+struct listing {
+    struct listed *items;
+    size_t count;
+};
+
+/* The first MAX_LISTED_NAMES, without "." and "..". Empty if the folder cannot be read. */
+struct listing names_list(struct arena *arena, const char *folder);
+
+const char *names_join(struct arena *arena, const char *folder, const char *name);
+const char *names_parent(struct arena *arena, const char *path); /* of "/", it is "/" */
+const char *names_last(const char *path);
+/* Whether `name` matches one of `patterns`, which are globs with a space between them. */
+bool names_match(const char *name, const char *patterns);
+/* Whether `path` is, or lies beneath, one of `folders`. */
+bool names_cover(struct strings folders, const char *path);

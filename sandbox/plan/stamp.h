@@ -1,0 +1,19 @@
+/* stamp.h: enough of a file's status to tell, later, that it is no longer the same. */
+#pragma once
+#include "common/base.h"
+
+#include <sys/stat.h>
+
+struct stamp {
+    /* Which file it is, and who may use it. All zero when there is none. */
+    uint64_t device, inode, born_ns, mount;
+    uint32_t mode, uid, gid;
+    /* What it holds. */
+    uint64_t size, changed_ns;
+};
+
+/* Does not follow a last link. Leaves errno set when `mode` is 0. */
+struct stamp stamp_of(const char *path);
+bool stamp_is_same_file(const struct stamp *a, const struct stamp *b);
+bool stamp_is_unchanged(const struct stamp *a, const struct stamp *b);
+uint64_t stamp_now_ns(void); /* on the clock that files are stamped by */
