@@ -1,8 +1,7 @@
 /* config.h: gateway.yaml. Read by the supervisor, and by `toolgate` to find the admin socket.
  * Paths are absolute; a text that is not set is NULL. */
 #pragma once
-#include "common/arena.h"
-#include "common/faults.h"
+#include "common/settings/table.h"
 
 enum log_level {
     LEVEL_DEBUG,
@@ -14,6 +13,9 @@ enum auth_mode {
     AUTH_API_KEY,
     AUTH_NONE
 };
+
+#define LEAST_QPS 0.00001
+#define MOST_QPS 1000000000
 
 struct rate_limit {
     bool enabled;
@@ -45,6 +47,7 @@ struct config {
     struct {
         enum log_level level;
         const char *file;
+        bool debug; /* already counted in `level` */
     } log;
     struct {
         enum auth_mode mode;
@@ -64,7 +67,12 @@ struct config {
     } sandbox;
     struct group *groups;
     size_t group_count;
+
+    /* Where the folders were named, for a fault about them; NULL for a default. */
+    const struct node *registry_dir_source, *policy_dir_source;
 };
+
+extern const struct setting config_settings[];
 
 /* `given` (--config, a file or its folder) or else TOOLGATE_CONFIG, ~/.config/toolgate and
  * /etc/toolgate. The caller frees the absolute path. NULL says where it looked. */

@@ -1,0 +1,270 @@
+#include "common/settings/config.h"
+
+#include "common/settings/types.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SYSTEM_FOLDER "/etc/toolgate"
+#define USER_FOLDER "/.config/toolgate"
+
+static const struct setting group_settings[] = {
+    { SETTING_AT(struct group, "scopes", scopes), &as_words },
+    { SETTING_AT(struct group, "tools", tools), &as_words },
+    { 0 },
+};
+
+static bool parse_groups(const struct setting_value *value, void *field) {
+    struct config *config = OWNER_OF(field, struct config, groups);
+    const struct node *map = value->node;
+    if (!setting_is_map(value, "{readers: {scopes: [...], tools: [...]}}"))
+        return false;
+    config->groups = arena_allocate(&config->arena, map->count * sizeof *config->groups);
+    config->group_count = 0;
+    for (size_t i = 0; i < map->count; i++) {
+        struct group *group = &config->groups[config->group_count];
+        struct setting_value name = { value->reading, value->setting, map->keys[i] };
+        if (!as_word.parse(&name, &group->name))
+            continue;
+        settings_apply(value->reading, group_settings, map->items[i], group);
+        config->group_count++;
+    }
+    return true;
+}
+
+static bool parse_host(const struct setting_value *value, void *field) {
+    struct slice host = value->node->text;
+    if (!setting_is_text(value))
+        return false;
+    if (host.size > 2 && host.data[0] == '[' && host.data[host.size - 1] == ']')
+        host = (struct slice){ host.data + 1, host.size - 2 };
+    const char *text = arena_copy(value->reading->arena, host);
+    struct in6_addr address;
+    if (!text[0] || (strpbrk(text, ":/ $*,") && inet_pton(AF_INET6, text, &address) != 1))
+        return setting_fault(value, "must be an address or a host's name alone, such as 127.0.0.1 "
+                                    "or 0.0.0.0; the port goes in 'port'");
+    *(const char **)field = text;
+    return true;
+}
+
+static const struct setting_type as_groups = { "map", .parse = parse_groups };
+static const struct setting_type as_host = { "address", .parse = parse_host };
+
+#define KEY(field) SETTING_AT(struct config, #field, field)
+#define MILLISECONDS(initially) &as_integer, initially, .least = 1, .most = LONGEST_WAIT_MS
+
+const struct setting config_settings[] = {
+    { KEY(host), &as_host, "127.0.0.1", .doc = "The address on which agents are served." },
+    { KEY(port), &as_integer, "9100", .most = 65535, .doc = "0 lets the kernel choose." },
+    { KEY(allowed_hosts), &as_words,
+      .doc = "`Host` headers to accept, beyond this machine's own names and addresses." },
+    { KEY(allowed_origins), &as_words,
+      .doc = "`Origin` headers to accept, beyond this machine's own." },
+    { KEY(state_dir), &as_path, "../state",
+      .doc = "Holds the database, `admin.sock` and the first keys." },
+    { KEY(drain_timeout_ms), &as_integer, "30000", .most = LONGEST_WAIT_MS,
+      .doc = "How long open calls may go on after SIGTERM." },
+    { KEY(http.header_timeout_ms), MILLISECONDS("10000"),
+      .doc = "Time for a client to send a request's headers." },
+    { KEY(http.body_timeout_ms), MILLISECONDS("30000"),
+      .doc = "Time for a client to send a request's body." },
+    { KEY(http.idle_timeout_ms), MILLISECONDS("75000"),
+      .doc = "How long an idle connection stays open." },
+    { KEY(http.max_connections), &as_integer, "10240", .least = 1, .most = 1000000,
+      .doc = "Connections open at once." },
+    { KEY(admin.group), &as_word,
+      .doc = "A Unix group that may use the admin socket, as root and the gateway's user may." },
+    { KEY(log.level), &as_choice, "info", .choices = "debug info warn error",
+      .doc = "The least severe lines that are logged." },
+    { KEY(log.file), &as_path, .otherwise = "standard error", .doc = "Where JSON lines go." },
+    { KEY(log.debug), &as_boolean, "false", .doc = "`true` means `log.level: debug`." },
+    { SETTING_AT(struct config, "debug", log.debug), &as_boolean, "false",
+      .doc = "Another place for `log.debug`." },
+    { KEY(auth.mode), &as_choice, "api_key", .choices = "api_key none", .unavailable = "oauth2",
+      .doc = "`none` serves agents without a key, and only on a loopback `host`." },
+    { KEY(tool.registry_dir), &as_path, "../tools",
+      .doc = "The folder of tool declarations. It must exist." },
+    { KEY(tool.register_refresh_interval), &as_number, "60", .most = 86400,
+      .doc = "Seconds between looks for changed files; 0 is never." },
+    { KEY(tool.default_timeout_ms), MILLISECONDS("15000"),
+      .doc = "Time for a call, unless its tool says otherwise." },
+    { KEY(tool.max_result_bytes), &as_size, "64KiB", .least = 1, .most = MiB(1024),
+      .doc = "A longer result is cut. On `/mcp` that happens only if this or the tool's own key "
+             "is set." },
+    { KEY(rate_limit.enabled), &as_boolean, "true", .doc = "Whether each caller is limited." },
+    { KEY(rate_limit.qps), &as_number, "50", .least = LEAST_QPS, .most = MOST_QPS,
+      .doc = "Calls a second for each caller." },
+    { KEY(rate_limit.burst), &as_integer, "100", .least = 1, .most = MOST_QPS,
+      .doc = "Calls that a caller may make at once after a pause." },
+    { KEY(sandbox.policy_dir), &as_path, "../policies",
+      .doc = "The folder of named policies. The default one need not exist." },
+    { KEY(sandbox.first_uid), &as_integer, "1879048192", .least = 1000, .most = 2147000000,
+      .doc = "As root: the start of the range from which workers and tools get their uids." },
+    { KEY(sandbox.max_running), &as_integer, "64", .least = 1, .most = 4096,
+      .doc = "Sandboxes that run at once, of all tools together." },
+    { KEY(groups), &as_groups,
+      .doc = "What the keys of a group may do: `readers: {scopes: [\"filesystem:read\"], tools: "
+             "[\"docs.*\"]}`." },
+
+    UNAVAILABLE("tls"),
+    UNAVAILABLE("admin.tls"),
+    UNAVAILABLE("auth.oauth2"),
+    UNAVAILABLE("approval.require_credential"),
+    UNAVAILABLE("guardrails"),
+    UNAVAILABLE("rules"),
+    UNAVAILABLE("store"),
+    UNAVAILABLE("providers"),
+    UNAVAILABLE("models"),
+
+    IDLE("admin.host"),
+    IDLE("admin.port"),
+    IDLE("tool.health_interval"),
+    IDLE("tool.retry"),
+    IDLE("retry"),
+    IDLE("circuit_breaker"),
+    IDLE("approval.expires_ms"),
+    IDLE("approval.wait_ms"),
+    IDLE("skills"),
+    IDLE("model"),
+    IDLE("agent"),
+    { 0 },
+};
+
+static const char *config_in(struct arena *arena, const char *folder) {
+    static const char *const names[] = { "gateway.yaml", "gateway.yml", "gateway.json",
+                                         "config/gateway.yaml" };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *path = path_resolve(arena, folder, names[i]);
+        if (access(path, F_OK) == 0)
+            return path;
+    }
+    return NULL;
+}
+
+static const char *absolute(struct arena *arena, const char *path) {
+    char here[PATH_MAX];
+    return path_resolve(arena, getcwd(here, sizeof here) ? here : "/", path);
+}
+
+static const char *find_named(struct arena *arena, const char *name, const char *by,
+                              struct error *err) {
+    const char *path = absolute(arena, name);
+    struct stat status;
+    if (stat(path, &status) < 0) {
+        error_set(err, NULL, ERR_CONFIG, "cannot read %s: %m; correct %s", path, by);
+        return NULL;
+    }
+    const char *file = S_ISDIR(status.st_mode) ? config_in(arena, path) : path;
+    if (!file)
+        error_set(err, NULL, ERR_CONFIG, "there is no gateway.yaml in %s; correct %s", path, by);
+    return file;
+}
+
+static const char *find_usual(struct arena *arena, struct error *err) {
+    const char *home = getenv("HOME");
+    const char *file = NULL;
+    if (home && home[0] == '/')
+        file = config_in(arena, arena_format(arena, "%s" USER_FOLDER, home));
+    file = file ? file : config_in(arena, SYSTEM_FOLDER);
+    if (!file)
+        error_set(err, NULL, ERR_CONFIG,
+                  "there is no gateway.yaml in ~" USER_FOLDER " or " SYSTEM_FOLDER
+                  "; name one with "
+                  "--config or TOOLGATE_CONFIG, or make one with 'toolgate init DIR'");
+    return file;
+}
+
+char *config_find(const char *given, struct error *err) {
+    scoped(arena) struct arena arena = { 0 };
+    const char *variable = getenv("TOOLGATE_CONFIG");
+    const char *path = NULL;
+    if (given)
+        path = find_named(&arena, given, "--config", err);
+    else if (variable && variable[0])
+        path = find_named(&arena, variable, "TOOLGATE_CONFIG", err);
+    else
+        path = find_usual(&arena, err);
+    return path ? text_copy(path) : NULL;
+}
+
+/* The home comes from the path, so that root finds the state of a user's gateway. */
+static void preset_usual_folders(struct config *config, const char *folder) {
+    size_t home_size = strlen(folder) - MIN(strlen(folder), strlen(USER_FOLDER));
+    if (strcmp(folder, SYSTEM_FOLDER) == 0)
+        config->state_dir = "/var/lib/toolgate";
+    else if (strcmp(folder + home_size, USER_FOLDER) == 0)
+        config->state_dir =
+            arena_format(&config->arena, "%.*s/.local/state/toolgate", (int)home_size, folder);
+    else
+        return;
+    config->tool.registry_dir = path_resolve(&config->arena, folder, "tools");
+    config->sandbox.policy_dir = path_resolve(&config->arena, folder, "policies");
+}
+
+static bool is_loopback(const char *host) {
+    struct in_addr v4;
+    struct in6_addr v6;
+    if (inet_pton(AF_INET, host, &v4) == 1)
+        return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (inet_pton(AF_INET6, host, &v6) == 1)
+        return IN6_IS_ADDR_LOOPBACK(&v6);
+    return strcasecmp(host, "localhost") == 0;
+}
+
+static void check_open_door(struct config *config, const struct reading *reading) {
+    if (config->auth.mode != AUTH_NONE || is_loopback(config->host))
+        return;
+    node_fault(setting_given(reading, &config->auth.mode), reading->faults,
+               "'auth.mode: none' would let anyone who reaches %s call every tool; use api_key, "
+               "or a loopback host such as 127.0.0.1",
+               config->host);
+    config->auth.mode = AUTH_API_KEY;
+}
+
+static void read_file(struct config *config, struct reading *reading) {
+    const struct node *root = document_read(config->path, &config->arena, reading->faults);
+    struct stat status;
+    if (!root)
+        return;
+    if (stat(config->path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH))
+        node_fault(root, reading->faults, "everyone may write this file; run chmod o-w on it");
+    settings_apply(reading, config_settings, root, config);
+}
+
+/* A level from the environment outranks `debug` in the file. */
+static void settle_log_level(struct config *config, const struct reading *reading) {
+    const struct node *level = setting_given(reading, &config->log.level);
+    if (config->log.debug &&
+        (!level || level->line > 0 || setting_given(reading, &config->log.debug)->line == 0))
+        config->log.level = LEVEL_DEBUG;
+}
+
+struct config *config_load(const char *path, struct faults *faults, struct faults *warnings) {
+    struct config *config = allocate(sizeof *config);
+    struct arena *arena = &config->arena;
+    config->path = absolute(arena, path);
+    scoped(reading) struct reading reading = { arena, faults, warnings,
+                                               path_folder(arena, config->path),
+                                               .files_read = &config->files_read };
+    settings_preset(&reading, config_settings, config);
+    preset_usual_folders(config, reading.folder);
+    read_file(config, &reading);
+    settings_override(&reading, config_settings, config);
+
+    settle_log_level(config, &reading);
+    check_open_door(config, &reading);
+    config->tool.max_result_bytes_is_set = setting_given(&reading, &config->tool.max_result_bytes);
+    config->registry_dir_source = setting_given(&reading, &config->tool.registry_dir);
+    config->policy_dir_source = setting_given(&reading, &config->sandbox.policy_dir);
+    return config;
+}
+
+void drop_config(struct config **config) {
+    if (!*config)
+        return;
+    drop_arena(&(*config)->arena);
+    free(take(*config));
+}
