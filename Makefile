@@ -69,7 +69,7 @@ $(BUILD)/bin/toolgated: $(call objects,supervisor/main.c) $(BUILD)/supervisor.a 
 $(BUILD)/bin/toolgate: LIBRARIES := -lev -lyaml -ljansson -lm
 $(BUILD)/bin/toolgate: $(call objects,cli/main.c) $(BUILD)/cli.a $(COMMON)
 
-$(WORKERS): LIBRARIES = -lev -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lm $(LLHTTP_LIBRARY)
+$(WORKERS): LIBRARIES = -lev -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
 $(WORKERS): $(HELPERS)/toolgate-%: $(call objects,worker/%/main.c) $(BUILD)/worker.a $(SANDBOX)
 
 $(SANDBOX_HELPERS): LIBRARIES = -lev -lseccomp -lcap -lyaml -lm
@@ -77,7 +77,7 @@ $(SANDBOX_HELPERS): $(HELPERS)/toolgate-%: $(call objects,sandbox/%/main.c) $(SA
 
 # Criterion finds tests in sections that nothing refers to.
 TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lev -lyaml -ljansson -lseccomp -lcap -lcrypto -lpcre2-8 \
-	-lsqlite3 -lm $(LLHTTP_LIBRARY)
+	-lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
 $(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON)
