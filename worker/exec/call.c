@@ -1,0 +1,295 @@
+#include "worker/exec/call.h"
+
+#include "common/ipc/flow.h"
+#include "common/json/write.h"
+#include "common/map.h"
+#include "worker/exec/input.h"
+#include "worker/exec/pipe.h"
+#include "worker/exec/remarks.h"
+#include "worker/shared/result.h"
+#include "worker/shared/worker.h"
+
+#include <stdlib.h>
+
+/* Most commands are done within this many seconds, and all that they write fits in the pipes. Such
+ * a call costs no epoll_ctl and no wake-up but the supervisor's messages: we read once it is over.
+ * A tool that last filled a pipe is watched from the start. */
+#define UNWATCHED_SECONDS 0.01
+
+enum call_state {
+    RECEIVING, /* the arguments */
+    CHECKED,   /* and waiting for a sandbox */
+    RUNNING,
+    SENDING, /* the result */
+};
+
+struct call {
+    uint64_t id;
+    enum call_state state;
+    struct exec_tool *tool;
+    struct message_start start;
+    struct inflow inflow;
+    struct outflow outflow;
+
+    bool has_sandbox;
+    struct exec_pipe pipes[PIPE_COUNT];
+    ev_timer unwatched;
+    struct mask mask;
+
+    struct buffer request, input, output, errors, progress_line, log;
+    size_t input_written, bytes_read;
+    struct result result;
+};
+
+static struct map calls;
+
+static void close_pipes(struct call *call) {
+    ev_timer_stop(EV_DEFAULT, &call->unwatched);
+    for (size_t i = 0; call->has_sandbox && i < PIPE_COUNT; i++)
+        exec_pipe_close(&call->pipes[i]);
+}
+
+static void call_free(struct call *call) {
+    map_remove(&calls, MAP_KEY(call->id));
+    close_pipes(call);
+    drop_mask(&call->mask);
+    drop_buffer(&call->request);
+    drop_buffer(&call->input);
+    drop_buffer(&call->output);
+    drop_buffer(&call->errors);
+    drop_buffer(&call->progress_line);
+    drop_buffer(&call->log);
+    drop_result(&call->result);
+    free(call);
+}
+
+static struct slice call_log(struct call *call) {
+    if (call->errors.size > 0)
+        remarks_add_log(buffer_slice(&call->errors), &call->mask, &call->log);
+    drop_buffer(&call->errors);
+    return buffer_slice(&call->log);
+}
+
+/* Every call but a cancelled one ends here. */
+static void call_end(struct call *call, enum error_code code, const char *message,
+                     struct slice detail) {
+    const char *log = call_log(call).size ? buffer_text(&call->log) : "";
+    CHANNEL_SEND(supervisor, MSG_END, call->id, .end = { code, message, detail, log });
+    call_free(call);
+}
+
+static void call_fail(struct call *call, const struct error *err) {
+    scoped(buffer) struct buffer spare = { 0 };
+    scoped(buffer) struct buffer message = { 0 };
+    buffer_add(&message, mask_text(&call->mask, slice_of(err->message), &spare));
+    call_end(call, err->code, buffer_text(&message), SLICE(""));
+}
+
+static void take_progress(struct call *call, struct slice bytes) {
+    if (!(call->start.flags & OPEN_WANTS_EVENTS))
+        return;
+    scoped(buffer) struct buffer event = { 0 };
+    while (remarks_next_progress(&bytes, &call->progress_line, &call->mask, &event))
+        outflow_send_event(&call->outflow, supervisor, call->id, buffer_slice(&event));
+}
+
+static bool take_bytes(struct call *call, size_t pipe, struct slice bytes, struct error *err) {
+    call->bytes_read += bytes.size;
+    call->tool->fills_pipes = call->bytes_read > PIPE_CAPACITY / 2;
+    if (pipe == PIPE_ERRORS)
+        remarks_keep_errors(&call->errors, bytes, &call->mask);
+    else if (pipe == PIPE_PROGRESS)
+        take_progress(call, bytes);
+    else if (bytes.size <= MAX_MESSAGE_BYTES - call->output.size)
+        buffer_add(&call->output, bytes);
+    else
+        return fail(err, ERR_TOO_LARGE,
+                    "the tool wrote more than 16 MiB and was stopped; call it with narrower "
+                    "arguments");
+    return true;
+}
+
+static void on_readable(struct ev_loop *loop UNUSED, ev_io *ready, int events UNUSED) {
+    struct call *call = ready->data;
+    struct exec_pipe *pipe = OWNER_OF(ready, struct exec_pipe, ready);
+    struct error err;
+    if (!take_bytes(call, (size_t)(pipe - call->pipes), exec_pipe_read(pipe), &err))
+        call_fail(call, &err);
+}
+
+/* True once nothing is left to write. */
+static bool write_input(struct call *call) {
+    struct exec_pipe *pipe = &call->pipes[PIPE_INPUT];
+    call->input_written +=
+        exec_pipe_write(pipe, slice_after(buffer_slice(&call->input), call->input_written));
+    if (call->input_written < call->input.size)
+        return false;
+    exec_pipe_close(pipe);
+    drop_buffer(&call->input);
+    return true;
+}
+
+static void on_writable(struct ev_loop *loop UNUSED, ev_io *ready, int events UNUSED) {
+    write_input(ready->data);
+}
+
+static void watch_pipes(struct call *call) {
+    for (size_t i = 0; i < PIPE_COUNT; i++) {
+        if (!exec_pipe_watch(&call->pipes[i], i == PIPE_INPUT ? EV_WRITE : EV_READ)) {
+            struct error err;
+            error_set(&err, NULL, ERR_OVERLOADED, "cannot watch the tool's output: %m");
+            call_fail(call, &err);
+            return;
+        }
+    }
+}
+
+static void on_unwatched_too_long(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    watch_pipes(OWNER_OF(timer, struct call, unwatched));
+}
+
+static void run_when_ready(struct call *call) {
+    if (call->state != CHECKED || !call->has_sandbox)
+        return;
+    call->state = RUNNING;
+    if (write_input(call) && !call->tool->fills_pipes)
+        ev_timer_start(EV_DEFAULT, &call->unwatched);
+    else
+        watch_pipes(call);
+}
+
+static void check_arguments(struct call *call, struct slice request) {
+    struct error err;
+    scoped(buffer) struct buffer errors = { 0 };
+    if (exec_input_build(call->tool, request, &call->input, &errors, &err)) {
+        drop_buffer(&call->request);
+        call->state = CHECKED;
+        run_when_ready(call);
+        return;
+    }
+    scoped(buffer) struct buffer detail = { 0 };
+    if (errors.size > 0 && errors.size < MAX_DETAIL_BYTES - KiB(1))
+        buffer_format(&detail, "{\"errors\":%s}", buffer_text(&errors));
+    call_end(call, err.code, err.message, buffer_slice(&detail));
+}
+
+static bool on_start(uint64_t id, const struct message_start *start, struct error *err) {
+    struct exec_tool *tool = exec_tool_find(start->generation, start->index);
+    if (!tool)
+        return fail(err, ERR_PROTOCOL, "a call names a tool that was never declared");
+    struct call *call = allocate(sizeof *call);
+    *call = (struct call){ .id = id, .tool = tool, .start = *start };
+    ev_timer_init(&call->unwatched, on_unwatched_too_long, UNWATCHED_SECONDS, 0);
+    map_put(&calls, MAP_KEY(call->id), call);
+    if (start->size == 0)
+        check_arguments(call, SLICE(""));
+    return true;
+}
+
+static void on_data(struct call *call, struct slice bytes) {
+    if (call->state != RECEIVING || bytes.size > call->start.size - call->request.size) {
+        call_end(call, ERR_INVALID_REQUEST, "the arguments are longer than announced", SLICE(""));
+    } else if (bytes.size == call->start.size) {
+        check_arguments(call, bytes);
+    } else {
+        buffer_add(&call->request, bytes);
+        if (call->request.size == call->start.size)
+            check_arguments(call, buffer_slice(&call->request));
+        else
+            inflow_consumed(&call->inflow, supervisor, call->id, bytes.size);
+    }
+}
+
+static void on_sandbox(struct call *call, struct message *message) {
+    for (size_t i = 0; i < PIPE_COUNT; i++)
+        exec_pipe_open(&call->pipes[i], take_fd(&message->fds[i]),
+                       i == PIPE_INPUT ? on_writable : on_readable, call);
+    call->has_sandbox = true;
+    mask_add_secrets(&call->mask, message->sandbox.secrets);
+    run_when_ready(call);
+}
+
+static void send_result(struct call *call) {
+    if (outflow_send(&call->outflow, supervisor, call->id, call->result.data))
+        call_end(call, ERR_NONE, call->result.summary, buffer_slice(&call->result.detail));
+}
+
+/* Nobody writes any more, so a short read has emptied the pipe. */
+static bool read_rest(struct call *call, size_t pipe, struct error *err) {
+    struct slice bytes;
+    do {
+        bytes = exec_pipe_read(&call->pipes[pipe]);
+        if (!take_bytes(call, pipe, bytes, err))
+            return false;
+    } while (bytes.size == PIPE_CAPACITY);
+    return true;
+}
+
+static bool read_all_that_is_left(struct call *call, struct error *err) {
+    if (call->state != RUNNING)
+        return fail(err, ERR_INTERNAL, "the tool's sandbox ended before the tool could start");
+    if (!read_rest(call, PIPE_ERRORS, err) || !read_rest(call, PIPE_OUTPUT, err))
+        return false;
+    if (!(call->start.flags & OPEN_WANTS_EVENTS))
+        return true;
+    bool is_read = read_rest(call, PIPE_PROGRESS, err);
+    take_progress(call, SLICE("\n"));
+    return is_read;
+}
+
+static void end_as_failed(struct call *call, const struct message_sandbox_ended *ending) {
+    scoped(buffer) struct buffer message = { 0 };
+    scoped(buffer) struct buffer detail = { 0 };
+    remarks_describe_failure(ending, call_log(call), &message, &detail);
+    call_end(call, ERR_TOOL_FAILED, buffer_text(&message), buffer_slice(&detail));
+}
+
+static void end_with_result(struct call *call) {
+    struct result_rules rules = { call->tool->output, call->tool->output_schema, &call->mask,
+                                  call->start.max_result_bytes };
+    struct error err;
+    if (!result_shape(buffer_slice(&call->output), &rules, &call->result, &err)) {
+        call_fail(call, &err);
+        return;
+    }
+    call->state = SENDING;
+    close_pipes(call);
+    send_result(call);
+}
+
+static void on_sandbox_ended(struct call *call, const struct message_sandbox_ended *ending) {
+    struct error err;
+    if (!read_all_that_is_left(call, &err))
+        call_fail(call, &err);
+    else if (ending->signal || !call->tool->is_ok_status[ending->exit_status])
+        end_as_failed(call, ending);
+    else
+        end_with_result(call);
+}
+
+static bool on_credit(struct call *call, uint64_t size, struct error *err) {
+    if (!outflow_credit(&call->outflow, size))
+        return fail(err, ERR_PROTOCOL, "a call got credit for more than it sent");
+    if (call->state == SENDING)
+        send_result(call);
+    return true;
+}
+
+bool exec_call_on_message(struct message *message, struct error *err) {
+    struct call *call = map_get(&calls, MAP_KEY(message->id));
+    if (!call)
+        return message->type != MSG_START || on_start(message->id, &message->start, err);
+    if (message->type == MSG_DATA)
+        on_data(call, message->bytes);
+    else if (message->type == MSG_SANDBOX && !call->has_sandbox)
+        on_sandbox(call, message);
+    else if (message->type == MSG_SANDBOX_ENDED && call->state != SENDING)
+        on_sandbox_ended(call, &message->sandbox_ended);
+    else if (message->type == MSG_CREDIT)
+        return on_credit(call, message->number, err);
+    else if (message->type == MSG_CANCEL)
+        call_free(call);
+    else if (message->type != MSG_REPLY) /* we never ask, but a front may answer all the same */
+        return fail(err, ERR_PROTOCOL, "%s came out of turn", message_rules[message->type].name);
+    return true;
+}

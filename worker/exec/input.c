@@ -1,0 +1,129 @@
+#include "worker/exec/input.h"
+
+#include "common/argv.h"
+#include "common/json/scan.h"
+#include "common/json/write.h"
+
+#include <ctype.h>
+
+static bool refuse(const char *path, const char *reason, struct buffer *errors, struct error *err) {
+    buffer_add_text(errors, "[{");
+    put_text(errors, "path", path);
+    put_text(errors, "message", reason);
+    buffer_add_text(errors, "}]");
+    return fail(err, ERR_INVALID_ARGUMENTS, "%s: %s", path, reason);
+}
+
+static bool is_identifier(const char *name) {
+    for (const char *c = name; *c; c++)
+        if (!isalnum((unsigned char)*c) && *c != '_')
+            return false;
+    return name[0] && !isdigit((unsigned char)name[0]);
+}
+
+static bool refuse_value(const struct argv_refusal *refusal, struct slice arguments,
+                         struct buffer *errors, struct error *err) {
+    const char *name = refusal->placeholder.name;
+    scoped(buffer) struct buffer path = { 0 };
+    if (is_identifier(name)) {
+        buffer_format(&path, "$.%s", name);
+    } else {
+        buffer_add_text(&path, "$[");
+        json_add_string(&path, slice_of(name));
+        buffer_add_byte(&path, ']');
+    }
+    if (refusal->placeholder.use == ARGV_ITEMS &&
+        span_kind(span_member(arguments, name)) == SPAN_ARRAY)
+        buffer_format(&path, "[%zu]", refusal->item);
+    return refuse(buffer_text(&path), refusal->reason, errors, err);
+}
+
+static bool is_present(struct slice value) {
+    return span_kind(value) != SPAN_ABSENT && span_kind(value) != SPAN_NULL;
+}
+
+/* A string's characters; anything else as it was sent, so that a number keeps its digits. */
+static struct slice as_text(struct slice value, struct buffer *spare) {
+    return span_kind(value) == SPAN_STRING ? span_characters(value, spare) : value;
+}
+
+/* Stops once `values` is too large, which argv_try_fill then reports. */
+static bool add_items(struct slice array, struct buffer *values, struct argv_refusal *refusal) {
+    scoped(buffer) struct buffer spare = { 0 };
+    struct span_walk walk = span_walk(array);
+    for (size_t i = 0; values->size <= 2 * MAX_ARGV_VALUES_BYTES && span_next(&walk); i++) {
+        if (!is_present(walk.value)) {
+            refusal->item = i;
+            refusal->reason = "needs a value other than null";
+            return false;
+        }
+        argv_add_item(values, as_text(walk.value, &spare));
+    }
+    return true;
+}
+
+static bool add_values(struct slice template, struct slice arguments, struct buffer *values,
+                       struct argv_refusal *refusal) {
+    scoped(buffer) struct buffer spare = { 0 };
+    for (; argv_next_placeholder(&template, &refusal->placeholder); argv_end_value(values)) {
+        struct slice value = span_member(arguments, refusal->placeholder.name);
+        enum argv_use use = refusal->placeholder.use;
+        if (!is_present(value) || (use == ARGV_CONDITION && slice_is(value, "false")))
+            continue;
+        if (use == ARGV_CONDITION)
+            argv_add_item(values, SLICE(""));
+        else if (use == ARGV_ONE || span_kind(value) != SPAN_ARRAY)
+            argv_add_item(values, slice_head(as_text(value, &spare), MAX_ARGV_WORD_BYTES + 1));
+        else if (!add_items(value, values, refusal))
+            return false;
+    }
+    return true;
+}
+
+static bool add_command_line(struct slice template, struct slice arguments, struct buffer *input,
+                             struct argv_refusal *refusal) {
+    struct argv_preamble preamble = { 0 };
+    buffer_add(input, (struct slice){ (const char *)&preamble, sizeof preamble });
+    if (!add_values(template, arguments, input, refusal))
+        return false;
+    struct slice values = slice_after(buffer_slice(input), sizeof preamble);
+    preamble.size = (uint32_t)values.size;
+    memcpy(input->data, &preamble, sizeof preamble);
+    scoped(buffer) struct buffer words = { 0 };
+    return values.size == 0 || argv_try_fill(template, values, &words, refusal);
+}
+
+static void add_standard_input(const struct exec_tool *tool, struct slice arguments,
+                               struct buffer *input) {
+    if (tool->input == INPUT_JSON) {
+        buffer_reserve(input, arguments.size + 1);
+        buffer_add(input, arguments);
+        buffer_add_byte(input, '\n');
+    } else if (tool->input == INPUT_ARGUMENT) {
+        scoped(buffer) struct buffer spare = { 0 };
+        struct slice value = span_member(arguments, tool->input_argument);
+        if (is_present(value))
+            buffer_add(input, as_text(value, &spare));
+    }
+}
+
+bool exec_input_build(const struct exec_tool *tool, struct slice request, struct buffer *input,
+                      struct buffer *errors, struct error *err) {
+    struct slice arguments = SLICE("{}");
+    if (request.size > 0 && !span_scan(request, &arguments, err))
+        return false;
+    if (span_kind(arguments) != SPAN_OBJECT)
+        return refuse("$", "must be an object, with a member for each argument", errors, err);
+
+    scoped(buffer) struct buffer filled = { 0 };
+    if (schema_fill_defaults(tool->input_schema, arguments, &filled))
+        arguments = buffer_slice(&filled);
+    if (!schema_check(tool->input_schema, arguments, errors, err))
+        return false;
+
+    struct argv_refusal refusal;
+    if (!add_command_line(buffer_slice(&tool->argv), arguments, input, &refusal))
+        return refuse_value(&refusal, arguments, errors, err);
+    add_standard_input(tool, arguments, input);
+    return true;
+}

@@ -1,0 +1,9 @@
+/* input.h: from a caller's arguments to the bytes that a sandbox is given. */
+#pragma once
+#include "worker/exec/tool.h"
+
+/* Checks `request`, fills in defaults, and adds the preamble, the placeholders' values and standard
+ * input to the empty `input`. With ERR_INVALID_ARGUMENTS, `errors` has a JSON array as from
+ * schema_check. */
+MUST_USE bool exec_input_build(const struct exec_tool *tool, struct slice request,
+                               struct buffer *input, struct buffer *errors, struct error *err);

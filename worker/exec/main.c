@@ -1,0 +1,20 @@
+/* toolgate-exec: checks a local command's arguments, feeds and drains its sandbox, and shapes the
+ * result. It holds no file and starts no program. */
+#include "worker/exec/call.h"
+#include "worker/exec/pipe.h"
+#include "worker/exec/tool.h"
+#include "worker/shared/worker.h"
+
+static bool on_message(struct message *message, struct error *err) {
+    switch (message->type) {
+    case MSG_DECLARE: exec_tool_declare(message->id, &message->declare); return true;
+    case MSG_RETIRE: exec_tools_retire(message->id); return true;
+    default: return exec_call_on_message(message, err);
+    }
+}
+
+int main(int argc, char **argv) {
+    static const struct worker_role role = { .prepare = exec_pipes_prepare,
+                                             .on_message = on_message };
+    return worker_run(&role, argc, argv);
+}

@@ -1,0 +1,83 @@
+#include "worker/exec/remarks.h"
+
+#include "common/json/write.h"
+#include "common/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#define SHELL_STATUS_OF_SIGNAL(signal) (128 + (signal))
+
+void remarks_keep_errors(struct buffer *kept, struct slice bytes, const struct mask *mask) {
+    size_t wanted = MAX_ERROR_TAIL_BYTES + mask->reach;
+    buffer_add(kept, bytes);
+    if (kept->size > 2 * wanted)
+        buffer_consume(kept, kept->size - wanted);
+}
+
+static struct slice without_final_space(struct slice text) {
+    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+void remarks_add_log(struct slice kept, const struct mask *mask, struct buffer *log) {
+    size_t dropped = kept.size - MIN(kept.size, MAX_ERROR_TAIL_BYTES);
+    struct slice tail = slice_after(kept, utf8_head(kept, dropped).size);
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice rest = without_final_space(mask_part(mask, kept, tail, &spare));
+    for (struct slice piece; slice_split(&rest, '\0', &piece);)
+        buffer_add(log, piece);
+}
+
+static struct slice last_line(struct slice text) {
+    const char *end = memrchr(text.data, '\n', text.size);
+    return end ? slice_after(text, (size_t)(end + 1 - text.data)) : text;
+}
+
+void remarks_describe_failure(const struct message_sandbox_ended *ending, struct slice log,
+                              struct buffer *message, struct buffer *detail) {
+    buffer_add_byte(detail, '{');
+    if (ending->signal) {
+        const char *name = sigabbrev_np((int)ending->signal);
+        buffer_format(message, "the tool was killed by signal %" PRIu64, ending->signal);
+        if (name)
+            buffer_format(message, " (SIG%s)", name);
+        put_number(detail, "exit_status", SHELL_STATUS_OF_SIGNAL(ending->signal));
+        put_number(detail, "signal", ending->signal);
+    } else {
+        buffer_format(message, "the tool failed with exit status %" PRIu64, ending->exit_status);
+        put_number(detail, "exit_status", ending->exit_status);
+    }
+    buffer_add_byte(detail, '}');
+
+    if (ending->reason[0])
+        buffer_format(message, "; %s", ending->reason);
+    if (log.size > 0) {
+        buffer_add_text(message, ": ");
+        text_add_printable(message, utf8_head(last_line(log), MAX_ERROR_LINE_BYTES));
+    }
+}
+
+static void finish_line(struct buffer *line, const struct mask *mask, struct buffer *event) {
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice text = without_final_space(buffer_slice(line));
+    struct slice masked = mask_part(mask, text, utf8_head(text, MAX_PROGRESS_LINE_BYTES), &spare);
+    text_add_printable(event, utf8_head(masked, MAX_PROGRESS_LINE_BYTES));
+    line->size = 0;
+}
+
+bool remarks_next_progress(struct slice *rest, struct buffer *line, const struct mask *mask,
+                           struct buffer *event) {
+    /* One byte more than is shown tells whether the cut falls inside a character. */
+    size_t longest = MAX_PROGRESS_LINE_BYTES + 1 + mask->reach;
+    event->size = 0;
+    for (struct slice piece; event->size == 0 && rest->size > 0;) {
+        size_t size_before = rest->size;
+        slice_split(rest, '\n', &piece);
+        buffer_add(line, slice_head(piece, longest - line->size));
+        if (piece.size < size_before)
+            finish_line(line, mask, event);
+    }
+    return event->size > 0;
+}

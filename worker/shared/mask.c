@@ -1,0 +1,171 @@
+#include "worker/shared/mask.h"
+
+#include "common/json/scan.h"
+#include "common/json/write.h"
+#include "common/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define LONGEST_ESCAPE_OF_A_BYTE 6
+/* A long line of a key file is secret by itself; a short one, such as "users:", is not. */
+#define SHORTEST_SECRET_LINE 16
+
+static struct slice trimmed(struct slice text) {
+    while (text.size && isspace((unsigned char)text.data[0]))
+        text = slice_after(text, 1);
+    while (text.size && isspace((unsigned char)text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+static void add_secret(struct mask *mask, struct slice secret) {
+    *ARENA_PUSH(&mask->arena, mask->secrets, mask->count) = secret;
+    mask->reach = MAX(mask->reach, secret.size * LONGEST_ESCAPE_OF_A_BYTE);
+}
+
+void mask_add_secrets(struct mask *mask, struct slice secrets) {
+    for (struct slice secret; slice_split(&secrets, '\0', &secret);) {
+        secret = trimmed(secret);
+        if (secret.size == 0)
+            continue;
+        secret.data = arena_copy(&mask->arena, secret);
+        add_secret(mask, secret);
+        for (struct slice rest = secret, line; slice_split(&rest, '\n', &line);)
+            if (line.size < secret.size && trimmed(line).size >= SHORTEST_SECRET_LINE)
+                add_secret(mask, trimmed(line));
+    }
+}
+
+void drop_mask(struct mask *mask) {
+    drop_arena(&mask->arena);
+    *mask = (struct mask){ 0 };
+}
+
+/* A flag for each byte of `text`, or NULL if none belongs to a secret. Marking first and replacing
+ * afterwards hides the whole of two secrets that overlap. */
+static bool *mark_secrets(const struct mask *mask, struct slice text) {
+    bool *marks = NULL;
+    for (const struct slice *secret = mask->secrets; secret < mask->secrets + mask->count;
+         secret++) {
+        const char *found;
+        for (size_t at = 0;
+             (found = memmem(text.data + at, text.size - at, secret->data, secret->size));) {
+            marks = marks ? marks : allocate(text.size);
+            at = (size_t)(found - text.data) + secret->size;
+            memset(marks + at - secret->size, true, secret->size);
+        }
+    }
+    return marks;
+}
+
+static bool read_code_unit(struct slice text, uint32_t *unit) {
+    if (text.size < 6 || !slice_starts_with(text, SLICE("\\u")))
+        return false;
+    char digits[5] = { 0 };
+    memcpy(digits, text.data + 2, 4);
+    *unit = (uint32_t)strtoul(digits, NULL, 16);
+    return strspn(digits, "0123456789abcdefABCDEF") == 4;
+}
+
+/* Adds what the start of `text` stands for, be it an escape or a byte, and yields its size. */
+static size_t unescape_next(struct slice text, struct buffer *out) {
+    static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+    uint32_t high, low;
+    if (read_code_unit(text, &high)) {
+        bool is_pair = high >> 10 == 0xd800 >> 10 && read_code_unit(slice_after(text, 6), &low) &&
+                       low >> 10 == 0xdc00 >> 10;
+        utf8_add(out, is_pair ? 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff)) : high);
+        return is_pair ? 12 : 6;
+    }
+    const char *letter = text.size > 1 && text.data[0] == '\\'
+                             ? memchr(letters, text.data[1], sizeof letters - 1)
+                             : NULL;
+    buffer_add_byte(out, letter ? meanings[letter - letters] : text.data[0]);
+    return letter ? 2 : 1;
+}
+
+static void mark_escaped_secrets(const struct mask *mask, struct slice text, bool **marks) {
+    scoped(buffer) struct buffer plain = { 0 };
+    for (size_t at = 0; at < text.size;)
+        at += unescape_next(slice_after(text, at), &plain);
+    scoped(memory) bool *plain_marks = mark_secrets(mask, buffer_slice(&plain));
+    if (!plain_marks)
+        return;
+    *marks = *marks ? *marks : allocate(text.size);
+    plain.size = 0;
+    for (size_t at = 0, size; at < text.size; at += size) {
+        bool is_secret = plain_marks[plain.size];
+        size = unescape_next(slice_after(text, at), &plain);
+        if (is_secret)
+            memset(*marks + at, true, size);
+    }
+}
+
+struct slice mask_part(const struct mask *mask, struct slice text, struct slice part,
+                       struct buffer *spare) {
+    if (mask->count == 0 || part.size == 0)
+        return part;
+    scoped(memory) bool *marks = mark_secrets(mask, text);
+    if (memchr(text.data, '\\', text.size))
+        mark_escaped_secrets(mask, text, &marks);
+    if (!marks)
+        return part;
+    const bool *is_secret = marks + (part.data - text.data);
+    spare->size = 0;
+    for (size_t i = 0; i < part.size; i++) {
+        if (!is_secret[i])
+            buffer_add_byte(spare, part.data[i]);
+        else if (i == 0 || !is_secret[i - 1])
+            buffer_add(spare, SLICE(MASK_TEXT));
+    }
+    return buffer_slice(spare);
+}
+
+struct slice mask_text(const struct mask *mask, struct slice text, struct buffer *spare) {
+    return mask_part(mask, text, text, spare);
+}
+
+/* Adds `json` with each key and scalar masked by itself. False if none had to be. */
+static bool mask_scalars(const struct mask *mask, struct slice json, struct buffer *out) {
+    scoped(buffer) struct buffer unescaped = { 0 };
+    scoped(buffer) struct buffer spare = { 0 };
+    size_t copied = 0;
+    for (size_t at = 0; at < json.size;) {
+        if (strchr("{}[],: \t\r\n", json.data[at])) {
+            at++;
+            continue;
+        }
+        struct slice scalar = span_first(slice_after(json, at));
+        struct slice text = scalar.data[0] == '"' ? span_characters(scalar, &unescaped) : scalar;
+        struct slice masked = mask_text(mask, text, &spare);
+        if (masked.data != text.data) {
+            buffer_add(out, (struct slice){ json.data + copied, at - copied });
+            json_add_string(out, masked);
+            copied = at + scalar.size;
+        }
+        at += scalar.size;
+    }
+    if (copied > 0)
+        buffer_add(out, slice_after(json, copied));
+    return copied > 0;
+}
+
+struct slice mask_json(const struct mask *mask, struct slice json, struct buffer *spare) {
+    if (mask->count == 0)
+        return json;
+    spare->size = 0;
+    struct slice masked = mask_scalars(mask, json, spare) ? buffer_slice(spare) : json;
+
+    /* Masking may have made two keys alike. */
+    struct error err;
+    scoped(memory) bool *left = mark_secrets(mask, masked);
+    if (!left && (masked.data == json.data || span_scan(masked, &masked, &err)))
+        return masked;
+    scoped(buffer) struct buffer text = { 0 };
+    scoped(buffer) struct buffer quoted = { 0 };
+    json_add_string(&quoted, mask_text(mask, masked, &text));
+    spare->size = 0;
+    buffer_add(spare, buffer_slice(&quoted));
+    return buffer_slice(spare);
+}

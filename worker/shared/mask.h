@@ -1,0 +1,28 @@
+/* mask.h: keeps a backend's secrets out of what comes back from it. A secret is found as it is and
+ * behind JSON escapes. A tool that encodes it some other way is not caught. */
+#pragma once
+#include "common/arena.h"
+#include "common/buffer.h"
+
+#define MASK_TEXT "***"
+
+/* Zeroed, it masks nothing. */
+struct mask {
+    struct arena arena;
+    struct slice *secrets;
+    size_t count;
+    size_t reach; /* the most bytes that one secret can take up, however it is escaped */
+};
+
+/* Each of `secrets` ends with NUL. They are copied. */
+void mask_add_secrets(struct mask *mask, struct slice secrets);
+void drop_mask(struct mask *mask);
+
+/* Each yields its input itself if that holds no secret, or else the new contents of `spare`. */
+struct slice mask_text(const struct mask *mask, struct slice text, struct buffer *spare);
+/* Only `part` of `text`. With `reach` bytes around it, a secret across its edge is masked too. */
+struct slice mask_part(const struct mask *mask, struct slice text, struct slice part,
+                       struct buffer *spare);
+/* Scanned JSON stays valid: a number with a secret in it becomes a string, and so does the whole
+ * text if a secret spans several values. */
+struct slice mask_json(const struct mask *mask, struct slice json, struct buffer *spare);

@@ -1,0 +1,160 @@
+#include "worker/shared/result.h"
+
+#include "common/json/scan.h"
+#include "common/json/write.h"
+#include "common/text.h"
+#include "worker/shared/cut.h"
+
+#include <resolv.h>
+
+void drop_result(struct result *result) {
+    drop_buffer(&result->detail);
+    drop_buffer(&result->storage);
+}
+
+static void summarise_count(struct result *result, size_t count, const char *noun) {
+    snprintf(result->summary, sizeof result->summary, "%zu %s%s", count, noun,
+             count == 1 ? "" : "s");
+}
+
+static size_t count_members(struct slice container) {
+    size_t count = 0;
+    for (struct span_walk walk = span_walk(container); span_next(&walk);)
+        count++;
+    return count;
+}
+
+static void summarise_json(struct result *result) {
+    static const char *const scalars[] = {
+        [SPAN_NULL] = "null",
+        [SPAN_BOOLEAN] = "a boolean",
+        [SPAN_NUMBER] = "a number",
+        [SPAN_STRING] = "a string",
+    };
+    enum span_kind kind = span_kind(result->data);
+    if (kind == SPAN_ARRAY || kind == SPAN_OBJECT)
+        summarise_count(result, count_members(result->data), kind == SPAN_ARRAY ? "item" : "field");
+    else
+        snprintf(result->summary, sizeof result->summary, "%s", scalars[kind]);
+}
+
+static void read_base64(struct slice bytes, struct result *result) {
+    size_t room = roundup(bytes.size, 3) / 3 * 4 + 1;
+    buffer_add_byte(&result->storage, '"');
+    char *end = buffer_reserve(&result->storage, room);
+    result->storage.size += (size_t)b64_ntop((const u_char *)bytes.data, bytes.size, end, room);
+    buffer_add_byte(&result->storage, '"');
+    result->is_base64 = true;
+    snprintf(result->summary, sizeof result->summary, "%zu bytes that are not UTF-8, in base64",
+             bytes.size);
+}
+
+static void read_lines(struct slice text, struct result *result) {
+    size_t count = 0;
+    buffer_add_byte(&result->storage, '[');
+    for (struct slice line; slice_split(&text, '\n', &line); count++) {
+        line.size -= line.size > 0 && line.data[line.size - 1] == '\r';
+        put_string(&result->storage, NULL, line);
+    }
+    buffer_add_byte(&result->storage, ']');
+    summarise_count(result, count, "line");
+}
+
+static void read_text(struct slice text, struct result *result) {
+    json_add_string(&result->storage, text);
+    size_t count = 0;
+    for (struct slice line; slice_split(&text, '\n', &line);)
+        count++;
+    if (count > 0)
+        summarise_count(result, count, "line");
+    else
+        snprintf(result->summary, sizeof result->summary, "no output");
+}
+
+static bool read_output(struct slice output, enum command_output format, const struct mask *mask,
+                        struct result *result, struct error *err) {
+    struct slice json;
+    if ((format == OUTPUT_AUTO || format == OUTPUT_JSON) && span_scan(output, &json, err)) {
+        result->data = mask_json(mask, json, &result->storage);
+        summarise_json(result);
+        return true;
+    }
+    if (format == OUTPUT_JSON)
+        return fail(err, ERR_TOOL_FAILED, "the tool's output is not JSON: %s", err->message);
+
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice text = mask_text(mask, output, &spare);
+    if (!utf8_is_valid(text))
+        read_base64(text, result);
+    else if (format == OUTPUT_LINES)
+        read_lines(text, result);
+    else
+        read_text(text, result);
+    result->data = buffer_slice(&result->storage);
+    return true;
+}
+
+/* The masked data is checked first, so that a message quotes nothing else. If masking is all that
+ * is wrong with it, the tool has kept its word. */
+static bool check_schema(struct slice output, const struct result_rules *rules,
+                         const struct result *masked, struct error *err) {
+    scoped(buffer) struct buffer errors = { 0 };
+    if (!rules->schema || schema_check(rules->schema, masked->data, &errors, err))
+        return true;
+    scoped(result) struct result plain = { 0 };
+    struct error unused;
+    if (rules->mask->count > 0 &&
+        read_output(output, rules->format, &(struct mask){ 0 }, &plain, &unused) &&
+        schema_check(rules->schema, plain.data, &errors, &unused))
+        return true;
+    return fail(err, ERR_TOOL_FAILED, "the tool's output does not match its output_schema: %s",
+                err->message);
+}
+
+/* False if only white space had to go. */
+static bool cut_data(struct result *result, size_t max_bytes) {
+    /* Base64 decodes only in fours, and has two quotes around it. */
+    size_t room = result->is_base64 && max_bytes >= 2 ? (max_bytes - 2) / 4 * 4 + 2 : max_bytes;
+    struct buffer kept = { 0 };
+    enum cut cut = cut_json(result->data, room, &kept);
+    if (cut == CUT_NOTHING)
+        buffer_add_text(&kept, "null");
+    drop_buffer(&result->storage);
+    result->storage = kept;
+    result->data = buffer_slice(&kept);
+    return cut != CUT_WHOLE;
+}
+
+static void summarise_cut(struct result *result, size_t whole_size) {
+    char whole[64], kept[64] = "the beginning";
+    snprintf(whole, sizeof whole, "%s", result->summary);
+    if (span_kind(result->data) == SPAN_ARRAY)
+        snprintf(kept, sizeof kept, "the first %zu", count_members(result->data));
+    snprintf(result->summary, sizeof result->summary,
+             "%s, cut to %s (%zu of %zu bytes); for the rest, call again with narrower arguments, "
+             "or have the operator raise max_result_bytes",
+             whole, kept, result->data.size, whole_size);
+}
+
+bool result_shape(struct slice output, const struct result_rules *rules, struct result *result,
+                  struct error *err) {
+    if (!read_output(output, rules->format, rules->mask, result, err) ||
+        !check_schema(output, rules, result, err))
+        return false;
+
+    size_t whole_size = result->data.size;
+    bool is_cut =
+        rules->max_bytes > 0 && whole_size > rules->max_bytes && cut_data(result, rules->max_bytes);
+    if (!is_cut && !result->is_base64)
+        return true;
+    buffer_add_byte(&result->detail, '{');
+    if (result->is_base64)
+        put_text(&result->detail, "encoding", "base64");
+    if (is_cut) {
+        put_bool(&result->detail, "truncated", true);
+        put_number(&result->detail, "total_bytes", whole_size);
+        summarise_cut(result, whole_size);
+    }
+    buffer_add_byte(&result->detail, '}');
+    return true;
+}

@@ -1,0 +1,26 @@
+/* result.h: a backend's output as the one shape that callers get: JSON data and a summary. */
+#pragma once
+#include "common/ipc/message.h"
+#include "worker/shared/mask.h"
+#include "worker/shared/schema/schema.h"
+
+struct result_rules {
+    enum command_output format;
+    const struct schema *schema; /* or NULL */
+    const struct mask *mask;
+    size_t max_bytes; /* of `data`; 0 is no limit */
+};
+
+/* Zeroed is ready. */
+struct result {
+    struct slice data;    /* may lie within the output that it was made from */
+    struct buffer detail; /* as in struct outcome */
+    char summary[256];    /* says nothing of the contents, since it is logged */
+    bool is_base64;
+    struct buffer storage;
+};
+
+/* Reads, masks, checks and cuts, in that order. False gives ERR_TOOL_FAILED. */
+MUST_USE bool result_shape(struct slice output, const struct result_rules *rules,
+                           struct result *result, struct error *err);
+void drop_result(struct result *result);
