@@ -18,3 +18,7 @@ void fault_describe(const struct error *fault, struct buffer *out);
 /* Adds a line for each, safe to show on a terminal. */
 void faults_describe(const struct faults *faults, struct buffer *out);
 void drop_faults(struct faults *faults);
+
+static inline size_t faults_total(const struct faults *faults) {
+    return faults->count + faults->omitted;
+}

@@ -1,4 +1,4 @@
-/* parameter.h: what a declaration's schema says about one parameter. Private to common/argv. */
+/* parameter.h: what a declaration's schema says about one parameter. */
 #pragma once
 #include "common/settings/document.h"
 
