@@ -1,0 +1,23 @@
+/* policies.h: the operator's sandbox policies, by name or written inside a declaration. */
+#pragma once
+#include "sandbox/policy.h"
+#include "supervisor/registry/survey.h"
+
+#define MAX_EXTENDS_DEPTH 32
+
+struct policies {
+    struct reading base; /* where everything is kept and reported */
+    const char *folder;
+    struct map by_name;
+    size_t resolutions;
+};
+
+extern const struct setting policy_settings[];
+
+/* Reads and checks every file of `survey`, whether or not a tool uses it. */
+struct policies policies_load(struct reading base, const char *folder, const struct survey *survey);
+/* `sandbox` is a declaration's: a policy, its name, a list of names, or NULL for the default. False
+ * if a named policy that it rests on has a fault, which may have been reported earlier. */
+MUST_USE bool policies_resolve(struct policies *policies, const struct node *sandbox,
+                               struct policy *policy);
+void drop_policies(struct policies *policies); /* what was resolved lives on in the arena */
