@@ -75,6 +75,16 @@ void text_add_printable(struct buffer *out, struct slice text) {
     }
 }
 
+void text_add_shell_word(struct buffer *out, const char *text) {
+    static const char plain[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-./:";
+    const char *quote = text[0] && !text[strspn(text, plain)] ? "" : "'";
+    buffer_add_text(out, quote);
+    for (const char *at = text; *at; at++)
+        buffer_add(out, *at == '\'' ? SLICE("'\\''") : (struct slice){ at, 1 });
+    buffer_add_text(out, quote);
+}
+
 void text_to_hex(const void *bytes, size_t size, char *hex) {
     const unsigned char *byte = bytes;
     for (size_t i = 0; i < size; i++) {

@@ -13,6 +13,8 @@ struct slice utf8_head(struct slice text, size_t size);
 bool text_is_disguise(uint32_t code);
 /* Adds `text` with those, and bytes that are not UTF-8, as visible escapes. */
 void text_add_printable(struct buffer *out, struct slice text);
+/* Adds `text` as one word of a shell command for a person to paste, quoted if it needs to be. */
+void text_add_shell_word(struct buffer *out, const char *text);
 
 /* Writes 2 * size digits and a NUL. */
 void text_to_hex(const void *bytes, size_t size, char *hex);

@@ -1,6 +1,7 @@
 #include "supervisor/welcome.h"
 
 #include "common/files.h"
+#include "common/text.h"
 
 #include <unistd.h>
 
@@ -9,12 +10,9 @@
     "\"arguments\":{\"keyword\":\"license\",\"max_results\":3}}"
 
 static const char *shell_word(const char *text, struct arena *arena) {
-    if (!text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-./:")])
-        return text;
     scoped(buffer) struct buffer word = { 0 };
-    for (const char *at = text; *at; at++)
-        buffer_add(&word, *at == '\'' ? SLICE("'\\''") : (struct slice){ at, 1 });
-    return arena_format(arena, "'%s'", buffer_text(&word));
+    text_add_shell_word(&word, text);
+    return arena_copy(arena, buffer_slice(&word));
 }
 
 void welcome_print(const struct registry *registry, const char *url) {
