@@ -6,9 +6,9 @@
 
 const struct field admin_request_layout[] = {
     F(name, KiB(1)),
-    F(scopes, KiB(8)),
-    F(groups, KiB(8)),
-    F(tools, KiB(8)),
+    F(scopes, MAX_ADMIN_LIST_BYTES),
+    F(groups, MAX_ADMIN_LIST_BYTES),
+    F(tools, MAX_ADMIN_LIST_BYTES),
     F(expires_ms, INT64_MAX / 2),
     F(tool, KiB(1)),
     F(caller, KiB(1)),

@@ -28,6 +28,7 @@
 
 #define ADMIN_SOCKET_NAME "admin.sock"
 #define MAX_ADMIN_REQUEST_BYTES KiB(32)
+#define MAX_ADMIN_LIST_BYTES KiB(8)
 
 struct admin_request {
     const char *name;
