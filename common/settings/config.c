@@ -56,7 +56,7 @@ static const struct setting_type as_host = { "address", .parse = parse_host };
 #define KEY(field) SETTING_AT(struct config, #field, field)
 #define MILLISECONDS(initially) &as_integer, initially, .least = 1, .most = LONGEST_WAIT_MS
 
-const struct setting config_settings[] = {
+static const struct setting rows[] = {
     { KEY(host), &as_host, "127.0.0.1", .doc = "The address on which agents are served." },
     { KEY(port), &as_integer, "9100", .most = 65535, .doc = "0 lets the kernel choose." },
     { KEY(allowed_hosts), &as_words,
@@ -132,6 +132,7 @@ const struct setting config_settings[] = {
     IDLE("agent"),
     { 0 },
 };
+const struct setting *const config_settings = rows;
 
 static const char *config_in(struct arena *arena, const char *folder) {
     static const char *const names[] = { "gateway.yaml", "gateway.yml", "gateway.json",

@@ -1,7 +1,7 @@
 /* config.h: gateway.yaml. Read by the supervisor, and by `toolgate` to find the admin socket.
  * Paths are absolute; a text that is not set is NULL. */
 #pragma once
-#include "common/settings/table.h"
+#include "common/settings/document.h"
 
 enum log_level {
     LEVEL_DEBUG,
@@ -72,7 +72,7 @@ struct config {
     const struct node *registry_dir_source, *policy_dir_source;
 };
 
-extern const struct setting config_settings[];
+extern const struct setting *const config_settings;
 
 /* `given` (--config, a file or its folder) or else TOOLGATE_CONFIG, ~/.config/toolgate and
  * /etc/toolgate. The caller frees the absolute path. NULL says where it looked. */

@@ -1,5 +1,6 @@
 /* policies.h: the operator's sandbox policies, by name or written inside a declaration. */
 #pragma once
+#include "common/settings/table.h"
 #include "sandbox/policy.h"
 #include "supervisor/registry/survey.h"
 

@@ -1,6 +1,7 @@
 /* survey.h: finds the files of a folder that may be declarations or policies, reading none. */
 #pragma once
 #include "common/settings/config.h"
+#include "common/settings/reading.h"
 
 #include <sys/stat.h>
 
