@@ -12,9 +12,37 @@ MUST_USE struct schema *schema_compile(struct slice json, const char *pointer,
                                        struct buffer *faults);
 void drop_schema(struct schema **schema);
 
+enum schema_draft {
+    SCHEMA_2020_12,
+    SCHEMA_DRAFT_07
+};
+
+/* A document that $ref or $schema may name. */
+struct schema_document {
+    const char *uri; /* absolute, with no fragment */
+    struct slice json;
+};
+
+/* Zeroed, these are what schema_compile uses. They are not needed once compiling ends. */
+struct schema_options {
+    enum schema_draft draft; /* of a schema that has no $schema */
+    const struct schema_document *documents;
+    size_t document_count;
+};
+MUST_USE struct schema *schema_compile_with(struct slice json, const struct schema_options *options,
+                                            const char *pointer, struct buffer *faults);
+
 /* Adds `value` to `out` with absent properties' defaults spliced in, and every other byte as it
  * was. False, and nothing added, if there was nothing to fill. */
 bool schema_fill_defaults(const struct schema *schema, struct slice value, struct buffer *out);
+/* The same, but it tells when the defaults would add over 16 MiB, or take too long to find. */
+enum schema_filling {
+    SCHEMA_NOTHING_TO_FILL,
+    SCHEMA_FILLED,
+    SCHEMA_TOO_MUCH_TO_FILL
+};
+enum schema_filling schema_fill(const struct schema *schema, struct slice value,
+                                struct buffer *out);
 
 /* False gives ERR_INVALID_ARGUMENTS and a message that sums up the first faults, and adds to
  * `errors` a JSON array of {"path": "$.items[0].id", "message": ...}, of at most 16 KiB. A check

@@ -1,0 +1,10 @@
+/* uri.h: as much of RFC 3986 as $id and $ref need. These URIs are names; none is ever opened. */
+#pragma once
+#include "common/buffer.h"
+
+/* Cuts the fragment off `uri` and returns it, without its '#'. */
+struct slice uri_take_fragment(struct slice *uri);
+/* Adds what `reference` names when it is read at `base`. Neither has a fragment. */
+void uri_resolve(struct slice base, struct slice reference, struct buffer *out);
+/* Adds `text` with each %XX as its byte. */
+void uri_decode(struct slice text, struct buffer *out);
