@@ -1,0 +1,219 @@
+#include "common/bounds.h"
+#include "common/json/scan.h"
+#include "common/sort.h"
+#include "tests/support/random.h"
+#include "tests/support/site.h"
+
+#define PICK(seed, choices) ((choices)[random_below((seed), COUNT_OF(choices))])
+
+static struct error error_from(const char *text) {
+    struct slice value;
+    struct error err = { 0 };
+    cr_assert_not(span_scan(slice_of(text), &value, &err), "%.200s", text);
+    return err;
+}
+
+static void add_space(struct buffer *out, uint64_t *seed) {
+    static const char *const spaces[] = { "", "", "", " ", "\r\n\t " };
+    buffer_add_text(out, PICK(seed, spaces));
+}
+
+static void add_string(struct buffer *out, uint64_t *seed) {
+    static const char *const pieces[] = {
+        "a",
+        "\\u0061",
+        "é",
+        "\\u00E9",
+        "😀",
+        "\\ud83d\\ude00",
+        "漢",
+        "\\\"",
+        "\\\\",
+        "\\/",
+        "/",
+        "\\n",
+        "\\b\\f\\r\\t",
+        "]}",
+        "{[",
+        ",:",
+        "\x7f",
+        "fifteen letters",
+    };
+    buffer_add_byte(out, '"');
+    for (size_t count = random_below(seed, 3) * random_below(seed, 4); count > 0; count--)
+        buffer_add_text(out, PICK(seed, pieces));
+    buffer_add_byte(out, '"');
+}
+
+static void add_value(struct buffer *out, uint64_t *seed, unsigned depth) {
+    static const char *const scalars[] = { "null", "true",  "false", "0",     "-0",
+                                           "12",   "-3.50", "1e9",   "2.5E-3" };
+    uint32_t kind = random_below(seed, depth < 4 ? 4 : 2);
+    add_space(out, seed);
+    if (kind == 0) {
+        buffer_add_text(out, PICK(seed, scalars));
+    } else if (kind == 1) {
+        add_string(out, seed);
+    } else {
+        buffer_add_byte(out, kind == 2 ? '[' : '{');
+        for (size_t count = random_below(seed, 5); count > 0; count--) {
+            if (kind == 3) {
+                add_string(out, seed);
+                add_space(out, seed);
+                buffer_add_byte(out, ':');
+            }
+            add_value(out, seed, depth + 1);
+            buffer_add_text(out, count > 1 ? "," : "");
+        }
+        add_space(out, seed);
+        buffer_add_byte(out, kind == 2 ? ']' : '}');
+    }
+    add_space(out, seed);
+}
+
+static void damage(struct buffer *text, uint64_t *seed) {
+    static const char bytes[] = "\"\\{}[],:01.e-+udt \n\x01\x80\xc0\xed\xf4\xff";
+    size_t place = random_below(seed, (uint32_t)text->size);
+    if (random_below(seed, 4) == 0)
+        text->size = place;
+    else
+        text->data[place] = bytes[random_below(seed, sizeof bytes - 1)];
+}
+
+static json_t *read_with_jansson(struct slice text, json_error_t *error) {
+    return json_loadb(text.data, text.size,
+                      JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, error);
+}
+
+static void assert_same(struct slice span, json_t *json) {
+    json_auto_t *alone = read_with_jansson(span, NULL);
+    cr_assert(json_equal(alone, json), "%.*s", SLICE_ARGS(span));
+    scoped(buffer) struct buffer text = { 0 };
+    if (json_is_string(json))
+        cr_assert(slice_equal(span_characters(span, &text),
+                              (struct slice){ json_string_value(json), json_string_length(json) }));
+
+    size_t count = 0;
+    for (struct span_walk walk = span_walk(span); span_next(&walk); count++) {
+        text.size = 0;
+        span_unescape(walk.key, &text);
+        const char *name = buffer_text(&text);
+        assert_same(walk.value,
+                    walk.in_object ? json_object_get(json, name) : json_array_get(json, count));
+        cr_assert_eq(span_member(span, name).data, walk.in_object ? walk.value.data : NULL);
+    }
+    cr_assert_eq(count, json_array_size(json) + json_object_size(json));
+}
+
+Test(scan, agrees_with_jansson_on_random_texts_whole_and_damaged) {
+    uint64_t seed = 1;
+    size_t accepted = 0, refused = 0;
+    for (int round = 0; round < 40000; round++) {
+        scoped(buffer) struct buffer text = { 0 };
+        add_value(&text, &seed, 0);
+        if (round % 2)
+            damage(&text, &seed);
+        /* In memory of its exact size, so that a sanitizer sees any read beyond it. */
+        scoped(memory) char *exact = memcpy(allocate(text.size), text.data, text.size);
+
+        json_error_t why;
+        json_auto_t *json = read_with_jansson(buffer_slice(&text), &why);
+        if (!json && (json_error_code(&why) == json_error_numeric_overflow ||
+                      json_error_code(&why) == json_error_null_byte_in_key))
+            continue; /* limits of jansson's own */
+        struct slice value;
+        struct error err;
+        cr_assert_eq(span_scan((struct slice){ exact, text.size }, &value, &err), json != NULL,
+                     "%s", buffer_text(&text));
+        if (json)
+            assert_same(value, json);
+        *(json ? &accepted : &refused) += 1;
+    }
+    cr_assert(accepted > 10000 && refused > 10000);
+}
+
+Test(scan, a_refusal_gives_the_place_and_the_cause) {
+    static const char *const cases[][2] = {
+        { "", "the text is empty" },
+        { "{\n \"é\": tru }", "line 2, column 7: expected a value" },
+        { "[1,]", "column 4: expected a value" },
+        { "[1 2]", "expected ',' or ']'" },
+        { "{a:1}", "expected a key in double quotes" },
+        { "{\"a\" 1}", "expected ':'" },
+        { "{\"a\":1", "ends too soon" },
+        { "\"a", "not closed" },
+        { "\"a\nb\"", "must be escaped" },
+        { "\"C:\\x\"", "unknown escape" },
+        { "\"\\ud800\"", "surrogate" },
+        { "\"\\udc00\\ud800\"", "surrogate" },
+        { "\"\xc0\xaf\"", "not UTF-8" },
+        { "\"\xed\xa0\x80\"", "not UTF-8" },
+        { "01", "leading zero" },
+        { "1.", "expected a digit" },
+        { "{} {}", "more text follows" },
+        { "{\"a\":1,\"b\":{\"a\":1},\"\\u0061\":2}", "column 20: duplicate key \"\\u0061\"" },
+        { "{\"\\u0000\":1,\"\\u0000\":2}", "duplicate key" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct error err = error_from(cases[i][0]);
+        cr_assert_eq(err.code, ERR_PARSE);
+        assert_contains(err.message, cases[i][1]);
+    }
+}
+
+Test(scan, a_nul_ends_neither_a_key_nor_the_text) {
+    struct slice value;
+    struct error err;
+    cr_assert_not(span_scan(SLICE("1\0"), &value, &err));
+    cr_assert(span_scan(SLICE("{\"a\\u0000b\":1,\"a\\u0000c\":2}"), &value, &err));
+    cr_assert_null(span_member(value, "a").data);
+}
+
+Test(scan, nesting_is_accepted_up_to_the_limit_and_refused_beyond_it) {
+    scoped(memory) char *text = allocate(MAX_MESSAGE_BYTES + 1);
+    memset(text, '[', MAX_JSON_DEPTH);
+    memset(text + MAX_JSON_DEPTH, ']', MAX_JSON_DEPTH);
+    struct slice value;
+    struct error err;
+    cr_assert(span_scan(slice_of(text), &value, &err));
+
+    cr_assert_eq(error_from(format("[%s]", text)).code, ERR_TOO_LARGE);
+    cr_assert_eq(error_from(memset(text, '[', MAX_MESSAGE_BYTES)).code, ERR_TOO_LARGE);
+}
+
+Test(scan, one_duplicate_is_found_among_a_million_keys) {
+    scoped(buffer) struct buffer text = { 0 };
+    for (int i = 0; i < 1000000; i++)
+        buffer_format(&text, "%c\"%d\":0", i ? ',' : '{', i);
+    buffer_add_byte(&text, '}');
+    struct slice value;
+    struct error err;
+    cr_assert(span_scan(buffer_slice(&text), &value, &err));
+
+    text.size--;
+    buffer_add_text(&text, ",\"\\u0037777\":0}");
+    assert_contains(format("%s", error_from(buffer_text(&text)).message),
+                    "duplicate key \"\\u0037777\"");
+}
+
+static size_t comparisons;
+
+static int compare_places(UNUSED const void *context, uint32_t place, uint32_t other_place) {
+    comparisons++;
+    return (place > other_place) - (place < other_place);
+}
+
+Test(sort, items_that_all_share_a_hash_take_no_more_than_n_log_n_comparisons) {
+    enum {
+        LOG_OF_COUNT = 16,
+        COUNT = 1 << LOG_OF_COUNT
+    };
+    static struct sort_item items[COUNT];
+    for (uint32_t i = 0; i < COUNT; i++)
+        items[i].place = i * 40503 % COUNT;
+
+    cr_assert(sort_distinct(items, COUNT, &(struct sort_order){ .compare = compare_places }));
+    cr_assert_leq(comparisons, (size_t)COUNT * LOG_OF_COUNT);
+    for (uint32_t i = 0; i < COUNT; i++)
+        cr_assert_eq(items[i].place, i);
+}
