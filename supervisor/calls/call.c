@@ -71,7 +71,7 @@ void call_start(struct call *call, const struct service *service) {
 }
 
 static bool overran(const struct message *message, struct error *err) {
-    return fail(err, ERR_PROTOCOL, "it sent a %s that the call did not allow",
+    return fail(err, ERR_PROTOCOL, "its %s was more than the call allowed",
                 message_rules[message->type].name);
 }
 

@@ -220,8 +220,8 @@ void gateway_start(const char *settings) {
     scoped(fd) int out = memfd_create("out", MFD_CLOEXEC);
     scoped(fd) int log =
         open(in_site("gateway.log"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    const char *argv[] = { in_build("toolgated"), "--config", in_site("config/gateway.yaml"),
-                           NULL };
+    const char *argv[] = { gateway.program ? gateway.program : in_build("toolgated"), "--config",
+                           in_site("config/gateway.yaml"), NULL };
     gateway.pid = start_program(argv, out, log);
     EVENTUALLY(gateway_has_spoken(out));
     gateway.agent_key = first_key("state/agent.key");

@@ -29,6 +29,7 @@ void site_declare(const char *name, const char *yaml);
 void site_configure(const char *settings);
 
 struct gateway {
+    const char *program; /* set it to start another copy of toolgated */
     pid_t pid;
     unsigned port;
     const char *agent_key, *admin_key;

@@ -1,0 +1,196 @@
+#include "tests/support/scene.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+static void assert_record(struct reply reply, const char *caller, const char *tool,
+                          const char *status, const char *error_code) {
+    json_t *record = audit_record_of(reply);
+    cr_assert_str_eq(text_at(record, "caller"), caller);
+    cr_assert_str_eq(text_at(record, "tool_name"), tool);
+    cr_assert_str_eq(text_at(record, "status"), status);
+    cr_assert_str_eq(text_at(record, "error_code"), error_code);
+    cr_assert(json_is_number(at(record, "duration_ms")));
+    assert_contains(gateway_log(), text_at(record, "req_id"));
+}
+
+Test(audit, every_call_and_refusal_has_a_record_and_a_log_line) {
+    declare_echo("echo", "parameters: {properties: {n: {type: integer}}}");
+    site_declare("fails", "endpoint: {type: local, command: ['false']}");
+    gateway_start("");
+
+    assert_record(call("echo", "{}"), "agent", "echo", "success", "");
+    assert_record(call("fails", "{}"), "agent", "fails", "error", "ToolFailed");
+    assert_record(call("echo", "{\"n\":\"\"}"), "agent", "echo", "error", "InvalidArguments");
+    assert_record(call("absent", "{}"), "agent", "absent", "refused", "UnknownTool");
+    assert_record(call_as("bad", "echo", "{}"), "", "echo", "refused", "Unauthenticated");
+    assert_record(call_as(CREATE_KEY("idle"), "echo", "{}"), "idle", "echo", "refused",
+                  "PermissionDenied");
+    assert_record(HTTP(.body = "{"), "agent", "", "refused", "ParseError");
+    cr_assert_eq(TOOLGATE("audit", "verify").status, 0);
+}
+
+Test(audit, an_administrators_changes_are_recorded_under_their_login) {
+    gateway_start("");
+    CREATE_KEY("worker");
+    json_t *records = audit_records();
+    json_t *last = json_array_get(records, json_array_size(records) - 1);
+    cr_assert_str_eq(text_at(last, "method"), "key.create");
+    cr_assert_str_eq(text_at(last, "subject"), "worker");
+    cr_assert_str_eq(format("%s\n", text_at(last, "caller")),
+                     format("unix:%s", RUN("id", "-un").out));
+}
+
+Test(audit, a_clients_text_stays_text_in_the_log_and_the_record) {
+    gateway_start("");
+    struct reply reply = call("a\\\"}\\n{\\\"level\\\":\\u001b[2J\\u202e", "{}");
+    cr_assert_str_eq(text_at(audit_record_of(reply), "tool_name"),
+                     "a\"}\n{\"level\":\x1b[2J\xe2\x80\xae");
+    struct slice rest = slice_of(gateway_log()), line;
+    while (slice_split(&rest, '\n', &line)) {
+        json_auto_t *json = json_loadb(line.data, line.size, JSON_REJECT_DUPLICATES, NULL);
+        cr_assert(at(json, "time") && at(json, "level"), "%.*s", SLICE_ARGS(line));
+    }
+    assert_lacks(gateway_log(), "\x1b");
+    assert_lacks(gateway_log(), "\xe2\x80\xae");
+}
+
+static void assert_verify_finds(const char *tampering, const char *finding) {
+    declare_echo("echo", "");
+    gateway_start("");
+    for (int i = 0; i < 5; i++)
+        assert_success(call("echo", "{}"));
+    cr_assert_eq(TOOLGATE("audit", "verify").status, 0);
+    store_sql(tampering);
+    struct run run = TOOLGATE("audit", "verify");
+    cr_assert_eq(run.status, 1);
+    assert_contains(run.err, finding);
+}
+
+Test(audit, an_edited_record_breaks_the_chain) {
+    assert_verify_finds("UPDATE audit SET record = replace(record, 'agent', 'other') WHERE seq = 3",
+                        "record 3 is not as it was written");
+}
+
+Test(audit, a_removed_record_breaks_the_chain) {
+    assert_verify_finds("DELETE FROM audit WHERE seq = 2", "record 2 is missing");
+}
+
+Test(audit, a_tail_cut_while_the_gateway_runs_is_found) {
+    assert_verify_finds("DELETE FROM audit WHERE seq > 3", "record 4 is missing");
+}
+
+Test(audit, the_chain_goes_on_whole_after_the_supervisor_is_killed) {
+    declare_echo("echo", "");
+    gateway_start("");
+    struct reply before = call("echo", "{}");
+    kill(gateway.pid, SIGKILL);
+    waitpid(gateway.pid, NULL, 0);
+
+    gateway_start(NULL);
+    cr_assert_eq(json_integer_value(at(audit_record_of(before), "seq")), 1);
+    cr_assert_eq(json_integer_value(at(audit_record_of(call("echo", "{}")), "seq")), 2);
+    cr_assert_eq(TOOLGATE("audit", "verify").status, 0);
+}
+
+Test(audit, an_answer_waits_for_its_record_even_across_the_stores_death) {
+    declare_echo("echo", "");
+    gateway_start("");
+    pid_t store = gateway_worker("store");
+    kill(store, SIGSTOP);
+    struct pending_call *pending = call_begin(NULL, "echo", "{}");
+    EVENTUALLY(strstr(gateway_log(), "\"status\":\"success\""));
+    cr_assert_eq(json_integer_value(at(gateway_status(), "calls_in_flight")), 1);
+
+    kill(store, SIGKILL);
+    struct reply reply = call_wait(pending);
+    assert_success(reply);
+    assert_record(reply, "agent", "echo", "success", "");
+}
+
+Test(audit, with_the_store_stalled_nothing_runs_and_no_result_leaves) {
+    declare_echo("echo", "");
+    declare_held("held", "");
+    gateway_start("");
+    pid_t store = gateway_worker("store");
+    kill(store, SIGSTOP);
+
+    struct reply withheld = call("echo", "{\"secret\":42}");
+    assert_error(withheld, "OutcomeUnknown");
+    assert_lacks(withheld.body, "secret");
+    struct reply refused = call("held", "{\"id\":\"a\"}");
+    assert_contains(assert_error(refused, "Overloaded"), "audit store");
+    cr_assert_not(held_call_has_begun("a"));
+    cr_assert_eq(HTTP(.path = "/health").status, 503);
+
+    kill(store, SIGCONT);
+    EVENTUALLY(HTTP(.path = "/health").status == 200);
+    assert_record(withheld, "agent", "echo", "success", "");
+    assert_record(refused, "agent", "held", "refused", "Overloaded");
+}
+
+Test(audit, a_flood_of_bad_keys_is_counted_rather_than_written) {
+    enum {
+        FLOOD = 1000
+    };
+    gateway_start("");
+    for (int i = 0; i < FLOOD; i++)
+        cr_assert_eq(call_as("bad", "echo", "{}").status, 401);
+    cr_assert_eq(gateway_stop(), 0);
+
+    gateway_start(NULL);
+    json_t *records = audit_records();
+    json_int_t total = 0;
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        json_t *count = at(json_array_get(records, i), "count");
+        total += count ? json_integer_value(count) : 1;
+    }
+    cr_assert_eq(total, FLOOD);
+    cr_assert_lt(json_array_size(records), FLOOD);
+}
+
+Test(audit, an_export_of_many_pages_is_whole_and_in_order) {
+    enum {
+        RECORDS = 1200
+    };
+    gateway_start("");
+    for (int i = 0; i < RECORDS; i++)
+        assert_error(call("absent", "{}"), "UnknownTool");
+    json_t *records = audit_records();
+    cr_assert_eq(json_array_size(records), RECORDS);
+    for (int i = 0; i < RECORDS; i++)
+        cr_assert_eq(json_integer_value(at(json_array_get(records, i), "seq")), i + 1);
+    cr_assert_eq(json_integer_value(at(TOOLGATE("audit", "verify", "--json").json, "records")),
+                 RECORDS);
+}
+
+Test(state, a_lost_signing_key_stops_the_start_and_says_what_to_do) {
+    gateway_start("");
+    cr_assert_eq(gateway_stop(), 0);
+    remove(in_site("state/signing.key"));
+    struct run run = RUN(in_build("toolgated"), "--config", in_site("config/gateway.yaml"));
+    cr_assert_eq(run.status, 1);
+    assert_contains(run.err, "signing.key is missing");
+}
+
+Test(state, a_database_of_a_later_version_stops_the_start) {
+    gateway_start("");
+    cr_assert_eq(gateway_stop(), 0);
+    cr_assert_str_eq(store_sql("PRAGMA user_version"), "1\n");
+    store_sql("PRAGMA user_version = 999");
+    struct run run = RUN(in_build("toolgated"), "--config", in_site("config/gateway.yaml"));
+    cr_assert_eq(run.status, 1);
+    assert_contains(run.err, "999");
+}
+
+Test(state, a_folder_in_use_or_open_to_everyone_is_refused) {
+    gateway_start("");
+    struct run run = RUN(in_build("toolgated"), "--config", in_site("config/gateway.yaml"));
+    assert_contains(run.err, "another gateway is using");
+    cr_assert_eq(TOOLGATE("status").status, 0);
+
+    cr_assert_eq(gateway_stop(), 0);
+    RUN("chmod", "777", in_site("state"));
+    run = RUN(in_build("toolgated"), "--config", in_site("config/gateway.yaml"));
+    assert_contains(run.err, "everyone may write the state folder");
+}

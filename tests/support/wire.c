@@ -1,0 +1,106 @@
+#include "tests/support/wire.h"
+
+#include "common/files.h"
+#include "common/ipc/admin.h"
+#include "common/ipc/descriptors.h"
+#include "tests/support/site.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define HELPERS "libexec/toolgate"
+
+static void install(const char *name, const char *program) {
+    const char *link = in_site(format(HELPERS "/toolgate-%s", name));
+    cr_assert_eq(RUN("ln", "-sfn", program, link).status, 0);
+}
+
+static const char *real_program(const char *name) {
+    return in_build(format(HELPERS "/toolgate-%s", name));
+}
+
+void gateway_start_replaceable(const char *settings) {
+    cr_assert(directory_make(AT_FDCWD, in_site(HELPERS), 0755));
+    cr_assert(directory_make(AT_FDCWD, in_site("bin"), 0755));
+    gateway.program = in_site("bin/toolgated");
+    cr_assert_eq(RUN("cp", in_build("toolgated"), gateway.program).status, 0);
+    const char *names[] = { "front", "exec", "store", "launcher" };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        install(names[i], real_program(names[i]));
+    gateway_start(settings);
+}
+
+struct wire wire_as_worker(const char *name) {
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", in_site(HELPERS "/test.sock"));
+    unlink(address.sun_path);
+    scoped(fd) int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    cr_assert_eq(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
+    cr_assert_eq(listen(listener, 1), 0);
+
+    pid_t real;
+    EVENTUALLY((real = gateway_worker(name)) > 0);
+    install(name, in_build("tests/fixtures/impostor"));
+    kill(real, SIGKILL);
+    struct wire wire = { .lifeline = accept4(listener, NULL, NULL, SOCK_CLOEXEC) };
+    cr_assert_eq(receive_with_fds(wire.lifeline, &(char){ 0 }, 1, &wire.fd, &(size_t){ 1 }), 1);
+    install(name, real_program(name));
+    WIRE_SEND(&wire, MSG_HELLO, 0);
+    return wire;
+}
+
+struct wire wire_as_administrator(void) {
+    scoped(fd) int state = open(in_site("state"), O_PATH | O_CLOEXEC);
+    struct sockaddr_un address = admin_socket_address(state);
+    struct wire wire = { socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), .lifeline = -1 };
+    cr_assert_eq(connect(wire.fd, (struct sockaddr *)&address, sizeof address), 0);
+    return wire;
+}
+
+/* The supervisor may already have hung up, which is for the test to find out. */
+void wire_send(struct wire *wire, const struct message *message) {
+    scoped(buffer) struct buffer frame = { 0 };
+    message_write(message, &frame);
+    send_with_fds(wire->fd, buffer_slice(&frame), NULL, 0);
+}
+
+static bool receive_exactly(int fd, char *bytes, size_t size) {
+    for (ssize_t got; size > 0; bytes += got, size -= (size_t)got)
+        if ((got = read(fd, bytes, size)) <= 0)
+            return false;
+    return true;
+}
+
+static bool receive(struct wire *wire, struct message *message) {
+    struct frame_header header;
+    struct error err;
+    if (!receive_exactly(wire->fd, (char *)&header, sizeof header) ||
+        !receive_exactly(wire->fd, buffer_reserve(&wire->fields, header.size), header.size))
+        return false;
+    cr_assert(frame_is_allowed(&header, ROLE_SUPERVISOR, &err), "%s", err.message);
+    cr_assert(
+        message_read(&header, (struct slice){ wire->fields.data, header.size }, message, &err));
+    return true;
+}
+
+struct message wire_await(struct wire *wire, enum message_type type) {
+    struct message message;
+    do
+        cr_assert(receive(wire, &message), "hung up before %s:\n%s", message_rules[type].name,
+                  gateway_log());
+    while (message.type != type);
+    return message;
+}
+
+void wire_await_hangup(struct wire *wire) {
+    for (struct message message; receive(wire, &message);)
+        cr_assert_neq(message.type, MSG_PING, "the supervisor did not hang up");
+}
+
+void drop_wire(struct wire *wire) {
+    drop_fd(&wire->fd);
+    drop_fd(&wire->lifeline);
+    drop_buffer(&wire->fields);
+}

@@ -1,0 +1,24 @@
+/* wire.h: the test itself as a peer of the supervisor, speaking its messages by hand. */
+#pragma once
+#include "common/ipc/message.h"
+
+struct wire {
+    int fd;
+    int lifeline;         /* to the impostor, which exits when this closes */
+    struct buffer fields; /* of the last message received */
+};
+
+/* Starts a gateway whose workers can be replaced. */
+void gateway_start_replaceable(const char *settings);
+/* Kills that worker and takes its place, having said MSG_HELLO. The next is a real one again. */
+struct wire wire_as_worker(const char *name);
+struct wire wire_as_administrator(void);
+
+void wire_send(struct wire *wire, const struct message *message);
+#define WIRE_SEND(wire, message_type, message_id, ...)                                             \
+    wire_send((wire), &(struct message){ .type = (message_type), .id = (message_id), __VA_ARGS__ })
+/* Passes over messages of other types. What it returns lasts until the next call. */
+struct message wire_await(struct wire *wire, enum message_type type);
+/* Waits for the supervisor to hang up. */
+void wire_await_hangup(struct wire *wire);
+void drop_wire(struct wire *wire);
