@@ -25,7 +25,7 @@ bool faults_add(struct faults *faults, const struct error *err) {
 }
 
 bool fault_at(struct faults *faults, const struct location *at, const char *format, ...) {
-    struct error err = { .code = ERR_CONFIG, .at = at ? *at : (struct location){ 0 } };
+    struct error err = { .code = ERR_CONFIG, .at = at ? *at : (struct location){ .line = 0 } };
     va_list args;
     va_start(args, format);
     vsnprintf(err.message, sizeof err.message, format, args);
