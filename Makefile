@@ -95,7 +95,11 @@ $(FIXTURES): $(BUILD)/%: %.c
 	@mkdir -p $(@D)
 	$(call QUIET,CC,$<) $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -pthread $< -o $@
 
-test-programs: all $(BUILD)/tests/unit $(BUILD)/tests/e2e $(FIXTURES)
+NODE_PACKAGES := tests/interop/node_modules/.package-lock.json
+$(NODE_PACKAGES): tests/interop/package-lock.json
+	$(call QUIET,NPM,$(<D)) cd $(<D) && npm ci --loglevel=error >/dev/null
+
+test-programs: all $(BUILD)/tests/unit $(BUILD)/tests/e2e $(FIXTURES) $(NODE_PACKAGES)
 
 test: test-programs
 	tests/run.sh $(BUILD)
