@@ -67,9 +67,8 @@ static bool copy_mounts(const struct plan *plan, int *trees, struct error *err) 
     return true;
 }
 
-static void note_bound(struct view *view, const struct mount *mount, int *tree) {
-    for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
-        view->scratch[i].is_bound |= strcmp(view->scratch[i].path, mount->path) == 0;
+/* Each sandbox will need a Landlock rule for a write path. */
+static void keep_if_writable(struct view *view, const struct mount *mount, int *tree) {
     struct stat status;
     if (mount->kind == MOUNT_WRITE && fstat(*tree, &status) == 0)
         *ARENA_PUSH(&view->arena, view->write_paths, view->write_path_count) =
@@ -86,7 +85,7 @@ static bool add_mount(struct view *view, struct scaffold *scaffold, const struct
         return scaffold_link(scaffold, mount->path, mount->target) || cannot_show(mount->path, err);
     if (!scaffold_attach(scaffold, tree, mount->path))
         return cannot_show(mount->path, err);
-    note_bound(view, mount, &tree);
+    keep_if_writable(view, mount, &tree);
     return true;
 }
 
@@ -164,7 +163,7 @@ static bool prepare_scratch(struct view *view, const struct plan *plan, struct e
     view->scratch_options = arena_format(&view->arena, "size=%" PRIu64 ",nr_inodes=%" PRIu64, bytes,
                                          bytes / PAGE_BYTES + SPARE_INODES);
     for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
-        if (!view->scratch[i].is_bound && !list_carried(view, &view->scratch[i], err))
+        if (!list_carried(view, &view->scratch[i], err))
             return false;
     return true;
 }

@@ -5,7 +5,6 @@
 
 struct view_scratch {
     const char *path;
-    bool is_bound;          /* the policy shows the host's folder instead */
     struct strings carried; /* the names in it under which the plan shows something */
 };
 

@@ -42,8 +42,7 @@ bool view_refresh(const struct view *view, struct error *err) {
                    "hidepid=ptraceable") < 0)
         return namespaces_refused("mount /proc", err);
     for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
-        if (!view->scratch[i].is_bound &&
-            !refresh_scratch(&view->scratch[i], view->scratch_options))
+        if (!refresh_scratch(&view->scratch[i], view->scratch_options))
             return fail(err, ERR_SANDBOX, "cannot make a private %s: %m", view->scratch[i].path);
     return true;
 }
@@ -61,8 +60,7 @@ bool view_enforce(const struct view *view, struct error *err) {
         !allow(ruleset, "/dev", LANDLOCK_WRITE_FILES, err))
         return false;
     for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
-        if (!view->scratch[i].is_bound &&
-            !allow(ruleset, view->scratch[i].path, LANDLOCK_WRITE, err))
+        if (!allow(ruleset, view->scratch[i].path, LANDLOCK_WRITE, err))
             return false;
     for (size_t i = 0; i < view->write_path_count; i++) {
         const struct view_write_path *path = &view->write_paths[i];

@@ -159,16 +159,18 @@ static void on_expiry(struct ev_loop *loop UNUSED, ev_timer *timer, int events U
 static bool open_slot(struct family *family) {
     static const struct cell_link_handlers handlers = { on_cell_ready, on_cell_ended,
                                                         on_cell_lost };
-    scoped(memory) struct slot *slot = allocate(sizeof *slot);
+    struct slot *slot = allocate(sizeof *slot);
     slot->link = cell_link_open(launcher, family->plan, &handlers, slot, &family->failure);
-    if (!slot->link)
+    if (!slot->link) {
+        free(slot);
         return false;
+    }
     slot->family = family;
     ev_timer_init(&slot->expiry, on_expiry, 0, WARM_FOR_S);
     LIST_INSERT_HEAD(&family->slots, slot, in_family);
     family->slots_in[SLOT_BUILDING]++;
     slot_count++;
-    return take(slot) != NULL;
+    return true;
 }
 
 static size_t slots_to_come(const struct family *family) {
