@@ -146,6 +146,8 @@ static void on_cell_lost(void *owner, const struct error *why) {
     struct slot *slot = owner;
     struct lease_ending ending = { .failure = *why, .how.reason = "" };
     struct lease *lease = detach_lease(slot);
+    if (lease && !cell_link_is_unused(slot->link))
+        ending.failure.code = ERR_OUTCOME_UNKNOWN;
     slot->family->failure = *why;
     close_slot(slot);
     if (lease)
