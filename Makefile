@@ -44,7 +44,7 @@ FIXTURES := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fixtures/*.c))
 LLHTTP_LIBRARY := $(shell pkg-config --libs libllhttp 2>/dev/null)
 LLHTTP_OBJECTS := $(if $(LLHTTP_LIBRARY),,$(patsubst %,$(BUILD)/objects/llhttp/%.o,api http llhttp))
 
-.PHONY: all programs test-programs test lint format clean
+.PHONY: all programs test-programs test bench lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -81,9 +81,10 @@ TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lev -lyaml -ljansson 
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
 $(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON)
+$(BUILD)/tests/bench: $(call objects,$(call sources,tests/bench)) $(COMMON)
 
 $(BUILD)/bin/toolgated $(BUILD)/bin/toolgate $(WORKERS) $(SANDBOX_HELPERS) \
-		$(BUILD)/tests/unit $(BUILD)/tests/e2e:
+		$(BUILD)/tests/unit $(BUILD)/tests/e2e $(BUILD)/tests/bench:
 	@mkdir -p $(@D)
 	$(call QUIET,LINK,$@) $(LINK)
 
@@ -103,6 +104,9 @@ test-programs: all $(BUILD)/tests/unit $(BUILD)/tests/e2e $(FIXTURES) $(NODE_PAC
 
 test: test-programs
 	tests/run.sh $(BUILD)
+
+bench: all $(BUILD)/tests/bench
+	$(BUILD)/tests/bench $(abspath $(BUILD)/toolgated)
 
 C_FILES = $(shell find $(wildcard $(FOLDERS)) tests -name node_modules -prune -o -name '*.[ch]' -print)
 

@@ -1,0 +1,33 @@
+/* bench.h: ways to run one command, measured side by side. */
+#pragma once
+#include "common/buffer.h"
+
+/* The same program, with the same input, for every contender. Each reply is checked. */
+struct workload {
+    const char *title;
+    const char *tool; /* in the gateway */
+    const char *program;
+    struct slice input, expected_output;
+};
+
+struct contender {
+    const char *title;
+    /* Each client has a connection of its own, or -1. */
+    int (*connect)(void);
+    void (*call)(int connection, const struct workload *workload, struct buffer *scratch);
+};
+
+extern const struct contender plain_spawn, bubblewrap, toolgate;
+
+/* In a temporary folder, with key, validation, rate limiter, log and audit on. */
+void toolgate_start(const char *toolgated);
+void toolgate_stop(void);
+
+double measure_calls_a_second(const struct contender *contender, const struct workload *workload,
+                              int clients, double seconds);
+/* The median, in microseconds, of calls made one at a time with a rest before each. */
+double measure_idle_call(const struct contender *contender, const struct workload *workload,
+                         int calls);
+double median(double *values, size_t count);
+
+PRINTF(1, 2) _Noreturn void bench_die(const char *format, ...);

@@ -1,0 +1,129 @@
+/* The gateway as a contender: end to end over HTTP. */
+#include "common/files.h"
+#include "tests/bench/bench.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define DECLARATION(name, program)                                                                 \
+    "name: " name "\n"                                                                             \
+    "description: Under measurement.\n"                                                            \
+    "endpoint: {type: local, command: [" program "]}\n"                                            \
+    "max_result_bytes: 1048576\n"                                                                  \
+    "parameters:\n"                                                                                \
+    "  properties:\n"                                                                              \
+    "    text: {type: string, minLength: 1}\n"                                                     \
+    "    rows: {items: {properties: {id: {type: integer}, name: {type: string}}}}\n"               \
+    "  additionalProperties: false\n"
+
+static const char *const files[][2] = {
+    { "config/gateway.yaml", "port: 0\nrate_limit: {qps: 1000000, burst: 1000000}\n"
+                             "log: {file: ../gateway.log}\n" },
+    { "tools/nothing.yaml", DECLARATION("nothing", "/usr/bin/true") },
+    { "tools/echo.yaml", DECLARATION("echo", "/usr/bin/cat") },
+};
+
+/* On a disk, as the state would be. */
+static char site[] = "/var/tmp/toolgate-bench-XXXXXX";
+static pid_t pid;
+static unsigned port;
+static struct buffer key;
+
+static void make_site(void) {
+    struct error err;
+    if (!mkdtemp(site) || chdir(site) < 0 || !directory_make(AT_FDCWD, "config", 0755) ||
+        !directory_make(AT_FDCWD, "tools", 0755))
+        bench_die("cannot make %s: %m", site);
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (!file_replace(files[i][0], slice_of(files[i][1]), 0644, &err))
+            bench_die("%s", err.message);
+}
+
+void toolgate_start(const char *toolgated) {
+    make_site();
+    int out[2];
+    if (pipe2(out, O_CLOEXEC) < 0 || (pid = fork()) < 0)
+        bench_die("cannot start the gateway: %m");
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        dup2(out[1], STDOUT_FILENO);
+        execl(toolgated, toolgated, "--config", "config/gateway.yaml", NULL);
+        _exit(127);
+    }
+    close(out[1]);
+    scoped(file) FILE *welcome = fdopen(out[0], "r");
+    for (char line[1024]; !port && fgets(line, sizeof line, welcome);)
+        if (strstr(line, "http://"))
+            port = strtoul(strrchr(line, ':') + 1, NULL, 10);
+    if (!port || !file_read(AT_FDCWD, "state/agent.key", KiB(1), &key))
+        bench_die("the gateway did not start; see %s/gateway.log", site);
+    key.size--;
+}
+
+void toolgate_stop(void) {
+    kill(pid, SIGTERM);
+    waitpid(pid, NULL, 0);
+    if ((pid = fork()) == 0) {
+        execlp("rm", "rm", "-rf", site, NULL);
+        _exit(127);
+    }
+    waitpid(pid, NULL, 0);
+}
+
+static int connect_to_gateway(void) {
+    struct sockaddr_in address = { AF_INET, htons(port),
+                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+        bench_die("cannot connect to the gateway: %m");
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    return fd;
+}
+
+static void send_request(int connection, const struct workload *workload, struct buffer *request) {
+    char start[128];
+    int start_size = snprintf(start, sizeof start,
+                              "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"call_tool\","
+                              "\"params\":{\"tool\":\"%s\",\"arguments\":",
+                              workload->tool);
+    request->size = 0;
+    buffer_format(request,
+                  "POST /rpc HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer %.*s\r\n"
+                  "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
+                  SLICE_ARGS(buffer_slice(&key)), start_size + workload->input.size + 2, start);
+    buffer_add(request, workload->input);
+    buffer_add_text(request, "}}");
+    if (!fd_write_all(connection, buffer_slice(request)))
+        bench_die("cannot write to the gateway: %m");
+}
+
+static const char *receive_body(int connection, struct buffer *reply) {
+    const char *const length_header = "Content-Length: ";
+    for (reply->size = 0;;) {
+        ssize_t size = read(connection, buffer_reserve(reply, KiB(128)), KiB(128));
+        if (size <= 0)
+            bench_die("the gateway hung up");
+        reply->size += (size_t)size;
+        const char *text = buffer_text(reply), *blank = strstr(text, "\r\n\r\n");
+        const char *length = blank ? strcasestr(text, length_header) : NULL;
+        if (length && strlen(blank + 4) >= strtoul(length + strlen(length_header), NULL, 10))
+            return blank + 4;
+    }
+}
+
+static void call_through_gateway(int connection, const struct workload *workload,
+                                 struct buffer *scratch) {
+    send_request(connection, workload, scratch);
+    const char *body = receive_body(connection, scratch), *data = strstr(body, "\"data\":");
+    if (!data || !strstr(body, "\"status\":\"success\"") ||
+        !slice_starts_with(slice_of(data + strlen("\"data\":")), workload->expected_output))
+        bench_die("the gateway gave a wrong answer: %.500s", body);
+}
+
+const struct contender toolgate = { "Toolgate", connect_to_gateway, call_through_gateway };
