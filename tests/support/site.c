@@ -35,7 +35,7 @@ static const char *keep(struct slice text) {
     return copy;
 }
 
-static json_t *parse(const char *text) {
+json_t *parse_json(const char *text) {
     json_t *json = json_loads(text, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
     pthread_mutex_lock(&kept_lock);
     kept_json = kept_json ? kept_json : json_array();
@@ -178,7 +178,7 @@ struct run run_program(const char *const *argv) {
     struct run run = { .status = wait_for_program(start_program(argv, out, err)) };
     run.out = contents_of(out);
     run.err = contents_of(err);
-    run.json = parse(run.out);
+    run.json = parse_json(run.out);
     assert_lacks(run.err, "Sanitizer");
     assert_lacks(run.err, "runtime error:");
     return run;
@@ -296,7 +296,7 @@ struct reply http_send(const struct request *request) {
     curl_slist_free_all(list);
     reply.headers = keep(buffer_slice(&headers));
     reply.body = keep(buffer_slice(&body));
-    reply.json = parse(reply.body);
+    reply.json = parse_json(reply.body);
     return reply;
 }
 

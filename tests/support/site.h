@@ -75,6 +75,7 @@ struct reply call(const char *tool, const char *arguments);
 struct pending_call *call_begin(const char *key, const char *tool, const char *arguments);
 struct reply call_wait(struct pending_call *pending);
 
+json_t *parse_json(const char *text); /* NULL if jansson cannot read it */
 /* at(reply.json, "result.data.0.path"); NULL when it is not there. */
 json_t *at(json_t *json, const char *path);
 const char *text_at(json_t *json, const char *path); /* "" when it is no string */
