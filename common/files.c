@@ -78,7 +78,10 @@ bool path_is_within(const char *path, const char *folder) {
 char *path_of_helper(const char *name) {
     static char self[PATH_MAX];
     static const char *prefix;
-    if (!prefix)
+    if (!prefix) {
         prefix = realpath("/proc/self/exe", self) ? dirname(dirname(self)) : "/usr";
+        if (strcmp(strrchr(prefix, '/'), "/libexec") == 0) /* we are a helper ourselves */
+            prefix = dirname(self);
+    }
     return text_format("%s/libexec/toolgate/toolgate-%s", prefix, name);
 }
