@@ -191,16 +191,23 @@ char *config_find(const char *given, struct error *err) {
     return path ? text_copy(path) : NULL;
 }
 
+static int home_size_of(const char *folder) {
+    return (int)(strlen(folder) - MIN(strlen(folder), strlen(USER_FOLDER)));
+}
+
+bool config_is_usual_folder(const char *folder) {
+    return !strcmp(folder, SYSTEM_FOLDER) || !strcmp(folder + home_size_of(folder), USER_FOLDER);
+}
+
 /* The home comes from the path, so that root finds the state of a user's gateway. */
 static void preset_usual_folders(struct config *config, const char *folder) {
-    size_t home_size = strlen(folder) - MIN(strlen(folder), strlen(USER_FOLDER));
+    if (!config_is_usual_folder(folder))
+        return;
     if (strcmp(folder, SYSTEM_FOLDER) == 0)
         config->state_dir = "/var/lib/toolgate";
-    else if (strcmp(folder + home_size, USER_FOLDER) == 0)
-        config->state_dir =
-            arena_format(&config->arena, "%.*s/.local/state/toolgate", (int)home_size, folder);
     else
-        return;
+        config->state_dir = arena_format(&config->arena, "%.*s/.local/state/toolgate",
+                                         home_size_of(folder), folder);
     config->tool.registry_dir = path_resolve(&config->arena, folder, "tools");
     config->sandbox.policy_dir = path_resolve(&config->arena, folder, "policies");
 }

@@ -77,6 +77,9 @@ extern const struct setting *const config_settings;
 /* `given` (--config, a file or its folder) or else TOOLGATE_CONFIG, ~/.config/toolgate and
  * /etc/toolgate. The caller frees the absolute path. NULL says where it looked. */
 MUST_USE char *config_find(const char *given, struct error *err);
+/* Whether `folder` is /etc/toolgate or someone's ~/.config/toolgate, which hold their tools and
+ * policies in subfolders. */
+bool config_is_usual_folder(const char *folder);
 /* Never NULL: a setting with a fault keeps its default. A warning does not stop a load. */
 MUST_USE struct config *config_load(const char *path, struct faults *faults,
                                     struct faults *warnings);
