@@ -1,0 +1,139 @@
+#include "cli/command.h"
+
+const struct command_option command_options[OPTION_COUNT] = {
+    [OPTION_PARAMS] = { "--params", "JSON", "The arguments; @FILE reads a file, - standard input" },
+    [OPTION_AS] = { "--as", "KEY_NAME", "Call with the rights of this key" },
+    [OPTION_DRY_RUN] = { "--dry-run", NULL, "Not available in this version" },
+    [OPTION_SCOPES] = { "--scopes", "A,B", "What the key may do; a final * matches any ending" },
+    [OPTION_GROUPS] = { "--groups", "A,B", "Groups of gateway.yaml, whose rights it gets" },
+    [OPTION_TOOLS] = { "--tools", "GLOB,GLOB", "Keep the key to tools with these names" },
+    [OPTION_EXPIRES] = { "--expires", "TIME", "How long it lasts: 90s, 15m, 8h, 30d or 4w" },
+    [OPTION_TOOL] = { "--tool", "NAME", "Only the records of this tool" },
+    [OPTION_CALLER] = { "--caller", "NAME", "Only those of this caller" },
+    [OPTION_REQ_ID] = { "--req-id", "ID", "Only that of this request" },
+    [OPTION_LIMIT] = { "--limit", "N", "How many of the newest to show (default 50)" },
+    [OPTION_CONFIG] = { "--config", "FILE", "The gateway's gateway.yaml, or its folder" },
+    [OPTION_JSON] = { "--json", NULL, "Print JSON for scripts, errors too" },
+    [OPTION_HELP] = { "--help", NULL, "Explain a command" },
+    [OPTION_VERSION] = { "--version", NULL, "Print the version" },
+};
+
+static const struct command tool_commands[] = {
+    { .name = "tool list",
+      .summary = "List every declared tool",
+      .details = "Disabled tools, and those that cannot start, are listed too.",
+      .example = "tool list",
+      .run = command_tool_list },
+    { .name = "tool show",
+      .operand = "NAME",
+      .summary = "Show a tool's settings, parameters and sandbox",
+      .example = "tool show file_search",
+      .run = command_tool_show },
+    { .name = "tool test",
+      .operand = "NAME",
+      .options = TAKES(PARAMS) | TAKES(AS) | TAKES(DRY_RUN),
+      .summary = "Call a tool, and show what it said and could see",
+      .details = "The tool really runs, in its sandbox, and the call is audited. Standard output\n"
+                 "gets the result alone. Without --as, the caller may use any tool.",
+      .example = "tool test file_search --params '{\"keyword\": \"gateway\"}'",
+      .run = command_tool_test },
+    { 0 },
+};
+
+static const struct command key_commands[] = {
+    { .name = "key create",
+      .operand = "NAME",
+      .options = TAKES(SCOPES) | TAKES(GROUPS) | TAKES(TOOLS) | TAKES(EXPIRES),
+      .summary = "Make an API key",
+      .details = "Standard output gets the key alone. Only its hash is kept, so it cannot be\n"
+                 "shown again. `toolgate tool list` gives the scope that each tool needs.",
+      .example = "key create reviewer --scopes filesystem:read --expires 30d",
+      .run = command_key_create },
+    { .name = "key list",
+      .summary = "List the keys, with their rights",
+      .example = "key list",
+      .run = command_key_list },
+    { .name = "key revoke",
+      .operand = "NAME",
+      .summary = "Refuse a key from now on",
+      .example = "key revoke reviewer",
+      .run = command_key_revoke },
+    { 0 },
+};
+
+#define AUDIT_FILTERS (TAKES(TOOL) | TAKES(CALLER) | TAKES(REQ_ID))
+static const struct command audit_commands[] = {
+    { .name = "audit list",
+      .options = AUDIT_FILTERS | TAKES(LIMIT),
+      .summary = "Show the newest records, oldest first",
+      .example = "audit list --tool file_search --limit 10",
+      .run = command_audit_list },
+    { .name = "audit export",
+      .options = AUDIT_FILTERS,
+      .summary = "Print every record as JSON Lines, oldest first",
+      .example = "audit export > audit.jsonl",
+      .run = command_audit_export },
+    { .name = "audit verify",
+      .summary = "Check the chain that links each record to the one before",
+      .details = "Exits 1, naming the record, where one was changed or taken out.",
+      .example = "audit verify",
+      .run = command_audit_verify },
+    { 0 },
+};
+
+static const struct command top_commands[] = {
+    { .name = "init",
+      .operand = "DIR",
+      .summary = "Write a configuration, with the shipped tools and policies",
+      .details = "Writes DIR/config/gateway.yaml, DIR/tools and DIR/policies, and overwrites\n"
+                 "nothing. In /etc/toolgate and ~/.config/toolgate, which are found without\n"
+                 "--config, gateway.yaml goes directly in DIR.",
+      .example = "init ~/.config/toolgate",
+      .run = command_init },
+    { .name = "doctor",
+      .summary = "Say what this host can enforce, and how to get the rest",
+      .details = "Needs no running gateway. Run it as the user that runs the gateway.",
+      .example = "doctor",
+      .run = command_doctor },
+    { .name = "status",
+      .summary = "Show how the gateway is doing",
+      .details = "Exits 1 unless the gateway is running and healthy.",
+      .example = "status --json",
+      .run = command_status },
+    { .name = "reload",
+      .summary = "Read the configuration, tools and policies again",
+      .details = "Returns once the new tools serve; no call is dropped. If a file has a fault,\n"
+                 "each is printed, and the last good configuration goes on serving.",
+      .example = "reload",
+      .run = command_reload },
+    { .name = "tool",
+      .summary = "Look at tools, and try them",
+      .example = "tool test echo --params '{\"text\": \"hello\"}'",
+      .commands = tool_commands,
+      .unavailable = "search stats lint enable disable diff accept" },
+    { .name = "key",
+      .summary = "Manage the API keys that agents call with",
+      .example = "key create reviewer --scopes filesystem:read",
+      .commands = key_commands },
+    { .name = "audit",
+      .summary = "Read the record of every call and refusal",
+      .example = "audit list --caller agent",
+      .commands = audit_commands,
+      .unavailable = "tail" },
+    { 0 },
+};
+
+const struct command command_root = {
+    .name = "",
+    .summary = "Set up and manage a Toolgate gateway, which `toolgated` runs",
+    .details = "The configuration is found through --config, TOOLGATE_CONFIG, ~/.config/toolgate,\n"
+               "then /etc/toolgate. Exit status: 0 done, 1 refused or failed, 2 wrong usage.",
+    .example = "--config config/gateway.yaml tool list",
+    .commands = top_commands,
+    .unavailable = "import backup restore approval policy skill hook explain model stdio agent",
+};
+
+const char *command_word(const struct command *command) {
+    const char *space = strrchr(command->name, ' ');
+    return space ? space + 1 : command->name;
+}

@@ -1,0 +1,72 @@
+/* command.h: what `toolgate` can be asked. Parsing, hints and --help all read the same tables. */
+#pragma once
+#include "common/slice.h"
+
+enum exit_status {
+    STATUS_DONE,
+    STATUS_FAILED,
+    STATUS_USAGE
+};
+
+enum option_id {
+    OPTION_PARAMS,
+    OPTION_AS,
+    OPTION_DRY_RUN,
+    OPTION_SCOPES,
+    OPTION_GROUPS,
+    OPTION_TOOLS,
+    OPTION_EXPIRES,
+    OPTION_TOOL,
+    OPTION_CALLER,
+    OPTION_REQ_ID,
+    OPTION_LIMIT,
+    OPTION_CONFIG,
+    OPTION_JSON,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_COUNT
+};
+#define TAKES(name) (1U << OPTION_##name)
+#define COMMON_OPTIONS (TAKES(CONFIG) | TAKES(JSON) | TAKES(HELP) | TAKES(VERSION))
+
+struct command_option {
+    const char *name;
+    const char *value; /* as help spells it; NULL for a flag */
+    const char *help;
+};
+extern const struct command_option command_options[OPTION_COUNT];
+
+/* A command line, understood. It borrows from argv. */
+struct invocation {
+    const struct command *command;
+    const char *operand;
+    const char *options[OPTION_COUNT]; /* NULL when not given; a flag that was given is "" */
+};
+
+typedef enum exit_status command_function(const struct invocation *invocation);
+
+/* A group has `commands`, and a command has `run`. */
+struct command {
+    const char *name; /* every word of it: "key create" */
+    const char *operand;
+    unsigned options; /* beyond the common ones */
+    const char *summary, *details, *example;
+    command_function *run;
+    const struct command *commands; /* ends with { 0 } */
+    const char *unavailable; /* a group's words that this version lacks, with spaces between */
+};
+extern const struct command command_root;
+
+/* "create" for "key create". */
+const char *command_word(const struct command *command);
+
+/* False after reporting why not, with the status to exit with. `command` is a group only if help or
+ * the version was asked for. */
+MUST_USE bool invocation_parse(char *const *arguments, struct invocation *invocation,
+                               enum exit_status *status);
+void help_print(const struct command *command, FILE *out);
+
+command_function command_init, command_doctor, command_status, command_reload;
+command_function command_tool_list, command_tool_show, command_tool_test;
+command_function command_key_create, command_key_list, command_key_revoke;
+command_function command_audit_list, command_audit_export, command_audit_verify;

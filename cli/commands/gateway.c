@@ -1,0 +1,100 @@
+/* status, reload and doctor. */
+#include "cli/client.h"
+#include "cli/output.h"
+#include "cli/table.h"
+#include "common/files.h"
+#include "common/json/scan.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static const struct column status_fields[] = {
+    { "Trouble", .member = "trouble" },
+    { "Address", .member = "address" },
+    { "Process", .member = "pid" },
+    { "Mode", .member = "mode" },
+    { "Limits", .member = "limits" },
+    { "Config", .member = "config" },
+    { "State", .member = "state_dir" },
+    { "Tools", .member = "tools" },
+    { "Loaded", .member = "loaded_at" },
+    { "Generation", .member = "generation" },
+    { "Calls in flight", .member = "calls_in_flight" },
+    { "Sandboxes", .member = "sandboxes" },
+    { "Audit records", .member = "audit_records" },
+    { 0 },
+};
+
+static const struct column worker_columns[] = {
+    { "WORKER", .member = "name" },
+    { "STATE", .member = "state" },
+    { "PID", .member = "pid" },
+    { "RESTARTS", .member = "restarts" },
+    { 0 },
+};
+
+static bool is_healthy(struct slice status) {
+    return slice_is(span_member(status, "healthy"), "true");
+}
+
+static char *describe_uptime(unsigned long seconds) {
+    unsigned long minutes = seconds / 60, hours = minutes / 60, days = hours / 24;
+    if (days > 0)
+        return text_format("%lud %luh", days, hours % 24);
+    if (hours > 0)
+        return text_format("%luh %lum", hours, minutes % 60);
+    return minutes > 0 ? text_format("%lum %lus", minutes, seconds % 60)
+                       : text_format("%lus", seconds);
+}
+
+static void show_status(struct slice status) {
+    scoped(buffer) struct buffer text = { 0 };
+    scoped(memory) char *uptime =
+        describe_uptime(strtoul(table_cell(span_member(status, "uptime_s"), &text), NULL, 10));
+    say(stdout, is_healthy(status) ? STYLE_GOOD : STYLE_BAD, "Toolgate %s is %s, up for %s.",
+        table_cell(span_member(status, "version"), &text),
+        is_healthy(status) ? "healthy" : "not healthy", uptime);
+    putchar('\n');
+    table_print_fields(stdout, status_fields, status);
+    putchar('\n');
+    table_print(stdout, worker_columns, span_member(status, "workers"));
+    table_print_list(stdout, "Warnings", span_member(status, "warnings"));
+    table_print_list(stdout, "Faults", span_member(status, "faults"));
+}
+
+enum exit_status command_status(const struct invocation *invocation) {
+    scoped(client_answer) struct client_answer *answer =
+        client_try(invocation, "status", NULL, NULL);
+    if (!client_succeeded(answer) || !client_scan_result(answer))
+        return STATUS_FAILED;
+    (output_is_json ? output_json : show_status)(answer->json);
+    return is_healthy(answer->json) ? STATUS_DONE : STATUS_FAILED;
+}
+
+static void show_reload(struct slice reload) {
+    struct slice tools = span_member(reload, "tools");
+    say(stdout, STYLE_PLAIN, "Reloaded: %.*s tool%s, generation %.*s.", SLICE_ARGS(tools),
+        slice_is(tools, "1") ? "" : "s", SLICE_ARGS(span_member(reload, "generation")));
+    table_print_list(stderr, "Warnings", span_member(reload, "warnings"));
+}
+
+enum exit_status command_reload(const struct invocation *invocation) {
+    return client_show(invocation, "reload", NULL, show_reload);
+}
+
+/* The doctor builds real sandboxes, so it is a program of its own. */
+enum exit_status command_doctor(const struct invocation *invocation) {
+    scoped(memory) char *path = path_of_helper("doctor");
+    scoped(arena) struct arena arena = { 0 };
+    struct strings argv = { 0 };
+    strings_add(&argv, &arena, path);
+    if (invocation->options[OPTION_CONFIG]) {
+        strings_add(&argv, &arena, "--config");
+        strings_add(&argv, &arena, invocation->options[OPTION_CONFIG]);
+    }
+    if (output_is_json)
+        strings_add(&argv, &arena, "--json");
+    strings_add(&argv, &arena, NULL);
+    execv(path, (char *const *)argv.items);
+    return report_failure("Failed", "cannot run %s: %m; is Toolgate wholly installed?", path);
+}

@@ -1,0 +1,99 @@
+/* key create, list and revoke. */
+#include "cli/client.h"
+#include "cli/output.h"
+#include "cli/table.h"
+#include "common/json/scan.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define DAY_S (24L * 60 * 60)
+#define LONGEST_LIFE_DAYS 36500
+
+static const struct column key_columns[] = {
+    { "NAME", .member = "name" },
+    { "STATE", .member = "state" },
+    { "CREATED", .member = "created_at" },
+    { "EXPIRES", .member = "expires_at", .if_empty = "never" },
+    { "GROUPS", .member = "groups" },
+    { "TOOLS", .member = "tools" },
+    { "SCOPES", .member = "scopes" },
+    { 0 },
+};
+
+static const struct column rights_fields[] = {
+    { "  Scopes", .member = "scopes", .if_empty = "none" },
+    { "  Groups", .member = "groups" },
+    { "  Tools", .member = "tools" },
+    { "  Expires", .member = "expires_at", .if_empty = "never" },
+    { 0 },
+};
+
+/* 0 unless `text` is a count and a unit, within the limit. */
+static uint64_t parse_lifetime_ms(const char *text) {
+    static const struct {
+        const char *name;
+        uint64_t seconds;
+    } units[] = { { "s", 1 }, { "m", 60 }, { "h", 3600 }, { "d", DAY_S }, { "w", 7 * DAY_S } };
+    char *unit;
+    uint64_t count = strtoull(text, &unit, 10);
+    for (size_t i = 0; i < COUNT_OF(units) && isdigit((unsigned char)text[0]); i++)
+        if (!strcmp(unit, units[i].name) && count <= LONGEST_LIFE_DAYS * DAY_S / units[i].seconds)
+            return count * units[i].seconds * 1000;
+    return 0;
+}
+
+static void show_new_key(struct slice key) {
+    scoped(buffer) struct buffer text = { 0 };
+    say(stdout, STYLE_PLAIN, "%s", table_cell(span_member(key, "key"), &text));
+    say(stderr, STYLE_PLAIN, "Created the key '%s'. Keep it now: it cannot be shown again.",
+        table_cell(span_member(key, "name"), &text));
+    table_print_fields(stderr, rights_fields, key);
+    if (!*table_cell(span_member(key, "scopes"), &text) &&
+        !*table_cell(span_member(key, "groups"), &text))
+        say(stderr, STYLE_WARNING,
+            "Without --scopes or --groups it can call no tool; 'toolgate tool list' shows the "
+            "scope that each needs.");
+    else
+        say(stderr, STYLE_PLAIN, "An agent sends it as 'Authorization: Bearer KEY'.");
+}
+
+enum exit_status command_key_create(const struct invocation *invocation) {
+    const char *const *options = invocation->options;
+    struct admin_request request = { .name = invocation->operand,
+                                     .scopes = options[OPTION_SCOPES],
+                                     .groups = options[OPTION_GROUPS],
+                                     .tools = options[OPTION_TOOLS] };
+    /* A list that was cut on its way would grant something else. */
+    for (enum option_id id = OPTION_SCOPES; id <= OPTION_TOOLS; id++)
+        if (slice_of(options[id]).size > MAX_ADMIN_LIST_BYTES)
+            return report_usage(invocation->command, "%s is over %zu bytes; use a * or a group",
+                                command_options[id].name, MAX_ADMIN_LIST_BYTES);
+    if (options[OPTION_EXPIRES]) {
+        request.expires_ms = parse_lifetime_ms(options[OPTION_EXPIRES]);
+        if (request.expires_ms == 0)
+            return report_usage(invocation->command,
+                                "--expires takes a time from 1s to %dd, such as 15m, 8h or 30d, "
+                                "not '%s'",
+                                LONGEST_LIFE_DAYS, options[OPTION_EXPIRES]);
+    }
+    return client_show(invocation, "key.create", &request, show_new_key);
+}
+
+static void show_keys(struct slice list) {
+    table_print(stdout, key_columns, span_member(list, "keys"));
+}
+
+enum exit_status command_key_list(const struct invocation *invocation) {
+    return client_show(invocation, "key.list", NULL, show_keys);
+}
+
+static void show_revoked(struct slice key) {
+    scoped(buffer) struct buffer name = { 0 };
+    say(stdout, STYLE_PLAIN, "Revoked the key '%s'.", table_cell(span_member(key, "name"), &name));
+}
+
+enum exit_status command_key_revoke(const struct invocation *invocation) {
+    struct admin_request request = { .name = invocation->operand };
+    return client_show(invocation, "key.revoke", &request, show_revoked);
+}

@@ -1,0 +1,157 @@
+/* tool test: a real call, with what only an operator may know of it. */
+#include "cli/client.h"
+#include "cli/commands/tool.h"
+#include "cli/output.h"
+#include "cli/table.h"
+#include "common/files.h"
+#include "common/json/scan.h"
+#include "common/json/write.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Not file_read, which would not wait for the writer of `@<(command)`. */
+static bool read_params(const char *given, struct buffer *params) {
+    if (strcmp(given, "-") == 0)
+        return fd_read_all(STDIN_FILENO, MAX_MESSAGE_BYTES, params);
+    if (given[0] != '@') {
+        buffer_add_text(params, given);
+        return true;
+    }
+    scoped(fd) int fd = open(given + 1, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && fd_read_all(fd, MAX_MESSAGE_BYTES, params);
+}
+
+static enum exit_status load_arguments(const struct invocation *invocation, struct buffer *params,
+                                       struct slice *arguments) {
+    const char *given = invocation->options[OPTION_PARAMS];
+    struct error err;
+    if (!read_params(given ? given : "{}", params))
+        return errno == EFBIG ? report_failure(error_name(ERR_TOO_LARGE),
+                                               "--params is over %zu MiB", MAX_MESSAGE_BYTES >> 20)
+                              : report_failure("Failed", "cannot read --params %s: %m", given);
+    if (!span_scan(buffer_slice(params), arguments, &err))
+        return report_usage(invocation->command, "--params is not valid JSON: %s", err.message);
+    if (span_kind(*arguments) != SPAN_OBJECT)
+        return report_usage(invocation->command,
+                            "--params must be a JSON object, such as '{\"name\": \"value\"}'");
+    return STATUS_DONE;
+}
+
+static void print_progress(struct slice event) {
+    output_text(stderr, STYLE_FAINT, SLICE("progress: "));
+    output_text(stderr, STYLE_PLAIN, event);
+    fputc('\n', stderr);
+}
+
+/* Whether the call came far enough for its sandbox to matter. */
+static bool reached_sandbox(enum error_code code) {
+    return code == ERR_NONE || code == ERR_TOOL_FAILED || code == ERR_TIMEOUT ||
+           code == ERR_TOOL_OFFLINE || code >= ERR_OUTCOME_UNKNOWN;
+}
+
+/* The call's own outcome stands whether or not this can be had, so it adds nothing to the JSON. */
+static struct client_answer *look_up_tool(const struct invocation *invocation, const char *name) {
+    bool was_json = output_is_json;
+    output_is_json = false;
+    scoped(client_answer) struct client_answer *tool =
+        client_try(invocation, "tool.show", &(struct admin_request){ .name = name }, NULL);
+    bool found = tool && !tool->said.outcome.error && client_scan_result(tool);
+    output_is_json = was_json;
+    return found ? take(tool) : NULL;
+}
+
+static void print_as_json(const struct client_answer *answer, struct slice sandbox) {
+    scoped(buffer) struct buffer json = { 0 };
+    if (answer->said.outcome.error) {
+        client_begin_error(answer, &json);
+    } else {
+        buffer_add_byte(&json, '{');
+        put_text(&json, "tool", answer->said.tool);
+        put_text(&json, "status", "success");
+        put_text(&json, "summary", answer->said.outcome.message);
+        put_json(&json, "data", answer->json);
+        client_put_extras(answer, &json);
+    }
+    if (sandbox.data)
+        put_json(&json, "sandbox", sandbox);
+    buffer_add_byte(&json, '}');
+    output_json(buffer_slice(&json));
+}
+
+static void print_log(const struct outcome *outcome) {
+    if (!outcome->log[0])
+        return;
+    output_heading(stderr, "Its standard error");
+    output_lines(stderr, "  ", slice_of(outcome->log));
+}
+
+static void print_paths_briefly(struct slice sandbox, const char *access) {
+    scoped(buffer) struct buffer paths = { 0 };
+    scoped(buffer) struct buffer text = { 0 };
+    for (struct span_walk walk = span_walk(span_member(sandbox, "paths")); span_next(&walk);)
+        if (span_is(span_member(walk.value, "access"), access) &&
+            !span_is(span_member(walk.value, "why"), "system"))
+            buffer_format(&paths, ", %s", table_cell(span_member(walk.value, "path"), &text));
+    say(stderr, STYLE_FAINT, "It could %s: %s%s", access,
+        strcmp(access, "read") == 0 ? "the system's programs and libraries" : "its own /tmp",
+        buffer_text(&paths));
+}
+
+static void print_success(const struct client_answer *answer, struct slice sandbox) {
+    const struct outcome *outcome = &answer->said.outcome;
+    output_json(answer->json);
+    say(stderr, STYLE_GOOD, "success: %s (req_id %s)", outcome->message, answer->said.req_id);
+    if (slice_is(span_member(outcome->detail, "truncated"), "true"))
+        say(stderr, STYLE_WARNING, "The result was cut to max_result_bytes.");
+    if (span_kind(sandbox) == SPAN_OBJECT) {
+        print_paths_briefly(sandbox, "read");
+        print_paths_briefly(sandbox, "write");
+    }
+    print_log(outcome);
+}
+
+static void print_failure(const struct client_answer *answer, struct slice sandbox) {
+    const struct outcome *outcome = &answer->said.outcome;
+    scoped(buffer) struct buffer path = { 0 };
+    scoped(buffer) struct buffer message = { 0 };
+    say(stderr, STYLE_BAD, "%s: %s (req_id %s)", error_name(outcome->error), outcome->message,
+        answer->said.req_id);
+    for (struct span_walk w = span_walk(span_member(outcome->detail, "errors")); span_next(&w);)
+        say(stderr, STYLE_PLAIN, "  %s: %s", table_cell(span_member(w.value, "path"), &path),
+            table_cell(span_member(w.value, "message"), &message));
+    print_log(outcome);
+    tool_print_sandbox(stderr, "What it could see", sandbox);
+}
+
+static enum exit_status print_trial(const struct invocation *invocation,
+                                    const struct client_answer *answer) {
+    enum error_code code = answer->said.outcome.error;
+    scoped(client_answer) struct client_answer *tool =
+        reached_sandbox(code) ? look_up_tool(invocation, answer->said.tool) : NULL;
+    struct slice sandbox = span_member(tool ? tool->json : (struct slice){ 0 }, "sandbox");
+    if (output_is_json)
+        print_as_json(answer, sandbox);
+    else
+        (code ? print_failure : print_success)(answer, sandbox);
+    return code ? STATUS_FAILED : STATUS_DONE;
+}
+
+enum exit_status command_tool_test(const struct invocation *invocation) {
+    if (invocation->options[OPTION_DRY_RUN])
+        return report_unavailable("tool test --dry-run");
+    scoped(buffer) struct buffer params = { 0 };
+    struct client_call call = { .kind = CALL_TOOL,
+                                .name = invocation->operand,
+                                .as_key = invocation->options[OPTION_AS],
+                                .on_event = print_progress };
+    enum exit_status status = load_arguments(invocation, &params, &call.request);
+    if (status != STATUS_DONE)
+        return status;
+
+    scoped(client_answer) struct client_answer *answer = client_call(invocation, &call);
+    if (!answer || (!answer->said.outcome.error && !client_scan_result(answer)))
+        return STATUS_FAILED;
+    return print_trial(invocation, answer);
+}

@@ -1,0 +1,7 @@
+/* socket.h: the way to the gateway's admin socket. */
+#pragma once
+#include "common/base.h"
+
+/* Connects to the gateway that `config_path` (--config, or NULL) leads to. -1 after reporting why
+ * not, and the cure. */
+MUST_USE int socket_connect_admin(const char *config_path);

@@ -1,0 +1,167 @@
+#include "cli/table.h"
+
+#include "cli/output.h"
+#include "common/json/scan.h"
+#include "common/text.h"
+
+#include <assert.h>
+#include <sys/ioctl.h>
+#include <wchar.h>
+
+#define MOST_COLUMNS 12
+#define GAP 2
+/* One long cell pushes the rest of its own line aside, and no other. */
+#define WIDEST_ALIGNED 60
+#define NARROWEST_CUT 24
+
+static void add_plainly(struct buffer *out, struct slice value) {
+    enum span_kind kind = span_kind(value);
+    if (kind == SPAN_STRING)
+        span_unescape(value, out);
+    else if (kind == SPAN_NUMBER)
+        buffer_add(out, value);
+    else if (kind == SPAN_BOOLEAN)
+        buffer_add_text(out, slice_is(value, "true") ? "yes" : "no");
+
+    size_t start = out->size;
+    for (struct span_walk walk = span_walk(value); span_next(&walk);) {
+        buffer_add_text(out, out->size > start ? ", " : "");
+        if (kind == SPAN_OBJECT) {
+            span_unescape(walk.key, out);
+            buffer_add_byte(out, '=');
+        }
+        bool is_nested = span_kind(walk.value) >= SPAN_ARRAY;
+        buffer_add_text(out, is_nested ? "[" : "");
+        add_plainly(out, walk.value);
+        buffer_add_text(out, is_nested ? "]" : "");
+    }
+}
+
+const char *table_cell(struct slice value, struct buffer *text) {
+    scoped(buffer) struct buffer plain = { 0 };
+    add_plainly(&plain, value);
+    text->size = 0;
+    text_add_printable(text, buffer_slice(&plain));
+    return buffer_text(text);
+}
+
+/* An absent `object` stands for the line of headings. */
+static struct slice cell_of(const struct column *column, struct slice object, struct buffer *text) {
+    if (!object.data)
+        return slice_of(column->heading);
+    const char *cell = table_cell(span_member(object, column->member), text);
+    return slice_of(cell[0] ? cell : column->if_empty ? column->if_empty : "-");
+}
+
+/* The start of printable `text` that fills at most `room` columns, and how many it fills. */
+static struct slice fit(struct slice text, size_t room, size_t *width) {
+    size_t at = 0;
+    uint32_t code;
+    *width = 0;
+    for (size_t size; (size = utf8_decode(slice_after(text, at), &code)) > 0; at += size) {
+        int columns = wcwidth((wchar_t)code);
+        size_t wider = *width + (columns < 0 ? 1 : (size_t)columns);
+        if (wider > room)
+            break;
+        *width = wider;
+    }
+    return slice_head(text, at);
+}
+
+static size_t width_of(struct slice text) {
+    size_t width;
+    fit(text, SIZE_MAX, &width);
+    return width;
+}
+
+static enum style style_of(const struct column *column, struct slice cell) {
+    static const char *const good[] = { "ready", "running", "active", "success" };
+    if (strcmp(column->member, "status") != 0 && strcmp(column->member, "state") != 0)
+        return STYLE_PLAIN;
+    for (size_t i = 0; i < COUNT_OF(good); i++)
+        if (slice_is(cell, good[i]))
+            return STYLE_GOOD;
+    return STYLE_WARNING;
+}
+
+struct layout {
+    const struct column *columns;
+    size_t count, widths[MOST_COLUMNS];
+    size_t room_for_last;
+};
+
+static void widen(struct layout *layout, struct slice object) {
+    scoped(buffer) struct buffer text = { 0 };
+    for (size_t i = 0; i + 1 < layout->count; i++) {
+        size_t width = width_of(cell_of(&layout->columns[i], object, &text));
+        layout->widths[i] = MAX(layout->widths[i], MIN(width, WIDEST_ALIGNED));
+    }
+}
+
+static struct layout lay_out(FILE *out, const struct column *columns, struct slice array) {
+    struct layout layout = { .columns = columns, .room_for_last = SIZE_MAX };
+    while (columns[layout.count].heading)
+        layout.count++;
+    assert(layout.count <= MOST_COLUMNS);
+    widen(&layout, (struct slice){ 0 });
+    for (struct span_walk walk = span_walk(array); span_next(&walk);)
+        widen(&layout, walk.value);
+
+    struct winsize terminal;
+    if (ioctl(fileno(out), TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0) {
+        size_t used = 0;
+        for (size_t i = 0; i + 1 < layout.count; i++)
+            used += layout.widths[i] + GAP;
+        layout.room_for_last = MAX(terminal.ws_col, used + NARROWEST_CUT) - used;
+    }
+    return layout;
+}
+
+static void print_line(FILE *out, const struct layout *layout, struct slice object) {
+    scoped(buffer) struct buffer text = { 0 };
+    for (size_t i = 0; i < layout->count; i++) {
+        struct slice cell = cell_of(&layout->columns[i], object, &text);
+        enum style style = object.data ? style_of(&layout->columns[i], cell) : STYLE_HEADING;
+        size_t width = width_of(cell);
+        bool is_last = i + 1 == layout->count;
+        bool is_cut = is_last && width > layout->room_for_last;
+        output_text(out, style, is_cut ? fit(cell, layout->room_for_last - 1, &width) : cell);
+        if (is_last)
+            fputs(is_cut ? "…\n" : "\n", out);
+        else
+            fprintf(out, "%*s", (int)(MAX(layout->widths[i], width) - width + GAP), "");
+    }
+}
+
+void table_print(FILE *out, const struct column *columns, struct slice array) {
+    struct layout layout = lay_out(out, columns, array);
+    print_line(out, &layout, (struct slice){ 0 });
+    for (struct span_walk walk = span_walk(array); span_next(&walk);)
+        print_line(out, &layout, walk.value);
+}
+
+void table_print_fields(FILE *out, const struct column *columns, struct slice object) {
+    scoped(buffer) struct buffer text = { 0 };
+    size_t widest = 0;
+    for (const struct column *column = columns; column->heading; column++)
+        widest = MAX(widest, strlen(column->heading));
+    for (const struct column *column = columns; column->heading; column++) {
+        struct slice cell = cell_of(column, object, &text);
+        if (text.size == 0 && !column->if_empty)
+            continue;
+        output_text(out, STYLE_FAINT, slice_of(column->heading));
+        fprintf(out, "%*s", (int)(widest - strlen(column->heading) + GAP), "");
+        say(out, style_of(column, cell), "%.*s", SLICE_ARGS(cell));
+    }
+}
+
+void table_print_list(FILE *out, const char *heading, struct slice array) {
+    scoped(buffer) struct buffer text = { 0 };
+    struct span_walk walk = span_walk(array);
+    if (!span_next(&walk))
+        return;
+    output_heading(out, heading);
+    do
+        say(out, STYLE_PLAIN, "  %s", table_cell(walk.value, &text));
+    while (span_next(&walk));
+}
