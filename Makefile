@@ -44,21 +44,40 @@ FIXTURES := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fixtures/*.c))
 LLHTTP_LIBRARY := $(shell pkg-config --libs libllhttp 2>/dev/null)
 LLHTTP_OBJECTS := $(if $(LLHTTP_LIBRARY),,$(patsubst %,$(BUILD)/objects/llhttp/%.o,api http llhttp))
 
-.PHONY: all programs test-programs test bench lint format clean
+.PHONY: all packages run test-programs test bench lint format clean always
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
 all: $(BUILD)/toolgated $(BUILD)/toolgate $(WORKERS) $(SANDBOX_HELPERS)
 
-$(BUILD)/objects/%.o: %.c
+# Everything that is built waits for this. The goals that may install say so on the command line.
+PURPOSES := $(filter run test lint bench,$(MAKECMDGOALS))
+packages:
+	@CC='$(firstword $(CC))' packaging/setup.sh $(if $(PURPOSES),install $(PURPOSES),check build)
+
+/usr/share/llhttp/%.c: | packages ;
+
+# Writes a command's output to the target, but leaves the target's date alone if it is the same.
+REFRESH = mkdir -p $(@D) && $(1) >$@.new && if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(LDFLAGS)
+$(BUILD)/flags: always | packages
+	@$(call REFRESH,printenv FLAGS)
+
+$(BUILD)/objects/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(call QUIET,CC,$<) $(COMPILE) -MMD -MP -c $< -o $@
 
-$(BUILD)/objects/llhttp/%.o: /usr/share/llhttp/%.c
+$(BUILD)/objects/llhttp/%.o: /usr/share/llhttp/%.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(call QUIET,CC,$<) $(COMPILE) -w -DLLHTTP_STRICT_MODE=1 -c $< -o $@
 
+# What `toolgate init` writes.
+$(BUILD)/shipped.c: always
+	@$(call REFRESH,packaging/embed.sh)
+
+$(BUILD)/cli.a: $(call objects,$(BUILD)/shipped.c)
 $(BUILD)/worker.a: $(LLHTTP_OBJECTS)
 $(BUILD)/%.a: $$(call library_objects,$$*)
 	$(call QUIET,AR,$@) rm -f $@ && $(AR) qcsT $@ $^
@@ -92,12 +111,15 @@ $(BUILD)/toolgated $(BUILD)/toolgate: $(BUILD)/%: $(BUILD)/bin/%
 	@ln -sf bin/$* $@
 
 # Fixtures run inside sandboxes, as any other tool would: without sanitizers.
-$(FIXTURES): $(BUILD)/%: %.c
+$(FIXTURES): $(BUILD)/%: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(call QUIET,CC,$<) $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -pthread $< -o $@
 
+run: all
+	@exec $(BUILD)/toolgated --config config/gateway.yaml
+
 NODE_PACKAGES := tests/interop/node_modules/.package-lock.json
-$(NODE_PACKAGES): tests/interop/package-lock.json
+$(NODE_PACKAGES): tests/interop/package-lock.json | packages
 	$(call QUIET,NPM,$(<D)) cd $(<D) && npm ci --loglevel=error >/dev/null
 
 test-programs: all $(BUILD)/tests/unit $(BUILD)/tests/e2e $(FIXTURES) $(NODE_PACKAGES)
@@ -108,10 +130,29 @@ test: test-programs
 bench: all $(BUILD)/tests/bench
 	$(BUILD)/tests/bench $(abspath $(BUILD)/toolgated)
 
-C_FILES = $(shell find $(wildcard $(FOLDERS)) tests -name node_modules -prune -o -name '*.[ch]' -print)
+files = $(shell find $(FOLDERS) tests tools packaging -name node_modules -prune -o -name '$(1)' -print)
+TIDY := $(addprefix tidy/,$(call files,*.c))
+.PHONY: lint-format lint-scripts $(TIDY)
+
+lint: lint-format lint-scripts $(TIDY)
+
+lint-format: | packages
+	@clang-format --dry-run --Werror $(call files,*.[ch])
+
+# Without carets, clang does not count aloud the warnings in system headers that it hides.
+$(TIDY): tidy/%: | packages
+	$(call QUIET,TIDY,$*) clang-tidy --quiet --extra-arg=-fno-caret-diagnostics $* -- $(LANGUAGE)
+
+lint-scripts: $(NODE_PACKAGES) | packages
+	shellcheck .ci/run $(call files,*.sh)
+	pyflakes3 $(call files,*.py)
+	pycodestyle --max-line-length=100 $(call files,*.py)
+	mypy --strict --cache-dir=$(BUILD)/mypy $(filter tools/%,$(call files,*.py))
+	tests/interop/node_modules/.bin/eslint --config tests/interop/eslint.config.mjs \
+		$(call files,*.js) $(call files,*.mjs)
 
 format:
-	@clang-format -i $(C_FILES)
+	@clang-format -i $(call files,*.[ch])
 
 clean:
 	rm -rf build

@@ -1,0 +1,77 @@
+#!/bin/sh
+# Finds the Debian packages that are missing for each PURPOSE (build, run, test, lint or bench).
+# `install` installs them, through sudo unless we are root; `check` only names them, and fails.
+# Both say nothing when nothing is missing.
+# Usage: packaging/setup.sh install|check PURPOSE...
+set -eu
+
+# PACKAGE=PROGRAM is met by that program on the PATH too, wherever it came from.
+build="gcc=${CC:-cc} binutils=ar libc6-dev libcap-dev libev-dev libjansson-dev libpcre2-dev
+    libseccomp-dev libsqlite3-dev libssl-dev libyaml-dev node-llhttp"
+run="$build curl=curl python3"
+node="nodejs=node npm=npm ca-certificates"
+test_libraries="libcriterion-dev libcurl4-openssl-dev"
+
+packages_for() {
+    case $1 in
+    build) echo "$build" ;;
+    run) echo "$run" ;;
+    test) echo "$run $test_libraries $node python3-venv sqlite3=sqlite3" ;;
+    lint) echo "$build $test_libraries $node clang-format clang-tidy mypy pycodestyle pyflakes3" \
+        shellcheck=shellcheck ;;
+    bench) echo "$run bubblewrap=bwrap" ;;
+    *) die "unknown purpose '$1'" ;;
+    esac
+}
+
+die() {
+    printf '%s\n' "$@" >&2
+    exit 1
+}
+
+has_program() {
+    command -v "$1" >/dev/null
+}
+
+missing_among() {
+    installed=$(dpkg-query --show --showformat ' ${Package}:${db:Status-Status} ')
+    for entry; do
+        case $entry in *=*) has_program "${entry#*=}" && continue ;; esac
+        case $installed in *" ${entry%=*}:installed "*) continue ;; esac
+        echo "${entry%=*}"
+    done | sort -u | xargs
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install() {
+    by_hand="  apt-get update && apt-get install --no-install-recommends $*"
+    [ "$(id -u)" = 0 ] || has_program sudo ||
+        die "Packages are missing, and there is no sudo to install them with. As root, run:" \
+            "$by_hand"
+    echo "Installing what is missing: $*"
+    # One unreachable source fails the update, although the others may have all that we need.
+    as_root apt-get update -qq || true
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+        --no-remove -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 "$@" >/dev/null ||
+        die "They could not be installed. As root, run:" "$by_hand"
+}
+
+[ $# -ge 2 ] || die "Usage: $0 install|check PURPOSE..."
+action=$1
+shift
+wanted=$(for purpose; do packages_for "$purpose"; done)
+# Elsewhere than on Debian and its kin, the packages have other names and are the user's affair.
+has_program dpkg-query || exit 0
+
+# shellcheck disable=SC2086 # a list of words
+missing=$(missing_among $wanted)
+[ -n "$missing" ] || exit 0
+# shellcheck disable=SC2086
+case $action in
+install) install $missing ;;
+*) die "These packages are missing: $missing" \
+    "Install them with: $0 install $*    (make run and make test do it themselves)" ;;
+esac
