@@ -22,8 +22,9 @@ struct survey {
     size_t declarations, folders;
 };
 
+/* A folder that others keep changing would have the plan rebuilt at every call. */
 static struct listing list_watched(struct draft *draft, const char *folder) {
-    if (!draft_distrusts(draft, folder))
+    if (!draft_distrusts(draft, folder) && !place_is_open_to_all(folder))
         sources_watch(draft->plan->sources, folder, WATCH_CONTENTS);
     return names_list(draft->arena, folder);
 }
@@ -92,6 +93,7 @@ struct module_search {
     struct map candidates; /* by the word that would name them */
     struct strings named;  /* paths, in the order in which they are looked into */
     size_t offered, modules, bytes;
+    uint32_t owner; /* of the script */
 };
 
 static bool is_in_word(char byte) {
@@ -139,8 +141,7 @@ static void offer_contents(struct module_search *search, const char *folder) {
 /* A Python package is shown whole, for its data; its modules may still name their neighbours. */
 static void look_into_folder(struct module_search *search, const char *folder) {
     struct draft *draft = search->draft;
-    if (names_match(names_last(folder), NEVER_DECLARE) || place_is_open_to_all(folder) ||
-        names_cover(draft->secrets, folder))
+    if (names_match(names_last(folder), NEVER_DECLARE) || names_cover(draft->secrets, folder))
         return;
     if (S_ISREG(stamp_of(names_join(draft->arena, folder, "__init__.py")).mode))
         search->modules += show_whole(draft, folder, 0, "module");
@@ -149,7 +150,10 @@ static void look_into_folder(struct module_search *search, const char *folder) {
 
 static void look_into(struct module_search *search, const char *path) {
     struct draft *draft = search->draft;
-    if (S_ISDIR(stamp_of(path).mode)) {
+    struct stamp stamp = stamp_of(path);
+    if (stamp.uid != search->owner && place_is_open_to_all(names_parent(draft->arena, path)))
+        return;
+    if (S_ISDIR(stamp.mode)) {
         look_into_folder(search, path);
         return;
     }
@@ -164,7 +168,7 @@ static void look_into(struct module_search *search, const char *path) {
 
 static bool show_named_modules(struct draft *draft, const char *folder, const char *script,
                                struct error *err) {
-    struct module_search search = { .draft = draft };
+    struct module_search search = { .draft = draft, .owner = stamp_of(script).uid };
     note_words_of(&search, script);
     offer_contents(&search, folder);
     for (size_t i = 0; i < search.named.count && search.modules <= MAX_MODULES; i++)
@@ -180,7 +184,7 @@ static bool show_named_modules(struct draft *draft, const char *folder, const ch
 
 bool beside_show(struct draft *draft, const char *script, struct error *err) {
     const char *folder = names_parent(draft->arena, script);
-    if (draft_shows(draft, folder) || place_is_open_to_all(folder))
+    if (draft_shows(draft, folder))
         return true;
     if (!has_other_programs(draft, folder, script) &&
         show_whole(draft, folder, 1, "script's folder"))

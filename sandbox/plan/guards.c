@@ -4,6 +4,7 @@
 #include "sandbox/plan/stamp.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 /* `modules` and `worktrees` hold the hooks and settings of further repositories. */
 #define IN_GIT_FOLDER "hooks config config.worktree modules worktrees"
@@ -16,6 +17,7 @@ struct searched_folder {
     unsigned depth;
     struct stamp stamp;
     struct strings guarded, subfolders;
+    bool is_closed;
 };
 
 struct guards {
@@ -33,16 +35,18 @@ static bool is_git_folder(const char *path) {
 static void guard_existing(struct searched_folder *folder, struct arena *arena, const char *names) {
     for (struct slice rest = slice_of(names), name; slice_split(&rest, ' ', &name);) {
         const char *path = names_join(arena, folder->path, arena_copy(arena, name));
-        uint32_t mode = stamp_of(path).mode;
-        if (S_ISDIR(mode) && is_git_folder(path))
+        struct stamp stamp = stamp_of(path);
+        folder->is_closed |= !stamp.mode && stamp_may_exist(&stamp);
+        if (S_ISDIR(stamp.mode) && is_git_folder(path))
             strings_add(&folder->subfolders, arena, path);
-        else if (S_ISDIR(mode) || S_ISREG(mode))
+        else if (S_ISDIR(stamp.mode) || S_ISREG(stamp.mode))
             strings_add(&folder->guarded, arena, path);
     }
 }
 
 static void list_subfolders(struct searched_folder *folder, struct arena *arena) {
     struct listing listing = names_list(arena, folder->path);
+    folder->is_closed |= listing.is_closed;
     for (size_t i = 0; i < listing.count; i++) {
         const struct listed *entry = &listing.items[i];
         if (entry->type == DT_DIR && !names_match(entry->name, ".* node_modules __pycache__"))
@@ -60,16 +64,16 @@ static struct stamp settled_stamp_of(const char *path) {
 }
 
 static struct searched_folder search(struct arena *arena, const char *path, unsigned depth) {
-    struct searched_folder folder = { path, depth, settled_stamp_of(path), { 0 }, { 0 } };
-    if (is_git_folder(path)) {
-        guard_existing(&folder, arena, IN_GIT_FOLDER);
-        return folder;
-    }
-    guard_existing(&folder, arena, ".git");
-    if (depth < MAX_GUARDED_DEPTH) {
+    struct searched_folder folder = { .path = path,
+                                      .depth = depth,
+                                      .stamp = settled_stamp_of(path) };
+    guard_existing(&folder, arena, is_git_folder(path) ? IN_GIT_FOLDER : ".git");
+    if (depth < MAX_GUARDED_DEPTH && !is_git_folder(path)) {
         guard_existing(&folder, arena, START_UP_FILES);
         list_subfolders(&folder, arena);
     }
+    if (folder.is_closed && (folder.stamp.uid == geteuid() || !folder.stamp.mode))
+        strings_add(&folder.guarded, arena, path);
     return folder;
 }
 

@@ -7,7 +7,8 @@
 #define MAX_GUARDED_FOLDERS 256
 
 struct guards *guards_find(const char *folder);
-/* What must be read-only. No path is a link, and they last until guards_are_current. */
+/* What must be read-only; that includes a folder of ours that we cannot look into, even the
+ * writable one itself. No path is a link, and they last until guards_are_current. */
 struct strings guards_paths(const struct guards *guards);
 /* False once a search would find other paths. */
 bool guards_are_current(struct guards *guards);

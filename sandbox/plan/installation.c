@@ -41,7 +41,9 @@ static const char *show_installation_above(struct draft *draft, const char *fold
     const char *prefix = installation_above(draft, folder);
     if (!prefix)
         return NULL;
-    show_parts(draft, prefix, "bin sbin lib lib64 libexec share pyvenv.cfg");
+    show_parts(draft, prefix, "bin sbin lib lib64 libexec pyvenv.cfg");
+    if (!place_is_common(draft, prefix))
+        show_parts(draft, prefix, "share");
     if (has(draft, prefix, "conda-meta"))
         show_parts(draft, prefix, "conda-meta ssl");
     return prefix;

@@ -74,7 +74,7 @@ static void bridge_to(struct layout *layout, const char *path, bool is_mount) {
             .why = "on the way",
         };
         struct stamp stamp = stamp_of(between.path);
-        if (!S_ISDIR(stamp.mode))
+        if (!stamp_may_exist(&stamp) || S_ISREG(stamp.mode))
             return;
         between.kind = tool_can_enter(layout, &stamp) ? MOUNT_WRITE : MOUNT_HIDE;
         between.as_owner = between.kind == MOUNT_WRITE && already_acts_as(layout, stamp.uid);
@@ -118,8 +118,8 @@ static bool is_needed(const struct layout *layout, const struct wish *wish,
         (!mount->as_owner || !layout->draft->is_privileged || already_acts_as(layout, stamp->uid));
     switch (wish->kind) {
     case WISH_SECRET:
-    case WISH_UNNAMED: return is_shown(layout) && stamp->mode;
-    case WISH_GUARD: return is_inside(layout, MOUNT_WRITE) && !S_ISLNK(stamp->mode) && stamp->mode;
+    case WISH_UNNAMED: return is_shown(layout) && stamp_may_exist(stamp);
+    case WISH_GUARD: return is_inside(layout, MOUNT_WRITE) && stamp_may_exist(stamp);
     case WISH_LINK: return !is_shown(layout);
     case WISH_IMPLIED:
     case WISH_SYSTEM: return !is_given && !is_inside(layout, MOUNT_WRITE);

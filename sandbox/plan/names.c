@@ -9,7 +9,7 @@ struct listing names_list(struct arena *arena, const char *folder) {
     struct listing listing = { 0 };
     DIR *stream = opendir(folder);
     if (!stream)
-        return listing;
+        return (struct listing){ .is_closed = true };
     for (struct dirent *entry; listing.count < MAX_LISTED_NAMES && (entry = readdir(stream));) {
         if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
             continue;

@@ -14,9 +14,10 @@ struct listed {
 struct listing {
     struct listed *items;
     size_t count;
+    bool is_closed; /* the folder cannot be read */
 };
 
-/* The first MAX_LISTED_NAMES, without "." and "..". Empty if the folder cannot be read. */
+/* The first MAX_LISTED_NAMES, without "." and "..".  */
 struct listing names_list(struct arena *arena, const char *folder);
 
 const char *names_join(struct arena *arena, const char *folder, const char *name);

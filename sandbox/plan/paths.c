@@ -3,6 +3,7 @@
 #include "sandbox/plan/draft.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 static void add_writable(struct draft *draft, const char *path, bool with_links) {
     struct trail trail = trail_follow(draft, path, WATCH_NOTHING);
@@ -38,9 +39,21 @@ static struct strings hide_all(struct draft *draft, struct strings paths, enum w
     return real_paths;
 }
 
+/* The supervisor starts its helpers again whenever one dies, with all of its own rights. */
+static void guard_our_programs(struct draft *draft) {
+    scoped(memory) char *helper = path_of_helper("launcher");
+    const char *helpers = names_parent(draft->arena, helper);
+    const char *prefix = names_parent(draft->arena, names_parent(draft->arena, helpers));
+    const char *folders[] = { helpers, names_join(draft->arena, prefix, "bin") };
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (draft_distrusts(draft, folders[i]))
+            draft_wish(draft, WISH_GUARD, folders[i], "gateway");
+}
+
 void draft_surroundings(struct draft *draft) {
     const struct surroundings *around = draft->request->surroundings;
     find_writable(draft);
+    guard_our_programs(draft);
     draft->secrets = hide_all(draft, around->secret_paths, WISH_SECRET);
     draft->own_folders = hide_all(draft, around->own_folders, WISH_UNNAMED);
 }
@@ -101,12 +114,32 @@ static bool check_exists(const char *written, const struct trail *trail, const s
     return true;
 }
 
-static void guard(struct draft *draft, const char *folder) {
+/* Only what exists can be hidden, and a tool that made a missing one could fill it. */
+static bool make_own_folders(struct draft *draft, const char *folder, const struct location *at,
+                             struct error *err) {
+    for (size_t i = 0; i < draft->own_folders.count; i++) {
+        const char *own = draft->own_folders.items[i];
+        if (path_is_within(own, folder) && !directory_make(AT_FDCWD, own, 0755))
+            return fail_at(err, at, ERR_SANDBOX,
+                           "cannot make %s, which must exist to be hidden from a tool that writes "
+                           "in %s: %m; make it",
+                           own, folder);
+    }
+    return true;
+}
+
+static bool guard(struct draft *draft, const char *folder, const struct location *at,
+                  struct error *err) {
     struct guards *guards = guards_find(folder);
+    sources_keep_guards(draft->plan->sources, guards);
     struct strings paths = guards_paths(guards);
+    if (names_cover(paths, folder))
+        return fail_at(err, at, ERR_SANDBOX,
+                       "the gateway cannot look into the write path %s; run `chmod u+rwx %s`",
+                       folder, folder);
     for (size_t i = 0; i < paths.count; i++)
         draft_wish(draft, WISH_GUARD, paths.items[i], "runs outside");
-    sources_keep_guards(draft->plan->sources, guards);
+    return make_own_folders(draft, folder, at, err);
 }
 
 /* A link that a tool made must not get the whole configuration refused, so it is looked for before
@@ -130,9 +163,7 @@ static bool allow(struct draft *draft, const struct policy_path *named, enum wis
 
     trail_wish_links(draft, &trail, "policy");
     draft_wish(draft, kind, trail.real, "policy");
-    if (kind == WISH_WRITE && S_ISDIR(trail.stamp.mode))
-        guard(draft, trail.real);
-    return true;
+    return kind != WISH_WRITE || !S_ISDIR(trail.stamp.mode) || guard(draft, trail.real, &at, err);
 }
 
 /* Goes on after a path that is only missing, so that it cannot mask one that must be refused. */

@@ -1,5 +1,6 @@
 #include "sandbox/plan/stamp.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -13,7 +14,7 @@ struct stamp stamp_of(const char *path) {
     struct statx status;
     if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME | STATX_MNT_ID,
               &status) < 0)
-        return (struct stamp){ 0 };
+        return (struct stamp){ .failure = errno };
     return (struct stamp){
         .device = makedev(status.stx_dev_major, status.stx_dev_minor),
         .inode = status.stx_ino,
@@ -25,6 +26,10 @@ struct stamp stamp_of(const char *path) {
         .size = status.stx_size,
         .changed_ns = nanoseconds(status.stx_ctime.tv_sec, status.stx_ctime.tv_nsec),
     };
+}
+
+bool stamp_may_exist(const struct stamp *stamp) {
+    return stamp->failure != ENOENT && stamp->failure != ENOTDIR;
 }
 
 bool stamp_is_same_file(const struct stamp *a, const struct stamp *b) {

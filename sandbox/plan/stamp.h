@@ -10,10 +10,13 @@ struct stamp {
     uint32_t mode, uid, gid;
     /* What it holds. */
     uint64_t size, changed_ns;
+    int failure; /* an errno value, when `mode` is 0 */
 };
 
-/* Does not follow a last link. Leaves errno set when `mode` is 0. */
+/* Does not follow a last link. */
 struct stamp stamp_of(const char *path);
+/* Rootless, a tool can close a folder to us and open it again later: out of reach is not absent. */
+bool stamp_may_exist(const struct stamp *stamp);
 bool stamp_is_same_file(const struct stamp *a, const struct stamp *b);
 bool stamp_is_unchanged(const struct stamp *a, const struct stamp *b);
 uint64_t stamp_now_ns(void); /* on the clock that files are stamped by */

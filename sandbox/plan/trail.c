@@ -28,15 +28,15 @@ static struct slice cross_link(struct draft *draft, struct trail *trail, const c
 static struct slice step_into(struct draft *draft, struct trail *trail, struct slice name,
                               struct slice rest, enum watch watch) {
     const char *path = names_join(draft->arena, trail->real, arena_copy(draft->arena, name));
-    uint32_t mode = trail->failure ? 0 : stamp_of(path).mode;
-    if (!mode && !trail->failure)
-        trail->failure = errno;
-    if (S_ISLNK(mode)) {
+    struct stamp stamp =
+        trail->failure ? (struct stamp){ .failure = trail->failure } : stamp_of(path);
+    trail->failure = stamp.failure;
+    if (S_ISLNK(stamp.mode)) {
         sources_watch(draft->plan->sources, path, MIN(watch, WATCH_IDENTITY));
         return cross_link(draft, trail, path, rest);
     }
     trail->real = path;
-    return trail->failure == ENAMETOOLONG || strlen(path) >= PATH_MAX ? SLICE("") : rest;
+    return strlen(path) >= PATH_MAX ? SLICE("") : rest;
 }
 
 struct trail trail_follow(struct draft *draft, const char *path, enum watch watch) {
@@ -50,8 +50,8 @@ struct trail trail_follow(struct draft *draft, const char *path, enum watch watc
     trail.stamp = sources_watch(draft->plan->sources, trail.real, watch);
     if (trail.failure)
         trail.stamp = (struct stamp){ 0 };
-    else if (!trail.stamp.mode)
-        trail.failure = ENOENT;
+    else
+        trail.failure = trail.stamp.failure;
     return trail;
 }
 

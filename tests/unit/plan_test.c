@@ -193,6 +193,23 @@ Test(plan, among_declarations_a_script_sees_only_the_code_that_it_names) {
     cr_assert(is("tools/lib/deeper.json", MOUNT_HIDE) && is("tools/stranger.py", MOUNT_HIDE));
 }
 
+Test(plan, where_anyone_may_write_only_modules_of_the_scripts_owner_count) {
+    site_write("drop/ours.py", "");
+    site_write("drop/notes.txt", "");
+    bool has_other_owner = chown(site_write("drop/theirs.py", ""), geteuid() + 1, -1) == 0;
+    cr_assert_eq(chmod(whole("drop"), 01777), 0);
+    build(site_script("drop/run.py", PYTHON_SCRIPT "import ours, theirs, notes\n"));
+    cr_assert(is("drop/ours.py", MOUNT_READ) && is("drop/notes.txt", MOUNT_HIDE));
+    cr_assert_eq(is("drop/theirs.py", MOUNT_HIDE), has_other_owner);
+}
+
+Test(plan, the_gateways_own_programs_are_never_writable) {
+    allow(&policy.write, folder(in_build("libexec")));
+    folder(in_build("libexec/toolgate"));
+    build("sh");
+    cr_assert(is(in_build("libexec/toolgate"), MOUNT_READ));
+}
+
 Test(plan, a_module_that_is_a_link_to_a_secret_is_not_shown) {
     make_link("tools/helper.py", whole("state/admin.key"));
     build(site_script("tools/run.py", PYTHON_SCRIPT "import helper\n"));
