@@ -2,6 +2,7 @@
 # make run      install what is missing, build, and serve the shipped tools
 # make test     the same set-up, then every test; SANITIZE=1 runs them under ASan and UBSan
 # make lint     formatting and static checks; `make format` mends the formatting
+# make docs     write the tables of docs/settings.md afresh
 # make bench    speed, beside bubblewrap and plain spawn
 
 BUILD := build$(if $(SANITIZE),/sanitize)
@@ -122,7 +123,16 @@ NODE_PACKAGES := tests/interop/node_modules/.package-lock.json
 $(NODE_PACKAGES): tests/interop/package-lock.json | packages
 	$(call QUIET,NPM,$(<D)) cd $(<D) && npm ci --loglevel=error >/dev/null
 
-test-programs: all $(BUILD)/tests/unit $(BUILD)/tests/e2e $(FIXTURES) $(NODE_PACKAGES)
+$(BUILD)/tests/reference: LIBRARIES := -lyaml -lm
+$(BUILD)/tests/reference: $(call objects,tests/reference/main.c) $(BUILD)/supervisor.a $(COMMON)
+	@mkdir -p $(@D)
+	$(call QUIET,LINK,$@) $(LINK)
+
+.PHONY: docs
+docs: $(BUILD)/tests/reference
+	$< <docs/settings.md >$(BUILD)/settings.md && cp $(BUILD)/settings.md docs/settings.md
+
+test-programs: all $(addprefix $(BUILD)/tests/,unit e2e reference) $(FIXTURES) $(NODE_PACKAGES)
 
 test: test-programs
 	tests/run.sh $(BUILD)
