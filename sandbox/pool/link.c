@@ -58,7 +58,7 @@ static bool on_message(void *owner, struct message *message, struct error *err) 
 
 static void on_close(void *owner, const struct error *why) {
     static const struct error killed = {
-        .code = ERR_OUTCOME_UNKNOWN,
+        .code = ERR_SANDBOX,
         .message = "the sandbox was killed from outside: the launcher died, or memory ran out "
                    "(see limits.memory in the policy)",
     };
