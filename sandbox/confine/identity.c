@@ -101,9 +101,8 @@ bool identity_assume(const struct identity *identity, uint64_t kept, struct erro
     return identity_keep(kept, err) && forbid_new_privileges(err);
 }
 
-bool confine_supervisor(struct error *err) {
-    uint64_t held = capabilities_held();
-    uint64_t missing = host_is_privileged() ? NEEDED_AS_ROOT & ~held : 0;
+bool identity_can_confine(struct error *err) {
+    uint64_t missing = host_is_privileged() ? NEEDED_AS_ROOT & ~capabilities_held() : 0;
     if (missing) {
         char *name = cap_to_name(__builtin_ctzll(missing));
         error_set(err, NULL, ERR_SANDBOX,
@@ -112,8 +111,14 @@ bool confine_supervisor(struct error *err) {
                   "an ordinary user",
                   name);
         cap_free(name);
-        return false;
     }
+    return !missing;
+}
+
+bool confine_supervisor(struct error *err) {
+    if (!identity_can_confine(err))
+        return false;
+    uint64_t held = capabilities_held();
     uint64_t kept = host_is_privileged() ? NEEDED_AS_ROOT | USEFUL_AS_ROOT : USEFUL_ROOTLESS;
     if ((held & CAPABILITY(SETPCAP)) && !bound_capabilities(kept, err))
         return false;

@@ -14,6 +14,8 @@ struct identity {
     size_t group_count;
 };
 
+/* False if we are root, yet lack a capability that confining others takes. */
+MUST_USE bool identity_can_confine(struct error *err);
 /* Becomes `identity` for good (rootless, the ids stay), not dumpable, and killed when its parent
  * dies. Only the `kept` capabilities remain, and no program that it runs can have any. */
 MUST_USE bool identity_assume(const struct identity *identity, uint64_t kept, struct error *err);

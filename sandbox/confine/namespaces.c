@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 #include "sandbox/confine/confine.h"
+#include "sandbox/confine/identity.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,7 +53,7 @@ pid_t namespaces_fork(struct error *err) {
     outer_gid = getegid();
     long flags = SIGCHLD | CLONE_NEWPID | (rootless ? CLONE_NEWUSER : 0);
     pid_t pid = (pid_t)syscall(SYS_clone, flags, NULL, NULL, NULL, NULL);
-    if (pid < 0)
+    if (pid < 0 && identity_can_confine(err))
         namespaces_refused(rootless ? "make a user namespace" : "make a pid namespace", err);
     return pid;
 }

@@ -24,7 +24,7 @@ struct cell {
 
 /* In a child of namespaces_fork. Returns its exit status. */
 int keeper_run(struct cell *cell, int socket);
-/* In new pid, mount and ipc namespaces. True once the supervisor has heard how the sandbox ended.
+/* In new pid and mount namespaces. True once the supervisor has heard how the sandbox ended.
  */
 bool init_run(struct cell *cell);
 /* Waits for the call's values on `pipes`, the inner ends, and becomes the tool. Returns only if it

@@ -9,7 +9,10 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/msg.h>
 #include <sys/resource.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -84,10 +87,23 @@ static bool watch(struct cell *cell, pid_t init, int init_fd) {
     return true;
 }
 
+/* Making an ipc namespace is a tenth of a sandbox's cost, and few tools use one, so it is kept for
+ * as long as it stays empty. The filter leaves no other kind of object than these three. */
+static bool empty_ipc_namespace(void) {
+    struct shm_info segments;
+    struct seminfo semaphores;
+    struct msginfo queues;
+    bool is_empty = shmctl(0, SHM_INFO, (void *)&segments) >= 0 && segments.used_ids == 0 &&
+                    semctl(0, 0, SEM_INFO, &semaphores) >= 0 && semaphores.semusz == 0 &&
+                    msgctl(0, MSG_INFO, (void *)&queues) >= 0 && queues.msgpool == 0;
+    return is_empty || AS_BUILDER(unshare, CLONE_NEWIPC, 0, 0, 0, 0) == 0;
+}
+
 static bool run_one_sandbox(struct cell *cell) {
     scoped(fd) int init_fd = -1;
-    long flags = CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_PIDFD | SIGCHLD;
-    pid_t init = (pid_t)AS_BUILDER(clone, flags, NULL, &init_fd, NULL, NULL);
+    long flags = CLONE_NEWPID | CLONE_NEWNS | CLONE_PIDFD | SIGCHLD;
+    pid_t init =
+        empty_ipc_namespace() ? (pid_t)AS_BUILDER(clone, flags, NULL, &init_fd, NULL, NULL) : -1;
     if (init == 0)
         _exit(init_run(cell) ? EXIT_SUCCESS : EXIT_FAILURE);
     if (init > 0)

@@ -10,7 +10,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#define BUILDER_CALLS "mount open_tree move_mount"
+#define BUILDER_CALLS "mount open_tree move_mount unshare"
 #define SOCKET_TYPE_MASK 0xf
 
 /* clone3 and openat2 are absent because a filter cannot see their arguments. */
@@ -50,7 +50,7 @@ static const char *const allowed[] = {
     "rt_sigtimedwait rt_sigqueueinfo rt_tgsigqueueinfo sigaltstack alarm getitimer setitimer "
     "timer_create timer_settime timer_gettime timer_getoverrun timer_delete time gettimeofday "
     "clock_gettime clock_getres nanosleep clock_nanosleep",
-    /* Sockets and IPC, each within its namespace */
+    /* Sockets and IPC, each within its namespace. A keeper looks for left-over IPC by kind. */
     "socket socketpair bind listen accept accept4 connect shutdown getsockname getpeername "
     "getsockopt setsockopt sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg shmget shmat shmdt "
     "shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl",
@@ -61,10 +61,11 @@ static uint64_t password;
 static struct buffer allowlist_program, refusals_program;
 
 static void refuse_building(struct filter *filter) {
-    static const unsigned long fresh[] = { CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWIPC };
-    static const unsigned long kept[] = { CLONE_NEWUSER, CLONE_NEWNET, CLONE_NEWUTS,
+    static const unsigned long fresh[] = { CLONE_NEWNS, CLONE_NEWPID };
+    static const unsigned long kept[] = { CLONE_NEWUSER, CLONE_NEWIPC, CLONE_NEWNET, CLONE_NEWUTS,
                                           CLONE_NEWCGROUP };
     FILTER_REFUSE(filter, BUILDER_CALLS, ARGUMENT(5, NE, password));
+    FILTER_REFUSE(filter, "unshare", ARGUMENT(0, NE, CLONE_NEWIPC));
     for (size_t i = 0; i < COUNT_OF(fresh); i++)
         FILTER_REFUSE(filter, "clone", ARGUMENT_HAS(0, fresh[i]), ARGUMENT(5, NE, password));
     for (size_t i = 0; i < COUNT_OF(kept); i++)

@@ -12,7 +12,7 @@
 MUST_USE bool syscalls_compile(struct error *err);
 /* In a keeper. */
 MUST_USE bool syscalls_restrict(struct error *err);
-/* As syscall(2), for mount, open_tree, move_mount and a clone with namespaces. */
+/* As syscall(2), for mount, open_tree, move_mount, unshare and a clone with namespaces. */
 long syscalls_as_builder(long number, long a, long b, long c, long d, long e);
 #define AS_BUILDER(call, a, b, c, d, e)                                                            \
     syscalls_as_builder(SYS_##call, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e))
