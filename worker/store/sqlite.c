@@ -2,6 +2,7 @@
 #include "worker/store/database.h"
 #include "worker/store/migrations.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -66,8 +67,8 @@ static void drop_cursor(sqlite3_stmt **cursor) {
 }
 
 static bool failed_to(const struct database *database, const char *what, struct error *err) {
+    int cause = errno; /* sqlite3_system_errno does not record that of a failed COMMIT */
     int code = sqlite3_errcode(database->connection);
-    int cause = sqlite3_system_errno(database->connection);
     bool has_cause = cause != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
     return fail(err, ERR_IO, "cannot %s: %s%s%s", what, sqlite3_errmsg(database->connection),
                 has_cause ? ": " : "", has_cause ? strerror(cause) : "");
