@@ -1,11 +1,14 @@
 #include "cli/socket.h"
 
 #include "cli/output.h"
+#include "common/files.h"
 #include "common/ipc/admin.h"
 #include "common/settings/config.h"
+#include "common/settings/reading.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 
 static int connect_in(const char *state_dir) {
@@ -37,14 +40,49 @@ static void report_no_connection(const struct config *config, int cause) {
         report_failure("Failed", "cannot connect to %s: %s", path, strerror(cause));
 }
 
-static const struct error *fault_in_state_dir(const struct faults *faults) {
-    for (size_t i = 0; i < faults->count; i++)
-        if (strcasestr(faults->items[i].message, "state_dir"))
-            return &faults->items[i];
-    return NULL;
+/* A file that no longer parses must not lead to the default folder, and so perhaps to another
+ * gateway. Its `state_dir` line is read by itself; `obstacles` gains what is wrong with that. */
+static void salvage_state_dir(struct config *config, struct faults *obstacles) {
+    scoped(buffer) struct buffer text = { 0 };
+    scoped(faults) struct faults ignored = { 0 };
+    struct arena *arena = &config->arena;
+    if (getenv("TOOLGATE_STATE_DIR") || !file_read(AT_FDCWD, config->path, MiB(1), &text))
+        return;
+    scoped(reading) struct reading reading = { arena, obstacles, &ignored,
+                                               path_folder(arena, config->path),
+                                               .files_read = &config->files_read };
+    for (struct slice rest = buffer_slice(&text), line; slice_split(&rest, '\n', &line);) {
+        if (!slice_starts_with(line, SLICE("state_dir:")))
+            continue;
+        const struct node *value =
+            node_member(document_parse(config->path, line, arena, &ignored), "state_dir");
+        if (value && value->kind == NODE_STRING)
+            config->state_dir = reading_path(&reading, value);
+        return;
+    }
 }
 
 /* Other faults are no obstacle: `status` is how an operator learns of them. */
+static bool settle_state_dir(struct config *config, const struct faults *faults) {
+    scoped(faults) struct faults obstacles = { 0 };
+    for (size_t i = 0; i < faults->count; i++)
+        if (strcasestr(faults->items[i].message, "state_dir"))
+            faults_add(&obstacles, &faults->items[i]);
+    if (faults->count > 0 && obstacles.count == 0)
+        salvage_state_dir(config, &obstacles);
+    if (obstacles.count > 0)
+        report_failure("Config", "cannot tell the state_dir of %s: %s", config->path,
+                       obstacles.items[0].message);
+    return obstacles.count == 0;
+}
+
+static void mention_faults(const struct faults *faults) {
+    scoped(buffer) struct buffer text = { 0 };
+    faults_describe(faults, &text);
+    say(stderr, STYLE_PLAIN, "The configuration has faults:");
+    output_lines(stderr, "  ", buffer_slice(&text));
+}
+
 int socket_connect_admin(const char *config_path) {
     struct error err;
     scoped(memory) char *path = config_find(config_path, &err);
@@ -55,21 +93,13 @@ int socket_connect_admin(const char *config_path) {
     scoped(faults) struct faults faults = { 0 };
     scoped(faults) struct faults warnings = { 0 };
     scoped(config) struct config *config = config_load(path, &faults, &warnings);
-    scoped(buffer) struct buffer text = { 0 };
-    const struct error *fault = fault_in_state_dir(&faults);
-    if (fault) {
-        fault_describe(fault, &text);
-        report_failure("Config", "%s", buffer_text(&text));
-        return -1;
+    int fd = -1;
+    if (settle_state_dir(config, &faults)) {
+        fd = connect_in(config->state_dir);
+        if (fd < 0)
+            report_no_connection(config, errno);
     }
-
-    int fd = connect_in(config->state_dir);
-    if (fd < 0)
-        report_no_connection(config, errno);
-    if (fd < 0 && faults.count > 0) {
-        faults_describe(&faults, &text);
-        say(stderr, STYLE_PLAIN, "The configuration has faults, which may hide its state_dir:");
-        output_lines(stderr, "  ", buffer_slice(&text));
-    }
+    if (fd < 0 && faults.count > 0)
+        mention_faults(&faults);
     return fd;
 }

@@ -116,9 +116,12 @@ static void print_failure(const struct client_answer *answer, struct slice sandb
     const struct outcome *outcome = &answer->said.outcome;
     scoped(buffer) struct buffer path = { 0 };
     scoped(buffer) struct buffer message = { 0 };
-    say(stderr, STYLE_BAD, "%s: %s (req_id %s)", error_name(outcome->error), outcome->message,
-        answer->said.req_id);
-    for (struct span_walk w = span_walk(span_member(outcome->detail, "errors")); span_next(&w);)
+    struct slice errors = span_member(outcome->detail, "errors");
+    /* The message would only repeat the list that follows. */
+    bool is_listed = outcome->error == ERR_INVALID_ARGUMENTS && errors.size > strlen("[]");
+    say(stderr, STYLE_BAD, "%s: %s (req_id %s)", error_name(outcome->error),
+        is_listed ? "the tool did not run" : outcome->message, answer->said.req_id);
+    for (struct span_walk w = span_walk(errors); span_next(&w);)
         say(stderr, STYLE_PLAIN, "  %s: %s", table_cell(span_member(w.value, "path"), &path),
             table_cell(span_member(w.value, "message"), &message));
     print_log(outcome);
