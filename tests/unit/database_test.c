@@ -1,0 +1,285 @@
+#include "common/files.h"
+#include "tests/support/random.h"
+#include "tests/support/site.h"
+#include "worker/store/database.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sqlite3.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+static struct error err;
+
+static struct database *open_as(const char *node) {
+    struct database *database = database_open(in_site("toolgate.db"), node, &err);
+    cr_assert(database, "%s", err.message);
+    return database;
+}
+
+static void drop_outsider(sqlite3 **outsider) {
+    sqlite3_close(*outsider);
+}
+
+static sqlite3 *open_from_outside(void) {
+    sqlite3 *outsider;
+    cr_assert_eq(sqlite3_open(in_site("toolgate.db"), &outsider), SQLITE_OK);
+    return outsider;
+}
+
+static int keep_value(void *value, int count UNUSED, char **values, char **names UNUSED) {
+    *(const char **)value = format("%s", values[0]);
+    return 0;
+}
+
+/* The first column of the last row. */
+static const char *ask(sqlite3 *outsider, const char *sql) {
+    const char *value = "";
+    cr_assert_eq(sqlite3_exec(outsider, sql, keep_value, &value, NULL), SQLITE_OK, "%s",
+                 sqlite3_errmsg(outsider));
+    return value;
+}
+
+static const char *ask_once(const char *sql) {
+    scoped(outsider) sqlite3 *outsider = open_from_outside();
+    return ask(outsider, sql);
+}
+
+static struct audit_entry record(uint64_t number, const char *tool, const char *caller) {
+    return (struct audit_entry){
+        .number = number,
+        .json = slice_of(format("{\"req_id\":\"r%" PRIu64 "\",\"tool_name\":\"%s\","
+                                "\"caller\":\"%s\"}",
+                                number, tool, caller)),
+        .mac = slice_of(format("mac%" PRIu64, number)),
+    };
+}
+
+static bool append(struct database *database, struct audit_entry entry) {
+    return database_append(database, &entry, &err);
+}
+
+static void fill(struct database *database, uint64_t count) {
+    while (count-- > 0)
+        cr_assert(append(database, record(database_last_record(database).number + 1, "t", "c")));
+    cr_assert(database_commit(database, &err), "%s", err.message);
+}
+
+static void note_row(void *notes, const struct row *row) {
+    buffer_format(notes, "%s/%s@%" PRIu64 "=%.*s ", row->kind, row->id, row->revision,
+                  SLICE_ARGS(row->body));
+}
+
+static void note_number(void *notes, const struct audit_entry *entry) {
+    buffer_format(notes, "%" PRIu64 " ", entry->number);
+}
+
+/* "written", or the row that stood in the way. */
+static const char *put(struct database *database, uint64_t revision, const char *body) {
+    scoped(buffer) struct buffer notes = { 0 };
+    struct row row = { "key", "a", revision, slice_of(body), SLICE("mac") };
+    bool written;
+    cr_assert(database_put_row(database, &row, &written, note_row, &notes, &err), "%s",
+              err.message);
+    cr_assert_eq(written, notes.size == 0);
+    return written ? "written" : format("%s", buffer_text(&notes));
+}
+
+static const char *read_pages(struct database *database, struct message_audit_query query,
+                              size_t *pages) {
+    scoped(buffer) struct buffer notes = { 0 };
+    *pages = 0;
+    do {
+        uint64_t next;
+        cr_assert(database_query(database, &query, note_number, &notes, &next, &err), "%s",
+                  err.message);
+        query.from = next;
+        ++*pages;
+    } while (query.from != 0);
+    return format("%s", buffer_text(&notes));
+}
+
+Test(database, a_new_one_is_private_versioned_and_journalled_ahead) {
+    scoped(database) struct database *database = open_as("n");
+    fill(database, 1);
+    const char *files[] = { "toolgate.db", "toolgate.db-wal", "toolgate.db-shm" };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        struct stat status;
+        cr_assert_eq(stat(in_site(files[i]), &status), 0);
+        cr_assert_eq(status.st_mode & 0777, 0600);
+    }
+    cr_assert_str_eq(ask_once("PRAGMA user_version"), "1");
+    cr_assert_str_eq(ask_once("PRAGMA journal_mode"), "wal");
+    cr_assert_str_eq(ask_once("SELECT record ->> 'req_id' FROM audit"), "r1");
+}
+
+Test(database, a_newer_one_is_refused) {
+    struct database *database = open_as("n");
+    drop_database(&database);
+    ask_once("PRAGMA user_version = 99");
+    cr_assert_null(database_open(in_site("toolgate.db"), "n", &err));
+    assert_contains(err.message, "a newer Toolgate wrote it (its schema is version 99");
+    cr_assert_str_eq(ask_once("PRAGMA user_version"), "99");
+}
+
+Test(database, that_of_another_program_is_refused_and_left_as_it_is) {
+    ask_once("CREATE TABLE recipes (name)");
+    cr_assert_null(database_open(in_site("toolgate.db"), "n", &err));
+    assert_contains(err.message, "not a Toolgate database");
+    cr_assert_str_eq(ask_once("SELECT group_concat(name) FROM sqlite_schema"), "recipes");
+    cr_assert_str_eq(ask_once("PRAGMA journal_mode"), "delete");
+}
+
+Test(database, a_file_that_is_no_database_is_refused_by_name) {
+    const char *text = format("%0200d", 0);
+    cr_assert_null(database_open(site_write("toolgate.db", text), "n", &err));
+    assert_contains(err.message, "toolgate.db");
+    assert_contains(err.message, "not a database");
+    cr_assert_str_eq(site_read("toolgate.db"), text);
+}
+
+Test(database, a_put_needs_the_next_revision_or_the_same_row_again) {
+    scoped(database) struct database *database = open_as("n");
+    cr_assert_str_eq(put(database, 0, ""), "key/a@0= ");
+    cr_assert_str_eq(put(database, 2, "early"), "key/a@0= ");
+    cr_assert_str_eq(put(database, 1, "one"), "written");
+    cr_assert_str_eq(put(database, 1, "one"), "written");
+    cr_assert_str_eq(put(database, 1, "rival"), "key/a@1=one ");
+    cr_assert_str_eq(put(database, 3, "skips"), "key/a@1=one ");
+    cr_assert_str_eq(put(database, 2, "two"), "written");
+    cr_assert_str_eq(put(database, 1, "one"), "key/a@2=two ");
+}
+
+Test(database, only_what_was_committed_is_there_after_a_restart) {
+    scoped(database) struct database *database = open_as("n");
+    put(database, 1, "one");
+    fill(database, 2);
+    cr_assert(append(database, record(3, "t", "c")));
+    cr_assert_str_eq(ask_once("SELECT count(*) FROM audit"), "2");
+    drop_database(&database);
+
+    database = open_as("n");
+    scoped(buffer) struct buffer rows = { 0 };
+    cr_assert(database_each_row(database, note_row, &rows, &err));
+    cr_assert_str_eq(buffer_text(&rows), "key/a@1=one ");
+    cr_assert_eq(database_last_record(database).number, 2);
+    cr_assert(slice_is(database_last_record(database).mac, "mac2"));
+}
+
+Test(database, a_repeated_append_is_confirmed_only_if_it_is_the_same_record) {
+    scoped(database) struct database *database = open_as("n");
+    fill(database, 2);
+    cr_assert(append(database, record(1, "t", "c")));
+    cr_assert_not(append(database, record(2, "t", "another")));
+    assert_contains(err.message, "audit record 2 is not the one that is stored");
+
+    struct audit_entry resealed = record(2, "t", "c");
+    resealed.mac = SLICE("another");
+    cr_assert_not(append(database, resealed));
+    cr_assert_str_eq(ask_once("SELECT count(*) FROM audit"), "2");
+}
+
+Test(database, an_append_that_would_leave_a_gap_is_refused) {
+    scoped(database) struct database *database = open_as("n");
+    fill(database, 1);
+    cr_assert_not(append(database, record(3, "t", "c")));
+    assert_contains(err.message, "audit record 3 cannot follow 1");
+}
+
+Test(database, each_node_has_its_own_chain) {
+    scoped(database) struct database *database = open_as("first");
+    fill(database, 3);
+    drop_database(&database);
+    database = open_as("second");
+    fill(database, 1);
+    size_t pages;
+    cr_assert_str_eq(read_pages(database, (struct message_audit_query){ .limit = 9 }, &pages),
+                     "1 ");
+}
+
+Test(database, an_outside_reader_holds_nothing_up) {
+    scoped(database) struct database *database = open_as("n");
+    scoped(outsider) sqlite3 *reader = open_from_outside();
+    fill(database, 1);
+    cr_assert_str_eq(ask(reader, "BEGIN; SELECT count(*) FROM audit"), "1");
+    fill(database, 500);
+    cr_assert_str_eq(put(database, 1, "one"), "written");
+    cr_assert_str_eq(ask(reader, "COMMIT; SELECT count(*) FROM audit"), "501");
+}
+
+Test(database, pages_of_any_size_add_up_to_what_matches) {
+    static const char *const names[] = { "", "a", "b", "a%" };
+    scoped(database) struct database *database = open_as("n");
+    size_t tools[1500], callers[COUNT_OF(tools)], pages;
+    uint64_t seed = 3;
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        tools[i] = 1 + random_below(&seed, 3);
+        callers[i] = 1 + random_below(&seed, 3);
+        cr_assert(append(database, record(i + 1, names[tools[i]], names[callers[i]])));
+    }
+    cr_assert(database_commit(database, &err));
+
+    for (int round = 0; round < 40; round++) {
+        size_t tool = random_below(&seed, 4), caller = random_below(&seed, 4);
+        struct message_audit_query query = { .limit = 1 + random_below(&seed, 256),
+                                             .newest_first = round % 2,
+                                             .tool = names[tool],
+                                             .caller = names[caller] };
+        scoped(buffer) struct buffer expected = { 0 };
+        for (size_t step = 0; step < COUNT_OF(tools); step++) {
+            size_t i = query.newest_first ? COUNT_OF(tools) - 1 - step : step;
+            if ((!tool || tools[i] == tool) && (!caller || callers[i] == caller))
+                buffer_format(&expected, "%zu ", i + 1);
+        }
+        cr_assert_str_eq(read_pages(database, query, &pages), buffer_text(&expected));
+    }
+}
+
+Test(database, a_long_search_is_split_into_bounded_pages) {
+    scoped(database) struct database *database = open_as("n");
+    fill(database, 5000);
+    size_t pages;
+    struct message_audit_query query = { .limit = 256, .req_id = "r4999" };
+    cr_assert_str_eq(read_pages(database, query, &pages), "4999 ");
+    cr_assert_geq(pages, 5);
+}
+
+static void check_record_fits(void *count, const struct audit_entry *entry) {
+    cr_assert(entry->json.size <= MAX_AUDIT_RECORD_BYTES && entry->mac.size <= MAC_BYTES);
+    ++*(size_t *)count;
+}
+
+static void check_row_fits(void *count, const struct row *row) {
+    cr_assert(row->body.size <= MAX_ROW_BYTES && row->mac.size <= MAC_BYTES);
+    cr_assert_leq(row->revision, INT64_MAX);
+    ++*(size_t *)count;
+}
+
+Test(database, what_was_edited_from_outside_still_fits_in_messages) {
+    scoped(database) struct database *database = open_as("n");
+    put(database, 1, "one");
+    fill(database, 2);
+    ask_once("UPDATE audit SET record = hex(zeroblob(50000)), mac = zeroblob(99) WHERE seq = 1;"
+             "UPDATE grants SET revision = -1, body = zeroblob(300000), mac = zeroblob(99)");
+    size_t count = 0, pages;
+    uint64_t next;
+    cr_assert(database_each_row(database, check_row_fits, &count, &err));
+    cr_assert(database_query(database, &(struct message_audit_query){ .limit = 9 },
+                             check_record_fits, &count, &next, &err));
+    cr_assert_eq(count, 3);
+    struct message_audit_query filtered = { .limit = 9, .tool = "t" };
+    cr_assert_str_eq(read_pages(database, filtered, &pages), "2 ");
+}
+
+Test(database, a_failed_write_names_its_cause) {
+    scoped(database) struct database *database = open_as("n");
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    signal(SIGXFSZ, SIG_IGN);
+    cr_assert(append(database, record(1, "t", "c")));
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 1, before.rlim_max });
+    bool committed = database_commit(database, &err);
+    setrlimit(RLIMIT_FSIZE, &before);
+    cr_assert_not(committed);
+    assert_contains(err.message, "cannot commit audit records: disk I/O error: File too large");
+}
