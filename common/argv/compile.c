@@ -2,6 +2,7 @@
 #include "common/argv/piece.h"
 #include "common/argv/reader.h"
 #include "common/bounds.h"
+#include "common/settings/reading.h"
 
 #include <ctype.h>
 #include <sys/stat.h>
@@ -85,19 +86,13 @@ static struct word split_word(struct compiler *compiler, const struct node *node
     return word;
 }
 
-/* Leading dots are resolved here, since the declaration's folder may not exist in the sandbox. */
+/* A final slash stays, since it means something to programs such as rsync. */
 static const char *beside_declaration(struct compiler *compiler, const struct node *node,
                                       const char *path) {
-    const char *file = node->file, *end = strrchr(file, '/');
-    if (path[0] == '/' || !end)
-        return path;
-    while (strncmp(path, "./", 2) == 0 || strncmp(path, "../", 3) == 0) {
-        const char *parent = path[1] == '.' ? memrchr(file, '/', (size_t)(end - file)) : end;
-        end = parent ? parent : file;
-        path += strspn(path, ".");
-        path += strspn(path, "/");
-    }
-    return arena_format(&compiler->arena, "%.*s/%s", (int)(end - file), file, path);
+    struct arena *arena = &compiler->arena;
+    const char *whole = path_resolve(arena, path_folder(arena, node->file), path);
+    bool ends_in_slash = path[0] && path[strlen(path) - 1] == '/';
+    return ends_in_slash ? arena_format(arena, "%s/", whole) : whole;
 }
 
 static bool is_file(const char *path) {
@@ -107,11 +102,13 @@ static bool is_file(const char *path) {
 
 static void add_literal(struct compiler *compiler, const struct word *word, enum argv_place place) {
     const char *text = word->parts[0].text, *shown = word->node->text.data;
-    const char *path = beside_declaration(compiler, word->node, text);
     bool is_relative = strncmp(text, "./", 2) == 0 || strncmp(text, "../", 3) == 0;
-    bool is_one_word = place != PLACE_SCRIPT_TEXT || is_file(path);
-    if ((is_relative && is_one_word) || (place == PLACE_SCRIPT_FILE && is_file(path)))
-        text = shown = path;
+    if (is_relative || (place == PLACE_SCRIPT_FILE && text[0] != '/')) {
+        const char *path = beside_declaration(compiler, word->node, text);
+        /* A script's text, such as "./configure && make", is no path unless there is that file. */
+        if ((is_relative && place != PLACE_SCRIPT_TEXT) || is_file(path))
+            text = shown = path;
+    }
     piece_add(compiler->template, (struct piece){ PIECE_TEXT, .text = text });
     piece_add(compiler->template, (struct piece){ PIECE_WORD_END, .text = shown });
     if (place == PLACE_END_OF_OPTIONS)
@@ -242,20 +239,12 @@ static void compile_list(struct compiler *compiler, const struct node *list) {
     compile_body(compiler, list);
 }
 
-static void refuse_map(struct compiler *compiler, const struct node *map) {
-    if (map->count == 1 && map->items[0]->kind == NODE_NULL)
-        REFUSE(compiler, map, "YAML reads {%s} as a map; put it in quotes: \"{%s}\"",
-               map->keys[0]->text.data, map->keys[0]->text.data);
-    else
-        REFUSE(compiler, map,
-               "a map in a command must be {if: PARAMETER, then: [WORD, ...]}; put "
-               "a word that has braces or a colon in quotes");
-}
-
 static void compile_condition(struct compiler *compiler, const struct node *map) {
     const struct node *name = node_member(map, "if"), *body = node_member(map, "then");
     if (map->count != 2 || !name || !is_scalar(name) || name->kind == NODE_NULL || !body) {
-        refuse_map(compiler, map);
+        REFUSE(compiler, map,
+               "a map in a command must be {if: PARAMETER, then: [WORD, ...]}; put a word that has "
+               "braces or a colon in quotes");
         return;
     }
     struct argv_parameter parameter =

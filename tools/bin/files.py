@@ -15,8 +15,8 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 # The policy chooses these. The sandbox shows the system's files too, but they are not on offer.
-FOLDERS = [os.getcwd(), *map(os.path.realpath,
-                             filter(None, os.environ.get("MORE_FOLDERS", "").split(":")))]
+FOLDERS = [os.path.realpath(folder)
+           for folder in [".", *os.environ.get("MORE_FOLDERS", "").split(":")] if folder]
 BLOCK_CHARACTERS = 1 << 20
 EXCERPT_CHARACTERS = 300
 PAGE_JSON_BYTES = 48_000  # leaves a page within the gateway's default max_result_bytes
