@@ -54,8 +54,8 @@ install() {
     echo "Installing what is missing: $*"
     # One unreachable source fails the update, although the others may have all that we need.
     as_root apt-get update -qq || true
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
-        --no-remove -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 "$@" >/dev/null ||
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends \
+        --no-remove -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 "$@" ||
         die "They could not be installed. As root, run:" "$by_hand"
 }
 
