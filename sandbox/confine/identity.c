@@ -21,8 +21,10 @@
     (CAPABILITY(SYS_ADMIN) | CAPABILITY(SETUID) | CAPABILITY(SETGID) | CAPABILITY(SETPCAP) |       \
      CAPABILITY(CHOWN) | CAPABILITY(DAC_OVERRIDE) | CAPABILITY(KILL))
 #define USEFUL_AS_ROOT (CAPABILITY(FOWNER) | CAPABILITY(NET_BIND_SERVICE))
-/* Where our one id is 0, as under `unshare -r`, mapping it again takes CAP_SETFCAP. */
-#define USEFUL_ROOTLESS (CAPABILITY(SETFCAP) | CAPABILITY(NET_BIND_SERVICE))
+/* Where our one id is 0, as under `unshare -r`, mapping it again takes CAP_SETFCAP. The top of
+ * a cgroup hierarchy has no write bit, even for its owner. */
+#define USEFUL_ROOTLESS                                                                            \
+    (CAPABILITY(SETFCAP) | CAPABILITY(DAC_OVERRIDE) | CAPABILITY(NET_BIND_SERVICE))
 
 /* Each line of the map is an inner id, an outer id and a count. */
 static bool several_ids_are_mapped(void) {
