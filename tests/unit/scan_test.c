@@ -4,8 +4,6 @@
 #include "tests/support/random.h"
 #include "tests/support/site.h"
 
-#define PICK(seed, choices) ((choices)[random_below((seed), COUNT_OF(choices))])
-
 static struct error error_from(const char *text) {
     struct slice value;
     struct error err = { 0 };
@@ -40,7 +38,7 @@ static void add_string(struct buffer *out, uint64_t *seed) {
         "fifteen letters",
     };
     buffer_add_byte(out, '"');
-    for (size_t count = random_below(seed, 3) * random_below(seed, 4); count > 0; count--)
+    for (size_t count = (size_t)random_below(seed, 3) * random_below(seed, 4); count > 0; count--)
         buffer_add_text(out, PICK(seed, pieces));
     buffer_add_byte(out, '"');
 }

@@ -84,6 +84,8 @@ Test(schema_check, strings_and_keys_are_judged_by_their_characters) {
 Test(schema_check, patterns_mean_what_they_do_in_javascript) {
     static const struct example examples[] = {
         { "{'pattern': '^abc$'}", "'abc'", "'abc\\n'" },
+        { "{'pattern': '^(?s:a.)$'}", "'a\\n'", "'a'" },
+        { "{'pattern': '^(?=s)s.$'}", "'sa'", "'s\\r'" },
         { "{'pattern': '^.$'}", "'😀'", "'\\r'" },
         { "{'pattern': '^[.]\\\\.$'}", "'..'", "'a.'" },
         { "{'pattern': '^\\\\d$'}", "'7'", "'٣'" },
@@ -191,4 +193,86 @@ Test(schema_check, many_unique_items_and_a_large_enum_are_within_the_bound) {
     cr_assert(accepts(format("{'items': {'enum': [%s]}}", names), format("[%s]", names)));
     cr_assert(accepts(format("{'required': [%s]}", names),
                       format("{%s}", repeated("'name #':0", ",", 60000))));
+}
+
+/* Keywords with operands of every shape, fitting or not. It serves as a value too. */
+static const char *jumble(uint64_t *seed, unsigned depth) {
+    static const char *const keys[] = {
+        "type",
+        "enum",
+        "const",
+        "minimum",
+        "multipleOf",
+        "maxLength",
+        "pattern",
+        "items",
+        "prefixItems",
+        "contains",
+        "minContains",
+        "uniqueItems",
+        "required",
+        "properties",
+        "patternProperties",
+        "additionalProperties",
+        "propertyNames",
+        "dependencies",
+        "dependentRequired",
+        "$ref",
+        "$dynamicRef",
+        "$dynamicAnchor",
+        "$id",
+        "allOf",
+        "anyOf",
+        "oneOf",
+        "not",
+        "if",
+        "then",
+        "unevaluatedItems",
+        "unevaluatedProperties",
+        "default",
+        "$defs",
+    };
+    static const char *const leaves[] = {
+        "true",
+        "false",
+        "{}",
+        "[]",
+        "2",
+        "0.5",
+        "'a'",
+        "'#a'",
+        "'#'",
+        "'#/not'",
+        "'string'",
+        "['if', 'not']",
+        "{'type': 'null'}",
+        "'https://json-schema.org/draft/2020-12/schema'",
+    };
+    uint32_t kind = depth == 0 ? 0 : random_below(seed, 4);
+    if (kind == 0)
+        return PICK(seed, leaves);
+    const char *first = jumble(seed, depth - 1), *second = jumble(seed, random_below(seed, depth));
+    size_t key = random_below(seed, COUNT_OF(keys) - 1);
+    size_t later_key = key + 1 + random_below(seed, COUNT_OF(keys) - 1 - key);
+    return kind == 1 ? format("[%s, %s]", first, second)
+                     : format("{'%s': %s, '%s': %s}", keys[key], first, keys[later_key], second);
+}
+
+Test(schema_check, a_jumbled_schema_gets_faults_or_else_gives_reasons_and_fills_valid_json) {
+    uint64_t seed = 5;
+    size_t refusals = 0;
+    for (int round = 0; round < 30000; round++) {
+        const char *json = jumble(&seed, 3);
+        scoped(buffer) struct buffer faults = { 0 };
+        scoped(schema) struct schema *schema = schema_compile(quoted(json), "", &faults);
+        cr_assert_eq(schema == NULL, faults.size > 0, "%s", json);
+        for (int i = 0; schema && i < 4; i++) {
+            const char *value = jumble(&seed, 2);
+            refusals += !accepts(json, value);
+            scoped(buffer) struct buffer filled = { 0 };
+            if (schema_fill_defaults(schema, quoted(value), &filled))
+                scanned(buffer_text(&filled));
+        }
+    }
+    cr_assert_gt(refusals, 1000, "%zu", refusals);
 }

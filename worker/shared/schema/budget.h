@@ -7,8 +7,8 @@
 
 struct budget {
     int64_t at_hand; /* steps until the next look at the clock */
-    int64_t in_reserve;
-    int64_t cpu_allowed_ns, cpu_started_ns;
+    int64_t spent, allowed;
+    int64_t cpu_started_ns;
     bool exhausted;
 };
 

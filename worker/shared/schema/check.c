@@ -28,7 +28,7 @@ static inline bool apply_rules(struct check *check, const struct node *node, str
         valid &= keyword->check(check, rule, value, marks);
         if (check->budget->exhausted && !check->stuck_rule) {
             check->stuck_rule = rule;
-            check->stuck_at = value;
+            check->stuck_at = value.cell;
         }
         if (!valid && keyword_id(keyword) <= KW_TYPE)
             break; /* a value of the wrong kind has no other problem worth telling */

@@ -36,7 +36,7 @@ struct check {
     struct buffer problems;        /* a struct problem for each */
     size_t room;                   /* for more of them */
     const struct rule *stuck_rule; /* where the budget ran out */
-    struct value stuck_at;
+    const struct cell *stuck_at;
     struct matcher matcher;
     struct buffer spare;
 };

@@ -89,8 +89,9 @@ static struct attempt try_branch(struct check *check, const struct node *branch,
 
 /* Whether both say "this place should be something else", or both "this object needs more". */
 static bool are_rivals(const struct problem *a, const struct problem *b) {
-    return a->at.cell == b->at.cell && ((problem_is_mismatch(a) && problem_is_mismatch(b)) ||
-                                        (a->missing.cell && b->missing.cell));
+    return a->rule && b->rule && a->at.cell == b->at.cell &&
+           ((problem_is_mismatch(a) && problem_is_mismatch(b)) ||
+            (a->missing.cell && b->missing.cell));
 }
 
 static void enter(struct contest *contest, struct attempt *attempt, size_t branch) {

@@ -170,10 +170,12 @@ static void fill_absent(struct filler *filler, struct gap *gap) {
 static const char *fill_members(struct filler *filler, struct group group, struct value container) {
     const char *after = container.text + container.cell->start + 1;
     for (struct tree_walk walk = tree_walk(container); tree_next(&walk);) {
-        struct group inner = { stack_top(filler), stack_top(filler) };
-        if (tree_is_container(walk.value))
-            inner = walk.in_object ? group_for_member(filler, group, tree_key(walk.value))
-                                   : group_for_item(filler, group, walk.index);
+        if (!tree_is_container(walk.value)) {
+            after = tree_token(walk.value).data + walk.value.cell->extent;
+            continue;
+        }
+        struct group inner = walk.in_object ? group_for_member(filler, group, tree_key(walk.value))
+                                            : group_for_item(filler, group, walk.index);
         after = fill(filler, inner, walk.value);
         pop(filler, inner);
     }

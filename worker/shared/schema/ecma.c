@@ -36,7 +36,8 @@ struct translation {
     struct slice rest;
     struct buffer *out;
     bool in_class;
-    bool after_set; /* the last item was \d or the like */
+    bool has_dot_flag; /* after (?s) or (?s:, the dot is left to PCRE2 */
+    bool after_set;    /* the last item was \d or the like */
 };
 
 static void copy(struct translation *translation, size_t size) {
@@ -50,14 +51,15 @@ static void replace(struct translation *translation, size_t size, const char *re
 }
 
 static bool starts_with_set(struct slice text) {
-    return text.size >= 2 && text.data[0] == '\\' && memchr("dDsSwWpP", text.data[1], 8);
+    return text.size >= 2 && text.data[0] == '\\' && text.data[1] &&
+           strchr("dDsSwWpP", text.data[1]);
 }
 
 /* The size of the name, such as Script=Greek, that `text` starts with. */
 static size_t name_size(struct slice text) {
     size_t size = 0;
-    while (size < text.size &&
-           (isalnum((unsigned char)text.data[size]) || memchr("_=", text.data[size], 2)))
+    while (size < text.size && (isalnum((unsigned char)text.data[size]) || text.data[size] == '_' ||
+                                text.data[size] == '='))
         size++;
     return size;
 }
@@ -115,6 +117,12 @@ static void translate_in_class(struct translation *translation) {
         copy(translation, MAX(posix_size, 1));
 }
 
+static bool starts_with_dot_flag(struct slice text) {
+    struct slice flags = slice_after(text, 2);
+    return slice_starts_with(text, SLICE("(?")) &&
+           memchr(flags.data, 's', name_size(slice_head(flags, 4))) && flags.data[0] != '=';
+}
+
 void ecma_translate(struct slice pattern, struct buffer *out) {
     struct translation translation = { .rest = pattern, .out = out };
     while (translation.rest.size > 0) {
@@ -124,10 +132,11 @@ void ecma_translate(struct slice pattern, struct buffer *out) {
             translate_escape(&translation);
         } else if (translation.in_class) {
             translate_in_class(&translation);
-        } else if (first == '.') {
+        } else if (first == '.' && !translation.has_dot_flag) {
             replace(&translation, 1, ANY_BUT_A_LINE_END);
         } else {
             translation.in_class = first == '[';
+            translation.has_dot_flag |= starts_with_dot_flag(translation.rest);
             copy(&translation, 1);
         }
         translation.after_set = is_set;

@@ -73,15 +73,16 @@ static void choices_add(struct choices *choices, const char *choice) {
     for (size_t at = 0; at < choices->text.size; at += strlen(choices->text.data + at) + 1)
         if (strcmp(choices->text.data + at, choice) == 0)
             return;
-    if (choices->text.size > LONGEST_LIST) {
-        choices->left_out++;
-        return;
-    }
+
     buffer_add(&choices->text, (struct slice){ choice, strlen(choice) + 1 });
     choices->count++;
 }
 
 static void choices_add_value(struct choices *choices, struct value value) {
+    if (choices->text.size > LONGEST_LIST) {
+        choices->left_out++;
+        return;
+    }
     scoped(buffer) struct buffer text = { 0 };
     add_excerpt(value, &text);
     choices_add(choices, buffer_text(&text));

@@ -98,6 +98,8 @@ static bool check_map(enum shape shape, struct value value,
 
 bool syntax_check(enum shape shape, struct value value, const struct syntax_listener *listener) {
     enum span_kind kind = tree_kind(value);
+    budget_spend(listener->budget,
+                 1 + (kind == SPAN_OBJECT || shape == SHAPE_ANY ? 0 : value.cell->extent / 4));
     switch (shape) {
     case SHAPE_ANY: break;
     case SHAPE_BOOLEAN: return expect(kind == SPAN_BOOLEAN, value, "true or false", listener);

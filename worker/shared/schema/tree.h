@@ -27,7 +27,7 @@ static inline enum span_kind tree_kind(struct value value) {
 }
 
 static inline bool tree_is_container(struct value value) {
-    return tree_kind(value) >= SPAN_ARRAY;
+    return (value.text[value.cell->start] | 0x20) == '{'; /* a bracket becomes a brace */
 }
 
 /* The bytes of a scalar. */

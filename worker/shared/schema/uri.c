@@ -9,7 +9,7 @@ struct uri_parts {
 };
 
 static size_t find_any(struct slice text, size_t from, const char *stops) {
-    while (from < text.size && !memchr(stops, text.data[from], strlen(stops)))
+    while (from < text.size && !(text.data[from] && strchr(stops, text.data[from])))
         from++;
     return from;
 }

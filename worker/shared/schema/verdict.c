@@ -62,8 +62,8 @@ static void add_problems(struct verdict *verdict, struct value root, const struc
 
 static void add_giving_up(struct verdict *verdict, struct value root, const struct check *check) {
     bool blames_pattern = check->stuck_rule && check->stuck_rule->pattern;
-    explain_path(root, &(struct problem){ .at = blames_pattern ? check->stuck_at : root },
-                 &verdict->path);
+    struct value at = { root.text, blames_pattern ? check->stuck_at : root.cell };
+    explain_path(root, &(struct problem){ .at = at }, &verdict->path);
     explain_giving_up(check->stuck_rule, &verdict->message);
     add_error(verdict);
 }
