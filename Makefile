@@ -18,8 +18,10 @@ HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection -fno-common
 	$(if $(filter x86_64,$(shell uname -m)),-fcf-protection=full)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer)
+# gcc 12 otherwise copies a slice by way of the stack and a vector register, which stalls the CPU.
+TUNING := -fno-tree-slp-vectorize
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. -isystem /usr/share/include/llhttp
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(SANITIZERS) -ffunction-sections \
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(TUNING) $(SANITIZERS) -ffunction-sections \
 	$(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack \
 	-Wl,--as-needed,--gc-sections $(LDFLAGS) -o $@ \
