@@ -21,6 +21,7 @@ struct parser {
     yaml_parser_t yaml;
     yaml_event_t event;
     struct slice text;
+    bool is_json;
     const char *file;
     struct arena *arena;
     struct faults *faults;
@@ -88,9 +89,11 @@ static void check_tag(struct parser *parser, const struct node *node, const yaml
                "this YAML tag is not supported; put quotes around a value that starts with !");
 }
 
-static bool is_not_finite(const char *text) {
-    return strcasecmp(text + (text[0] == '+' || text[0] == '-'), ".inf") == 0 ||
-           strcasecmp(text, ".nan") == 0;
+/* As YAML spells them or, in JSON, as Python and JavaScript do. */
+static bool is_not_finite(const struct parser *parser, const char *text) {
+    text += text[0] == '+' || text[0] == '-';
+    return strcasecmp(text, parser->is_json ? "Infinity" : ".inf") == 0 ||
+           strcasecmp(text, parser->is_json ? "NaN" : ".nan") == 0;
 }
 
 static const struct node *parse_scalar(struct parser *parser) {
@@ -105,7 +108,7 @@ static const struct node *parse_scalar(struct parser *parser) {
                         : event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     if (is_typed)
         node->kind = node_kind_of_plain(node->text);
-    if (is_typed && is_not_finite(node->text.data))
+    if (is_typed && is_not_finite(parser, node->text.data))
         node_fault(node, parser->faults,
                    "%s is not a number that JSON can hold; write a finite one, or quote it as text",
                    node->text.data);
@@ -181,6 +184,9 @@ static bool parse_member(struct parser *parser, struct map_draft *draft) {
         node_fault(key, parser->faults,
                    "a key must be text, not %s; put quotes around a value that starts with {{",
                    node_kind_name(key));
+    else if (is_plain && slice_starts_with(key->text, SLICE(NO_BREAK_SPACE)))
+        node_fault(key, parser->faults,
+                   "this key is not indented as it seems; " NO_BREAK_SPACE_CURE);
     else if (is_merge && draft->merged)
         node_fault(key, parser->faults, "<< is here twice; write it once, as in <<: [*a, *b]");
     else if (is_merge)
@@ -294,6 +300,7 @@ const struct node *document_parse(const char *name, struct slice text, struct ar
                                             .file = arena_copy(arena, slice_of(name)),
                                             .arena = arena,
                                             .faults = faults };
+    parser.is_json = storage.size > 0;
     if (!yaml_parser_initialize(&parser.yaml))
         abort();
     yaml_parser_set_input_string(&parser.yaml, (const yaml_char_t *)parser.text.data,

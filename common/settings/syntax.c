@@ -78,14 +78,24 @@ static char character_at(struct slice line, size_t column) {
     return line.size ? line.data[0] : '\0';
 }
 
-static bool has_json_comment(struct slice text, size_t last_line) {
+static bool holds(struct slice text, const char *part) {
+    return memmem(text.data, text.size, part, strlen(part));
+}
+
+/* For causes that libyaml notices only a line or more later. */
+static const char *cure_from_earlier_lines(struct slice text, size_t last_line) {
+    bool is_json = slice_starts_with(skip_space(text), SLICE("{"));
     struct slice line;
-    for (size_t i = 0; i <= last_line && slice_split(&text, '\n', &line); i++)
-        if (slice_starts_with(skip_space(line), SLICE("//")) ||
-            slice_starts_with(skip_space(line), SLICE("/*")) ||
-            memmem(line.data, line.size, " // ", 4))
-            return true;
-    return false;
+    for (size_t i = 0; i <= last_line && slice_split(&text, '\n', &line); i++) {
+        struct slice start = slice_head(skip_space(line), 3);
+        if (is_json && (holds(start, "//") || holds(start, "/*") || holds(line, " // ")))
+            return "JSON has no comments: remove them, or start them with #";
+        if (holds(start, NO_BREAK_SPACE) || holds(line, ":" NO_BREAK_SPACE))
+            return NO_BREAK_SPACE_CURE;
+        if (slice_starts_with(line, SLICE("```")))
+            return "remove the ``` lines of Markdown";
+    }
+    return NULL;
 }
 
 static const struct {
@@ -107,9 +117,9 @@ static const char *cure_for(const yaml_parser_t *parser, struct slice text) {
     char culprit = character_at(line, parser->problem_mark.column);
     if (culprit == '\t' || memchr(line.data, '\t', line.size - skip_space(line).size))
         return "YAML allows no tab here: indent with spaces";
-    if (slice_starts_with(skip_space(text), SLICE("{")) &&
-        has_json_comment(text, parser->problem_mark.line))
-        return "JSON has no comments: remove them, or start them with #";
+    const char *cure = cure_from_earlier_lines(text, parser->problem_mark.line);
+    if (cure)
+        return cure;
     if (culprit == '{' && !is_json_object(text))
         return "put quotes around the whole of a value with braces, as in \"--since={since}\" or "
                "\"${HOME}\"";

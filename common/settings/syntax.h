@@ -6,6 +6,9 @@
 
 #include <yaml.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define NO_BREAK_SPACE_CURE "replace the no-break spaces, as web pages have them, with plain ones"
+
 /* `text`, or if that is a JSON object, the same values on the same lines, kept in `storage`. */
 struct slice syntax_prepare(struct slice text, struct buffer *storage);
 /* Says why `parser` stopped reading `text`, and on which line. It quotes nothing of the text. */

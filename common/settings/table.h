@@ -32,7 +32,7 @@ struct setting_value {
     const struct node *node;
 };
 
-#define SETTING_AT(owner, key, field) .name = key, .offset = offsetof(owner, field)
+#define SETTING_AT(owner, key, field) .name = (key), .offset = offsetof(owner, field)
 
 /* Says "'NAME' " and then the rest, at the value's line. Yields false. */
 PRINTF(2, 3) bool setting_fault(const struct setting_value *value, const char *format, ...);

@@ -20,9 +20,9 @@ extern const struct setting_type as_size;    /* uint64_t: bytes */
 /* These fill no field. The first refuses a value that asks for anything; the second warns. */
 extern const struct setting_type as_unavailable, as_idle;
 #define UNAVAILABLE(key)                                                                           \
-    { .name = key, .type = &as_unavailable }
+    { .name = (key), .type = &as_unavailable }
 #define IDLE(key)                                                                                  \
-    { .name = key, .type = &as_idle }
+    { .name = (key), .type = &as_idle }
 
 /* For other types to build on. */
 

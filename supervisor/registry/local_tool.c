@@ -293,7 +293,7 @@ static bool write_definition(struct reading *reading, struct declaration *tool) 
     if (json.size > MAX_DEFINITION_BYTES)
         return node_fault(tool->source, reading->faults,
                           "the description and schemas are over %zu MiB as JSON; shorten them",
-                          MAX_DEFINITION_BYTES / MiB(1));
+                          MAX_DEFINITION_BYTES >> 20);
     tool->definition = keep(reading->arena, &json);
     return true;
 }

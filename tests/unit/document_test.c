@@ -44,13 +44,13 @@ Test(document, numbers_become_valid_json_and_keep_their_digits) {
 Test(document, a_number_that_json_cannot_hold_is_refused) {
     assert_contains(outcome("a: 1\nb: -.inf"), "a.yaml:2: -.inf is not a number that JSON");
     assert_contains(outcome("b: .NaN"), "a.yaml:1: .NaN is not");
+    assert_contains(outcome("{\"b\": -Infinity}"), "a.yaml:1: -Infinity is not");
     cr_assert_str_eq(outcome("'.inf'"), "\".inf\"");
 }
 
 Test(document, files_as_people_save_them_read_like_clean_ones) {
     const char *saved[] = {
-        "\xef\xbb\xbf"
-        "a: 1\nb: [x]\n",
+        "\ufeffa: 1\nb: [x]\n",
         "a: 1\r\nb:\r\n  - x\r\n",
         "a: 1\rb:\r  - x\r",
         "%YAML 1.2\n---\na: 1 # one\nb: [x,]\n...\n",
@@ -145,6 +145,9 @@ Test(document, each_slip_is_refused_with_its_line_and_cure) {
         { "a: \"open\nb: 1\n", "from line 1", "close the quotes" },
         { "a: 1\nb: caf\xe9 au lait", "a.yaml:2:", "UTF-8" },
         { "{\n// note\n\"a\": 1}", "a.yaml:3:", "JSON has no comments" },
+        { "a:\u00a01\nb: 2", "a.yaml:2:", "no-break spaces" },
+        { "a:\n\u00a0\u00a0b: 2", "a.yaml:2:", "no-break spaces" },
+        { "```yaml\na: 1\n```", "a.yaml:1:", "lines of Markdown" },
         { "a: [*.log]", "a.yaml:1:", "starts with *" },
         { "a: &a [*a]", "a.yaml:1:", "no anchor &a" },
         { "a: !include b.yaml", "a.yaml:1:", "tag is not supported" },
