@@ -8,7 +8,8 @@ struct word {
 };
 
 static bool is_literal(struct word word, const char *list) {
-    return !word.has_placeholder && argv_list_has(list, slice_of(word.start));
+    return !word.has_placeholder &&
+           argv_list_has(list, (struct slice){ word.start, strlen(word.start) });
 }
 
 static void hand_over(struct argv_reading *reading, const struct argv_runner *runner,
