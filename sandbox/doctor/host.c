@@ -85,7 +85,7 @@ static void check_landlock(struct findings *findings) {
                      : abi < 4 ? "; TCP and signals rest on namespaces alone"
                      : abi < 6 ? "; signals rest on namespaces alone"
                                : "")
-            ->cure = "nothing is needed for safety; a kernel with Landlock ABI 9 lifts this";
+            ->cure = "if a tool needs Unix sockets of its own, boot a kernel with Landlock ABI 9";
 }
 
 static void check_limits(struct findings *findings) {
@@ -105,7 +105,9 @@ static void check_limits(struct findings *findings) {
     if (means == LIMITS_BY_RLIMITS)
         findings_add(findings, "limits", FINDING_WARNING,
                      "rlimits: memory is limited for each process, not for a whole tool, and CPU "
-                     "only by the time-out")
+                     "only by the time-out%s",
+                     host_is_privileged() ? "; a tool's concurrent calls share one limits.processes"
+                                          : "")
             ->cure = cure;
     else if (!cgroups_limit_cpus())
         findings_add(findings, "limits", FINDING_WARNING, "%s: memory and processes, but not CPU",
