@@ -38,7 +38,7 @@ static bool is_shown(const struct layout *layout) {
 }
 
 static bool already_acts_as(const struct layout *layout, uint32_t owner) {
-    return is_shown(layout) && layout->inner->as_owner && layout->inner->owner == owner;
+    return layout->inner && layout->inner->as_owner && layout->inner->owner == owner;
 }
 
 static void place(struct layout *layout, struct mount mount, enum watch watch) {
