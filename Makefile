@@ -23,7 +23,7 @@ TUNING := -fno-tree-slp-vectorize
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. -isystem /usr/share/include/llhttp
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(TUNING) $(SANITIZERS) -ffunction-sections \
 	$(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(SANITIZERS) $(CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack \
+LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(or $(LINKAGE),-pie) -Wl,-z,relro,-z,now,-z,noexecstack \
 	-Wl,--as-needed,--gc-sections $(LDFLAGS) -o $@ \
 	$(filter %.o,$^) -Wl,--start-group $(filter %.a,$^) -Wl,--end-group $(LIBRARIES)
 
@@ -94,6 +94,8 @@ $(BUILD)/bin/toolgate: $(call objects,cli/main.c) $(BUILD)/cli.a $(COMMON)
 $(WORKERS): LIBRARIES = -lev -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
 $(WORKERS): $(HELPERS)/toolgate-%: $(call objects,worker/%/main.c) $(BUILD)/worker.a $(SANDBOX)
 
+# Every sandbox is a fork of the launcher, and shared libraries make each a tenth dearer.
+$(HELPERS)/toolgate-launcher: private LINKAGE := $(if $(SANITIZE),,-static-pie)
 $(SANDBOX_HELPERS): LIBRARIES = -lev -lseccomp -lcap -lyaml -lm
 $(SANDBOX_HELPERS): $(HELPERS)/toolgate-%: $(call objects,sandbox/%/main.c) $(SANDBOX)
 
