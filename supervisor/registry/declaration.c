@@ -1,6 +1,7 @@
 #include "supervisor/registry/declaration.h"
 
 #include "common/files.h"
+#include "supervisor/registry/linked.h"
 #include "supervisor/registry/local_tool.h"
 
 #include <errno.h>
@@ -182,6 +183,8 @@ struct declarations *declarations_load(const struct config *config, struct fault
     scoped(policies) struct policies policies =
         policies_load(base, config->sandbox.policy_dir, &policy_files);
     load_files(&loader, &policies, &tool_files);
+    linked_refuse_writers(&policy_files, loaded, faults);
+    linked_refuse_writers(&tool_files, loaded, faults);
     if (loaded->count)
         qsort(loaded->items, loaded->count, sizeof *loaded->items, by_name);
     remove_repeats(&loaded->files_read);

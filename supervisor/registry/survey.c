@@ -1,5 +1,7 @@
 #include "supervisor/registry/survey.h"
 
+#include "common/files.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
@@ -32,6 +34,7 @@ static const char *const foreign_marks[] = { "SKILL.md", "pyvenv.cfg", "conda-me
 struct walk {
     struct survey survey;
     const struct config *config;
+    char real_top[PATH_MAX];
     bool is_deep;
     struct map seen; /* so that a loop of links ends */
 };
@@ -102,10 +105,18 @@ static void add_file(struct walk *walk, const struct surveyed_file *file) {
     *ARENA_PUSH(&survey->arena, survey->files, survey->count) = *file;
 }
 
+static void note_link(struct walk *walk, const struct surveyed_file *entry) {
+    struct survey *survey = &walk->survey;
+    if (entry->real != entry->path && !path_is_within(entry->real, walk->real_top))
+        *ARENA_PUSH(&survey->arena, survey->links, survey->link_count) =
+            (struct surveyed_link){ entry->path, entry->real };
+}
+
 static void enter(struct walk *walk, const struct folder *parent, struct surveyed_file *entry) {
     struct folder folder = { entry->path, entry->status, parent->depth + 1, entry->fault };
     if (is_foreign(folder.path) || !is_first_sight(walk, &folder.status))
         return;
+    note_link(walk, entry);
     int error = folder.depth > MAX_SURVEY_DEPTH ? ELOOP : walk_folder(walk, &folder);
     if (!error)
         return;
@@ -144,6 +155,7 @@ static void visit(struct walk *walk, const struct folder *folder, const char *na
     else if (entry.status.st_mode & S_IWOTH)
         entry.fault = "everyone may write this file, and so choose what the gateway runs; run "
                       "chmod o-w on it";
+    note_link(walk, &entry);
     add_file(walk, &entry);
 }
 
@@ -165,7 +177,7 @@ static int walk_folder(struct walk *walk, const struct folder *folder) {
 static struct survey survey_folder(const struct config *config, const char *path, bool is_deep) {
     struct walk walk = { .config = config, .is_deep = is_deep };
     struct folder top = { .path = path };
-    if (stat(path, &top.status) < 0)
+    if (stat(path, &top.status) < 0 || !realpath(path, walk.real_top))
         return (struct survey){ .error = errno };
     is_first_sight(&walk, &top.status);
     walk.survey.error = walk_folder(&walk, &top);

@@ -16,10 +16,16 @@ struct surveyed_file {
     const char *fault; /* why it must not be read, or NULL */
 };
 
+struct surveyed_link {
+    const char *path, *real;
+};
+
 struct survey {
     struct arena arena;
     struct surveyed_file *files; /* in a fixed order; also any subfolder that has a fault */
     size_t count;
+    struct surveyed_link *links; /* those that were followed out of the folder */
+    size_t link_count;
     int error; /* an errno, if the folder itself cannot be read */
 };
 

@@ -223,6 +223,20 @@ Test(declaration, links_are_followed_and_their_loops_end) {
     cr_assert_str_eq(loaded.tools->items[1].program, in_site("elsewhere/b.sh"));
 }
 
+Test(declaration, no_tool_may_write_where_a_link_among_the_declarations_leads) {
+    site_write("shared/team/out/notes.txt", "");
+    site_write("other/p.yaml", "");
+    site_write("policies/q.yaml", "");
+    cr_assert_eq(symlink("../shared/team", in_site("tools/team")), 0);
+    cr_assert_eq(symlink("../other/p.yaml", in_site("policies/p.yaml")), 0);
+    cr_assert_eq(symlink("shared", in_site("alias")), 0);
+    const char *paths[] = { "shared", "shared/team", "shared/team/out", "alias", "other" };
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        assert_one_fault(declare(format(CAT "sandbox: {write: $SITE/%s}", paths[i])),
+                         "so a tool could write declarations or policies");
+    assert_sound(declare(CAT "sandbox: {write: $SITE/shared/teammate, read: $SITE/shared}"));
+}
+
 Test(declaration, what_cannot_be_read_is_a_fault_and_not_a_wait) {
     cr_assert_eq(symlink("gone", in_site("tools/link.yaml")), 0);
     cr_assert_eq(mkfifo(in_site("tools/pipe.yaml"), 0644), 0);
