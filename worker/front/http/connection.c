@@ -46,7 +46,7 @@ struct connection {
 
 static LIST_HEAD(, connection) all;
 static size_t count;
-static bool is_draining;
+static bool is_draining, is_room_wanted;
 /* Those that anyone could have opened, without a key, oldest first; and what they hold. */
 static TAILQ_HEAD(, connection) evictable = TAILQ_HEAD_INITIALIZER(evictable);
 static struct budget evictable_bytes = { .limit = MiB(32) };
@@ -130,7 +130,9 @@ static void account_for(struct connection *connection) {
 void connection_respond(struct exchange *exchange, unsigned status) {
     struct connection *connection = exchange->connection;
     const struct http_request *request = &exchange->request;
-    connection->is_last = is_draining || request->stage != REQUEST_WHOLE || !request->keeps_alive;
+    connection->is_last =
+        is_draining || is_room_wanted || request->stage != REQUEST_WHOLE || !request->keeps_alive;
+    is_room_wanted = false;
     response_seal(&exchange->response, request, status, connection->is_last);
     stop_waiting(connection);
     connection->phase = PHASE_WRITING;
@@ -324,7 +326,8 @@ size_t connection_count(void) {
 
 bool connection_evict(void) {
     struct connection *oldest = TAILQ_FIRST(&evictable);
-    if (!oldest || ev_now(EV_DEFAULT) - oldest->evictable_since < EVICTION_GRACE_S)
+    is_room_wanted = !oldest || ev_now(EV_DEFAULT) - oldest->evictable_since < EVICTION_GRACE_S;
+    if (is_room_wanted)
         return false;
     close_connection(oldest);
     return true;

@@ -37,7 +37,7 @@ void connection_respond(struct exchange *exchange, unsigned status);
 
 size_t connection_count(void);
 /* Closes the connection that has been idle, or slow with a small message, for longest. False if
- * there is none that has had a fair moment to speak. */
+ * there is none that has had a fair moment to speak; the next to be answered then gives way. */
 bool connection_evict(void);
 /* Closes each connection once it has no request open, and breaks the loop after the last. */
 void connection_drain_all(void);

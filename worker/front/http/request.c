@@ -158,6 +158,8 @@ static bool check_line(struct http_request *request, struct slice line) {
         return refuse(request, 400, "each line must end with CR LF, and have neither elsewhere");
     if (isblank((unsigned char)line.data[0]))
         return refuse(request, 400, "a header is folded over several lines");
+    if (line.data[0] == ':')
+        return refuse(request, 400, "a header has no name");
     return request->line_start > 0 || check_version(request, line);
 }
 

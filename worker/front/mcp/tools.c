@@ -94,6 +94,8 @@ static void put_content(struct splice *reply, struct slice data, struct slice de
         put_text_block(out, data);
     }
     /* A model sees only the content. */
+    if (span_is(span_member(detail, "encoding"), "base64"))
+        put_text_block(out, SLICE("[The result is not text, so it is given in base64.]"));
     if (slice_is(span_member(detail, "truncated"), "true"))
         put_text_block(out, SLICE("[The result was cut short. Ask for less to see the rest.]"));
     buffer_add_byte(out, ']');
