@@ -20,9 +20,9 @@ void hosts_configure(const struct message_listen *settings) {
     replace(&allowed_origins, settings->allowed_origins);
 }
 
-static struct slice without_last(struct slice text, char last) {
-    return text.size > 0 && text.data[text.size - 1] == last ? slice_head(text, text.size - 1)
-                                                             : text;
+static struct slice without_last(struct slice text, const char *last) {
+    struct slice head = slice_head(text, text.size - 1);
+    return slice_is(slice_after(text, head.size), last) ? head : text;
 }
 
 /* Leaves out the port, the brackets of an IPv6 address and the final dot of a name. */
@@ -35,7 +35,7 @@ static struct slice name_of(struct slice host) {
         host = slice_head(host, end - 1);
     if (host.size > 2 && host.data[0] == '[' && host.data[host.size - 1] == ']')
         return (struct slice){ host.data + 1, host.size - 2 };
-    return without_last(host, '.');
+    return without_last(host, ".");
 }
 
 static bool is_loopback(struct slice name) {
@@ -78,7 +78,7 @@ bool hosts_check_origin(struct slice origin, struct error *err) {
         is_own_origin(origin, SLICE("https://")))
         return true;
     for (struct slice rest = buffer_slice(&allowed_origins), line; slice_split(&rest, '\n', &line);)
-        if (origin.size > 0 && request_token_equal(without_last(line, '/'), origin))
+        if (origin.size > 0 && request_token_equal(without_last(line, "/"), origin))
             return true;
     return fail(err, ERR_PERMISSION_DENIED,
                 "pages from the Origin '%.*s' may not use this gateway; if they should, add it to "
