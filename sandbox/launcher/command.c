@@ -71,19 +71,32 @@ static bool cannot_run(const char *program, struct error *err) {
     return fail(err, ERR_SANDBOX, "cannot run %s: %m; %s", program, cure_for_exec());
 }
 
-/* Nothing is freed: this memory ends with the sandbox. */
-bool command_run(const struct cell *cell, const int pipes[PIPE_COUNT], struct error *err) {
+static bool become_tool(const struct cell *cell, struct slice values, char **environment,
+                        struct arena *arena, struct error *err) {
     const struct plan *plan = &cell->blueprint.plan;
-    struct arena arena = { 0 };
-    struct buffer variables = { 0 }, words = { 0 };
-    if (!read_environment(cell, &variables, err) || !enter_folder(plan->cwd, err) ||
-        !view_enforce(&cell->view, err) || !take_pipes(pipes, err))
-        return false;
-    char **environment = as_vector(&variables, &arena);
+    const char *program = plan->command.items[0];
+    struct buffer words = { 0 };
     for (size_t i = 0; i < plan->command.count; i++) {
         buffer_add_text(&words, plan->command.items[i]);
         buffer_add_byte(&words, '\0');
     }
+    if (!argv_fill(plan->argv, values, &words, err))
+        return false;
+    char **argv = as_vector(&words, arena);
+    if (!cgroup_limit_command(cell->group, err))
+        return false;
+    execve(program, argv, environment);
+    return cannot_run(program, err);
+}
+
+/* Nothing is freed: this memory ends with the sandbox. */
+bool command_run(const struct cell *cell, const int pipes[PIPE_COUNT], struct error *err) {
+    struct arena arena = { 0 };
+    struct buffer variables = { 0 };
+    if (!read_environment(cell, &variables, err) || !enter_folder(cell->blueprint.plan.cwd, err) ||
+        !view_enforce(&cell->view, err) || !take_pipes(pipes, err))
+        return false;
+    char **environment = as_vector(&variables, &arena);
 
     struct argv_preamble preamble;
     if (!read_exactly(&preamble, sizeof preamble))
@@ -91,13 +104,6 @@ bool command_run(const struct cell *cell, const int pipes[PIPE_COUNT], struct er
     if (preamble.size > MAX_ARGV_VALUES_BYTES)
         return fail(err, ERR_PROTOCOL, "the command's values are too large");
     char *values = arena_allocate(&arena, preamble.size + 1);
-    if (!read_exactly(values, preamble.size))
-        return true;
-    if (!argv_fill(plan->argv, (struct slice){ values, preamble.size }, &words, err))
-        return false;
-    char **argv = as_vector(&words, &arena);
-    if (!cgroup_limit_command(cell->group, err))
-        return false;
-    execve(argv[0], argv, environment);
-    return cannot_run(argv[0], err);
+    return !read_exactly(values, preamble.size) ||
+           become_tool(cell, (struct slice){ values, preamble.size }, environment, &arena, err);
 }

@@ -26,9 +26,9 @@ MUST_USE bool lease_take_pipes(struct lease *lease, int pipes[PIPE_COUNT]);
 /* Kills whatever still runs. No handler follows. Accepts NULL. */
 void lease_release(struct lease *lease);
 
-/* The launcher has said MSG_HELLO on `launcher`; or, with NULL, it has died, and every lease that
+/* The launcher has said MSG_HELLO on `channel`; or, with NULL, it has died, and every lease that
  * had its pipes ends. Leases that are waiting go on waiting for the next launcher. */
-void pool_set_launcher(struct channel *launcher);
+void pool_set_launcher(struct channel *channel);
 /* For the launcher's messages other than MSG_HELLO and MSG_PONG. */
 MUST_USE bool pool_on_launcher_message(struct message *message, struct error *err);
 /* No more leases will be asked for under this plan. */

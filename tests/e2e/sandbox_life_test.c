@@ -2,9 +2,11 @@
 #include "tests/support/probing.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/mount.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -180,6 +182,18 @@ Test(sandbox_life, a_cell_that_cannot_be_built_fails_its_call_and_is_not_retried
     cr_assert_null(site_read("in/absent"));
     pid_t launcher = gateway_worker("launcher");
     EVENTUALLY(count_cells(launcher) == 0);
+}
+
+Test(sandbox_life, a_write_path_that_cannot_be_id_mapped_asks_for_a_user) {
+    if (!site_is_privileged())
+        cr_skip_test("skipped: only root maps ids");
+    site_write("out/file", "");
+    cr_assert(unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0);
+    cr_assert_eq(mount("ramfs", in_site("out"), "ramfs", 0, NULL), 0);
+    probe_start(WITH_A_FOLDER);
+    struct run run = TOOLGATE("tool", "test", "probe", "--params", probe_arguments("list", "/"));
+    umount2(in_site("out"), MNT_DETACH);
+    assert_contains(format("%s%s", run.out, run.err), "set `user:`");
 }
 
 Test(sandbox_life, an_argument_too_long_for_a_command_line_is_the_callers_fault) {
