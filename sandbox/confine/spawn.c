@@ -6,12 +6,16 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Not signal(), which refuses the two signals that glibc reserves: its posix_spawn, and so make,
+ * leaves those ignored. */
 void confine_reset_signals(void) {
+    static const struct sigaction by_default; /* all zero, in the kernel's shorter layout too */
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+        syscall(SYS_rt_sigaction, number, &by_default, NULL, NSIG / 8);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
