@@ -18,6 +18,7 @@ void cgroups_make_room(void);
 
 /* The rest is the launcher's. Finds what this host allows, and removes groups of dead launchers. */
 enum limit_means cgroups_open(void);
+enum limit_means cgroups_means(void); /* what cgroups_open found */
 /* Whether limits.cpus is in force too: a host may hand over memory and processes alone. */
 bool cgroups_limit_cpus(void);
 void cgroups_close(void);

@@ -116,6 +116,10 @@ enum limit_means cgroups_open(void) {
     return cgroup_homes.means;
 }
 
+enum limit_means cgroups_means(void) {
+    return cgroup_homes.means;
+}
+
 bool cgroups_limit_cpus(void) {
     return cgroup_homes.of[CONTROLLER_CPU] != NULL;
 }

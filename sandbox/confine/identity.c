@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <linux/securebits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -90,17 +91,35 @@ static bool change_ids(const struct identity *identity, struct error *err) {
     return true;
 }
 
-bool identity_assume(const struct identity *identity, uint64_t kept, struct error *err) {
-    if (!bound_capabilities(0, err))
-        return false;
-    if (cap_set_secbits(SECURE_BITS) < 0)
-        return fail(err, ERR_SANDBOX, "cannot lock the secure bits: %m");
-    if (host_is_privileged() && !change_ids(identity, err))
-        return false;
+static bool lock_capabilities(struct error *err) {
+    return bound_capabilities(0, err) &&
+           (cap_set_secbits(SECURE_BITS) == 0 ||
+            fail(err, ERR_SANDBOX, "cannot lock the secure bits: %m"));
+}
+
+static bool settle(uint64_t kept, struct error *err) {
     /* A change of ids resets both of these. */
     if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
         return fail(err, ERR_SANDBOX, "cannot protect the process: %m");
     return identity_keep(kept, err) && forbid_new_privileges(err);
+}
+
+bool identity_assume(const struct identity *identity, uint64_t kept, struct error *err) {
+    return lock_capabilities(err) && (!host_is_privileged() || change_ids(identity, err)) &&
+           settle(kept, err);
+}
+
+/* Only a dumpable process owns its maps. A new namespace gives back every capability. */
+bool identity_count_apart(int process, uint64_t kept, struct error *err) {
+    scoped(memory) char *uids = text_format("%u %u 1", geteuid(), geteuid());
+    scoped(memory) char *gids = text_format("%u %u 1", getegid(), getegid());
+    if (unshare(CLONE_NEWUSER) < 0)
+        return true;
+    if (prctl(PR_SET_DUMPABLE, 1) < 0 || !file_write(process, "setgroups", SLICE("deny")) ||
+        !file_write(process, "uid_map", slice_of(uids)) ||
+        !file_write(process, "gid_map", slice_of(gids)))
+        return fail(err, ERR_SANDBOX, "cannot map ids in a user namespace: %m");
+    return lock_capabilities(err) && settle(kept, err);
 }
 
 bool identity_can_confine(struct error *err) {

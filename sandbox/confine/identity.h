@@ -19,5 +19,9 @@ MUST_USE bool identity_can_confine(struct error *err);
 /* Becomes `identity` for good (rootless, the ids stay), not dumpable, and killed when its parent
  * dies. Only the `kept` capabilities remain, and no program that it runs can have any. */
 MUST_USE bool identity_assume(const struct identity *identity, uint64_t kept, struct error *err);
+/* After that, as root: moves to a new user namespace with the same ids, so that RLIMIT_NPROC counts
+ * our descendants apart from the uid's other processes. The `kept` capabilities then count only in
+ * there. `process` is our folder in a writable /proc. Does nothing if the host forbids it. */
+MUST_USE bool identity_count_apart(int process, uint64_t kept, struct error *err);
 /* Holds exactly these capabilities from now on. */
 MUST_USE bool identity_keep(uint64_t kept, struct error *err);

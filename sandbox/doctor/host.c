@@ -105,9 +105,7 @@ static void check_limits(struct findings *findings) {
     if (means == LIMITS_BY_RLIMITS)
         findings_add(findings, "limits", FINDING_WARNING,
                      "rlimits: memory is limited for each process, not for a whole tool, and CPU "
-                     "only by the time-out%s",
-                     host_is_privileged() ? "; a tool's concurrent calls share one limits.processes"
-                                          : "")
+                     "only by the time-out")
             ->cure = cure;
     else if (!cgroups_limit_cpus())
         findings_add(findings, "limits", FINDING_WARNING, "%s: memory and processes, but not CPU",

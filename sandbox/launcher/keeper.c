@@ -5,6 +5,7 @@
 #include "sandbox/launcher/syscalls.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
@@ -53,8 +54,11 @@ static bool settle_in(struct cell *cell, struct error *err) {
     if (!namespaces_map_ids(plan->uid, plan->gid, err) || !cgroup_enter(cell->group, err))
         return false;
     close_what_is_not_ours(cell);
+    bool shares_count = host_is_privileged() && cgroups_means() == LIMITS_BY_RLIMITS;
+    scoped(fd) int process = shares_count ? open("/proc/self", O_PATH | O_CLOEXEC) : -1;
     return namespaces_enter(err) && view_build(&cell->view, &cell->blueprint, cell->secrets, err) &&
            reset_resource_limits(err) && identity_assume(&tool, CAPABILITY(SYS_ADMIN), err) &&
+           (!shares_count || identity_count_apart(process, CAPABILITY(SYS_ADMIN), err)) &&
            syscalls_restrict(err);
 }
 

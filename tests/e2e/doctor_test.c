@@ -1,3 +1,4 @@
+#include "tests/support/probing.h"
 #include "tests/support/site.h"
 
 #include <stdlib.h>
@@ -19,7 +20,7 @@ Test(doctor, runs_a_sandbox_with_no_gateway_and_no_configuration) {
     unsetenv("XDG_CONFIG_HOME");
     struct run run = RUN(in_build("toolgate"), "doctor");
     cr_assert_eq(run.status, 0, "%s%s", run.out, run.err);
-    const char *said[] = { geteuid() == 0 ? " root" : " rootless",
+    const char *said[] = { site_is_privileged() ? " root" : " rootless",
                            "ran /bin/sh",
                            "ABI ",
                            "id-mapped mounts",

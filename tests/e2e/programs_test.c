@@ -1,7 +1,10 @@
 /* Real interpreters under the default policy, and what a tool that cannot start says. */
+#include "tests/support/probing.h"
 #include "tests/support/site.h"
 
+#include <sched.h>
 #include <stdlib.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -188,7 +191,7 @@ Test(programs, a_policy_that_names_the_gateways_state_is_refused_with_its_line) 
 }
 
 Test(programs, reading_a_public_folder_does_not_open_its_private_files) {
-    if (geteuid() != 0)
+    if (!site_is_privileged())
         cr_skip_test("rootless, a tool has the gateway's uid");
     site_write("docs/private", "secret");
     site_write("docs/closed/public", "reachable");
@@ -215,6 +218,24 @@ Test(programs, a_tool_commits_to_a_new_repository_but_cannot_plant_a_hook_in_it)
     cr_assert_str_empty(site_read("work/.bashrc"));
     cr_assert_null(site_read("work/.git/hooks/pre-commit"));
     assert_lacks(site_read("work/.git/config"), "evil");
+}
+
+/* The mount is made in a namespace of this test's own. */
+Test(programs, as_root_without_cgroups_each_call_has_its_own_count_of_processes) {
+    if (!site_is_privileged())
+        cr_skip_test("skipped: rootless, every keeper has a user namespace anyway");
+    cr_assert(unshare(CLONE_NEWNS) == 0 && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
+              mount("none", "/sys/fs/cgroup", "tmpfs", MS_RDONLY, NULL) == 0);
+    site_write("out/old", "");
+    declare_shell("forks",
+                  "grep Cap /proc/self/status > $SITE/out/new\n"
+                  "for i in 1 2 3 4 5 6; do sleep 60 & echo $i > $SITE/out/count; done",
+                  "write: [$SITE/out], limits: {processes: 5}");
+    gateway_start("");
+    assert_contains(TOOLGATE("status").out, "rlimits");
+    assert_error(call("forks", "{}"), "ToolFailed");
+    assert_contains(site_read("out/new"), "CapBnd:\t0000000000000000");
+    cr_assert_str_eq(site_read("out/count"), "4\n");
 }
 
 Test(programs, a_path_through_a_link_works_as_written_and_follows_the_link) {
