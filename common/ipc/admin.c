@@ -14,6 +14,9 @@ const struct field admin_request_layout[] = {
     F(caller, KiB(1)),
     F(req_id, KiB(1)),
     F(limit, ANY_NUMBER),
+    F(reason, KiB(1)),
+    F(all, 1),
+    F(detailed, 1),
     { 0 },
 };
 

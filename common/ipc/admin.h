@@ -18,6 +18,21 @@
  *   audit.export `tool`, `caller`, `req_id`: JSON Lines, oldest first
  *   audit.verify {records}; a broken chain is a failure
  *
+ * The admin front may ask for these too, with the scope admin:approve. On the admin socket, a
+ * credential is an approver's key, in whose name the decision is then made.
+ *
+ *   approval.list    {approvals: [...], grants: [{id, caller, tool, granted_by, expires_at}]},
+ * oldest first: those that are pending, or with `all` every one that is kept. Each has approval_id,
+ * state ("pending", "approved", "denied", "running", "applied", "done", "failed", "stale",
+ * "unknown", "undoing", "undone" or "expired"), caller, tool, summary, apply ("staged" or "rerun"),
+ * asked_because (a hook's reason, or null), ran_before, created_at, expires_at, decided_by,
+ * decided_at, reason, undo_until and req_id; with `detailed`, also arguments and preview
+ *   approval.show    `name`, an id or the start of one: that approval, detailed
+ *   approval.approve `name`, `reason`, and `expires_ms` for a grant: the approval, and `grant` or
+ * null approval.deny    `name`, `reason`: the approval. It also takes back an unused approval.
+ *   approval.undo    `name`: the approval
+ *   approval.revoke  `name`, of a grant or of the approval that made it: the grant
+ *
  * An audit line has seq, time, node, req_id, caller, entry, method, tool_name, status ("success",
  * "error" or "refused"), error_code, message, duration_ms, rpc_id, address and mac. */
 #pragma once
@@ -36,6 +51,8 @@ struct admin_request {
     uint64_t expires_ms;                 /* from now; 0 is never */
     const char *tool, *caller, *req_id;
     uint64_t limit;
+    const char *reason;
+    uint64_t all, detailed;
 };
 extern const struct field admin_request_layout[];
 

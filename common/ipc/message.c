@@ -1,8 +1,9 @@
 #include "common/ipc/message.h"
 
-#define ENTRIES (ROLE_FRONT | ROLE_ADMIN)
+#define FRONTS (ROLE_FRONT | ROLE_ADMIN_FRONT)
+#define ENTRIES (FRONTS | ROLE_ADMIN)
 #define BACKENDS ROLE_EXEC
-#define WORKERS (ROLE_FRONT | BACKENDS | ROLE_STORE | ROLE_LAUNCHER)
+#define WORKERS (FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER)
 #define LIST_BYTES KiB(64)
 
 // clang-format off
@@ -30,10 +31,12 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(open.flags, OPEN_FLAGS), F(open.size, MAX_MESSAGE_BYTES),
          F(open.credential, MAX_CREDENTIAL_BYTES), F(open.name, 2L * MAX_NAME_BYTES),
          F(open.rpc_id, MAX_RPC_ID_BYTES), F(open.address, 64), F(open.refusal, ERR_INTERNAL),
-         F(open.reason, KiB(1))),
+         F(open.reason, KiB(1)), F(open.approval_id, MAX_APPROVAL_ID_BYTES),
+         F(open.wait_ms, MAX_APPROVAL_WAIT_MS)),
     RULE(START,         ROLE_SUPERVISOR,                      0,
          F(start.generation, ANY_NUMBER), F(start.index, ANY_NUMBER), F(start.flags, OPEN_FLAGS),
-         F(start.size, MAX_MESSAGE_BYTES), F(start.max_result_bytes, ANY_NUMBER)),
+         F(start.size, MAX_MESSAGE_BYTES), F(start.max_result_bytes, ANY_NUMBER),
+         F(start.only_prepares, 1)),
     RULE(DATA,          ROLE_SUPERVISOR | ENTRIES | BACKENDS, 0, F(bytes, MAX_CHUNK_BYTES)),
     RULE(CREDIT,        ROLE_SUPERVISOR | ENTRIES | BACKENDS, 0, F(number, CALL_WINDOW_BYTES)),
     RULE(EVENT,         ROLE_SUPERVISOR | BACKENDS,           0, F(bytes, MAX_TEXT_BYTES)),
@@ -43,12 +46,12 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(END,           BACKENDS,                             0, OUTCOME(end)),
     RULE(ANSWER,        ROLE_SUPERVISOR,                      0,
          OUTCOME(answer.outcome), F(answer.req_id, 64), F(answer.tool, MAX_NAME_BYTES),
-         F(answer.retry_after_ms, ANY_NUMBER)),
+         F(answer.retry_after_ms, ANY_NUMBER), F(answer.status, ANSWER_STATUS_COUNT - 1)),
 
     RULE(SANDBOX,       ROLE_SUPERVISOR,                      PIPE_COUNT, F(sandbox.secrets, MAX_SECRETS_BYTES)),
     RULE(SANDBOX_ENDED, ROLE_SUPERVISOR,                      0,
          F(sandbox_ended.exit_status, 255), F(sandbox_ended.signal, 127),
-         F(sandbox_ended.reason, KiB(1))),
+         F(sandbox_ended.reason, KiB(1)), F(sandbox_ended.overlay_refusal, KiB(1))),
 
     RULE(LIMITS,        ROLE_LAUNCHER,                        0, F(number, ANY_NUMBER)),
     RULE(CELL_START,    ROLE_SUPERVISOR,                      CELL_FD_COUNT),
@@ -57,7 +60,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(CELL_ENDED,    ROLE_CELL,                            0,
          F(cell_ended.error, ERR_COUNT - 1), F(cell_ended.message, KiB(1)),
          F(cell_ended.how.exit_status, 255), F(cell_ended.how.signal, 127),
-         F(cell_ended.how.reason, KiB(1))),
+         F(cell_ended.how.reason, KiB(1)), F(cell_ended.how.overlay_refusal, KiB(1))),
 
     RULE(DECLARE,       ROLE_SUPERVISOR,                      0,
          F(declare.index, ANY_NUMBER), F(declare.name, MAX_NAME_BYTES),
@@ -76,7 +79,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(listen.own_hosts, LIST_BYTES), F(listen.allowed_hosts, LIST_BYTES),
          F(listen.allowed_origins, LIST_BYTES), F(listen.header_timeout_ms, ANY_NUMBER),
          F(listen.body_timeout_ms, ANY_NUMBER), F(listen.idle_timeout_ms, ANY_NUMBER),
-         F(listen.max_connections, ANY_NUMBER)),
+         F(listen.max_connections, ANY_NUMBER), F(listen.is_for_people, 1)),
     RULE(DRAIN,         ROLE_SUPERVISOR,                      0),
 
     RULE(STORE_OPEN,    ROLE_SUPERVISOR,                      0, F(node, MAX_NAME_BYTES)),
@@ -99,6 +102,13 @@ const struct message_rule message_rules[MSG_COUNT] = {
 const struct field definition_fault_layout[] = {
     FIELD_OF(struct definition_fault, pointer, KiB(1)),
     FIELD_OF(struct definition_fault, message, KiB(1)),
+    { 0 },
+};
+
+const struct field prepared_call_layout[] = {
+    FIELD_OF(struct prepared_call, arguments, MAX_MESSAGE_BYTES),
+    FIELD_OF(struct prepared_call, canonical, 2 * MAX_MESSAGE_BYTES),
+    FIELD_OF(struct prepared_call, words, MAX_MESSAGE_BYTES),
     { 0 },
 };
 

@@ -15,6 +15,8 @@ enum role {
     ROLE_STORE = 1 << 4,
     ROLE_LAUNCHER = 1 << 5,
     ROLE_CELL = 1 << 6, /* a keeper that the launcher forked, and the sandboxes that it builds */
+    ROLE_ADMIN_FRONT = 1 << 7,
+    ROLE_STAGE = 1 << 8,
 };
 
 enum message_type {
@@ -81,6 +83,8 @@ enum message_type {
 #define MAX_AUDIT_RECORD_BYTES KiB(64)
 #define MAX_AUDIT_PAGE_RECORDS 256
 #define MAC_BYTES 32
+#define MAX_APPROVAL_ID_BYTES 64
+#define MAX_APPROVAL_WAIT_MS 3600000
 
 enum call_kind {
     CALL_TOOL,     /* request: the arguments. Result: `data`, one JSON value. */
@@ -89,6 +93,9 @@ enum call_kind {
     CALL_HEALTH,   /* needs no credential. Result: {"status":"ok","tools":N} */
     CALL_REFUSAL,  /* a request that the entry found malformed, to be recorded and given an id */
     CALL_ADMIN,    /* `name` is an operation of admin.h */
+    /* Only on the admin socket. Request: the arguments. Runs the tool's hook as a call would, and
+     * never the tool for real. Result: {trials: [{phase, decision, reason, input, log}]} */
+    CALL_HOOK_TEST,
     CALL_KIND_COUNT
 };
 
@@ -96,30 +103,53 @@ enum entry {
     ENTRY_RPC,
     ENTRY_MCP,
     ENTRY_CLI,
+    ENTRY_ADMIN, /* /rpc on the admin port */
     ENTRY_COUNT
 };
 
 enum {
     OPEN_WANTS_EVENTS = 1 << 0,
     OPEN_TAKES_QUESTIONS = 1 << 1,
-    OPEN_FLAGS = (1 << 2) - 1
+    OPEN_DRY_RUN = 1 << 2,
+    OPEN_FLAGS = (1 << 3) - 1
 };
 
 struct message_open {
     uint64_t kind, entry, flags;
     uint64_t size;          /* of the request, which follows as MSG_DATA */
-    const char *credential; /* raw. From the admin socket: the name of a key to act as, or "". */
+    const char *credential; /* raw. For a tool, on the admin socket: a key's name, or "". */
     const char *name;       /* the tool, in either spelling; in a list, "" or the one tool wanted */
     struct slice rpc_id;    /* for the record: the client's id, a string's without its quotes */
     const char *address;    /* the client's, for the record */
     uint64_t refusal;       /* CALL_REFUSAL: an error_code, and why. Unauthenticated outranks it, */
     const char *reason;     /* unless it is PermissionDenied (a foreign Host or Origin). */
+    const char *approval_id;
+    uint64_t wait_ms; /* for an approver's decision; on MCP the operator's setting stands instead */
 };
 
 struct message_start {
     uint64_t generation, index; /* as declared */
     uint64_t flags, size;       /* as opened */
     uint64_t max_result_bytes;  /* cut a longer result; 0 leaves it whole */
+    uint64_t only_prepares;     /* no sandbox comes; the result is one struct prepared_call */
+};
+
+/* A call whose arguments have passed their check, and that has not run. */
+struct prepared_call {
+    struct slice arguments; /* with defaults filled in, and otherwise the caller's bytes */
+    struct slice canonical; /* the same bytes for the same arguments, whatever their key order */
+    struct slice words;     /* a JSON array: the command line after the program */
+};
+extern const struct field prepared_call_layout[];
+
+/* The whole result of a hook that exited with 0 is one of these, as a byte. Its reason is the
+ * outcome's message. What cannot be read as a verdict is a failure. */
+enum verdict {
+    VERDICT_DENY,
+    VERDICT_ALLOW,
+    VERDICT_ASK,
+    VERDICT_APPROVE,
+    VERDICT_COUNT
 };
 
 /* How a call went. On failure, any result already sent is void. */
@@ -130,7 +160,18 @@ struct outcome {
     const char *log;     /* for the operator alone: the tool's standard error, say */
 };
 
+/* Under the last two the result is a preview: {predicted, summary, command, changes, notes, undo},
+ * and for those who may see them `output` and each change's `diff`. The detail of
+ * ANSWER_APPROVAL_REQUIRED has approval_id, expires_at and ran_before. */
+enum answer_status {
+    ANSWER_SUCCESS,
+    ANSWER_DRY_RUN,
+    ANSWER_APPROVAL_REQUIRED,
+    ANSWER_STATUS_COUNT
+};
+
 struct message_answer {
+    uint64_t status;        /* unless it is an error */
     struct outcome outcome; /* `log` is "" except on the admin socket */
     const char *req_id;
     const char *tool; /* its declared name, or "" */
@@ -155,6 +196,8 @@ struct message_sandbox_ended {
     uint64_t exit_status;
     uint64_t signal;    /* 0 if it exited */
     const char *reason; /* a limit that it is known to have hit, as a phrase, or "" */
+    /* What a rehearsal's overlay refused and the real folder would not, as a phrase, or "". */
+    const char *overlay_refusal;
 };
 
 /* The descriptors of MSG_CELL_START: the cell's end of its socket, and two sealed files. */
@@ -182,6 +225,7 @@ enum command_output {
     OUTPUT_JSON,
     OUTPUT_TEXT,
     OUTPUT_LINES,
+    OUTPUT_VERDICT, /* a hook's */
     OUTPUT_COUNT
 };
 
@@ -199,7 +243,8 @@ struct message_declare {
 enum {
     TOOL_READ_ONLY = 1 << 0,
     TOOL_IDEMPOTENT = 1 << 1,
-    TOOL_FLAGS = (1 << 2) - 1
+    TOOL_DANGEROUS = 1 << 2,
+    TOOL_FLAGS = (1 << 3) - 1
 };
 
 struct message_announce {
@@ -235,9 +280,11 @@ struct message_listen {
     /* Each followed by a line end. The hosts include this machine's own names and addresses. */
     const char *own_hosts, *allowed_hosts, *allowed_origins;
     uint64_t header_timeout_ms, body_timeout_ms, idle_timeout_ms, max_connections;
+    uint64_t is_for_people; /* the admin port */
 };
 
-/* Something that grants, such as a key. The store keeps the body and MAC without reading them. */
+/* Something that grants, such as a key. The store keeps the body and MAC without reading them.
+ * To put one with an empty body removes it. */
 struct row {
     const char *kind, *id;
     uint64_t revision;

@@ -43,7 +43,17 @@ struct config {
     } http;
     struct {
         const char *group;
+        const char *host;
+        uint64_t port; /* by default the next one up, or 0 if `port` is */
+        bool port_is_set;
     } admin;
+    struct {
+        uint64_t expires_ms, wait_ms;
+        bool require_credential;
+        uint64_t max_pending, max_pending_per_caller;
+        uint64_t max_staged_bytes, max_undo_bytes; /* each of all approvals together */
+        const struct node *notify;                 /* for declarations_load; or NULL */
+    } approval;
     struct {
         enum log_level level;
         const char *file;

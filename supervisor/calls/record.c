@@ -34,7 +34,7 @@ static const char *tool_name_of(const struct call *call) {
 }
 
 static void describe(const struct call *call, struct buffer *out) {
-    static const char *const entries[ENTRY_COUNT] = { "rpc", "mcp", "cli" };
+    static const char *const entries[ENTRY_COUNT] = { "rpc", "mcp", "cli", "admin" };
     enum error_code error = call->outcome.error;
     put_text(out, "req_id", call->req_id);
     put_text(out, "caller", call->caller ? call->caller->name : NULL);

@@ -5,6 +5,11 @@
 #include "common/settings/document.h"
 #include "sandbox/policy.h"
 
+enum apply_mode {
+    APPLY_STAGED,
+    APPLY_RERUN
+};
+
 /* Defaults are filled in, those from gateway.yaml too. */
 struct declaration {
     const struct node *source; /* the whole of its file */
@@ -28,13 +33,24 @@ struct declaration {
     enum command_output output;
     struct slice ok_exit_codes;
     struct policy policy;
+
+    bool dangerous;
+    struct strings approvers; /* groups; none means any approver */
+    enum apply_mode apply;    /* APPLY_RERUN if it has a `preview` */
+    uint64_t undo_ms;         /* 0 keeps nothing */
+    /* Its aides, or NULL: commands that only the gateway calls, each declared in full, under a name
+     * such as "TOOL/hook". A hook takes any object as JSON, and its output is OUTPUT_VERDICT. A
+     * preview has its tool's parameters and policy. */
+    struct declaration *hook, *preview;
+    bool hook_may_approve;
 };
 
 struct declarations {
     struct arena arena;        /* holds everything here */
     struct declaration *items; /* sorted by name; no name is there twice */
     size_t count;
-    struct strings files_read; /* through ${file:...} */
+    struct declaration *notify; /* approval.notify of gateway.yaml, as an aide; or NULL */
+    struct strings files_read;  /* through ${file:...} */
 };
 
 /* Reads the policies and declarations that `config` points to. Never NULL: after a fault it still
