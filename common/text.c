@@ -1,6 +1,7 @@
 #include "common/text.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #define LONGEST_SPELLING 128
 
@@ -92,6 +93,11 @@ void text_to_hex(const void *bytes, size_t size, char *hex) {
         *hex++ = "0123456789abcdef"[byte[i] & 15];
     }
     *hex = '\0';
+}
+
+void text_from_hex(const char *hex, void *bytes, size_t size) {
+    for (size_t i = 0; i < size && hex[2 * i] && hex[2 * i + 1]; i++)
+        ((unsigned char *)bytes)[i] = strtoul((char[]){ hex[2 * i], hex[2 * i + 1], 0 }, NULL, 16);
 }
 
 static bool alike(char a, char b) {

@@ -18,6 +18,8 @@ void text_add_shell_word(struct buffer *out, const char *text);
 
 /* Writes 2 * size digits and a NUL. */
 void text_to_hex(const void *bytes, size_t size, char *hex);
+/* The reverse, for digits that it wrote. */
+void text_from_hex(const char *hex, void *bytes, size_t size);
 
 /* Offer each known name to a zeroed `hint`; `best` is then the likely intended one, or NULL. */
 struct spelling_hint {

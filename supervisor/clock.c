@@ -10,10 +10,14 @@ double clock_steady(void) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-uint64_t clock_unix_ms(void) {
+uint64_t clock_unix_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t clock_unix_ms(void) {
+    return clock_unix_ns() / 1000000;
 }
 
 void put_time(struct buffer *out, const char *key, uint64_t unix_ms) {

@@ -26,6 +26,10 @@ struct digest crypto_sha256(struct slice bytes) {
     return digest;
 }
 
+void crypto_sha256_hex(struct slice bytes, char hex[DIGEST_HEX_SIZE]) {
+    text_to_hex(crypto_sha256(bytes).bytes, MAC_BYTES, hex);
+}
+
 void crypto_random_hex(char *hex, size_t size) {
     struct digest random;
     arc4random_buf(random.bytes, size / 2);

@@ -14,6 +14,7 @@ static inline struct slice digest_slice(const struct digest *digest) {
 }
 
 struct digest crypto_sha256(struct slice bytes);
+void crypto_sha256_hex(struct slice bytes, char hex[DIGEST_HEX_SIZE]);
 /* Fills `hex` with random digits and a NUL. `size` is odd, and at most DIGEST_HEX_SIZE. */
 void crypto_random_hex(char *hex, size_t size);
 

@@ -3,16 +3,19 @@
 #include "sandbox/cgroup.h"
 #include "sandbox/confine/confine.h"
 #include "supervisor/access/first_keys.h"
+#include "supervisor/approvals/effect.h"
+#include "supervisor/approvals/notice.h"
+#include "supervisor/approvals/upkeep.h"
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/backends/launcher_link.h"
 #include "supervisor/calls/record.h"
 #include "supervisor/clock.h"
 #include "supervisor/entries/admin_socket.h"
 #include "supervisor/entries/front_link.h"
-#include "supervisor/entries/listener.h"
 #include "supervisor/log.h"
 #include "supervisor/process/child.h"
 #include "supervisor/registry/reload.h"
+#include "supervisor/stage/job.h"
 #include "supervisor/store/state.h"
 #include "supervisor/store/store_link.h"
 #include "supervisor/welcome.h"
@@ -37,15 +40,10 @@ static struct {
     enum phase phase;
     int exit_status;
     double started;
-    struct listener listener;
     struct reload_waiter first_load;
-    ev_timer drain_clock;
+    ev_timer ticks;
     double drain_deadline;
 } gateway;
-
-const char *gateway_url(void) {
-    return gateway.listener.url;
-}
 
 double gateway_uptime(void) {
     return clock_steady() - gateway.started;
@@ -76,6 +74,17 @@ bool gateway_is_healthy(struct error *why) {
 
 static void advance(void);
 
+static void on_tick(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
+    advance();
+}
+
+/* Starting and draining wait for many things, which need not each know of us. */
+static void keep_ticking(void) {
+    ev_timer_stop(EV_DEFAULT, &gateway.ticks);
+    ev_timer_init(&gateway.ticks, on_tick, 0, 0.01);
+    ev_timer_start(EV_DEFAULT, &gateway.ticks);
+}
+
 static void stop(int exit_status) {
     gateway.phase = PHASE_STOPPING;
     gateway.exit_status = exit_status;
@@ -103,10 +112,11 @@ static void print_faults(const struct faults *faults, const char *prefix) {
 static bool open_everything(const struct config *config, struct error *err) {
     static struct state state;
     return state_open(config->state_dir, children_uid(ROLE_STORE), &state, err) &&
-           log_open(config, err) && listener_open(config, &gateway.listener, err) &&
-           confine_supervisor(err) && admin_socket_open(state.folder, config, err) &&
+           log_open(config, err) && front_link_bind(registry_current(), err) &&
+           folders_open(config->state_dir, err) && confine_supervisor(err) &&
+           admin_socket_open(state.folder, config, err) &&
            store_link_start(state.store_folder, advance, err) && launcher_link_start(err) &&
-           front_link_start(gateway.listener.fd, err);
+           front_link_start(err);
 }
 
 static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faults *faults) {
@@ -133,14 +143,15 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
 static void serve(void) {
     const struct registry *registry = registry_current();
     gateway.phase = PHASE_SERVING;
+    ev_timer_stop(EV_DEFAULT, &gateway.ticks);
     front_link_configure();
     admin_socket_serve();
     reload_watch(true);
-    log_say(LEVEL_INFO, "serving %zu tools at %s", registry->enabled_count, gateway_url());
-    if (!gateway.listener.is_loopback)
-        log_say(LEVEL_WARN, "keys cross the network unencrypted; put a TLS proxy in front");
+    upkeep_set_running(true);
+    log_say(LEVEL_INFO, "serving %zu tools at %s", registry->enabled_count,
+            front_link_url(FRONT_FOR_AGENTS));
     log_flush();
-    welcome_print(registry, gateway_url());
+    welcome_print(registry, front_link_url(FRONT_FOR_AGENTS));
 }
 
 static void advance_start(void) {
@@ -154,10 +165,14 @@ static void advance_start(void) {
         give_up(err.message);
     } else if (gateway.phase == PHASE_OPENING && store_link_channel()) {
         gateway.phase = PHASE_STARTING;
+        effects_recover();
+        folders_sweep();
+        keep_ticking();
         if (!first_keys_make(registry_current()->config, advance, &err))
             give_up(err.message);
     }
-    if (gateway.phase == PHASE_STARTING && first_keys_exist() && !child_not_running())
+    if (gateway.phase == PHASE_STARTING && first_keys_exist() && !child_not_running() &&
+        approvals_are_settled())
         serve();
 }
 
@@ -172,7 +187,9 @@ static void advance_drain(void) {
         calls_finish_where(
             NULL, NULL,
             &(struct error){ ERR_CANCELLED, .message = "the gateway is shutting down" });
-    if (calls_count() > 0 || !(front_link_is_gone() || is_late))
+    bool is_quiet = front_link_is_gone() && approvals_are_settled() && stage_jobs_count() == 0 &&
+                    notices_under_way() == 0;
+    if (calls_count() > 0 || !(is_quiet || is_late))
         return;
     record_counted_refusals();
     if (!audit_is_settled())
@@ -190,12 +207,9 @@ static void advance(void) {
         ev_break(EV_DEFAULT, EVBREAK_ALL);
 }
 
-static void on_drain_tick(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
-    advance();
-}
-
 /* A second signal cuts the drain short. */
-static void on_stop_signal(struct ev_loop *loop, ev_signal *watcher UNUSED, int events UNUSED) {
+static void on_stop_signal(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSED,
+                           int events UNUSED) {
     if (gateway.phase < PHASE_SERVING) {
         stop(EXIT_SUCCESS);
     } else if (gateway.phase == PHASE_SERVING) {
@@ -204,10 +218,10 @@ static void on_stop_signal(struct ev_loop *loop, ev_signal *watcher UNUSED, int 
         gateway.drain_deadline =
             clock_steady() + (double)registry_current()->config->drain_timeout_ms / 1000;
         reload_watch(false);
+        upkeep_set_running(false);
         admin_socket_close();
         front_link_drain();
-        ev_timer_init(&gateway.drain_clock, on_drain_tick, 0, 0.01);
-        ev_timer_start(loop, &gateway.drain_clock);
+        keep_ticking();
     } else if (gateway.phase == PHASE_DRAINING) {
         gateway.drain_deadline = 0;
     }

@@ -12,5 +12,4 @@ int gateway_run(const char *config_path, enum gateway_purpose purpose);
 
 /* False says what keeps it from serving calls. */
 bool gateway_is_healthy(struct error *why);
-const char *gateway_url(void);
 double gateway_uptime(void);

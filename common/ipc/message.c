@@ -63,12 +63,12 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(cell_ended.how.reason, KiB(1)), F(cell_ended.how.overlay_refusal, KiB(1))),
 
     RULE(DECLARE,       ROLE_SUPERVISOR,                      0,
-         F(declare.index, ANY_NUMBER), F(declare.name, MAX_NAME_BYTES),
+         F(declare.index, ANY_NUMBER), F(declare.name, 2L * MAX_NAME_BYTES),
          F(declare.definition, MAX_DEFINITION_BYTES), F(declare.argv, MAX_DEFINITION_BYTES),
          F(declare.input, INPUT_COUNT - 1), F(declare.output, OUTPUT_COUNT - 1),
          F(declare.input_argument, KiB(1)), F(declare.ok_exit_codes, 256)),
     RULE(ANNOUNCE,      BACKENDS,                             0,
-         F(announce.index, ANY_NUMBER), F(announce.name, MAX_NAME_BYTES),
+         F(announce.index, ANY_NUMBER), F(announce.name, 2L * MAX_NAME_BYTES),
          F(announce.flags, TOOL_FLAGS), F(announce.tags, MAX_TEXT_BYTES),
          F(announce.definition, MAX_DEFINITION_BYTES)),
     RULE(REJECT,        BACKENDS,                             0,
@@ -123,6 +123,12 @@ const struct field listing_layout[] = {
     FIELD_OF(struct listing, definition, MAX_DEFINITION_BYTES),
     { 0 },
 };
+
+const char *answer_status_name(enum answer_status status) {
+    static const char *const names[ANSWER_STATUS_COUNT] = { "success", "dry_run",
+                                                            "approval_required" };
+    return names[status];
+}
 
 void message_write(const struct message *message, struct buffer *out) {
     struct frame_header header = { .type = message->type, .id = message->id };

@@ -169,6 +169,7 @@ enum answer_status {
     ANSWER_APPROVAL_REQUIRED,
     ANSWER_STATUS_COUNT
 };
+const char *answer_status_name(enum answer_status status);
 
 struct message_answer {
     uint64_t status;        /* unless it is an error */

@@ -60,6 +60,11 @@ void put_string(struct buffer *out, const char *key, struct slice text) {
     json_add_string(out, text);
 }
 
+void put_unless_empty(struct buffer *out, const char *key, struct slice text) {
+    if (text.size > 0)
+        put_string(out, key, text);
+}
+
 void put_text(struct buffer *out, const char *key, const char *text) {
     if (text)
         put_string(out, key, slice_of(text));

@@ -15,6 +15,7 @@ void json_add_string(struct buffer *out, struct slice text);
 
 void put_key(struct buffer *out, const char *key); /* the value comes next */
 void put_string(struct buffer *out, const char *key, struct slice text);
+void put_unless_empty(struct buffer *out, const char *key, struct slice text);
 void put_text(struct buffer *out, const char *key, const char *text); /* NULL is null */
 void put_number(struct buffer *out, const char *key, uint64_t number);
 void put_bool(struct buffer *out, const char *key, bool value);

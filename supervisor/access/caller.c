@@ -8,7 +8,7 @@
 struct caller *caller_new(const char *name) {
     struct caller *caller = allocate(sizeof *caller);
     caller->references = 1;
-    caller->name = arena_copy(&caller->arena, slice_of(name));
+    caller->id = caller->name = arena_copy(&caller->arena, slice_of(name));
     crypto_random_hex(caller->session, sizeof caller->session);
     return caller;
 }
@@ -82,6 +82,15 @@ const struct group *group_find(const struct config *config, const char *name) {
         if (strcmp(config->groups[i].name, name) == 0)
             return &config->groups[i];
     return NULL;
+}
+
+bool caller_has_scope(const struct caller *caller, const char *scope, const struct config *config) {
+    bool granted = any_covers(caller->scopes, scope);
+    for (size_t i = 0; i < caller->groups.count; i++) {
+        const struct group *group = group_find(config, caller->groups.items[i]);
+        granted |= group && any_covers(group->scopes, scope);
+    }
+    return granted;
 }
 
 #define deny(err, ...) ((err) ? fail((err), ERR_PERMISSION_DENIED, __VA_ARGS__) : false)

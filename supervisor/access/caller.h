@@ -7,6 +7,7 @@ struct caller {
     unsigned references;
     struct arena arena;
     const char *name;
+    const char *id; /* the same after a restart, and another for a new key of the same name */
     /* Every credential has a session of its own. Nothing that outlasts a call is shared by two. */
     char session[17];
     struct strings scopes, groups, tools;
@@ -27,6 +28,8 @@ void drop_caller(struct caller **caller);
 /* `admin:` scopes count only `with_admin_scopes`. `err` may be NULL; it says what is missing. */
 bool caller_may_use(const struct caller *caller, const struct declaration *tool,
                     const struct config *config, bool with_admin_scopes, struct error *err);
+/* Its own or a group's, whatever the tool. */
+bool caller_has_scope(const struct caller *caller, const char *scope, const struct config *config);
 /* Exactly, or by a final `*`. Only a scope that starts with `admin:` covers one that does. */
 bool scope_covers(const char *granted, const char *required);
 const struct group *group_find(const struct config *config, const char *name);

@@ -1,17 +1,22 @@
 #include "supervisor/access/keys.h"
 
-#include "common/json/write.h"
 #include "common/map.h"
 #include "common/text.h"
 #include "supervisor/calls/call.h"
 #include "supervisor/clock.h"
+#include "supervisor/store/columns.h"
 
-#include <jansson.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #define MAX_KEYS 100000
 #define MAX_LIFETIME_MS (100 * 366 * 86400000ULL)
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.@-"
+
+#define C(member) COLUMN(struct key_facts, member)
+static const struct column columns[] = {
+    C(sha256), C(scopes), C(groups), C(tools), C(created_ms), C(expires_ms), C(revoked_ms), { 0 },
+};
 
 static struct map by_name, by_digest;
 
@@ -22,17 +27,13 @@ const struct key *keys_find(const char *name) {
 const char *key_state(const struct key *key) {
     if (key->is_forged)
         return "invalid";
-    if (key->revoked_ms)
+    if (key->facts.revoked_ms)
         return "revoked";
-    return key->expires_ms && key->expires_ms <= clock_unix_ms() ? "expired" : "active";
+    return key->facts.expires_ms && key->facts.expires_ms <= clock_unix_ms() ? "expired" : "active";
 }
 
 bool key_is_active(const struct key *key) {
     return strcmp(key_state(key), "active") == 0;
-}
-
-static void digest_of(const char *text, char hex[DIGEST_HEX_SIZE]) {
-    text_to_hex(crypto_sha256(slice_of(text)).bytes, MAC_BYTES, hex);
 }
 
 static struct caller *caller_if_active(const struct key *key, struct error *err) {
@@ -45,7 +46,7 @@ static struct caller *caller_if_active(const struct key *key, struct error *err)
 
 struct caller *keys_authenticate(const char *credential, struct error *err) {
     char digest[DIGEST_HEX_SIZE];
-    digest_of(credential, digest);
+    crypto_sha256_hex(slice_of(credential), digest);
     const struct key *key = map_get(&by_digest, slice_of(digest));
     if (key)
         return caller_if_active(key, err);
@@ -79,45 +80,12 @@ const struct key **keys_list(void) {
     return keys;
 }
 
-static struct row_write *store_key(const struct key *key, row_written *done, void *owner) {
+static struct row_write *store_key(const char *name, uint64_t revision,
+                                   const struct key_facts *facts, row_written *done, void *owner) {
     scoped(buffer) struct buffer body = { 0 };
-    buffer_add_byte(&body, '{');
-    put_text(&body, "sha256", key->digest);
-    put_strings(&body, "scopes", key->caller->scopes);
-    put_strings(&body, "groups", key->caller->groups);
-    put_strings(&body, "tools", key->caller->tools);
-    put_number(&body, "created_ms", key->created_ms);
-    put_number(&body, "expires_ms", key->expires_ms);
-    put_number(&body, "revoked_ms", key->revoked_ms);
-    buffer_add_byte(&body, '}');
-    struct row row = { .kind = KEY_ROW_KIND,
-                       .id = key->caller->name,
-                       .revision = key->revision,
-                       .body = buffer_slice(&body) };
-    return rows_write(&row, done, owner);
-}
-
-static struct strings strings_from_json(json_t *object, const char *name, struct arena *arena) {
-    struct strings strings = { 0 };
-    json_t *array = json_object_get(object, name);
-    for (size_t i = 0; i < json_array_size(array); i++)
-        strings_add(&strings, arena,
-                    arena_copy(arena, slice_of(json_string_value(json_array_get(array, i)))));
-    return strings;
-}
-
-/* The MAC shows that these bytes are our own, from store_key. */
-static void read_key(struct slice body, struct key *key) {
-    json_auto_t *json = json_loadb(body.data, body.size, 0, NULL);
-    struct caller *caller = key->caller;
-    snprintf(key->digest, sizeof key->digest, "%.*s",
-             SLICE_ARGS(slice_of(json_string_value(json_object_get(json, "sha256")))));
-    caller->scopes = strings_from_json(json, "scopes", &caller->arena);
-    caller->groups = strings_from_json(json, "groups", &caller->arena);
-    caller->tools = strings_from_json(json, "tools", &caller->arena);
-    key->created_ms = (uint64_t)json_integer_value(json_object_get(json, "created_ms"));
-    key->expires_ms = (uint64_t)json_integer_value(json_object_get(json, "expires_ms"));
-    key->revoked_ms = (uint64_t)json_integer_value(json_object_get(json, "revoked_ms"));
+    columns_write(columns, facts, &body);
+    return rows_write(&(struct row){ KEY_ROW_KIND, name, revision, .body = buffer_slice(&body) },
+                      done, owner);
 }
 
 static void forget(struct key *key) {
@@ -125,7 +93,7 @@ static void forget(struct key *key) {
     error_set(&why, NULL, ERR_CANCELLED, "the key '%s' was revoked", key->caller->name);
     calls_finish_where(call_is_made_by, key->caller, &why);
     map_remove(&by_name, slice_of(key->caller->name));
-    map_remove(&by_digest, slice_of(key->digest));
+    map_remove(&by_digest, slice_of(key->facts.sha256));
     drop_caller(&key->caller);
     free(key);
 }
@@ -141,10 +109,15 @@ void keys_on_row(const struct row *row, bool is_authentic) {
     struct key *key = allocate(sizeof *key);
     *key = (struct key){ caller_new(row->id), row->revision, .is_forged = !is_authentic };
     map_put(&by_name, slice_of(key->caller->name), key);
-    if (is_authentic) {
-        read_key(row->body, key);
-        map_put(&by_digest, slice_of(key->digest), key);
-    }
+    if (!is_authentic)
+        return;
+    struct caller *caller = key->caller;
+    columns_read(columns, row->body, &key->facts, &caller->arena);
+    caller->id = arena_format(&caller->arena, "key:%s:%" PRIu64, caller->name, row->revision);
+    caller->scopes = key->facts.scopes;
+    caller->groups = key->facts.groups;
+    caller->tools = key->facts.tools;
+    map_put(&by_digest, slice_of(key->facts.sha256), key);
 }
 
 void key_generate(char text[KEY_TEXT_SIZE]) {
@@ -164,21 +137,21 @@ static bool split_list(const char *list, const char *what, struct arena *arena,
 }
 
 static bool read_rights(const struct admin_request *request, const struct config *config,
-                        struct caller *caller, struct error *err) {
-    if (!split_list(request->scopes, "scope", &caller->arena, &caller->scopes, err) ||
-        !split_list(request->groups, "group", &caller->arena, &caller->groups, err) ||
-        !split_list(request->tools, "tool", &caller->arena, &caller->tools, err))
+                        struct arena *arena, struct key_facts *facts, struct error *err) {
+    if (!split_list(request->scopes, "scope", arena, &facts->scopes, err) ||
+        !split_list(request->groups, "group", arena, &facts->groups, err) ||
+        !split_list(request->tools, "tool", arena, &facts->tools, err))
         return false;
-    for (size_t i = 0; i < caller->scopes.count; i++) {
-        const char *star = strchr(caller->scopes.items[i], '*');
+    for (size_t i = 0; i < facts->scopes.count; i++) {
+        const char *star = strchr(facts->scopes.items[i], '*');
         if (star && star[1])
             return fail(err, ERR_INVALID_REQUEST, "in the scope '%s', '*' can only come last",
-                        caller->scopes.items[i]);
+                        facts->scopes.items[i]);
     }
-    for (size_t i = 0; i < caller->groups.count; i++)
-        if (!group_find(config, caller->groups.items[i]))
+    for (size_t i = 0; i < facts->groups.count; i++)
+        if (!group_find(config, facts->groups.items[i]))
             return fail(err, ERR_INVALID_REQUEST, "no group '%s' is defined under `groups` in %s",
-                        caller->groups.items[i], config->path);
+                        facts->groups.items[i], config->path);
     return true;
 }
 
@@ -204,21 +177,21 @@ struct row_write *keys_create(const struct admin_request *request, const char *t
                               const struct config *config, row_written *done, void *owner,
                               struct error *err) {
     const struct key *old = keys_find(request->name);
-    scoped(caller) struct caller *caller = caller_new(request->name);
-    if (!may_create(request, old, err) || !read_rights(request, config, caller, err))
+    scoped(arena) struct arena arena = { 0 };
+    char digest[DIGEST_HEX_SIZE];
+    crypto_sha256_hex(slice_of(text), digest);
+    struct key_facts facts = { digest, .created_ms = clock_unix_ms() };
+    if (!may_create(request, old, err) || !read_rights(request, config, &arena, &facts, err))
         return NULL;
-    struct key key = { caller, old ? old->revision + 1 : 1, .created_ms = clock_unix_ms() };
-    key.expires_ms = request->expires_ms ? key.created_ms + request->expires_ms : 0;
-    digest_of(text, key.digest);
-    return store_key(&key, done, owner);
+    facts.expires_ms = request->expires_ms ? facts.created_ms + request->expires_ms : 0;
+    return store_key(request->name, old ? old->revision + 1 : 1, &facts, done, owner);
 }
 
 struct row_write *keys_revoke(const char *name, row_written *done, void *owner, struct error *err) {
     const struct key *old = find_or_fail(name, ERR_INVALID_REQUEST, err);
     if (!old)
         return NULL;
-    struct key key = *old;
-    key.revision++;
-    key.revoked_ms = old->revoked_ms ? old->revoked_ms : clock_unix_ms();
-    return store_key(&key, done, owner);
+    struct key_facts facts = old->facts;
+    facts.revoked_ms = facts.revoked_ms ? facts.revoked_ms : clock_unix_ms();
+    return store_key(name, old->revision + 1, &facts, done, owner);
 }

@@ -9,12 +9,17 @@
 #define KEY_PREFIX "tg_"
 #define KEY_TEXT_SIZE (sizeof KEY_PREFIX - 1 + DIGEST_HEX_SIZE)
 
-struct key {
-    struct caller *caller; /* holds the name and the rights */
-    uint64_t revision;
-    char digest[DIGEST_HEX_SIZE];
+struct key_facts {
+    const char *sha256;
+    struct strings scopes, groups, tools;
     uint64_t created_ms, expires_ms, revoked_ms; /* Unix time; 0 is never */
-    bool is_forged;                              /* its row failed the MAC, and grants nothing */
+};
+
+struct key {
+    struct caller *caller; /* holds the name and the facts' texts */
+    uint64_t revision;
+    struct key_facts facts;
+    bool is_forged; /* its row failed the MAC, and grants nothing */
 };
 
 /* The caller is borrowed. */

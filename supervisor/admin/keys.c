@@ -16,8 +16,8 @@ static void put_key_members(struct buffer *out, const struct key *key) {
     put_strings(out, "scopes", key->caller->scopes);
     put_strings(out, "groups", key->caller->groups);
     put_strings(out, "tools", key->caller->tools);
-    put_time(out, "created_at", key->created_ms);
-    put_time(out, "expires_at", key->expires_ms);
+    put_time(out, "created_at", key->facts.created_ms);
+    put_time(out, "expires_at", key->facts.expires_ms);
 }
 
 void admin_key_list(struct admin_task *task) {

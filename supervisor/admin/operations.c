@@ -1,5 +1,6 @@
 #include "supervisor/admin/operations.h"
 
+#include "supervisor/registry/registry.h"
 #include "supervisor/store/audit.h"
 
 enum operation_needs {
@@ -12,17 +13,24 @@ static const struct operation {
     const char *name;
     void (*run)(struct admin_task *task);
     enum operation_needs needs; /* what changes anything is audited */
+    const char *scope;          /* lets a key ask for it; without one, it is the socket's alone */
 } operations[] = {
-    { "status", admin_status, NOTHING },
-    { "reload", admin_reload, A_RECORD },
-    { "tool.list", admin_tool_list, NOTHING },
-    { "tool.show", admin_tool_show, NOTHING },
-    { "key.create", admin_key_create, A_RECORD },
-    { "key.list", admin_key_list, NOTHING },
-    { "key.revoke", admin_key_revoke, A_RECORD },
-    { "audit.list", admin_audit_list, THE_STORE },
-    { "audit.export", admin_audit_export, THE_STORE },
-    { "audit.verify", admin_audit_verify, THE_STORE },
+    { "status", admin_status, NOTHING, NULL },
+    { "reload", admin_reload, A_RECORD, NULL },
+    { "tool.list", admin_tool_list, NOTHING, NULL },
+    { "tool.show", admin_tool_show, NOTHING, NULL },
+    { "key.create", admin_key_create, A_RECORD, NULL },
+    { "key.list", admin_key_list, NOTHING, NULL },
+    { "key.revoke", admin_key_revoke, A_RECORD, NULL },
+    { "audit.list", admin_audit_list, THE_STORE, NULL },
+    { "audit.export", admin_audit_export, THE_STORE, NULL },
+    { "audit.verify", admin_audit_verify, THE_STORE, NULL },
+    { "approval.list", admin_approval_list, NOTHING, "admin:approve" },
+    { "approval.show", admin_approval_show, NOTHING, "admin:approve" },
+    { "approval.approve", admin_approval_approve, A_RECORD, "admin:approve" },
+    { "approval.deny", admin_approval_deny, A_RECORD, "admin:approve" },
+    { "approval.undo", admin_approval_undo, A_RECORD, "admin:approve" },
+    { "approval.revoke", admin_approval_revoke, A_RECORD, "admin:approve" },
 };
 
 static const struct operation *operation_of(const struct call *call) {
@@ -41,6 +49,11 @@ bool admin_authorise(struct call *call, struct error *err) {
                     call->name);
     call->method = operation->name;
     call->is_audited = operation->needs == A_RECORD;
+    if (!call->caller->is_administrator && !operation->scope)
+        return fail(err, ERR_PERMISSION_DENIED, "no key may ask for %s", operation->name);
+    if (!caller_has_scope(call->caller, operation->scope ?: "admin:", call->registry->config))
+        return fail(err, ERR_PERMISSION_DENIED, "this needs a key with the scope '%s'",
+                    operation->scope);
     if (call->request_size > MAX_ADMIN_REQUEST_BYTES)
         return fail(err, ERR_TOO_LARGE, "the request is larger than %zu bytes",
                     MAX_ADMIN_REQUEST_BYTES);

@@ -26,6 +26,12 @@ void admin_key_revoke(struct admin_task *task);
 void admin_audit_list(struct admin_task *task);
 void admin_audit_export(struct admin_task *task);
 void admin_audit_verify(struct admin_task *task);
+void admin_approval_list(struct admin_task *task);
+void admin_approval_show(struct admin_task *task);
+void admin_approval_approve(struct admin_task *task);
+void admin_approval_deny(struct admin_task *task);
+void admin_approval_undo(struct admin_task *task);
+void admin_approval_revoke(struct admin_task *task);
 
 /* Zeroed. */
 void *admin_task_keep(struct admin_task *task, size_t size, void (*abandon)(struct admin_task *));

@@ -3,7 +3,9 @@
 #include "sandbox/confine/confine.h"
 #include "sandbox/pool/lease.h"
 #include "supervisor/admin/operations.h"
+#include "supervisor/approvals/approval.h"
 #include "supervisor/clock.h"
+#include "supervisor/entries/front_link.h"
 #include "supervisor/gateway.h"
 #include "supervisor/process/child.h"
 #include "supervisor/registry/registry.h"
@@ -42,6 +44,13 @@ static void put_workers(struct buffer *out) {
     buffer_add_byte(out, ']');
 }
 
+static size_t pending_approvals(void) {
+    size_t count = 0;
+    EACH_APPROVAL(approval)
+        count += approval_state(approval) == APPROVAL_PENDING;
+    return count;
+}
+
 void admin_status(struct admin_task *task) {
     const struct registry *registry = task->response.call->registry;
     struct buffer *out = &task->response.bytes;
@@ -52,7 +61,9 @@ void admin_status(struct admin_task *task) {
     put_bool(out, "healthy", is_healthy);
     put_text(out, "trouble", is_healthy ? NULL : trouble.message);
     put_number(out, "pid", (uint64_t)getpid());
-    put_text(out, "address", gateway_url());
+    put_text(out, "address", front_link_url(FRONT_FOR_AGENTS));
+    put_text(out, "admin_address", front_link_url(FRONT_FOR_PEOPLE));
+    put_number(out, "pending_approvals", pending_approvals());
     put_text(out, "config", registry->config->path);
     put_text(out, "state_dir", registry->config->state_dir);
     put_number(out, "uptime_s", (uint64_t)gateway_uptime());

@@ -16,6 +16,8 @@ static void put_summary(struct buffer *out, struct tool *tool, const struct regi
     put_text(out, "version", declared->version);
     put_text(out, "required_scope", declared->required_scope);
     put_bool(out, "read_only", declared->read_only);
+    put_bool(out, "dangerous", declared->dangerous);
+    put_text(out, "hook", declared->hook ? declared->hook->program : NULL);
     put_strings(out, "tags", declared->tags);
     put_text(out, "description", declared->description);
     put_text(out, "file", declared->source->file);

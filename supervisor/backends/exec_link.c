@@ -1,6 +1,6 @@
 #include "supervisor/backends/exec_link.h"
 
-#include "supervisor/backends/command.h"
+#include "supervisor/backends/run.h"
 #include "supervisor/process/child.h"
 
 static struct child exec;
@@ -17,7 +17,7 @@ struct channel *exec_link_channel(void) {
 }
 
 static void declare(const struct registry *registry) {
-    for (size_t i = 0; registry && exec_link_channel() && i < registry->count; i++) {
+    for (size_t i = 0; registry && exec_link_channel() && i < registry->count_with_aides; i++) {
         const struct declaration *tool = registry->tools[i].declared;
         CHANNEL_SEND(exec.channel, MSG_DECLARE, registry->generation,
                      .declare = { .index = i,
@@ -39,7 +39,7 @@ static void finish_compiling(void) {
 void exec_link_compile(struct registry *registry, struct faults *faults,
                        void (*on_compiled)(void)) {
     compiling = (typeof(compiling)){ registry, faults, 0, on_compiled };
-    if (registry->count == 0)
+    if (registry->count_with_aides == 0)
         finish_compiling();
     else
         declare(registry);
@@ -92,24 +92,24 @@ static bool on_verdict(const struct message *message, struct error *err) {
     if (!(is_reject ? on_reject(tool->declared, message->reject.faults, err)
                     : on_announce(tool, &message->announce, err)))
         return false;
-    if (++compiling.answered == registry->count)
+    if (++compiling.answered == registry->count_with_aides)
         finish_compiling();
     return true;
 }
 
-static bool on_message(struct message *message, struct error *err) {
+static bool on_message(struct child *child UNUSED, struct message *message, struct error *err) {
     if (message->type == MSG_ANNOUNCE || message->type == MSG_REJECT)
         return on_verdict(message, err);
-    return command_on_exec_message(message, err);
+    return runs_on_exec_message(message, err);
 }
 
-static void on_up(void) {
+static void on_up(struct child *child UNUSED) {
     declare(registry_current());
     declare(compiling.registry);
 }
 
-static void on_down(void) {
-    command_on_exec_lost();
+static void on_down(struct child *child UNUSED) {
+    runs_on_exec_lost();
     if (!compiling.registry)
         return;
     node_fault(compiling.registry->tools[compiling.answered].declared->source, compiling.faults,

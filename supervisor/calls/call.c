@@ -12,14 +12,6 @@ static struct map calls;
 static uint64_t last_id;
 static size_t request_bytes;
 
-struct call *call_find(uint64_t id) {
-    return map_get(&calls, MAP_KEY(id));
-}
-
-bool call_has_existed(uint64_t id) {
-    return id > 0 && id <= last_id;
-}
-
 size_t calls_count(void) {
     return calls.count;
 }
@@ -41,6 +33,8 @@ struct call *call_new(struct entrance *entrance, const struct message *message) 
         .name = arena_copy(&arena, slice_of(open->name)),
         .address = arena_copy(&arena, slice_of(entrance->login ? entrance->login : open->address)),
         .rpc_id = { arena_copy(&arena, open->rpc_id), open->rpc_id.size },
+        .approval_id = arena_copy(&arena, slice_of(open->approval_id)),
+        .wait_ms = open->wait_ms,
         .entrance = entrance,
         .entrance_id = message->id,
         .request_size = open->size,
@@ -138,12 +132,22 @@ static void on_recorded(void *owner, bool stored) {
         if (call->entrance->role != ROLE_ADMIN)
             call->outcome.log = "";
         CHANNEL_SEND(call->entrance->channel, MSG_ANSWER, call->entrance_id,
-                     .answer = { .outcome = call->outcome,
+                     .answer = { .status = call->status,
+                                 .outcome = call->outcome,
                                  .req_id = call->req_id,
                                  .tool = call->tool ? call->tool->declared->name : "",
                                  .retry_after_ms = call->retry_after_ms });
     }
     call_free(call);
+}
+
+struct outcome outcome_copy(const struct outcome *outcome, struct arena *arena) {
+    return (struct outcome){
+        .error = MIN(outcome->error, ERR_INTERNAL),
+        .message = arena_copy(arena, slice_of(outcome->message)),
+        .detail = { arena_copy(arena, outcome->detail), outcome->detail.size },
+        .log = arena_copy(arena, slice_of(outcome->log)),
+    };
 }
 
 void call_finish(struct call *call, const struct outcome *outcome) {
@@ -152,12 +156,7 @@ void call_finish(struct call *call, const struct outcome *outcome) {
         return;
     call->state = CALL_RECORDING;
     call->was_refused = was == CALL_AT_GATE;
-    call->outcome = (struct outcome){
-        .error = MIN(outcome->error, ERR_INTERNAL),
-        .message = arena_copy(&call->arena, slice_of(outcome->message)),
-        .detail = { arena_copy(&call->arena, outcome->detail), outcome->detail.size },
-        .log = arena_copy(&call->arena, slice_of(outcome->log)),
-    };
+    call->outcome = outcome_copy(outcome, &call->arena);
     if (was == CALL_RUNNING) {
         request_bytes -= call->request_size;
         if (call->service->stop)
@@ -188,7 +187,7 @@ void calls_finish_where(bool (*matches)(const struct call *call, const void *wha
         if (call->state == CALL_RUNNING && (!matches || matches(call, what)))
             ids[count++] = call->id;
     for (size_t i = 0; i < count; i++) {
-        struct call *call = call_find(ids[i]);
+        struct call *call = map_get(&calls, MAP_KEY(ids[i]));
         if (call)
             call_fail(call, why->code, "%s", why->message);
     }

@@ -35,6 +35,8 @@ struct call {
     double opened;
     const char *name, *address;
     struct slice rpc_id;
+    const char *approval_id; /* that it named, and then that which it is about; or "" */
+    uint64_t wait_ms;
 
     struct entrance *entrance; /* NULL once it has gone; the call may go on */
     uint64_t entrance_id;      /* what it calls this call */
@@ -52,13 +54,13 @@ struct call {
 
     const struct service *service;
     void *work; /* the service's */
+    enum answer_status status;
+    const char *decided_by;
     struct outcome outcome;
     bool was_refused;
 };
 
 struct call *call_new(struct entrance *entrance, const struct message *open);
-struct call *call_find(uint64_t id); /* NULL once it has been answered */
-bool call_has_existed(uint64_t id);
 size_t calls_count(void);
 size_t calls_request_bytes(void); /* of those that are running */
 
@@ -70,6 +72,7 @@ MUST_USE bool call_on_entry_message(struct call *call, const struct message *mes
 MUST_USE bool call_on_backend_message(struct call *call, const struct message *message,
                                       struct error *err);
 
+struct outcome outcome_copy(const struct outcome *outcome, struct arena *arena);
 /* Result, refusal, time-out, cancellation and lost peer all end here, and the first ending stands.
  * The call may be gone when this returns. */
 void call_finish(struct call *call, const struct outcome *outcome);

@@ -46,7 +46,8 @@ static void add_listing(const struct tool *tool, struct buffer *out) {
                                     .version = declared->version,
                                     .source = TOOL_SOURCE,
                                     .flags = (declared->read_only ? TOOL_READ_ONLY : 0) |
-                                             (declared->idempotent ? TOOL_IDEMPOTENT : 0),
+                                             (declared->idempotent ? TOOL_IDEMPOTENT : 0) |
+                                             (declared->dangerous ? TOOL_DANGEROUS : 0),
                                     .tags = tool->tags,
                                     .definition = declared->definition },
                  out);

@@ -2,7 +2,9 @@
 
 #include "supervisor/access/keys.h"
 #include "supervisor/admin/operations.h"
+#include "supervisor/approvals/services.h"
 #include "supervisor/backends/command.h"
+#include "supervisor/backends/run.h"
 #include "supervisor/calls/enquiries.h"
 #include "supervisor/entries/entrance.h"
 #include "supervisor/registry/registry.h"
@@ -19,21 +21,22 @@ static const struct route {
     const char *method; /* a call that has one is audited */
     bool is_rate_limited;
 } routes[CALL_KIND_COUNT] = {
-    [CALL_TOOL] = { &command_service, "call_tool", true },
+    [CALL_TOOL] = { NULL, "call_tool", true },
     [CALL_LIST] = { &listing_service, "list_tools", true },
     [CALL_GREETING] = { &greeting_service },
     [CALL_HEALTH] = { &health_service },
     [CALL_ADMIN] = { &admin_service },
+    [CALL_HOOK_TEST] = { &hook_test_service, "hook.test", true },
 };
 
 static struct caller *identify(const struct call *call, const char *credential, struct error *err) {
-    if (call->entrance->role == ROLE_ADMIN) {
-        if (call->kind == CALL_ADMIN)
-            return call->entrance->administrator;
+    enum role role = call->entrance->role;
+    if (role == ROLE_ADMIN && call->kind != CALL_ADMIN)
         return credential[0] ? keys_impersonate(credential, err) : caller_for_tests();
-    }
+    if (role == ROLE_ADMIN && !credential[0])
+        return call->entrance->administrator;
     struct caller *caller = keys_authenticate(credential, err);
-    if (!caller && call->registry->config->auth.mode == AUTH_NONE)
+    if (!caller && role == ROLE_FRONT && call->registry->config->auth.mode == AUTH_NONE)
         return caller_without_key();
     return caller;
 }
@@ -52,7 +55,7 @@ static bool authenticate(struct call *call, const struct message_open *open, str
 static bool authorise(struct call *call, struct error *err) {
     if (call->kind == CALL_ADMIN)
         return admin_authorise(call, err);
-    if (call->kind != CALL_TOOL)
+    if (call->kind != CALL_TOOL && call->kind != CALL_HOOK_TEST)
         return true;
     call->tool = registry_find(call->registry, call->name);
     if (!call->tool)
@@ -89,7 +92,7 @@ static bool limit_rate(struct call *call, struct error *err) {
 }
 
 static bool has_room(const struct call *call, struct error *err) {
-    if (call->kind == CALL_ADMIN)
+    if (call->kind == CALL_ADMIN && call->entrance->role == ROLE_ADMIN)
         return true;
     if (calls_count() > MAX_OPEN_CALLS ||
         calls_request_bytes() + call->request_size > MAX_REQUEST_BYTES_IN_FLIGHT ||
@@ -100,7 +103,18 @@ static bool has_room(const struct call *call, struct error *err) {
 
 static bool can_route(struct call *call, struct error *err) {
     return has_room(call, err) && (!call->is_audited || audit_is_keeping_up(err)) &&
-           (!call->tool || command_can_start(call->tool, err));
+           (!call->tool || run_can_start(call->tool, err));
+}
+
+/* Only a call that nothing guards goes straight to its command. */
+static const struct service *service_for(const struct call *call) {
+    if (call->kind != CALL_TOOL)
+        return routes[call->kind].service;
+    const struct declaration *tool = call->tool->declared;
+    if (call->flags & OPEN_DRY_RUN)
+        return &dry_run_service;
+    return tool->dangerous || tool->hook || call->approval_id[0] ? &guarded_service
+                                                                 : &command_service;
 }
 
 void gate_admit(struct call *call, const struct message_open *open) {
@@ -108,11 +122,13 @@ void gate_admit(struct call *call, const struct message_open *open) {
     call->registry = registry_hold(registry_current());
     call->method = route->method;
     call->is_audited = route->method != NULL;
+    if (call->entry == ENTRY_MCP)
+        call->wait_ms = call->registry->config->approval.wait_ms;
 
     struct error err;
     if (authenticate(call, open, &err) && authorise(call, &err) && limit_rate(call, &err) &&
         can_route(call, &err))
-        call_start(call, route->service);
+        call_start(call, service_for(call));
     else
         call_fail(call, err.code, "%s", err.message);
 }

@@ -15,11 +15,6 @@ static struct {
     ev_timer timer;
 } strangers;
 
-static void put_unless_empty(struct buffer *out, const char *key, struct slice text) {
-    if (text.size > 0)
-        put_string(out, key, text);
-}
-
 static void put_duration(struct buffer *out, const char *key, double seconds) {
     uint64_t us = (uint64_t)(seconds * 1e6);
     put_number(out, key, us / 1000);
@@ -42,10 +37,15 @@ static void describe(const struct call *call, struct buffer *out) {
     put_text(out, "entry", entries[call->entry]);
     put_text(out, "method", call->method);
     put_text(out, "tool_name", tool_name_of(call));
-    put_text(out, "status", call->was_refused ? "refused" : error ? "error" : "success");
+    put_text(out, "status",
+             call->was_refused ? "refused"
+             : error           ? "error"
+                               : answer_status_name(call->status));
     put_text(out, "error_code", error ? error_name(error) : NULL);
     put_duration(out, "duration_ms", clock_steady() - call->opened);
     put_unless_empty(out, "subject", slice_of(call->subject));
+    put_unless_empty(out, "approval_id", slice_of(call->approval_id));
+    put_unless_empty(out, "decided_by", slice_of(call->decided_by));
     put_unless_empty(out, "rpc_id", call->rpc_id);
     put_unless_empty(out, "address", slice_of(call->address));
     if (error)
@@ -60,6 +60,11 @@ static void log_members(enum log_level level, const char *what, struct slice mem
     put_json(line, NULL, members);
     put_unless_empty(line, "detail", slice_of(detail));
     log_end();
+}
+
+void record_step(enum log_level level, const char *what, struct slice members, const char *detail) {
+    log_members(level, what, members, detail);
+    audit_append(members, NULL, NULL);
 }
 
 void record_event(const char *method, bool succeeded, const char *message) {
@@ -80,8 +85,7 @@ void record_counted_refusals(void) {
     put_text(&members, "message", "more requests without a valid key, counted together");
     put_number(&members, "count", strangers.counted);
     strangers.counted = 0;
-    log_members(LEVEL_WARN, "refusals", buffer_slice(&members), NULL);
-    audit_append(buffer_slice(&members), NULL, NULL);
+    record_step(LEVEL_WARN, "refusals", buffer_slice(&members), NULL);
 }
 
 static void on_count_due(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {

@@ -7,5 +7,7 @@
 void record_call(struct call *call, audit_settled *settled);
 /* A flood of requests without a valid key is counted. This records the count now. */
 void record_counted_refusals(void);
+/* A step within a call or an approval, as JSON members. Only the log gets `what` and `detail`. */
+void record_step(enum log_level level, const char *what, struct slice members, const char *detail);
 /* Something that the gateway did unasked, such as a reload by timer. */
 void record_event(const char *method, bool succeeded, const char *message);

@@ -19,7 +19,7 @@ void response_send(struct response *response, response_step *next) {
     if (next)
         next(response);
     else
-        call_finish(call, &(struct outcome){ 0 });
+        call_finish(call, &response->outcome);
 }
 
 void response_on_message(struct call *call, const struct message *message) {

@@ -8,14 +8,15 @@ typedef void response_step(struct response *response);
 /* The first member of a service's `work`. */
 struct response {
     struct call *call;
-    struct buffer bytes; /* the next piece */
+    struct buffer bytes;    /* the next piece */
+    struct outcome outcome; /* to finish with */
     response_step *next;
     bool is_waiting; /* for credit */
 };
 
 /* Makes a zeroed `size` bytes the call's work. */
 void *response_begin(struct call *call, size_t size);
-/* Sends the piece, then runs `next`; or, if that is NULL, finishes the call with success. The call
+/* Sends the piece, then runs `next`; or, if that is NULL, finishes the call. The call
  * may be gone on return. */
 void response_send(struct response *response, response_step *next);
 

@@ -5,13 +5,23 @@
 /* Even refusals are answers, which pile up if the peer asks and never reads. */
 #define MAX_UNREAD_BYTES MiB(256)
 
+#define KIND(kind) (1U << CALL_##kind)
+
+static bool is_its_own(enum role role, const struct message_open *open) {
+    const unsigned any = KIND(GREETING) | KIND(HEALTH) | KIND(REFUSAL), kind = 1U << open->kind;
+    if (role == ROLE_ADMIN)
+        return open->entry == ENTRY_CLI;
+    if (role == ROLE_ADMIN_FRONT)
+        return open->entry == ENTRY_ADMIN && kind & (any | KIND(ADMIN));
+    return (open->entry == ENTRY_RPC || open->entry == ENTRY_MCP) &&
+           kind & (any | KIND(TOOL) | KIND(LIST));
+}
+
 static bool may_open(const struct entrance *entrance, const struct message *message,
                      struct error *err) {
-    const struct message_open *open = &message->open;
-    bool is_admin = entrance->role == ROLE_ADMIN;
     if (map_get(&entrance->calls, MAP_KEY(message->id)))
         return fail(err, ERR_PROTOCOL, "it opened a call twice");
-    if ((open->entry == ENTRY_CLI) != is_admin || (open->kind == CALL_ADMIN && !is_admin))
+    if (!is_its_own(entrance->role, &message->open))
         return fail(err, ERR_PROTOCOL, "it opened a call in another entry's name");
     if (channel_backlog(entrance->channel) > MAX_UNREAD_BYTES)
         return fail(err, ERR_PROTOCOL, "it does not read its answers");

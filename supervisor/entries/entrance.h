@@ -1,4 +1,4 @@
-/* entrance.h: a peer that opens calls: the front, or one client of the admin socket. */
+/* entrance.h: a peer that opens calls: a front, or one client of the admin socket. */
 #pragma once
 #include "common/ipc/channel.h"
 #include "common/map.h"

@@ -2,67 +2,132 @@
 
 #include "supervisor/entries/entrance.h"
 #include "supervisor/entries/listener.h"
+#include "supervisor/log.h"
 #include "supervisor/process/child.h"
-#include "supervisor/registry/registry.h"
 
-static struct child front;
-static struct entrance entrance = { .role = ROLE_FRONT };
+static struct front {
+    struct child child;
+    struct entrance entrance;
+    struct listener listener;
+    bool is_started;
+} fronts[FRONT_COUNT] = {
+    { .child = { .name = "front", .role = ROLE_FRONT } },
+    { .child = { .name = "admin-front", .program = "front", .role = ROLE_ADMIN_FRONT } },
+};
+#define EACH_FRONT(front)                                                                          \
+    for (struct front *front = fronts; (front) < fronts + FRONT_COUNT; (front)++)
+
 static bool is_configured;
 
-void front_link_configure(void) {
-    is_configured = true;
-    if (front.state != CHILD_RUNNING || !front.is_wanted)
+const char *front_link_url(enum front_audience audience) {
+    return fronts[audience].listener.url[0] ? fronts[audience].listener.url : NULL;
+}
+
+static void configure(struct front *front) {
+    if (!is_configured || front->child.state != CHILD_RUNNING || !front->child.is_wanted)
         return;
     const struct config *config = registry_current()->config;
+    bool is_for_people = front == &fronts[FRONT_FOR_PEOPLE];
     scoped(arena) struct arena arena = { 0 };
     scoped(buffer) struct buffer own_hosts = { 0 };
-    listener_add_own_hosts(config, &own_hosts);
-    CHANNEL_SEND(front.channel, MSG_LISTEN, 0,
+    listener_add_own_hosts(is_for_people ? config->admin.host : config->host, &own_hosts);
+    CHANNEL_SEND(front->child.channel, MSG_LISTEN, 0,
                  .listen = { .own_hosts = buffer_text(&own_hosts),
                              .allowed_hosts = strings_as_lines(config->allowed_hosts, &arena),
                              .allowed_origins = strings_as_lines(config->allowed_origins, &arena),
                              .header_timeout_ms = config->http.header_timeout_ms,
                              .body_timeout_ms = config->http.body_timeout_ms,
                              .idle_timeout_ms = config->http.idle_timeout_ms,
-                             .max_connections = config->http.max_connections });
+                             .max_connections = config->http.max_connections,
+                             .is_for_people = is_for_people });
 }
 
-static void on_up(void) {
-    entrance.channel = front.channel;
-    if (is_configured)
-        front_link_configure();
+static struct front *front_of(struct child *child) {
+    return OWNER_OF(child, struct front, child);
 }
 
-static void on_down(void) {
-    entrance_close(&entrance);
+static void on_up(struct child *child) {
+    front_of(child)->entrance = (struct entrance){ child->role, .channel = child->channel };
+    configure(front_of(child));
 }
 
-static bool on_message(struct message *message, struct error *err) {
+static void on_down(struct child *child) {
+    entrance_close(&front_of(child)->entrance);
+}
+
+static bool on_message(struct child *child, struct message *message, struct error *err) {
     if (!is_configured)
         return fail(err, ERR_PROTOCOL, "it spoke before it was told to listen");
-    return entrance_on_message(&entrance, message, err);
+    return entrance_on_message(&front_of(child)->entrance, message, err);
 }
 
-bool front_link_start(int listener, struct error *err) {
-    front = (struct child){ .name = "front",
-                            .role = ROLE_FRONT,
-                            .resource = listener,
-                            .on_up = on_up,
-                            .on_down = on_down,
-                            .on_message = on_message };
-    return child_start(&front, err);
+static bool people_need_a_front(const struct registry *registry) {
+    for (size_t i = 0; i < registry->count; i++)
+        if (registry->tools[i].declared->dangerous || registry->tools[i].hook)
+            return true;
+    return registry->config->admin.port_is_set;
+}
+
+static bool bind_once(struct front *front, const char *host, uint64_t port, const char *section,
+                      struct error *err) {
+    if (front->listener.url[0])
+        return true;
+    if (!listener_open(host, port, section, &front->listener, err))
+        return false;
+    if (!front->listener.is_loopback)
+        log_say(LEVEL_WARN,
+                "on `%shost`, keys cross the network unencrypted; put a TLS proxy in front",
+                section);
+    return true;
+}
+
+bool front_link_bind(const struct registry *registry, struct error *err) {
+    const struct config *config = registry->config;
+    return bind_once(&fronts[FRONT_FOR_AGENTS], config->host, config->port, "", err) &&
+           (!people_need_a_front(registry) ||
+            bind_once(&fronts[FRONT_FOR_PEOPLE], config->admin.host, config->admin.port, "admin.",
+                      err));
+}
+
+bool front_link_start(struct error *err) {
+    EACH_FRONT(front) {
+        if (front->is_started || !front->listener.url[0])
+            continue;
+        front->is_started = true;
+        front->child.resource = front->listener.fd;
+        front->child.on_up = on_up;
+        front->child.on_down = on_down;
+        front->child.on_message = on_message;
+        if (!child_start(&front->child, err))
+            return false;
+    }
+    return true;
+}
+
+void front_link_configure(void) {
+    struct error err;
+    is_configured = true;
+    if (fronts[FRONT_FOR_AGENTS].child.is_wanted &&
+        (!front_link_bind(registry_current(), &err) || !front_link_start(&err)))
+        log_say(LEVEL_ERROR, "%s; until then, decide approvals with `toolgate`", err.message);
+    EACH_FRONT(front)
+        configure(front);
 }
 
 void front_link_drain(void) {
-    drop_fd(&front.resource);
-    if (front.state != CHILD_RUNNING) {
-        child_stop(&front);
-        return;
+    EACH_FRONT(front) {
+        if (!front->is_started)
+            continue;
+        drop_fd(&front->child.resource);
+        if (front->child.state != CHILD_RUNNING) {
+            child_stop(&front->child);
+            continue;
+        }
+        child_let_go(&front->child);
+        CHANNEL_SEND(front->child.channel, MSG_DRAIN, 0);
     }
-    child_let_go(&front);
-    CHANNEL_SEND(front.channel, MSG_DRAIN, 0);
 }
 
 bool front_link_is_gone(void) {
-    return front.pid == 0;
+    return !fronts[FRONT_FOR_AGENTS].child.pid && !fronts[FRONT_FOR_PEOPLE].child.pid;
 }

@@ -1,11 +1,20 @@
-/* front_link.h: the supervisor's end of the front. */
+/* front_link.h: the supervisor's end of the fronts. One serves agents. The other serves people, on
+ * a port of its own, so that the first never sees an approver's key; it starts once there can be
+ * approvals, or admin.port is set. */
 #pragma once
-#include "common/error.h"
+#include "supervisor/registry/registry.h"
 
-/* Takes `listener` over. */
-MUST_USE bool front_link_start(int listener, struct error *err);
-/* Sends the settings of the current registry. The front accepts nobody before the first time. */
+enum front_audience {
+    FRONT_FOR_AGENTS,
+    FRONT_FOR_PEOPLE,
+    FRONT_COUNT
+};
+
+MUST_USE bool front_link_bind(const struct registry *registry, struct error *err);
+MUST_USE bool front_link_start(struct error *err);
+/* Sends the settings of the current registry. A front accepts nobody before the first time. */
 void front_link_configure(void);
-/* The port closes, and the front exits once it has answered what is open. */
+const char *front_link_url(enum front_audience audience); /* NULL if it does not listen */
+/* The ports close, and each front exits once it has answered what is open. */
 void front_link_drain(void);
 bool front_link_is_gone(void);

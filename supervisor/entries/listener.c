@@ -49,30 +49,31 @@ static int listen_at(const struct addrinfo *address) {
     return take_fd(&fd);
 }
 
-bool listener_open(const struct config *config, struct listener *listener, struct error *err) {
-    char port[24];
-    snprintf(port, sizeof port, "%" PRIu64, config->port);
-    const char *host = strcmp(config->host, "localhost") == 0 ? "127.0.0.1" : config->host;
+bool listener_open(const char *host, uint64_t port, const char *section, struct listener *listener,
+                   struct error *err) {
+    char service[24];
+    snprintf(service, sizeof service, "%" PRIu64, port);
+    host = strcmp(host, "localhost") == 0 ? "127.0.0.1" : host;
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV }, *found;
-    int status = getaddrinfo(host, port, &hints, &found);
-    if (status != 0)
+    int status = getaddrinfo(host, service, &hints, &found);
+    if (status == 0) {
+        listener->fd = listen_at(found);
+        freeaddrinfo(found);
+    }
+    if (status != 0 || (listener->fd < 0 && errno == EADDRNOTAVAIL))
         return fail(err, ERR_CONFIG,
-                    "cannot listen on host '%s': %s; give one of this machine's "
-                    "addresses",
-                    host, gai_strerror(status));
-    listener->fd = listen_at(found);
-    freeaddrinfo(found);
+                    "cannot listen on '%s': %s; set `%shost` to one of this machine's addresses",
+                    host, status ? gai_strerror(status) : strerror(errno), section);
     if (listener->fd < 0)
-        return fail(err, ERR_IO, "cannot listen on %s port %s: %m; %s", host, port,
-                    errno == EADDRNOTAVAIL ? "set `host` to one of this machine's addresses"
-                                           : "set another `port`, or TOOLGATE_PORT");
+        return fail(err, ERR_IO, "cannot listen on %s port %s: %m; set another `%sport`", host,
+                    service, section);
     describe(listener);
     return true;
 }
 
-void listener_add_own_hosts(const struct config *config, struct buffer *out) {
+void listener_add_own_hosts(const char *host, struct buffer *out) {
     buffer_add_text(out, "localhost\n127.0.0.1\n[::1]\n");
-    buffer_format(out, strchr(config->host, ':') ? "[%s]\n" : "%s\n", config->host);
+    buffer_format(out, strchr(host, ':') ? "[%s]\n" : "%s\n", host);
     char name[HOST_NAME_MAX + 1] = "";
     if (gethostname(name, sizeof name - 1) == 0)
         buffer_format(out, "%s\n", name);

@@ -1,7 +1,8 @@
-/* listener.h: the agents' port. The supervisor binds it, so that it outlives a front, and never
+/* listener.h: a front's port. The supervisor binds it, so that it outlives a front, and never
  * accepts from it. */
 #pragma once
-#include "common/settings/config.h"
+#include "common/buffer.h"
+#include "common/error.h"
 
 struct listener {
     int fd;
@@ -9,7 +10,8 @@ struct listener {
     bool is_loopback;
 };
 
-MUST_USE bool listener_open(const struct config *config, struct listener *listener,
-                            struct error *err);
+/* `section` is "" or "admin.", for the names of the settings in an error. */
+MUST_USE bool listener_open(const char *host, uint64_t port, const char *section,
+                            struct listener *listener, struct error *err);
 /* Adds this machine's own names and addresses, each with a line end. */
-void listener_add_own_hosts(const struct config *config, struct buffer *out);
+void listener_add_own_hosts(const char *host, struct buffer *out);

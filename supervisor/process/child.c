@@ -51,7 +51,7 @@ static void hang_up(struct child *child) {
     bool was_running = child->state == CHILD_RUNNING;
     child->state = child->is_wanted ? CHILD_DOWN : CHILD_STOPPED;
     if (was_running)
-        child->on_down();
+        child->on_down(child);
     channel_free(take(child->channel));
 }
 
@@ -81,12 +81,12 @@ static bool on_message(void *owner, struct message *message, struct error *err) 
         return fail(err, ERR_PROTOCOL, "it sent %s out of turn", message_rules[message->type].name);
     if (message->type == MSG_HELLO) {
         child->state = CHILD_RUNNING;
-        child->on_up();
+        child->on_up(child);
         notify();
     } else if (message->type == MSG_PONG) {
         child->unanswered_pings = 0;
     } else {
-        return child->on_message(message, err);
+        return child->on_message(child, message, err);
     }
     return true;
 }
@@ -134,7 +134,7 @@ static bool spawn(struct child *child, struct error *err) {
         return false;
 
     bool is_worker = child->role != ROLE_LAUNCHER;
-    scoped(memory) char *path = path_of_helper(child->name);
+    scoped(memory) char *path = path_of_helper(child->program ? child->program : child->name);
     scoped(memory) char *uid = text_format("%u", children_uid(child->role));
     char *argv[] = { path, is_worker ? uid : NULL, NULL };
     pid_t pid = confine_spawn(&(struct spawn){ .path = path,

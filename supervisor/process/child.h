@@ -13,12 +13,14 @@ enum child_state {
 
 struct child {
     /* Set by its owner. */
-    const char *name; /* of its program too */
+    const char *name;
+    const char *program; /* if it is not the name */
     enum role role;
     int resource; /* borrowed; its FD_RESOURCE, or -1 */
-    void (*on_up)(void);
-    void (*on_down)(void); /* whatever it was doing is lost */
-    bool (*on_message)(struct message *message, struct error *err); /* false kills it */
+    void (*on_up)(struct child *child);
+    void (*on_down)(struct child *child); /* whatever it was doing is lost */
+    bool (*on_message)(struct child *child, struct message *message,
+                       struct error *err); /* false kills it */
 
     enum child_state state;
     struct channel *channel; /* use it between on_up and on_down */

@@ -5,6 +5,7 @@
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/clock.h"
 #include "supervisor/process/child.h"
+#include "supervisor/registry/identity.h"
 
 #include <stdlib.h>
 
@@ -115,35 +116,86 @@ static struct slice joined_secrets(struct strings secrets, struct arena *arena) 
     return (struct slice){ arena_copy(arena, buffer_slice(&joined)), joined.size };
 }
 
-static void add_tools(struct registry *registry, struct faults *faults) {
-    scoped(map) struct map uids = { 0 };
+struct builder {
+    struct registry *registry;
+    struct faults *faults;
+    struct map uids;
+};
+
+/* `before` is the same tool in the generation that serves. `uid` is 0 for one of its own. */
+static void fill(struct builder *builder, struct tool *tool, const struct declaration *declared,
+                 const struct tool *before, uint32_t uid) {
+    struct registry *registry = builder->registry;
     struct arena *arena = &registry->arena;
-    registry->count = registry->declarations->count;
-    registry->tools = arena_allocate(arena, registry->count * sizeof *registry->tools);
-    for (size_t i = 0; i < registry->count; i++) {
-        const struct declaration *declared = &registry->declarations->items[i];
-        const struct tool *before = current ? registry_find(current, declared->name) : NULL;
-        struct tool *tool = &registry->tools[i];
-        *tool = (struct tool){ .declared = declared,
-                               .alias = alias_of(declared->name, arena),
-                               .tags = strings_as_lines(declared->tags, arena),
-                               .secrets = joined_secrets(declared->policy.secrets, arena),
-                               .lane = before ? lane_hold(before->lane) : lane_new() };
-        if (tool->secrets.size > MAX_SECRETS_BYTES)
-            node_fault(declared->source, faults, "its secrets come to more than %zu MiB",
-                       MAX_SECRETS_BYTES / MiB(1));
-        claim_name(registry, tool, declared->name, faults);
-        claim_name(registry, tool, tool->alias, faults);
-        claim_uid(tool, registry->config, &uids);
-        registry->enabled_count += declared->enabled;
-        if (declared->enabled)
-            make_first_plan(tool, registry, faults);
-    }
+    *tool = (struct tool){ .declared = declared,
+                           .alias = alias_of(declared->name, arena),
+                           .tags = strings_as_lines(declared->tags, arena),
+                           .secrets = joined_secrets(declared->policy.secrets, arena),
+                           .uid = uid,
+                           .lane = before ? lane_hold(before->lane) : lane_new() };
+    if (tool->secrets.size > MAX_SECRETS_BYTES)
+        node_fault(declared->source, builder->faults, "its secrets come to more than %zu MiB",
+                   MAX_SECRETS_BYTES / MiB(1));
+    if (!uid)
+        claim_uid(tool, registry->config, &builder->uids);
+    if (declared->enabled)
+        make_first_plan(tool, registry, builder->faults);
+}
+
+static struct tool *add_aide(struct builder *builder, const struct declaration *declared,
+                             const struct tool *before, uint32_t uid) {
+    if (!declared)
+        return NULL;
+    struct tool *aide = &builder->registry->tools[builder->registry->count_with_aides++];
+    fill(builder, aide, declared, before, uid);
+    return aide;
+}
+
+static void add_tool(struct builder *builder, size_t index) {
+    struct registry *registry = builder->registry;
+    const struct declaration *declared = &registry->declarations->items[index];
+    const struct tool *before = current ? registry_find(current, declared->name) : NULL;
+    struct tool *tool = &registry->tools[index];
+    fill(builder, tool, declared, before, 0);
+    tool->hook = add_aide(builder, declared->hook, before ? before->hook : NULL, 0);
+    tool->preview =
+        add_aide(builder, declared->preview, before ? before->preview : NULL, tool->uid);
+    if (declared->dangerous || declared->hook)
+        tool->identity = identity_of(declared);
+    claim_name(registry, tool, declared->name, builder->faults);
+    claim_name(registry, tool, tool->alias, builder->faults);
+    registry->enabled_count += declared->enabled;
+}
+
+static void add_tools(struct registry *registry, struct faults *faults) {
+    const struct declarations *declarations = registry->declarations;
+    size_t room = declarations->count + 1;
+    for (size_t i = 0; i < declarations->count; i++)
+        room += !!declarations->items[i].hook + !!declarations->items[i].preview;
+    registry->tools = arena_allocate(&registry->arena, room * sizeof *registry->tools);
+    registry->count = registry->count_with_aides = declarations->count;
+
+    struct builder builder = { registry, .faults = faults };
+    for (size_t i = 0; i < registry->count; i++)
+        add_tool(&builder, i);
+    registry->notify =
+        add_aide(&builder, declarations->notify, current ? current->notify : NULL, 0);
+    drop_map(&builder.uids);
 }
 
 static void add_all(struct strings *to, struct strings from, struct arena *arena) {
     for (size_t i = 0; i < from.count; i++)
         strings_add(to, arena, from.items[i]);
+}
+
+static void note_writable(struct registry *registry, const struct declaration *command,
+                          struct map *seen) {
+    for (size_t i = 0; command && i < command->policy.write.count; i++) {
+        struct policy_path *write = &command->policy.write.items[i];
+        if (!map_get(seen, slice_of(write->path)))
+            strings_add(&registry->surroundings.writable, &registry->arena, write->path);
+        map_put(seen, slice_of(write->path), write);
+    }
 }
 
 static void survey(struct registry *registry) {
@@ -163,13 +215,10 @@ static void survey(struct registry *registry) {
 
     scoped(map) struct map seen = { 0 };
     for (size_t i = 0; i < registry->declarations->count; i++) {
-        const struct policy_paths *write = &registry->declarations->items[i].policy.write;
-        for (struct policy_path *at = write->items; at < write->items + write->count; at++) {
-            if (!map_get(&seen, slice_of(at->path)))
-                strings_add(&around->writable, arena, at->path);
-            map_put(&seen, slice_of(at->path), at);
-        }
+        note_writable(registry, &registry->declarations->items[i], &seen);
+        note_writable(registry, registry->declarations->items[i].hook, &seen);
     }
+    note_writable(registry, registry->declarations->notify, &seen);
 }
 
 struct registry *registry_load(struct config *config, struct faults *warnings,
@@ -190,7 +239,8 @@ struct registry *registry_load(struct config *config, struct faults *warnings,
 
 void registry_serve(struct registry *registry) {
     lanes_set_shared_limit(registry->config->sandbox.max_running);
-    for (struct tool *tool = registry->tools; tool < registry->tools + registry->count; tool++)
+    for (struct tool *tool = registry->tools; tool < registry->tools + registry->count_with_aides;
+         tool++)
         lane_set_limit(tool->lane, tool->declared->max_concurrent_tasks);
     drop_registry(&current);
     current = registry;
@@ -206,7 +256,7 @@ void drop_registry(struct registry **pointer) {
     if (!registry || --registry->references > 0)
         return;
     exec_link_retire(registry->generation);
-    for (size_t i = 0; i < registry->count; i++) {
+    for (size_t i = 0; i < registry->count_with_aides; i++) {
         forget_plan(&registry->tools[i]);
         drop_lane(&registry->tools[i].lane);
     }

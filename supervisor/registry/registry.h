@@ -11,10 +11,12 @@
 
 struct tool {
     const struct declaration *declared;
-    const char *alias;    /* as MCP clients and models see its name */
-    const char *tags;     /* each with a line end */
-    struct slice secrets; /* each with a NUL */
-    struct digest digest; /* of the definition that was announced */
+    const char *alias;           /* as MCP clients and models see its name */
+    const char *tags;            /* each with a line end */
+    struct slice secrets;        /* each with a NUL */
+    struct digest digest;        /* of the definition that was announced */
+    struct digest identity;      /* of all that decides what it does; approvals are bound to it */
+    struct tool *hook, *preview; /* its aides, or NULL */
     uint32_t uid;
     struct lane *lane;
 
@@ -32,8 +34,9 @@ struct registry {
     struct faults warnings;
     struct strings files_read;
 
-    struct tool *tools; /* sorted by name */
-    size_t count, enabled_count;
+    struct tool *tools; /* sorted by name; then the aides, which no caller can name */
+    size_t count, enabled_count, count_with_aides;
+    struct tool *notify;
     struct map by_name; /* and by alias */
     struct surroundings surroundings;
     struct arena arena;

@@ -135,6 +135,10 @@ static void keep_what_needs_a_restart(struct config *config, const struct config
     keep_text("host", &config->host, running->host, config, warnings);
     keep_text("state_dir", &config->state_dir, running->state_dir, config, warnings);
     keep_text("admin.group", &config->admin.group, running->admin.group, config, warnings);
+    keep_text("admin.host", &config->admin.host, running->admin.host, config, warnings);
+    if (config->admin.port_is_set)
+        keep_number("admin.port", &config->admin.port, running->admin.port, config, warnings);
+    config->admin.port = running->admin.port;
     keep_number("port", &config->port, running->port, config, warnings);
     keep_number("sandbox.first_uid", &config->sandbox.first_uid, running->sandbox.first_uid, config,
                 warnings);

@@ -2,6 +2,7 @@
 
 #include "common/arena.h"
 #include "supervisor/access/keys.h"
+#include "supervisor/approvals/grants.h"
 #include "supervisor/log.h"
 #include "supervisor/store/store_link.h"
 
@@ -14,6 +15,8 @@ static const struct {
     void (*on_row)(const struct row *row, bool is_authentic);
 } caches[] = {
     { KEY_ROW_KIND, keys_on_row },
+    { APPROVAL_ROW_KIND, approvals_on_row },
+    { GRANT_ROW_KIND, grants_on_row },
 };
 
 struct row_write {

@@ -7,7 +7,8 @@ struct row_write;
 /* `written` is false if the row had changed meanwhile. The cache is up to date either way. */
 typedef void row_written(void *owner, bool written);
 
-/* Signs and stores `row`, if the stored revision is one less. Repeated until the store answers. */
+/* Signs and stores `row`, if the stored revision is one less; an empty body removes it.
+ * Repeated until the store answers. `done` may be NULL. */
 struct row_write *rows_write(const struct row *row, row_written *done, void *owner);
 /* The write goes on, but `done` will not be called. Accepts NULL. */
 void rows_abandon(struct row_write *write);

@@ -1,6 +1,6 @@
 /* state.h: the state folder.
  *
- *     signing.key   admin.key   agent.key   admin.sock   store/toolgate.db
+ *     signing.key   admin.key   agent.key   admin.sock   store/toolgate.db   staged/
  *
  * The store worker sees only store/. */
 #pragma once

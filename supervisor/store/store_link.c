@@ -17,11 +17,11 @@ uint64_t store_link_next_id(void) {
     return ++last;
 }
 
-static void on_up(void) {
+static void on_up(struct child *child UNUSED) {
     CHANNEL_SEND(store.channel, MSG_STORE_OPEN, 0, .node = NODE_NAME);
 }
 
-static void on_down(void) {
+static void on_down(struct child *child UNUSED) {
     is_open = false;
 }
 
@@ -35,7 +35,7 @@ static bool on_ready(const struct audit_entry *last, struct error *err) {
     return true;
 }
 
-static bool on_message(struct message *message, struct error *err) {
+static bool on_message(struct child *child UNUSED, struct message *message, struct error *err) {
     if (message->type == MSG_ROW) {
         rows_on_row(&message->row);
         return true;

@@ -16,9 +16,9 @@ void drop_database(struct database **database);
 
 MUST_USE bool database_each_row(struct database *database, row_visitor *visit, void *context,
                                 struct error *err);
-/* Writes and syncs `row` if it is the next revision of the stored one, or the same again.
- * Otherwise `on_conflict` sees the stored one, which has revision 0 if there is none.
- * No append may be waiting for its commit. */
+/* Writes and syncs `row` if it is the next revision of the stored one, or the same again; one
+ * with an empty body is removed. * Otherwise `on_conflict` sees the stored one, which has revision
+ * 0 if there is none. No append may be waiting for its commit. */
 MUST_USE bool database_put_row(struct database *database, const struct row *row, bool *written,
                                row_visitor *on_conflict, void *context, struct error *err);
 

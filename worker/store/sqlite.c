@@ -25,6 +25,7 @@ enum statement {
     SELECT_ROWS,
     SELECT_ROW,
     REPLACE_ROW,
+    DELETE_ROW,
     INSERT_RECORD,
     SELECT_UPWARDS,
     SELECT_DOWNWARDS,
@@ -48,6 +49,7 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [SELECT_ROWS] = ROWS "ORDER BY kind, id",
     [SELECT_ROW] = ROWS "WHERE kind = ?1 AND id = ?2",
     [REPLACE_ROW] = "REPLACE INTO grants (kind, id, revision, body, mac) VALUES (?, ?, ?, ?, ?)",
+    [DELETE_ROW] = "DELETE FROM grants WHERE kind = ?1 AND id = ?2",
     [INSERT_RECORD] = "INSERT INTO audit (node, seq, record, mac) VALUES (?, ?, ?, ?)",
     [SELECT_UPWARDS] = RECORDS "seq >= ?2 ORDER BY seq",
     [SELECT_DOWNWARDS] = RECORDS "seq BETWEEN 1 AND ?2 ORDER BY seq DESC",
@@ -131,6 +133,7 @@ bool database_each_row(struct database *database, row_visitor *visit, void *cont
 
 static bool may_replace(const struct row *stored, const struct row *row) {
     return row->revision == stored->revision + 1 ||
+           (row->body.size == 0 && stored->revision == 0) ||
            (row->revision > 0 && row->revision == stored->revision &&
             slice_equal(row->body, stored->body) && slice_equal(row->mac, stored->mac));
 }
@@ -152,9 +155,11 @@ static bool compare_row(struct database *database, const struct row *row, bool *
 }
 
 static bool replace_row(struct database *database, const struct row *row) {
-    sqlite3_stmt *statement = database->statements[REPLACE_ROW];
+    sqlite3_stmt *statement = database->statements[row->body.size ? REPLACE_ROW : DELETE_ROW];
     bind_text(statement, 1, slice_of(row->kind));
     bind_text(statement, 2, slice_of(row->id));
+    if (row->body.size == 0)
+        return run(database, DELETE_ROW);
     sqlite3_bind_int64(statement, 3, (int64_t)row->revision);
     bind_bytes(statement, 4, row->body);
     bind_bytes(statement, 5, row->mac);

@@ -1,0 +1,211 @@
+#include "supervisor/approvals/approval.h"
+
+#include "common/json/write.h"
+#include "supervisor/approvals/folder.h"
+#include "supervisor/approvals/upkeep.h"
+#include "supervisor/calls/record.h"
+#include "supervisor/clock.h"
+#include "supervisor/store/columns.h"
+
+#include <stdlib.h>
+
+#define C(member) COLUMN(struct approval_facts, member)
+static const struct column columns[] = {
+    C(state),        C(bound.caller_id), C(bound.tool),    C(bound.definition), C(bound.arguments),
+    C(caller),       C(req_id),          C(summary),       C(asked_because),    C(approvers),
+    C(is_staged),    C(has_changes),     C(ran_before),    C(dossier),          C(changes),
+    C(staged_bytes), C(undo_bytes),      C(undo_ms),       C(created_ms),       C(expires_ms),
+    C(decided_ms),   C(ended_ms),        C(undo_until_ms), C(decided_by),       C(reason),
+    C(error_code),   C(message),         C(outcome),       C(undone_by),        { 0 },
+};
+
+static TAILQ_HEAD(approvals, approval) approvals = TAILQ_HEAD_INITIALIZER(approvals);
+static LIST_HEAD(, approval_watch) woken;
+static ev_prepare waking;
+
+struct approval *approvals_next(const struct approval *after) {
+    return after ? TAILQ_NEXT(after, link) : TAILQ_FIRST(&approvals);
+}
+
+struct approval *approval_find(const char *id) {
+    EACH_APPROVAL(approval)
+        if (strcmp(approval->id, id) == 0)
+            return approval;
+    return NULL;
+}
+
+bool approvals_are_settled(void) {
+    EACH_APPROVAL(approval)
+        if (approval->is_busy)
+            return false;
+    return true;
+}
+
+enum approval_state approval_state(const struct approval *approval) {
+    enum approval_state state = approval->facts.state;
+    bool is_open = state == APPROVAL_PENDING || state == APPROVAL_APPROVED;
+    return is_open && approval->facts.expires_ms <= clock_unix_ms() ? APPROVAL_EXPIRED : state;
+}
+
+static const char *name_of(enum approval_state state) {
+    static const char *const names[APPROVAL_STATE_COUNT] = {
+        "previewing", "pending", "approved", "denied",  "expired", "running", "applied",
+        "done",       "failed",  "stale",    "unknown", "undoing", "undone",
+    };
+    return names[state];
+}
+
+const char *approval_state_name(const struct approval *approval) {
+    return name_of(approval_state(approval));
+}
+
+bool approval_can_be_undone(const struct approval *approval) {
+    return approval->facts.state == APPROVAL_APPLIED &&
+           approval->facts.undo_until_ms > clock_unix_ms();
+}
+
+static void read_facts(struct approval *approval, struct slice body) {
+    drop_arena(&approval->arena);
+    columns_read(columns, body, &approval->facts, &approval->arena);
+    if (approval->facts.state >= APPROVAL_STATE_COUNT)
+        approval->facts.state = APPROVAL_UNKNOWN;
+}
+
+static struct approval *add(const char *id, struct slice body) {
+    struct approval *approval = allocate(sizeof *approval), *before;
+    snprintf(approval->id, sizeof approval->id, "%s", id);
+    read_facts(approval, body);
+    TAILQ_FOREACH_REVERSE(before, &approvals, approvals, link)
+        if (before->facts.created_ms <= approval->facts.created_ms)
+            break;
+    if (before)
+        TAILQ_INSERT_AFTER(&approvals, before, approval, link);
+    else
+        TAILQ_INSERT_HEAD(&approvals, approval, link);
+    return approval;
+}
+
+struct approval *approval_new(const struct binding *bound) {
+    char id[APPROVAL_ID_SIZE];
+    crypto_random_hex(id, sizeof id);
+    scoped(buffer) struct buffer body = { 0 };
+    columns_write(
+        columns, &(struct approval_facts){ .bound = *bound, .created_ms = clock_unix_ms() }, &body);
+    struct approval *approval = add(id, buffer_slice(&body));
+    approval->is_busy = true;
+    return approval;
+}
+
+void approval_watch(struct approval *approval, struct approval_watch *watch) {
+    approval_unwatch(watch);
+    watch->is_set = true;
+    LIST_INSERT_HEAD(&approval->watches, watch, link);
+}
+
+void approval_unwatch(struct approval_watch *watch) {
+    if (watch->is_set)
+        LIST_REMOVE(watch, link);
+    watch->is_set = false;
+}
+
+static void wake(struct ev_loop *loop, ev_prepare *watcher, int events UNUSED) {
+    for (struct approval_watch *watch; (watch = LIST_FIRST(&woken));) {
+        approval_unwatch(watch);
+        watch->on_change(watch);
+    }
+    ev_prepare_stop(loop, watcher);
+}
+
+static void wake_soon(struct approval *approval) {
+    for (struct approval_watch *watch; (watch = LIST_FIRST(&approval->watches));) {
+        LIST_REMOVE(watch, link);
+        LIST_INSERT_HEAD(&woken, watch, link);
+    }
+    if (!ev_is_active(&waking)) {
+        ev_prepare_init(&waking, wake);
+        ev_set_priority(&waking, EV_MAXPRI);
+        ev_prepare_start(EV_DEFAULT, &waking);
+    }
+    upkeep_soon();
+}
+
+void approval_withdraw(struct approval *approval) {
+    wake_soon(approval);
+    TAILQ_REMOVE(&approvals, approval, link);
+    drop_arena(&approval->arena);
+    free(approval);
+}
+
+void approval_release(struct approval *approval) {
+    approval->is_busy = false;
+    if (approval->facts.state != APPROVAL_PREVIEWING) {
+        wake_soon(approval);
+        return;
+    }
+    folder_remove(approval->id);
+    approval_withdraw(approval);
+}
+
+static void on_written(void *owner, bool written) {
+    struct approval *approval = owner;
+    if (approval->then)
+        take(approval->then)(approval->owner, written);
+    else
+        approval_release(approval);
+}
+
+void approval_store(struct approval *approval, const struct approval_facts *facts,
+                    void (*then)(void *owner, bool written), void *owner) {
+    scoped(buffer) struct buffer body = { 0 };
+    if (facts)
+        columns_write(columns, facts, &body);
+    approval->is_busy = true;
+    approval->then = then;
+    approval->owner = owner;
+    rows_write(&(struct row){ APPROVAL_ROW_KIND, approval->id, approval->revision + 1,
+                              .body = buffer_slice(&body) },
+               on_written, approval);
+}
+
+/* A row that has been removed reads as one that was never stored. */
+void approvals_on_row(const struct row *row, bool is_authentic) {
+    struct approval *approval = approval_find(row->id);
+    if (!is_authentic || (approval ? row->revision <= approval->revision : row->body.size == 0))
+        return;
+    if (approval)
+        read_facts(approval, row->body);
+    else
+        approval = add(row->id, row->body);
+    approval->revision = row->revision;
+    if (!approval->is_busy)
+        approval_release(approval);
+}
+
+void approval_record(const char *step, const struct approval *approval,
+                     const struct approval_facts *facts) {
+    bool has_failed = facts->error_code[0];
+    scoped(buffer) struct buffer members = { 0 };
+    put_text(&members, "req_id", facts->req_id);
+    put_text(&members, "caller", facts->caller);
+    put_text(&members, "method", step);
+    put_text(&members, "tool_name", facts->bound.tool);
+    put_text(&members, "status", name_of(facts->state));
+    put_text(&members, "error_code", has_failed ? facts->error_code : NULL);
+    put_text(&members, "approval_id", approval->id);
+    put_text(&members, "decided_by", facts->decided_by[0] ? facts->decided_by : NULL);
+    put_unless_empty(&members, "reason", slice_of(facts->reason));
+    put_unless_empty(&members, "undone_by", slice_of(facts->undone_by));
+    put_text(&members, "arguments_sha256", facts->bound.arguments);
+    put_text(&members, "message", has_failed ? facts->message : facts->summary);
+    record_step(LEVEL_INFO, "approval", buffer_slice(&members), NULL);
+}
+
+void approval_decide(struct approval *approval, bool approves, const char *by, const char *reason) {
+    struct approval_facts facts = approval->facts;
+    facts.state = approves ? APPROVAL_APPROVED : APPROVAL_DENIED;
+    facts.decided_ms = clock_unix_ms();
+    facts.decided_by = by;
+    facts.reason = reason;
+    approval_record("approval.decided", approval, &facts);
+    approval_store(approval, &facts, NULL, NULL);
+}

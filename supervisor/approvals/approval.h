@@ -1,0 +1,110 @@
+/* approval.h: a request to do something dangerous, from its preview until it is forgotten. It is a
+ * stored row, which outlives its calls; this is the cache of those rows.
+ *
+ *     pending ─┬─ approved ─ running ─┬─ applied ─ undoing ─ undone
+ *              ├─ denied              └─ done, failed, stale or unknown
+ *              └─ expired
+ *
+ * Whoever changes one first makes it busy, and whoever finds it busy waits and looks again. */
+#pragma once
+#include "supervisor/calls/call.h"
+#include "supervisor/store/rows.h"
+
+#include <sys/queue.h>
+
+#define APPROVAL_ROW_KIND "approval"
+#define APPROVAL_ID_SIZE 17
+
+/* These numbers are stored. Add to the end. */
+enum approval_state {
+    APPROVAL_PREVIEWING, /* and not yet stored */
+    APPROVAL_PENDING,
+    APPROVAL_APPROVED,
+    APPROVAL_DENIED,
+    APPROVAL_EXPIRED,
+    APPROVAL_RUNNING,
+    APPROVAL_APPLIED, /* its staged changes */
+    APPROVAL_DONE,    /* its command ran again */
+    APPROVAL_FAILED,
+    APPROVAL_STALE,
+    APPROVAL_UNKNOWN,
+    APPROVAL_UNDOING,
+    APPROVAL_UNDONE,
+    APPROVAL_STATE_COUNT
+};
+
+/* What an approval, or a grant, is good for. The last two are SHA-256 digests in hex. */
+struct binding {
+    const char *caller_id, *tool;
+    const char *definition, *arguments;
+};
+
+/* Times are Unix milliseconds, or 0. No text is NULL. */
+struct approval_facts {
+    uint64_t state;
+    struct binding bound;
+    const char *caller, *req_id; /* of the call that asked, and then of the one that claimed it */
+    const char *summary, *asked_because;
+    struct strings approvers;
+    bool is_staged, has_changes, ran_before;
+    const char *dossier, *changes, *outcome; /* digests of what its folder holds */
+    uint64_t staged_bytes, undo_bytes, undo_ms;
+    uint64_t created_ms, expires_ms, decided_ms, ended_ms, undo_until_ms;
+    const char *decided_by, *reason, *undone_by;
+    const char *error_code, *message; /* of a failed effect */
+};
+
+struct approval_watch {
+    LIST_ENTRY(approval_watch) link;
+    /* Called once, from the loop, after the approval has changed or gone. */
+    void (*on_change)(struct approval_watch *watch);
+    bool is_set;
+};
+
+struct approval {
+    TAILQ_ENTRY(approval) link;
+    char id[APPROVAL_ID_SIZE];
+    uint64_t revision;
+    struct approval_facts facts;
+    struct arena arena;
+    bool is_busy;
+    bool work_is_discarded;
+    LIST_HEAD(, approval_watch) watches;
+    void (*then)(void *owner, bool written);
+    void *owner;
+};
+
+/* Oldest first. */
+struct approval *approvals_next(const struct approval *after);
+#define EACH_APPROVAL(approval)                                                                    \
+    for (struct approval *approval = approvals_next(NULL); approval;                               \
+         (approval) = approvals_next(approval))
+struct approval *approval_find(const char *id);
+bool approvals_are_settled(void); /* none is busy */
+
+/* With the passing of time taken into account. */
+enum approval_state approval_state(const struct approval *approval);
+const char *approval_state_name(const struct approval *approval);
+bool approval_can_be_undone(const struct approval *approval);
+
+/* Busy, and APPROVAL_PREVIEWING. Its owner stores it or withdraws it. */
+struct approval *approval_new(const struct binding *bound);
+void approval_withdraw(struct approval *approval);
+
+/* Makes it busy, and stores `facts`; NULL removes it. Then, if there is a `then`, that runs and
+ * must lead to another approval_store or to approval_release; else it is released. */
+void approval_store(struct approval *approval, const struct approval_facts *facts,
+                    void (*then)(void *owner, bool written), void *owner);
+/* No longer busy. One that was removed is freed. */
+void approval_release(struct approval *approval);
+
+void approval_watch(struct approval *approval, struct approval_watch *watch);
+void approval_unwatch(struct approval_watch *watch);
+
+/* An audit record of a step, such as "approval.claimed", which leads to `facts`. Made before the
+ * row is stored, it is synced with it. */
+void approval_record(const char *step, const struct approval *approval,
+                     const struct approval_facts *facts);
+void approval_decide(struct approval *approval, bool approves, const char *by, const char *reason);
+
+void approvals_on_row(const struct row *row, bool is_authentic);

@@ -1,0 +1,252 @@
+#include "supervisor/approvals/effect.h"
+
+#include "common/text.h"
+#include "supervisor/backends/errand.h"
+#include "supervisor/clock.h"
+#include "supervisor/log.h"
+#include "supervisor/stage/job.h"
+#include "supervisor/store/audit.h"
+
+#include <stdlib.h>
+
+struct effect {
+    struct approval *approval;
+    struct run_order order;
+    struct caller *caller;
+    struct buffer bytes;
+    struct dossier dossier;
+    struct errand errand;
+};
+
+static void start_job(enum stage_action action, const struct approval *approval,
+                      void (*done)(void *owner, const struct stage_report *report), void *owner) {
+    scoped(memory) char *folder = folder_path(approval->id);
+    struct stage_order order = { action, folder, .keeps_undo = approval->facts.undo_ms > 0 };
+    text_from_hex(approval->facts.changes, order.changes.bytes, sizeof order.changes.bytes);
+    stage_job_start(&order, done, owner);
+}
+
+static struct approval_facts closing_facts(const struct approval *approval, enum error_code code,
+                                           const char *message) {
+    struct approval_facts facts = approval->facts;
+    facts.ended_ms = clock_unix_ms();
+    if (code == ERR_NONE) {
+        facts.state = facts.is_staged ? APPROVAL_APPLIED : APPROVAL_DONE;
+        facts.undo_until_ms = facts.undo_ms ? facts.ended_ms + facts.undo_ms : 0;
+        return facts;
+    }
+    facts.state = code == ERR_APPROVAL_STALE    ? APPROVAL_STALE
+                  : code == ERR_OUTCOME_UNKNOWN ? APPROVAL_UNKNOWN
+                                                : APPROVAL_FAILED;
+    facts.error_code = error_name(code);
+    facts.message = message;
+    return facts;
+}
+
+static void close_with(struct approval *approval, const struct approval_facts *facts) {
+    approval_record("approval.closed", approval, facts);
+    approval_store(approval, facts, NULL, NULL);
+}
+
+static void close_as(struct approval *approval, enum error_code code, const char *message) {
+    struct approval_facts facts = closing_facts(approval, code, message);
+    close_with(approval, &facts);
+}
+
+static void on_applied(void *approval, const struct stage_report *report) {
+    close_as(approval, report->failure.code, report->failure.message);
+}
+
+static void free_effect(struct effect *effect) {
+    drop_errand(&effect->errand);
+    drop_registry(&effect->order.registry);
+    drop_caller(&effect->caller);
+    drop_buffer(&effect->bytes);
+    free(effect);
+}
+
+static void on_ran(struct errand *errand, const struct outcome *outcome) {
+    struct effect *effect = OWNER_OF(errand, struct effect, errand);
+    struct approval *approval = effect->approval;
+    struct approval_facts facts = closing_facts(approval, outcome->error, outcome->message);
+    struct dossier recorded = { .outcome = *outcome, .result = buffer_slice(&errand->result) };
+    char digest[DIGEST_HEX_SIZE];
+    struct error err;
+    if (folder_write(approval->id, "outcome", &recorded, digest, &err))
+        facts.outcome = digest;
+    else
+        log_say(LEVEL_ERROR, "%s", err.message);
+    if (slice_of(outcome->log).size > 0)
+        log_say(LEVEL_INFO, "approval %s: %s", approval->id, outcome->log);
+    close_with(approval, &facts);
+    free_effect(effect);
+}
+
+static void on_claimed(void *owner, bool written) {
+    struct effect *effect = owner;
+    struct approval *approval = effect->approval;
+    if (written && !approval->facts.is_staged) {
+        errand_start(&effect->errand, effect->order, effect->dossier.arguments, on_ran);
+        return;
+    }
+    if (!written)
+        approval_release(approval);
+    else if (approval->facts.has_changes)
+        start_job(STAGE_APPLY, approval, on_applied, approval);
+    else
+        close_as(approval, ERR_NONE, "");
+    free_effect(effect);
+}
+
+static bool may_claim(struct effect *effect, const struct call *call, struct error *err) {
+    const struct approval *approval = effect->approval;
+    /* A store that offers an older row cannot make a command run twice. */
+    if (folder_has(approval->id, "outcome"))
+        return fail(err, ERR_APPROVAL_STALE, "approval %s has been used", approval->id);
+    return audit_is_keeping_up(err) &&
+           (approval->facts.is_staged || run_can_start(call->tool, err)) &&
+           folder_read(approval->id, "dossier", approval->facts.dossier, &effect->bytes,
+                       &effect->dossier, err);
+}
+
+bool effect_start(struct approval *approval, const struct call *call, struct error *err) {
+    struct effect *effect = allocate(sizeof *effect);
+    *effect = (struct effect){ approval, run_order_for(call), .caller = caller_hold(call->caller) };
+    registry_hold(effect->order.registry);
+    if (!may_claim(effect, call, err)) {
+        free_effect(effect);
+        return false;
+    }
+    struct approval_facts facts = approval->facts;
+    facts.state = APPROVAL_RUNNING;
+    facts.req_id = call->req_id;
+    approval_record("approval.claimed", approval, &facts);
+    approval_store(approval, &facts, on_claimed, effect);
+    return true;
+}
+
+static enum error_code code_named(const char *name) {
+    enum error_code code = ERR_PARSE;
+    while (code < ERR_INTERNAL && strcmp(error_name(code), name) != 0)
+        code++;
+    return code;
+}
+
+bool effect_read_outcome(const struct approval *approval, struct buffer *bytes,
+                         struct dossier *recorded, struct error *err) {
+    const struct approval_facts *facts = &approval->facts;
+    if (facts->outcome[0])
+        return folder_read(approval->id, "outcome", facts->outcome, bytes, recorded, err);
+    if (facts->error_code[0]) {
+        *recorded = (struct dossier){ .outcome = { code_named(facts->error_code),
+                                                   .message = facts->message } };
+        return true;
+    }
+    if (!facts->is_staged || facts->state == APPROVAL_RUNNING)
+        return fail(err, ERR_OUTCOME_UNKNOWN, "the call has run, but its result was not kept");
+    return folder_read(approval->id, "dossier", facts->dossier, bytes, recorded, err);
+}
+
+struct undo {
+    struct approval *approval;
+    struct error failure;
+    void (*done)(void *owner, const struct error *failure);
+    void *owner;
+};
+
+void effect_abandon_undo(struct undo *undo) {
+    if (undo)
+        undo->done = NULL;
+}
+
+static void on_undo_stored(void *owner, bool written UNUSED) {
+    struct undo *undo = owner;
+    approval_release(undo->approval);
+    if (undo->done)
+        undo->done(undo->owner, &undo->failure);
+    free(undo);
+}
+
+/* It stays applied, and can be tried again, unless its changes no longer stand. */
+static void on_undone(void *owner, const struct stage_report *report) {
+    struct undo *undo = owner;
+    struct approval_facts facts = undo->approval->facts;
+    bool is_undone = !report->failure.code && !report->is_applied;
+    undo->failure = report->failure;
+    facts.state = is_undone ? APPROVAL_UNDONE : APPROVAL_APPLIED;
+    facts.undone_by = is_undone ? facts.undone_by : "";
+    approval_record(is_undone ? "approval.undone" : "approval.not_undone", undo->approval, &facts);
+    approval_store(undo->approval, &facts, on_undo_stored, undo);
+}
+
+static void on_undo_claimed(void *owner, bool written) {
+    struct undo *undo = owner;
+    if (written) {
+        start_job(STAGE_UNDO, undo->approval, on_undone, undo);
+        return;
+    }
+    error_set(&undo->failure, NULL, ERR_INVALID_REQUEST, "it changed meanwhile; try again");
+    on_undo_stored(undo, false);
+}
+
+static bool may_undo(const struct approval *approval, struct error *err) {
+    const struct approval_facts *facts = &approval->facts;
+    if (approval_can_be_undone(approval))
+        return true;
+    const char *why = facts->state == APPROVAL_DONE      ? "its command ran for real (apply: rerun)"
+                      : facts->state != APPROVAL_APPLIED ? NULL
+                      : !facts->has_changes              ? "it changed nothing"
+                      : !facts->undo_ms                  ? "nothing was kept for that"
+                                                         : "what was kept for that has been let go";
+    if (!why)
+        return fail(err, ERR_INVALID_REQUEST, "approval %s is %s, so there is nothing to undo",
+                    approval->id, approval_state_name(approval));
+    return fail(err, ERR_INVALID_REQUEST, "approval %s cannot be undone: %s", approval->id, why);
+}
+
+struct undo *effect_undo(struct approval *approval, const char *by,
+                         void (*done)(void *owner, const struct error *failure), void *owner,
+                         struct error *err) {
+    if (!may_undo(approval, err))
+        return NULL;
+    struct undo *undo = allocate(sizeof *undo);
+    *undo = (struct undo){ approval, .done = done, .owner = owner };
+    struct approval_facts facts = approval->facts;
+    facts.state = APPROVAL_UNDOING;
+    facts.undone_by = by;
+    approval_record("approval.undoing", approval, &facts);
+    approval_store(approval, &facts, on_undo_claimed, undo);
+    return undo;
+}
+
+static void on_recovered(void *approval, const struct stage_report *report) {
+    if (report->failure.code)
+        close_as(approval, ERR_OUTCOME_UNKNOWN, report->failure.message);
+    else if (report->is_applied)
+        close_as(approval, ERR_NONE, "");
+    else
+        close_as(approval, ERR_OUTCOME_UNKNOWN,
+                 "the gateway stopped while it applied these changes, and has taken them back");
+}
+
+static void recover(struct approval *approval) {
+    approval->is_busy = true;
+    if (approval->facts.state == APPROVAL_UNDOING) {
+        struct undo *undo = allocate(sizeof *undo);
+        undo->approval = approval;
+        start_job(STAGE_RECOVER, approval, on_undone, undo);
+    } else if (!approval->facts.is_staged) {
+        close_as(approval, ERR_OUTCOME_UNKNOWN,
+                 "the gateway stopped while the command ran, so it may have taken effect");
+    } else if (approval->facts.has_changes) {
+        start_job(STAGE_RECOVER, approval, on_recovered, approval);
+    } else {
+        close_as(approval, ERR_NONE, "");
+    }
+}
+
+void effects_recover(void) {
+    EACH_APPROVAL(approval)
+        if (approval->facts.state == APPROVAL_RUNNING || approval->facts.state == APPROVAL_UNDOING)
+            recover(approval);
+}

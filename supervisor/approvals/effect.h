@@ -1,0 +1,23 @@
+/* effect.h: what an approval allows, done once; and undone. An effect belongs to its approval,
+ * which is busy meanwhile, and goes on whatever becomes of the call that started it. */
+#pragma once
+#include "supervisor/approvals/approval.h"
+#include "supervisor/approvals/folder.h"
+
+/* Syncs the claim and its audit record; then applies the staged changes, or runs the command with
+ * the stored arguments. */
+MUST_USE bool effect_start(struct approval *approval, const struct call *call, struct error *err);
+/* Fills in `outcome` and `result`, which borrow from `bytes` and from the approval. */
+MUST_USE bool effect_read_outcome(const struct approval *approval, struct buffer *bytes,
+                                  struct dossier *recorded, struct error *err);
+
+struct undo;
+/* `done` runs from the loop, with ERR_NONE if the files are back. NULL says why it is refused. */
+struct undo *effect_undo(struct approval *approval, const char *by,
+                         void (*done)(void *owner, const struct error *failure), void *owner,
+                         struct error *err);
+/* It goes on, but `done` will not be called. Accepts NULL. */
+void effect_abandon_undo(struct undo *undo);
+
+/* At the start: closes those that a crash cut short. Each is busy until its files are whole. */
+void effects_recover(void);

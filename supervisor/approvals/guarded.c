@@ -1,0 +1,359 @@
+/* A call that a hook or an approver must let through. It looks at the approval for its arguments,
+ * does the one next thing, and looks again whenever that approval has changed. */
+#include "common/json/write.h"
+#include "common/text.h"
+#include "supervisor/approvals/effect.h"
+#include "supervisor/approvals/grants.h"
+#include "supervisor/approvals/notice.h"
+#include "supervisor/approvals/scrutiny.h"
+#include "supervisor/approvals/services.h"
+#include "supervisor/approvals/upkeep.h"
+#include "supervisor/clock.h"
+#include "supervisor/entries/entrance.h"
+
+#define DECIDED_BY_HOOK "hook"
+
+struct guard {
+    struct scrutiny scrutiny;
+    struct binding bound;
+    struct approval *opening; /* ours, while we preview it */
+    const char *followed;     /* the id of the approval that the call named, or has claimed */
+    struct approval_watch watch;
+    ev_timer patience;
+    bool has_waited, has_opened;
+    /* The hook has had its say on this approval, as it stood at this revision. */
+    char heard_id[APPROVAL_ID_SIZE];
+    uint64_t heard_revision;
+    struct buffer dossier_bytes;
+};
+
+static const struct slice no_preview;
+
+static struct guard *guard_of(struct scrutiny *scrutiny) {
+    return OWNER_OF(scrutiny, struct guard, scrutiny);
+}
+
+static struct call *call_of(const struct guard *guard) {
+    return guard->scrutiny.response.call;
+}
+
+static void look(struct guard *guard);
+
+static bool is_same_call(const struct binding *a, const struct binding *b) {
+    return !strcmp(a->caller_id, b->caller_id) && !strcmp(a->tool, b->tool) &&
+           !strcmp(a->arguments, b->arguments);
+}
+
+static bool is_same_definition(const struct guard *guard, const struct approval *approval) {
+    return strcmp(approval->facts.bound.definition, guard->bound.definition) == 0;
+}
+
+/* A denial holds even if the tool's definition has changed since. */
+static struct approval *find_standing(const struct guard *guard) {
+    EACH_APPROVAL(approval) {
+        enum approval_state state = approval_state(approval);
+        bool is_open = state <= APPROVAL_APPROVED || state == APPROVAL_RUNNING;
+        bool is_denied = state == APPROVAL_DENIED && approval->facts.expires_ms > clock_unix_ms();
+        if (is_same_call(&approval->facts.bound, &guard->bound) &&
+            (is_denied || (is_open && is_same_definition(guard, approval))))
+            return approval;
+    }
+    return NULL;
+}
+
+static bool has_run_before(const struct guard *guard) {
+    EACH_APPROVAL(approval) {
+        enum approval_state state = approval->facts.state;
+        bool ran = state >= APPROVAL_RUNNING && state != APPROVAL_STALE &&
+                   !(state == APPROVAL_FAILED && approval->facts.is_staged);
+        if (ran && is_same_call(&approval->facts.bound, &guard->bound))
+            return true;
+    }
+    return false;
+}
+
+/* Each of these two has ended the call if it returns false. */
+static bool read_dossier(struct guard *guard, const struct approval *approval,
+                         struct dossier *dossier) {
+    struct error err;
+    if (folder_read(approval->id, "dossier", approval->facts.dossier, &guard->dossier_bytes,
+                    dossier, &err))
+        return true;
+    call_fail(call_of(guard), err.code, "%s", err.message);
+    return false;
+}
+
+static bool write_dossier(struct guard *guard, char digest[DIGEST_HEX_SIZE]) {
+    const struct preview *preview = guard->scrutiny.preview;
+    struct error err = { ERR_OVERLOADED,
+                         .message =
+                             "the changes that await approval fill approval.max_staged_bytes; "
+                             "try again when some have been decided" };
+    if (preview->staged_bytes <= upkeep_room_to_stage(call_of(guard)->registry->config) &&
+        folder_write(preview->id, "dossier", &preview->dossier, digest, &err))
+        return true;
+    call_fail(call_of(guard), err.code, "%s", err.message);
+    return false;
+}
+
+static void store_request(struct scrutiny *scrutiny) {
+    struct guard *guard = guard_of(scrutiny);
+    const struct call *call = call_of(guard);
+    struct preview *preview = scrutiny->preview;
+    char digest[DIGEST_HEX_SIZE];
+    if (!write_dossier(guard, digest))
+        return;
+
+    struct approval *approval = take(guard->opening);
+    struct approval_facts facts = approval->facts;
+    facts.state = APPROVAL_PENDING;
+    facts.caller = call->caller->name;
+    facts.req_id = call->req_id;
+    facts.summary = preview->summary;
+    facts.asked_because = scrutiny->verdict == VERDICT_ASK ? scrutiny->reason : "";
+    facts.approvers = call->tool->declared->approvers;
+    facts.is_staged = preview->is_staged;
+    facts.has_changes = preview->has_changes;
+    facts.ran_before = has_run_before(guard);
+    facts.dossier = digest;
+    facts.changes = preview->changes;
+    facts.staged_bytes = approval->facts.staged_bytes = preview->staged_bytes;
+    facts.undo_bytes = preview->undo_bytes;
+    facts.undo_ms = preview->undo_ms;
+    facts.expires_ms = clock_unix_ms() + call->registry->config->approval.expires_ms;
+    approval_record("approval.requested", approval, &facts);
+    approval_store(approval, &facts, NULL, NULL);
+    preview->folder_is_kept = guard->has_opened = true;
+    drop_preview(&scrutiny->preview);
+    approval_watch(approval, &guard->watch);
+}
+
+static void pass_event(struct errand *errand, struct slice event) {
+    struct call *call = OWNER_OF(errand, struct scrutiny, errand)->response.call;
+    outflow_send_event(&call->result, call->entrance->channel, call->entrance_id, event);
+}
+
+static void on_ran(struct errand *errand, const struct outcome *outcome) {
+    scrutiny_answer(OWNER_OF(errand, struct scrutiny, errand), ANSWER_SUCCESS, outcome,
+                    buffer_slice(&errand->result));
+}
+
+static void after_first_hook(struct scrutiny *scrutiny) {
+    struct guard *guard = guard_of(scrutiny);
+    struct call *call = call_of(guard);
+    struct error err;
+    if (scrutiny_ends_if_denied(scrutiny))
+        return;
+    if (!call->tool->declared->dangerous && scrutiny->verdict != VERDICT_ASK) {
+        scrutiny->errand.on_event = pass_event;
+        errand_start(&scrutiny->errand, run_order_for(call), scrutiny->prepared.arguments, on_ran);
+    } else if (find_standing(guard)) {
+        look(guard);
+    } else if (!upkeep_has_room_for(guard->bound.caller_id, call->registry->config, &err)) {
+        call_fail(call, err.code, "%s", err.message);
+    } else {
+        guard->opening = approval_new(&guard->bound);
+        scrutiny_preview(scrutiny, guard->opening->id, store_request);
+    }
+}
+
+static bool hook_has_heard(const struct guard *guard, const struct approval *approval) {
+    return !strcmp(guard->heard_id, approval->id) && guard->heard_revision == approval->revision;
+}
+
+static void after_second_hook(struct scrutiny *scrutiny) {
+    struct guard *guard = guard_of(scrutiny);
+    if (scrutiny_ends_if_denied(scrutiny))
+        return;
+    struct approval *approval = approval_find(guard->heard_id);
+    if (scrutiny->verdict == VERDICT_APPROVE && approval && !approval->is_busy &&
+        approval_state(approval) == APPROVAL_PENDING) {
+        guard->heard_revision = approval->revision + 1;
+        approval_decide(approval, true, DECIDED_BY_HOOK, scrutiny->reason);
+    }
+    look(guard);
+}
+
+static void ask_hook_about(struct guard *guard, const struct approval *approval) {
+    struct dossier dossier;
+    if (!read_dossier(guard, approval, &dossier))
+        return;
+    memcpy(guard->heard_id, approval->id, sizeof guard->heard_id);
+    guard->heard_revision = approval->revision;
+    /* What will run are the arguments that were previewed, so those are what the hook judges. */
+    guard->scrutiny.prepared.arguments.data = arena_copy(&call_of(guard)->arena, dossier.arguments);
+    guard->scrutiny.prepared.arguments.size = dossier.arguments.size;
+    const char *by = approval->facts.decided_by;
+    scrutiny_ask_hook(&guard->scrutiny, "execute", dossier.detailed, by[0] ? by : NULL,
+                      after_second_hook);
+}
+
+static void answer_pending(struct guard *guard, const struct approval *approval) {
+    const struct approval_facts *facts = &approval->facts;
+    struct call *call = call_of(guard);
+    struct dossier dossier;
+    if (!read_dossier(guard, approval, &dossier))
+        return;
+    scoped(buffer) struct buffer detail = { 0 };
+    buffer_add_byte(&detail, '{');
+    put_text(&detail, "approval_id", approval->id);
+    put_time(&detail, "expires_at", facts->expires_ms);
+    put_bool(&detail, "ran_before", facts->ran_before);
+    put_unless_empty(&detail, "reason", slice_of(facts->asked_because));
+    buffer_add_byte(&detail, '}');
+    const char *summary = arena_format(&call->arena, "awaits approval: %s%s", facts->summary,
+                                       facts->ran_before ? "; the same call has run before" : "");
+    struct outcome outcome = { .message = summary, .detail = buffer_slice(&detail) };
+    scrutiny_answer(&guard->scrutiny, ANSWER_APPROVAL_REQUIRED, &outcome,
+                    call->caller->is_administrator ? dossier.detailed : dossier.outline);
+}
+
+static void on_patience_over(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    struct guard *guard = OWNER_OF(timer, struct guard, patience);
+    guard->has_waited = true;
+    if (guard->watch.is_set)
+        look(guard);
+}
+
+static void await_decision(struct guard *guard, struct approval *approval) {
+    struct call *call = call_of(guard);
+    if (guard->has_opened)
+        notice_send(call->registry, approval);
+    guard->has_opened = false;
+    if (guard->has_waited || call->wait_ms == 0) {
+        answer_pending(guard, approval);
+        return;
+    }
+    guard->followed = call->approval_id;
+    approval_watch(approval, &guard->watch);
+    if (!ev_is_active(&guard->patience)) {
+        ev_timer_init(&guard->patience, on_patience_over, (double)call->wait_ms / 1000, 0);
+        ev_timer_start(EV_DEFAULT, &guard->patience);
+    }
+}
+
+static void on_pending(struct guard *guard, struct approval *approval) {
+    const struct grant *grant = grant_covering(&guard->bound);
+    if (grant) {
+        scoped(memory) char *reason = text_format("under the grant %s", grant->id);
+        approval_decide(approval, true, grant->granted_by, reason);
+        approval_watch(approval, &guard->watch);
+    } else if (call_of(guard)->tool->declared->hook_may_approve &&
+               !hook_has_heard(guard, approval)) {
+        ask_hook_about(guard, approval);
+    } else {
+        await_decision(guard, approval);
+    }
+}
+
+static void on_approved(struct guard *guard, struct approval *approval) {
+    struct call *call = call_of(guard);
+    struct error err;
+    if (call->tool->hook && !hook_has_heard(guard, approval)) {
+        ask_hook_about(guard, approval);
+    } else if (effect_start(approval, call, &err)) {
+        guard->followed = call->approval_id;
+        approval_watch(approval, &guard->watch);
+    } else {
+        call_fail(call, err.code, "%s", err.message);
+    }
+}
+
+static void answer_as_recorded(struct guard *guard, const struct approval *approval) {
+    struct call *call = call_of(guard);
+    struct dossier recorded;
+    struct error err;
+    if (!effect_read_outcome(approval, &guard->dossier_bytes, &recorded, &err)) {
+        call_fail(call, err.code, "%s", err.message);
+        return;
+    }
+    scoped(buffer) struct buffer detail = { 0 };
+    buffer_add_byte(&detail, '{');
+    put_text(&detail, "approval_id", approval->id);
+    put_text(&detail, "approved_by", approval->facts.decided_by);
+    if (approval->facts.state == APPROVAL_UNDONE)
+        put_bool(&detail, "undone", true);
+    struct slice own = recorded.outcome.detail;
+    if (own.size > strlen("{}") && detail.size + own.size <= MAX_DETAIL_BYTES)
+        put_json(&detail, NULL, slice_after(own, 1));
+    else
+        buffer_add_byte(&detail, '}');
+    recorded.outcome.detail = buffer_slice(&detail);
+    scrutiny_answer(&guard->scrutiny, ANSWER_SUCCESS, &recorded.outcome, recorded.result);
+}
+
+static void follow(struct guard *guard, struct approval *approval) {
+    struct call *call = call_of(guard);
+    const struct approval_facts *facts = &approval->facts;
+    enum approval_state state = approval_state(approval);
+    call->approval_id = arena_copy(&call->arena, slice_of(approval->id));
+    call->decided_by = arena_copy(&call->arena, slice_of(facts->decided_by));
+    if (approval->is_busy)
+        approval_watch(approval, &guard->watch);
+    else if (state == APPROVAL_DENIED)
+        call_fail(call, ERR_APPROVAL_DENIED, "%s denied this call%s%s", facts->decided_by,
+                  facts->reason[0] ? ": " : "", facts->reason);
+    else if (state >= APPROVAL_RUNNING)
+        answer_as_recorded(guard, approval);
+    else if (state == APPROVAL_EXPIRED || !is_same_definition(guard, approval))
+        call_fail(call, ERR_APPROVAL_STALE,
+                  "approval %s %s; repeat the call without it to ask again", approval->id,
+                  state == APPROVAL_EXPIRED ? "has expired" : "was for the tool as it used to be");
+    else if (state == APPROVAL_PENDING)
+        on_pending(guard, approval);
+    else
+        on_approved(guard, approval);
+}
+
+static void look(struct guard *guard) {
+    struct call *call = call_of(guard);
+    approval_unwatch(&guard->watch);
+    struct approval *approval =
+        guard->followed[0] ? approval_find(guard->followed) : find_standing(guard);
+    if (approval && is_same_call(&approval->facts.bound, &guard->bound))
+        follow(guard, approval);
+    else if (guard->followed[0])
+        call_fail(call, ERR_APPROVAL_STALE,
+                  "no approval '%s' is kept for this caller, tool and arguments; repeat the call "
+                  "without it to ask again",
+                  guard->followed);
+    else
+        scrutiny_ask_hook(&guard->scrutiny, call->tool->declared->dangerous ? "preview" : "execute",
+                          no_preview, NULL, after_first_hook);
+}
+
+static void on_change(struct approval_watch *watch) {
+    look(OWNER_OF(watch, struct guard, watch));
+}
+
+static void on_prepared(struct scrutiny *scrutiny) {
+    struct guard *guard = guard_of(scrutiny);
+    struct call *call = call_of(guard);
+    char *arguments = arena_allocate(&call->arena, DIGEST_HEX_SIZE);
+    crypto_sha256_hex(scrutiny->prepared.canonical, arguments);
+    /* Under the MAC, since the tool's secrets are part of its identity. */
+    char *definition = arena_allocate(&call->arena, DIGEST_HEX_SIZE);
+    text_to_hex(CRYPTO_MAC(SLICE("tool"), digest_slice(&call->tool->identity)).bytes, MAC_BYTES,
+                definition);
+    guard->bound =
+        (struct binding){ call->caller->id, call->tool->declared->name, definition, arguments };
+    guard->followed = call->approval_id;
+    guard->watch.on_change = on_change;
+    look(guard);
+}
+
+static void start(struct call *call) {
+    scrutiny_begin(call, sizeof(struct guard), on_prepared);
+}
+
+static void stop(struct call *call) {
+    struct guard *guard = call->work;
+    approval_unwatch(&guard->watch);
+    ev_timer_stop(EV_DEFAULT, &guard->patience);
+    if (guard->opening)
+        approval_withdraw(take(guard->opening));
+    drop_buffer(&guard->dossier_bytes);
+    scrutiny_stop(call);
+}
+
+const struct service guarded_service = { start, scrutiny_on_message, stop };

@@ -1,0 +1,250 @@
+#include "supervisor/approvals/preview.h"
+
+#include "common/json/write.h"
+#include "common/text.h"
+#include "supervisor/approvals/upkeep.h"
+#include "supervisor/stage/job.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define MAX_PREVIEWS_UNDER_WAY 64
+#define DISK_WATCH_S 0.05
+#define LEAST_FREE_BYTES MiB(32)
+
+static size_t under_way;
+
+static void free_preview(struct preview *preview) {
+    if (!preview->folder_is_kept)
+        folder_remove(preview->id);
+    drop_buffer(&preview->outline);
+    drop_buffer(&preview->detailed);
+    drop_registry(&preview->registry);
+    drop_arena(&preview->arena);
+    free(preview);
+    under_way--;
+}
+
+void drop_preview(struct preview **pointer) {
+    struct preview *preview = take(*pointer);
+    if (!preview)
+        return;
+    ev_timer_stop(EV_DEFAULT, &preview->disk_watch);
+    drop_errand(&preview->errand);
+    preview->done = NULL;
+    if (!preview->is_capturing)
+        free_preview(preview);
+}
+
+static void end_in_failure(struct preview *preview, enum error_code code, const char *message) {
+    preview->dossier.outcome.error = code;
+    preview->dossier.outcome.message = arena_copy(&preview->arena, slice_of(message));
+    preview->done(preview->owner);
+}
+
+static const char *summary_of(const struct stage_report *report, struct arena *arena) {
+    const struct {
+        uint64_t count;
+        const char *what;
+    } parts[] = { { report->created, "created" },
+                  { report->modified, "modified" },
+                  { report->deleted, "deleted" } };
+    scoped(buffer) struct buffer text = { 0 };
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].count)
+            buffer_format(&text, "%s%" PRIu64 " %s", text.size ? ", " : "", parts[i].count,
+                          parts[i].what);
+    if (!report->notes[0])
+        return text.size ? arena_copy(arena, buffer_slice(&text)) : "no changes";
+    return arena_format(arena, "%s%sthe dry run could not see everything", buffer_text(&text),
+                        text.size ? "; " : "");
+}
+
+static void put_command(struct buffer *out, const struct preview *preview) {
+    put_json(out, "command", SLICE("["));
+    put_text(out, NULL, preview->tool->declared->program);
+    if (preview->words.size > strlen("[]"))
+        put_json(out, NULL, slice_after(preview->words, 1));
+    else
+        buffer_add_byte(out, ']');
+}
+
+static void put_undo(struct buffer *out, const struct preview *preview) {
+    if (!preview->undo_ms) {
+        put_text(out, "undo", NULL);
+        return;
+    }
+    put_json(out, "undo", SLICE("{"));
+    put_number(out, "bytes", preview->undo_bytes);
+    put_number(out, "for_ms", preview->undo_ms);
+    buffer_add_byte(out, '}');
+}
+
+/* Without `changes`, effects are not predicted. */
+static void compose(struct buffer *out, const struct preview *preview, struct slice changes,
+                    const char *notes, bool is_detailed) {
+    buffer_add_byte(out, '{');
+    put_bool(out, "predicted", changes.data);
+    put_text(out, "summary", preview->summary);
+    put_text(out, "apply", preview->is_staged ? "staged" : "rerun");
+    if (is_detailed || !changes.data)
+        put_command(out, preview);
+    put_json(out, "changes", changes.data ? changes : SLICE("null"));
+    put_json(out, "notes", SLICE("["));
+    for (struct slice rest = slice_of(notes), note; slice_split(&rest, '\n', &note);)
+        put_string(out, NULL, note);
+    buffer_add_byte(out, ']');
+    put_undo(out, preview);
+    if (is_detailed && preview->dossier.result.size > 0)
+        put_json(out, "output", preview->dossier.result);
+    buffer_add_byte(out, '}');
+}
+
+static void end_well(struct preview *preview, struct slice outline, struct slice detailed,
+                     const char *notes) {
+    compose(&preview->outline, preview, outline, notes, false);
+    compose(&preview->detailed, preview, detailed, notes, true);
+    preview->dossier.outline = buffer_slice(&preview->outline);
+    preview->dossier.detailed = buffer_slice(&preview->detailed);
+    preview->done(preview->owner);
+}
+
+static void end_unpredicted(struct preview *preview, const char *why) {
+    preview->summary = "effects are not predicted";
+    end_well(preview, (struct slice){ 0 }, (struct slice){ 0 },
+             arena_format(&preview->arena, "%s\nOnce approved, the command runs for real.\n", why));
+}
+
+/* Returns a note, if there is something to say. */
+static const char *settle_undo(struct preview *preview, const struct stage_report *report) {
+    if (!preview->is_staged)
+        return "Once approved, the command runs again for real, and may then do otherwise.\n";
+    if (!preview->has_changes)
+        return "";
+    if (!preview->tool->declared->undo_ms)
+        return "This cannot be undone: the tool keeps nothing for undo.\n";
+    if (report->undo_bytes > preview->registry->config->approval.max_undo_bytes)
+        return "This cannot be undone: it replaces more than approval.max_undo_bytes.\n";
+    preview->undo_ms = preview->tool->declared->undo_ms;
+    preview->undo_bytes = report->undo_bytes;
+    return "";
+}
+
+static void on_captured(void *owner, const struct stage_report *report) {
+    struct preview *preview = owner;
+    preview->is_capturing = false;
+    if (!preview->done) {
+        free_preview(preview);
+    } else if (report->failure.code) {
+        end_in_failure(preview, report->failure.code, report->failure.message);
+    } else {
+        preview->has_changes = report->created || report->modified || report->deleted;
+        preview->staged_bytes = preview->is_staged ? report->staged_bytes : 0;
+        preview->summary = summary_of(report, &preview->arena);
+        text_to_hex(report->changes.bytes, sizeof report->changes.bytes, preview->changes);
+        end_well(
+            preview, report->outline, report->detailed,
+            arena_format(&preview->arena, "%s%s", report->notes, settle_undo(preview, report)));
+    }
+}
+
+static void capture(struct preview *preview) {
+    const struct run *run = &preview->errand.run;
+    preview->is_capturing = true;
+    stage_job_start(
+        &(struct stage_order){ .action = STAGE_CAPTURE,
+                               .folder = run->order.rehearsal,
+                               .began_ns = run->began_ns,
+                               .will_be_applied = preview->is_staged && preview->is_for_approval,
+                               .secrets = preview->tool->secrets,
+                               .max_staged_bytes = preview->room },
+        on_captured, preview);
+}
+
+static void on_overlay_failure(struct preview *preview, const char *refusal) {
+    struct arena *arena = &preview->arena;
+    if (preview->is_staged) {
+        preview->was_foiled = true;
+        end_in_failure(
+            preview, ERR_TOOL_FAILED,
+            arena_format(arena,
+                         "the dry run of '%s' failed on its overlay, where the real "
+                         "files would not have failed it: %s. With `apply: rerun` in its "
+                         "declaration, an approval opens all the same",
+                         preview->tool->declared->name, refusal));
+        return;
+    }
+    preview->dossier.outcome = (struct outcome){ .message = "", .log = "" };
+    end_unpredicted(preview,
+                    arena_format(arena, "The dry run failed on its overlay: %s.", refusal));
+}
+
+static void on_rehearsed(struct errand *errand, const struct outcome *outcome) {
+    struct preview *preview = OWNER_OF(errand, struct preview, errand);
+    ev_timer_stop(EV_DEFAULT, &preview->disk_watch);
+    preview->dossier.outcome = outcome_copy(outcome, &preview->arena);
+    if (outcome->error && errand->run.overlay_refusal[0]) {
+        on_overlay_failure(preview, errand->run.overlay_refusal);
+    } else if (outcome->error == ERR_OUTCOME_UNKNOWN) {
+        end_in_failure(preview, ERR_OVERLOADED,
+                       "the dry run was cut short, and touched nothing real; try again");
+    } else if (outcome->error) {
+        preview->done(preview->owner);
+    } else {
+        preview->dossier.result = buffer_slice(&errand->result);
+        if (preview->tool->preview)
+            end_unpredicted(preview, "The output is that of the tool's own preview command.");
+        else
+            capture(preview);
+    }
+}
+
+/* An overlay has no quota, and shares its disk with the audit trail. Others write there too, so
+ * this only stops a runaway; the capture measures exactly. */
+static void on_disk_watch(struct ev_loop *loop, ev_timer *timer, int events UNUSED) {
+    struct preview *preview = OWNER_OF(timer, struct preview, disk_watch);
+    uint64_t left = folders_free_bytes();
+    if (preview->errand.run.stage != RUN_RUNNING)
+        preview->free_bytes_before = left;
+    uint64_t used = preview->free_bytes_before - MIN(left, preview->free_bytes_before);
+    if (used <= MAX(2 * preview->room, MiB(256)) && (left >= LEAST_FREE_BYTES || used < MiB(1)))
+        return;
+    ev_timer_stop(loop, timer);
+    drop_errand(&preview->errand);
+    end_in_failure(preview, ERR_TOO_LARGE,
+                   "the dry run wrote more than can be staged, and was stopped; see "
+                   "approval.max_staged_bytes, and the free space in the state folder");
+}
+
+void preview_start(struct preview **made, const struct call *call,
+                   const struct prepared_call *prepared, const char *id, void (*done)(void *owner),
+                   void *owner) {
+    struct preview *preview = *made = allocate(sizeof *preview);
+    *preview = (struct preview){ .dossier = { prepared->arguments, .outcome.log = "" },
+                                 .is_staged = call->tool->declared->apply == APPLY_STAGED,
+                                 .registry = registry_hold(call->registry),
+                                 .tool = call->tool,
+                                 .words = prepared->words,
+                                 .is_for_approval = id != NULL,
+                                 .room = upkeep_room_to_stage(call->registry->config),
+                                 .free_bytes_before = folders_free_bytes(),
+                                 .done = done,
+                                 .owner = owner };
+    if (id)
+        snprintf(preview->id, sizeof preview->id, "%s", id);
+    else
+        crypto_random_hex(preview->id, sizeof preview->id);
+
+    struct error err = { ERR_OVERLOADED, .message = "too many dry runs are under way; try again" };
+    if (++under_way > MAX_PREVIEWS_UNDER_WAY || !folder_make(preview->id, &err)) {
+        end_in_failure(preview, err.code, err.message);
+        return;
+    }
+    scoped(memory) char *folder = folder_path(preview->id);
+    struct run_order order = run_order_for(call);
+    order.tool = call->tool->preview ? call->tool->preview : call->tool;
+    order.rehearsal = arena_copy(&preview->arena, slice_of(folder));
+    ev_timer_init(&preview->disk_watch, on_disk_watch, DISK_WATCH_S, DISK_WATCH_S);
+    ev_timer_start(EV_DEFAULT, &preview->disk_watch);
+    errand_start(&preview->errand, order, prepared->arguments, on_rehearsed);
+}

@@ -1,0 +1,124 @@
+#include "supervisor/approvals/upkeep.h"
+
+#include "supervisor/approvals/approval.h"
+#include "supervisor/approvals/folder.h"
+#include "supervisor/approvals/grants.h"
+#include "supervisor/clock.h"
+#include "supervisor/registry/registry.h"
+
+#include <inttypes.h>
+
+#define EVERY_S 1.0
+#define CLOSED_KEPT_MS (24 * 3600 * 1000ULL)
+#define MAX_CLOSED_KEPT 1000
+
+static ev_timer timer;
+static bool may_run;
+
+static bool is_open(const struct approval *approval) {
+    enum approval_state state = approval_state(approval);
+    return state <= APPROVAL_APPROVED || state == APPROVAL_RUNNING;
+}
+
+bool upkeep_has_room_for(const char *caller_id, const struct config *config, struct error *err) {
+    uint64_t all = 0, own = 0;
+    EACH_APPROVAL(approval) {
+        all += is_open(approval);
+        own += is_open(approval) && strcmp(approval->facts.bound.caller_id, caller_id) == 0;
+    }
+    if (own >= config->approval.max_pending_per_caller)
+        return fail(err, ERR_OVERLOADED,
+                    "this caller has %" PRIu64 " calls awaiting approval or their repeat; no more "
+                    "are taken until one is settled",
+                    own);
+    if (all >= config->approval.max_pending)
+        return fail(err, ERR_OVERLOADED,
+                    "%" PRIu64 " calls await approval; no more are taken until one is settled",
+                    all);
+    return true;
+}
+
+uint64_t upkeep_room_to_stage(const struct config *config) {
+    uint64_t room = config->approval.max_staged_bytes;
+    EACH_APPROVAL(approval)
+        if (is_open(approval))
+            room -= MIN(room, approval->facts.staged_bytes);
+    return room;
+}
+
+/* What the closed ones hold. The oldest give way first. */
+struct holdings {
+    uint64_t count, undo_bytes;
+};
+
+static uint64_t bytes_kept_for_undo(const struct approval *approval) {
+    return approval_can_be_undone(approval) ? approval->facts.undo_bytes : 0;
+}
+
+static bool is_due_for_removal(const struct approval *approval, const struct holdings *held) {
+    const struct approval_facts *facts = &approval->facts;
+    uint64_t now = clock_unix_ms();
+    if (facts->state == APPROVAL_DENIED && now < facts->expires_ms)
+        return false;
+    uint64_t closed = facts->ended_ms ? facts->ended_ms : facts->expires_ms;
+    return held->count > MAX_CLOSED_KEPT ||
+           now > MAX(closed + CLOSED_KEPT_MS, facts->undo_until_ms);
+}
+
+static void tend_closed(struct approval *approval, struct holdings *held) {
+    struct approval_facts facts = approval->facts;
+    uint64_t kept = bytes_kept_for_undo(approval);
+    if (approval_state(approval) != facts.state) {
+        facts.state = APPROVAL_EXPIRED;
+        approval_record("approval.expired", approval, &facts);
+        approval_store(approval, &facts, NULL, NULL);
+    } else if (is_due_for_removal(approval, held)) {
+        held->count--;
+        held->undo_bytes -= MIN(kept, held->undo_bytes);
+        approval_store(approval, NULL, NULL, NULL);
+    } else if (kept > 0 && held->undo_bytes > registry_current()->config->approval.max_undo_bytes) {
+        held->undo_bytes -= kept;
+        facts.undo_until_ms = 0;
+        approval_record("approval.undo_given_up", approval, &facts);
+        approval_store(approval, &facts, NULL, NULL);
+    }
+}
+
+static bool needs_its_work(const struct approval *approval) {
+    return is_open(approval) ? approval->facts.is_staged && approval->facts.has_changes
+                             : approval_can_be_undone(approval);
+}
+
+static void on_due(struct ev_loop *loop, ev_timer *watcher, int events UNUSED) {
+    struct holdings held = { 0 };
+    bool is_changing = false;
+    EACH_APPROVAL(approval) {
+        held.count += !is_open(approval);
+        held.undo_bytes += bytes_kept_for_undo(approval);
+        is_changing |= approval->is_busy && !is_open(approval);
+    }
+    EACH_APPROVAL(approval) {
+        /* One that is already on its way out would be counted again. */
+        if (!approval->is_busy && !is_open(approval))
+            tend_closed(approval, is_changing ? &(struct holdings){ 0 } : &held);
+        if (!approval->is_busy && !approval->work_is_discarded && !needs_its_work(approval)) {
+            approval->work_is_discarded = true;
+            folder_discard_work(approval->id);
+        }
+    }
+    grants_remove_lapsed();
+    if (!approvals_next(NULL) && !grants_next(NULL))
+        ev_timer_stop(loop, watcher);
+}
+
+void upkeep_soon(void) {
+    ev_timer_stop(EV_DEFAULT, &timer);
+    ev_timer_init(&timer, on_due, 0, EVERY_S);
+    if (may_run)
+        ev_timer_start(EV_DEFAULT, &timer);
+}
+
+void upkeep_set_running(bool is_running) {
+    may_run = is_running;
+    upkeep_soon();
+}

@@ -1,0 +1,46 @@
+#include "supervisor/registry/identity.h"
+
+#include "common/json/write.h"
+
+/* With its size, so that no two lists of parts run together alike. */
+static void add_part(struct buffer *out, struct slice bytes) {
+    buffer_format(out, "%zu:", bytes.size);
+    buffer_add(out, bytes);
+}
+
+static void add_paths(struct buffer *out, const struct policy_paths *paths) {
+    buffer_format(out, "%zu paths", paths->count);
+    for (size_t i = 0; i < paths->count; i++)
+        add_part(out, slice_of(paths->items[i].path));
+}
+
+static void add_values(struct buffer *out, const struct policy_values *values) {
+    buffer_format(out, "%zu values", values->count);
+    for (size_t i = 0; i < values->count; i++) {
+        add_part(out, slice_of(values->items[i].name));
+        add_part(out, values->items[i].value);
+    }
+}
+
+/* What the declaration's own text leaves to named policies, variables and relative paths. */
+static void add_resolved(struct buffer *out, const struct declaration *command) {
+    const struct policy *policy = &command->policy;
+    add_part(out, slice_of(command->program));
+    add_part(out, command->argv);
+    add_paths(out, &policy->read);
+    add_paths(out, &policy->write);
+    add_values(out, &policy->env);
+    add_values(out, &policy->files);
+    add_part(out, slice_of(policy->cwd));
+    add_part(out, slice_of(policy->user));
+    put_strings(out, "groups", policy->groups);
+}
+
+struct digest identity_of(const struct declaration *tool) {
+    scoped(buffer) struct buffer text = { 0 };
+    node_add_json(tool->source, &text);
+    add_resolved(&text, tool);
+    if (tool->hook)
+        add_resolved(&text, tool->hook);
+    return crypto_sha256(buffer_slice(&text));
+}
