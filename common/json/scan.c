@@ -11,6 +11,7 @@
 
 struct scanner {
     const char *start, *end;
+    unsigned deepest;
     struct buffer keys; /* a sort_item for each key of the objects that are open */
     struct buffer spare;
     struct error *err;
@@ -181,7 +182,7 @@ static inline const char *scan_value(struct scanner *scanner, const char *at, un
 
 static const char *scan_container(struct scanner *scanner, const char *at, unsigned depth) {
     _Static_assert(MAX_JSON_DEPTH == 128, "the message states the limit");
-    if (depth > MAX_JSON_DEPTH)
+    if (depth > scanner->deepest)
         return refuse_as(scanner, at, ERR_TOO_LARGE, "it is nested more than 128 levels deep");
     bool is_object = *at == '{';
     char closer = is_object ? '}' : ']';
@@ -201,13 +202,13 @@ static const char *scan_container(struct scanner *scanner, const char *at, unsig
     return NULL;
 }
 
-bool span_scan(struct slice text, struct slice *value, struct error *err) {
+static bool scan_text(struct slice text, unsigned deepest, struct slice *value, struct error *err) {
     if (text.size == 0)
         return fail(err, ERR_PARSE, "expected JSON, but the text is empty");
     if (text.size > UINT32_MAX)
         return fail(err, ERR_TOO_LARGE, "JSON may not be larger than 4 GiB");
 
-    struct scanner scanner = { .start = text.data, .end = text.data + text.size, .err = err };
+    struct scanner scanner = { text.data, text.data + text.size, deepest, .err = err };
     const char *first = lexical_skip_space(scanner.start, scanner.end);
     const char *after = scan_value(&scanner, first, 0);
     drop_buffer(&scanner.keys);
@@ -221,4 +222,12 @@ bool span_scan(struct slice text, struct slice *value, struct error *err) {
     }
     *value = (struct slice){ first, (size_t)(after - first) };
     return true;
+}
+
+bool span_scan(struct slice text, struct slice *value, struct error *err) {
+    return scan_text(text, MAX_JSON_DEPTH, value, err);
+}
+
+bool span_scan_envelope(struct slice text, struct slice *value, struct error *err) {
+    return scan_text(text, MAX_JSON_DEPTH + ENVELOPE_DEPTH, value, err);
 }

@@ -19,6 +19,10 @@ enum span_kind {
  * (ERR_PARSE), nested at most MAX_JSON_DEPTH deep (ERR_TOO_LARGE). The message gives the place.
  * `value` is the text without the white space around it. */
 MUST_USE bool span_scan(struct slice text, struct slice *value, struct error *err);
+/* The same, for what the supervisor has composed around arguments and output: ENVELOPE_DEPTH more
+ * levels are allowed. It splices in workers' bytes unread, so it is never trusted unscanned. */
+#define ENVELOPE_DEPTH 8
+MUST_USE bool span_scan_envelope(struct slice text, struct slice *value, struct error *err);
 
 /* The rest take only a scanned value, a part of one, or an absent span (data is NULL). */
 enum span_kind span_kind(struct slice value);
