@@ -96,6 +96,19 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(audit_query.caller, KiB(1)), F(audit_query.req_id, KiB(1))),
     RULE(AUDIT_RECORD,  ROLE_STORE,                           0, AUDIT_FIELDS),
     RULE(AUDIT_PAGE,    ROLE_STORE,                           0, F(number, INT64_MAX)),
+
+    RULE(STAGE_ORDER,   ROLE_SUPERVISOR,                      0,
+         F(stage_order.action, STAGE_ACTION_COUNT - 1), F(stage_order.began_ns, ANY_NUMBER),
+         F(stage_order.will_be_applied, 1), F(stage_order.max_staged_bytes, ANY_NUMBER),
+         F(stage_order.secrets, MAX_SECRETS_BYTES), F(stage_order.changes, MAC_BYTES),
+         F(stage_order.keeps_undo, 1)),
+    RULE(STAGE_REPORT,  ROLE_STAGE,                           0,
+         F(stage_report.error, ERR_COUNT - 1), F(stage_report.message, KiB(1)),
+         F(stage_report.is_applied, 1), F(stage_report.created, MAX_STAGED_CHANGES),
+         F(stage_report.modified, MAX_STAGED_CHANGES), F(stage_report.deleted, MAX_STAGED_CHANGES),
+         F(stage_report.staged_bytes, INT64_MAX), F(stage_report.undo_bytes, INT64_MAX),
+         F(stage_report.changes, MAC_BYTES), F(stage_report.outline, MAX_CHANGE_LIST_BYTES),
+         F(stage_report.detailed, MAX_CHANGE_LIST_BYTES), F(stage_report.notes, MAX_DETAIL_BYTES)),
 };
 // clang-format on
 

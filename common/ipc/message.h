@@ -71,6 +71,10 @@ enum message_type {
     MSG_AUDIT_RECORD,
     MSG_AUDIT_PAGE,
 
+    /* A stage worker gets one order, and answers it unless the real files need recovery. */
+    MSG_STAGE_ORDER,
+    MSG_STAGE_REPORT,
+
     MSG_COUNT
 };
 
@@ -305,6 +309,36 @@ struct message_audit_query {
     const char *tool, *caller, *req_id; /* "" matches all */
 };
 
+enum stage_action {
+    STAGE_CAPTURE, /* work out what the rehearsal changed, and what that depends on */
+    STAGE_APPLY,   /* all of it or none; ERR_APPROVAL_STALE if anything it touches has changed */
+    STAGE_UNDO,    /* likewise */
+    STAGE_RECOVER, /* finish or take back an act that was cut short; harmless after any other */
+    STAGE_DISCARD, /* empty work/, and remove it */
+    STAGE_ACTION_COUNT
+};
+
+#define MAX_STAGED_CHANGES 50000
+#define MAX_CHANGE_LIST_BYTES MiB(12)
+
+/* supervisor/stage/job.h explains the fields of these two. */
+struct message_stage_order {
+    uint64_t action;
+    uint64_t began_ns, will_be_applied, max_staged_bytes;
+    struct slice secrets;
+    struct slice changes;
+    uint64_t keeps_undo;
+};
+
+struct message_stage_report {
+    uint64_t error;
+    const char *message;
+    uint64_t is_applied;
+    uint64_t created, modified, deleted, staged_bytes, undo_bytes;
+    struct slice changes, outline, detailed;
+    const char *notes;
+};
+
 struct message {
     enum message_type type;
     uint64_t id; /* of the call, generation or store operation */
@@ -330,6 +364,8 @@ struct message {
         struct row row;
         struct audit_entry audit; /* MSG_STORE_READY: the last one, without `json`, or number 0 */
         struct message_audit_query audit_query;
+        struct message_stage_order stage_order;
+        struct message_stage_report stage_report;
     };
 };
 

@@ -4,17 +4,6 @@
 #pragma once
 #include "supervisor/crypto.h"
 
-enum stage_action {
-    STAGE_CAPTURE, /* work out what the rehearsal changed, and what that depends on */
-    STAGE_APPLY,   /* all of it or none; ERR_APPROVAL_STALE if anything it touches has changed */
-    STAGE_UNDO,    /* likewise */
-    STAGE_RECOVER, /* finish or take back an act that was cut short; harmless after any other */
-    STAGE_DISCARD, /* empty work/, and remove it */
-    STAGE_ACTION_COUNT
-};
-
-#define MAX_STAGED_CHANGES 50000
-
 struct stage_order {
     enum stage_action action;
     const char *folder;
@@ -47,7 +36,8 @@ struct stage_report {
 };
 
 /* `done` runs once, from the loop, and borrows the report. If a worker dies while it applies or
- * undoes, others recover until one has, and only then is the true outcome reported. */
+ * undoes, others recover until one has, and only then is the true outcome reported. If none
+ * can for about a minute, that is ERR_OUTCOME_UNKNOWN, and the real files may be half changed. */
 void stage_job_start(const struct stage_order *order,
                      void (*done)(void *owner, const struct stage_report *report), void *owner);
 size_t stage_jobs_count(void);
