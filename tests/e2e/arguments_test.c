@@ -48,3 +48,14 @@ Test(arguments, a_misspelt_restriction_is_a_fault_on_its_line) {
     assert_contains(run.err, "t.yaml:7: ");
     assert_contains(run.err, "did you mean 'maxLength'?");
 }
+
+Test(arguments, a_call_is_refused_rather_than_run_without_its_defaults) {
+    serve_cat(format("  properties: {rows: {items: {properties: {a: {default: x%02000d}}}}}\n", 0));
+    scoped(buffer) struct buffer rows = { 0 };
+    for (int i = 0; i < 10000; i++)
+        buffer_add_text(&rows, "{},");
+
+    assert_contains(
+        assert_error(call("t", format("{\"rows\":[%s{}]}", buffer_text(&rows))), "TooLarge"),
+        "defaults");
+}

@@ -270,7 +270,7 @@ Test(schema_check, a_jumbled_schema_gets_faults_or_else_gives_reasons_and_fills_
             const char *value = jumble(&seed, 2);
             refusals += !accepts(json, value);
             scoped(buffer) struct buffer filled = { 0 };
-            if (schema_fill_defaults(schema, quoted(value), &filled))
+            if (schema_fill(schema, quoted(value), &filled) == SCHEMA_FILLED)
                 scanned(buffer_text(&filled));
         }
     }

@@ -7,7 +7,7 @@
 static const char *filled(const char *schema_json, const char *value) {
     scoped(schema) struct schema *schema = compiled(schema_json);
     scoped(buffer) struct buffer out = { 0 };
-    bool changed = schema_fill_defaults(schema, quoted(value), &out);
+    bool changed = schema_fill(schema, quoted(value), &out) == SCHEMA_FILLED;
     cr_assert_eq(changed, out.size > 0);
     return changed ? scanned(format("%s", buffer_text(&out))).data : NULL;
 }

@@ -116,7 +116,11 @@ bool exec_input_build(const struct exec_tool *tool, struct slice request, struct
         return refuse("$", "must be an object, with a member for each argument", errors, err);
 
     scoped(buffer) struct buffer filled = { 0 };
-    if (schema_fill_defaults(tool->input_schema, arguments, &filled))
+    enum schema_filling filling = schema_fill(tool->input_schema, arguments, &filled);
+    if (filling == SCHEMA_TOO_MUCH_TO_FILL)
+        return fail(err, ERR_TOO_LARGE,
+                    "with their defaults filled in, the arguments would be too large; send fewer");
+    if (filling == SCHEMA_FILLED)
         arguments = buffer_slice(&filled);
     if (!schema_check(tool->input_schema, arguments, errors, err))
         return false;

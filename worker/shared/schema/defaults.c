@@ -225,10 +225,6 @@ enum schema_filling schema_fill(const struct schema *schema, struct slice value,
                                : SCHEMA_NOTHING_TO_FILL;
 }
 
-bool schema_fill_defaults(const struct schema *schema, struct slice value, struct buffer *out) {
-    return schema_fill(schema, value, out) == SCHEMA_FILLED;
-}
-
 /* The nearest default, unless the property's schema refuses it. */
 static struct value choose_preset(struct filler *filler, const struct node *property) {
     struct group group = group_for(filler, property);

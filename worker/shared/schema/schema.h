@@ -33,9 +33,8 @@ MUST_USE struct schema *schema_compile_with(struct slice json, const struct sche
                                             const char *pointer, struct buffer *faults);
 
 /* Adds `value` to `out` with absent properties' defaults spliced in, and every other byte as it
- * was. False, and nothing added, if there was nothing to fill. */
-bool schema_fill_defaults(const struct schema *schema, struct slice value, struct buffer *out);
-/* The same, but it tells when the defaults would add over 16 MiB, or take too long to find. */
+ * was. Nothing is added unless it gives SCHEMA_FILLED. Too much is over 16 MiB, or too long to
+ * find. */
 enum schema_filling {
     SCHEMA_NOTHING_TO_FILL,
     SCHEMA_FILLED,
