@@ -3,16 +3,14 @@
  *
  *   status       {version, pid, config, address, state_dir, uptime_s, mode ("root" or "rootless"),
  *                 limits, tools, generation, loaded_at, calls_in_flight, sandboxes, audit_records,
- *                 healthy, workers: [{name, pid, state, restarts}], faults: ["file:line: ..."],
- *                 warnings: [...]}
- *   reload       {tools, generation, warnings}; a failure has a line for each fault in `log`
- *   tool.list    {tools: [{name, alias, status, source, version, required_scope, read_only, tags,
- *                 description, file}]}; disabled tools and those that cannot start too
- *   tool.show    `name`: one of those, with command, timeout_ms, max_concurrent_tasks,
- *                 problem (or null), digest, definition, and sandbox (see plan_describe)
- *   key.create   `name`, `scopes`, `groups`, `tools`, `expires_ms`: a key as below, with `key`
- *   key.list     {keys: [{name, scopes, groups, tools, created_at, expires_at (or null),
- *                 state ("active", "expired" or "revoked")}]}
+ *                 healthy, trouble (or null), workers: [{name, pid, state, restarts}], faults:
+ * ["file:line: ..."], warnings: [...]} reload       {tools, generation, warnings}; a failure has a
+ * line for each fault in `log` tool.list    {tools: [{name, alias, status, source, version,
+ * required_scope, read_only, tags, description, file}]}; disabled tools and those that cannot start
+ * too tool.show    `name`: one of those, with command, timeout_ms, max_concurrent_tasks, problem
+ * (or null), digest, definition, and sandbox (see plan_describe) key.create   `name`, `scopes`,
+ * `groups`, `tools`, `expires_ms`: a key as below, with `key` key.list     {keys: [{name, scopes,
+ * groups, tools, created_at, expires_at (or null), state ("active", "expired" or "revoked")}]}
  *   key.revoke   `name`: that key
  *   audit.list   `tool`, `caller`, `req_id`, `limit`: JSON Lines, newest first
  *   audit.export `tool`, `caller`, `req_id`: JSON Lines, oldest first

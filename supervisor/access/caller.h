@@ -22,7 +22,7 @@ struct caller *caller_new_administrator(const char *name);
 struct caller *caller_for_tests(void);
 struct caller *caller_without_key(void);
 struct caller *caller_hold(struct caller *caller);
-void drop_caller(struct caller **caller);
+void drop_caller(struct caller **pointer);
 
 /* `admin:` scopes count only `with_admin_scopes`. `err` may be NULL; it says what is missing. */
 bool caller_may_use(const struct caller *caller, const struct declaration *tool,

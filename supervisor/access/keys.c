@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #define MAX_KEYS 100000
-#define MAX_LIFETIME_MS (100 * 366 * 86400000ULL)
+#define MAX_LIFETIME_MS (86400000ULL * 366 * 100)
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.@-"
 
 static struct map by_name, by_digest;

@@ -25,7 +25,7 @@ struct lane {
 
 struct lane *lane_new(void);
 struct lane *lane_hold(struct lane *lane);
-void drop_lane(struct lane **lane);
+void drop_lane(struct lane **pointer);
 void lane_set_limit(struct lane *lane, size_t limit);
 void lanes_set_shared_limit(size_t limit);
 

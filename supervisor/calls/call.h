@@ -56,7 +56,7 @@ struct call {
     bool was_refused;
 };
 
-struct call *call_new(struct entrance *entrance, const struct message *open);
+struct call *call_new(struct entrance *entrance, const struct message *message);
 struct call *call_find(uint64_t id); /* NULL once it has been answered */
 bool call_has_existed(uint64_t id);
 size_t calls_count(void);

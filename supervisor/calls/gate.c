@@ -85,7 +85,8 @@ static bool limit_rate(struct call *call, struct error *err) {
             return false;
         bucket_take(bucket, shared, call->opened);
     }
-    return bucket_take(&call->caller->bucket, own, call->opened);
+    bucket_take(&call->caller->bucket, own, call->opened);
+    return true;
 }
 
 static bool has_room(const struct call *call, struct error *err) {

@@ -44,7 +44,7 @@ struct registry {
 MUST_USE struct registry *registry_load(struct config *config, struct faults *warnings,
                                         struct faults *faults);
 struct registry *registry_hold(struct registry *registry);
-void drop_registry(struct registry **registry);
+void drop_registry(struct registry **pointer);
 
 /* Takes the reference over. New calls are admitted under it from now on. */
 void registry_serve(struct registry *registry);

@@ -36,6 +36,8 @@ static struct digest mac_of(const struct row *row) {
 }
 
 void rows_on_row(const struct row *row) {
+    if (row->revision == 0) /* the store has no such row */
+        return;
     bool is_authentic = crypto_matches(mac_of(row), row->mac);
     if (!is_authentic)
         log_say(LEVEL_ERROR,

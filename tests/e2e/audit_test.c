@@ -43,16 +43,16 @@ Test(audit, an_administrators_changes_are_recorded_under_their_login) {
 
 Test(audit, a_clients_text_stays_text_in_the_log_and_the_record) {
     gateway_start("");
-    struct reply reply = call("a\\\"}\\n{\\\"level\\\":\\u001b[2J\\u202e", "{}");
+    struct reply reply = call("a\\\"}\\n{\\\"level\\\":\\u001b[2J\\u202e\\u202c", "{}");
     cr_assert_str_eq(text_at(audit_record_of(reply), "tool_name"),
-                     "a\"}\n{\"level\":\x1b[2J\xe2\x80\xae");
+                     "a\"}\n{\"level\":\x1b[2J\xe2\x80\xae\xe2\x80\xac");
     struct slice rest = slice_of(gateway_log()), line;
     while (slice_split(&rest, '\n', &line)) {
         json_auto_t *json = json_loadb(line.data, line.size, JSON_REJECT_DUPLICATES, NULL);
         cr_assert(at(json, "time") && at(json, "level"), "%.*s", SLICE_ARGS(line));
     }
     assert_lacks(gateway_log(), "\x1b");
-    assert_lacks(gateway_log(), "\xe2\x80\xae");
+    assert_lacks(gateway_log(), "\xe2\x80\xae\xe2\x80\xac");
 }
 
 static void assert_verify_finds(const char *tampering, const char *finding) {

@@ -45,8 +45,8 @@ Test(json_write, any_bytes_become_a_string_that_jansson_reads_back) {
 
 Test(text, what_could_drive_a_terminal_is_shown_as_escapes) {
     scoped(buffer) struct buffer out = { 0 };
-    text_add_printable(&out, SLICE("é\x1b[2J\n\xe2\x80\xae\xff"));
-    cr_assert_str_eq(buffer_text(&out), "é\\x1b[2J\\n\\u202e\\xff");
+    text_add_printable(&out, SLICE("é\x1b[2J\n\xe2\x80\xae\xe2\x80\xac\xff"));
+    cr_assert_str_eq(buffer_text(&out), "é\\x1b[2J\\n\\u202e\\u202c\\xff");
 }
 
 Test(text, a_slip_gets_a_hint_and_a_stranger_does_not) {
