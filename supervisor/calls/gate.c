@@ -110,7 +110,7 @@ void gate_admit(struct call *call, const struct message_open *open) {
     call->method = route->method;
     call->is_audited = route->method != NULL;
 
-    struct error err;
+    struct error err = { ERR_INTERNAL, .message = "" };
     if (authenticate(call, open, &err) && authorise(call, &err) && limit_rate(call, &err) &&
         can_route(call, &err))
         call_start(call, route->service);
