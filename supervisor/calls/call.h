@@ -60,7 +60,7 @@ struct call {
     bool was_refused;
 };
 
-struct call *call_new(struct entrance *entrance, const struct message *open);
+struct call *call_new(struct entrance *entrance, const struct message *message);
 size_t calls_count(void);
 size_t calls_request_bytes(void); /* of those that are running */
 

@@ -88,7 +88,8 @@ static bool limit_rate(struct call *call, struct error *err) {
             return false;
         bucket_take(bucket, shared, call->opened);
     }
-    return bucket_take(&call->caller->bucket, own, call->opened);
+    bucket_take(&call->caller->bucket, own, call->opened);
+    return true;
 }
 
 static bool has_room(const struct call *call, struct error *err) {
@@ -125,7 +126,7 @@ void gate_admit(struct call *call, const struct message_open *open) {
     if (call->entry == ENTRY_MCP)
         call->wait_ms = call->registry->config->approval.wait_ms;
 
-    struct error err;
+    struct error err = { ERR_INTERNAL, .message = "" };
     if (authenticate(call, open, &err) && authorise(call, &err) && limit_rate(call, &err) &&
         can_route(call, &err))
         call_start(call, service_for(call));
