@@ -48,7 +48,7 @@ struct approval_facts {
     struct strings approvers;
     bool is_staged, has_changes, ran_before;
     const char *dossier, *changes, *outcome; /* digests of what its folder holds */
-    uint64_t staged_bytes, undo_bytes, undo_ms;
+    uint64_t dossier_bytes, staged_bytes, undo_bytes, undo_ms;
     uint64_t created_ms, expires_ms, decided_ms, ended_ms, undo_until_ms;
     const char *decided_by, *reason, *undone_by;
     const char *error_code, *message; /* of a failed effect */

@@ -70,6 +70,7 @@ static void on_ran(struct errand *errand, const struct outcome *outcome) {
     struct approval *approval = effect->approval;
     struct approval_facts facts = closing_facts(approval, outcome->error, outcome->message);
     struct dossier recorded = { .outcome = *outcome, .result = buffer_slice(&errand->result) };
+    facts.dossier_bytes += dossier_size(&recorded);
     char digest[DIGEST_HEX_SIZE];
     struct error err;
     if (folder_write(approval->id, "outcome", &recorded, digest, &err))

@@ -22,6 +22,11 @@ static const struct field layout[] = {
 
 static char *staged;
 
+uint64_t dossier_size(const struct dossier *dossier) {
+    return dossier->arguments.size + dossier->outline.size + dossier->detailed.size +
+           dossier->result.size;
+}
+
 bool folders_open(const char *state_dir, struct error *err) {
     staged = text_format("%s/staged", state_dir);
     return directory_make(AT_FDCWD, staged, 0700) ||

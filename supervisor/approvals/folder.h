@@ -15,6 +15,8 @@ struct dossier {
     struct slice result;
 };
 
+uint64_t dossier_size(const struct dossier *dossier);
+
 MUST_USE bool folders_open(const char *state_dir, struct error *err);
 /* Removes those that no approval owns: what a crash left of dry runs. */
 void folders_sweep(void);

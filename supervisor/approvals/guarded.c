@@ -89,7 +89,8 @@ static bool write_dossier(struct guard *guard, char digest[DIGEST_HEX_SIZE]) {
                          .message =
                              "the changes that await approval fill approval.max_staged_bytes; "
                              "try again when some have been decided" };
-    if (preview->staged_bytes <= upkeep_room_to_stage(call_of(guard)->registry->config) &&
+    if (preview->staged_bytes + dossier_size(&preview->dossier) <=
+            upkeep_room_to_stage(call_of(guard)->registry->config) &&
         folder_write(preview->id, "dossier", &preview->dossier, digest, &err))
         return true;
     call_fail(call_of(guard), err.code, "%s", err.message);
@@ -118,6 +119,7 @@ static void store_request(struct scrutiny *scrutiny) {
     facts.dossier = digest;
     facts.changes = preview->changes;
     facts.staged_bytes = approval->facts.staged_bytes = preview->staged_bytes;
+    facts.dossier_bytes = approval->facts.dossier_bytes = dossier_size(&preview->dossier);
     facts.undo_bytes = preview->undo_bytes;
     facts.undo_ms = preview->undo_ms;
     facts.expires_ms = clock_unix_ms() + call->registry->config->approval.expires_ms;
@@ -308,6 +310,8 @@ static void follow(struct guard *guard, struct approval *approval) {
 static void look(struct guard *guard) {
     struct call *call = call_of(guard);
     approval_unwatch(&guard->watch);
+    call->approval_id = guard->followed;
+    call->decided_by = NULL;
     struct approval *approval =
         guard->followed[0] ? approval_find(guard->followed) : find_standing(guard);
     if (approval && is_same_call(&approval->facts.bound, &guard->bound))

@@ -95,8 +95,10 @@ static void compose(struct buffer *out, const struct preview *preview, struct sl
         put_string(out, NULL, note);
     buffer_add_byte(out, ']');
     put_undo(out, preview);
-    if (is_detailed && preview->dossier.result.size > 0)
+    if (is_detailed && preview->dossier.result.size > 0) {
         put_json(out, "output", preview->dossier.result);
+        put_text(out, "output_summary", preview->dossier.outcome.message);
+    }
     buffer_add_byte(out, '}');
 }
 

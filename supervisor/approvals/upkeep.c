@@ -11,6 +11,7 @@
 #define EVERY_S 1.0
 #define CLOSED_KEPT_MS (24 * 3600 * 1000ULL)
 #define MAX_CLOSED_KEPT 1000
+#define MAX_CLOSED_DOSSIER_BYTES MiB(1024)
 
 static ev_timer timer;
 static bool may_run;
@@ -42,13 +43,13 @@ uint64_t upkeep_room_to_stage(const struct config *config) {
     uint64_t room = config->approval.max_staged_bytes;
     EACH_APPROVAL(approval)
         if (is_open(approval))
-            room -= MIN(room, approval->facts.staged_bytes);
+            room -= MIN(room, approval->facts.staged_bytes + approval->facts.dossier_bytes);
     return room;
 }
 
 /* What the closed ones hold. The oldest give way first. */
 struct holdings {
-    uint64_t count, undo_bytes;
+    uint64_t count, dossier_bytes, undo_bytes;
 };
 
 static uint64_t bytes_kept_for_undo(const struct approval *approval) {
@@ -61,7 +62,7 @@ static bool is_due_for_removal(const struct approval *approval, const struct hol
     if (facts->state == APPROVAL_DENIED && now < facts->expires_ms)
         return false;
     uint64_t closed = facts->ended_ms ? facts->ended_ms : facts->expires_ms;
-    return held->count > MAX_CLOSED_KEPT ||
+    return held->count > MAX_CLOSED_KEPT || held->dossier_bytes > MAX_CLOSED_DOSSIER_BYTES ||
            now > MAX(closed + CLOSED_KEPT_MS, facts->undo_until_ms);
 }
 
@@ -73,7 +74,8 @@ static void tend_closed(struct approval *approval, struct holdings *held) {
         approval_record("approval.expired", approval, &facts);
         approval_store(approval, &facts, NULL, NULL);
     } else if (is_due_for_removal(approval, held)) {
-        held->count--;
+        held->count -= MIN(1, held->count);
+        held->dossier_bytes -= MIN(facts.dossier_bytes, held->dossier_bytes);
         held->undo_bytes -= MIN(kept, held->undo_bytes);
         approval_store(approval, NULL, NULL, NULL);
     } else if (kept > 0 && held->undo_bytes > registry_current()->config->approval.max_undo_bytes) {
@@ -94,6 +96,7 @@ static void on_due(struct ev_loop *loop, ev_timer *watcher, int events UNUSED) {
     bool is_changing = false;
     EACH_APPROVAL(approval) {
         held.count += !is_open(approval);
+        held.dossier_bytes += is_open(approval) ? 0 : approval->facts.dossier_bytes;
         held.undo_bytes += bytes_kept_for_undo(approval);
         is_changing |= approval->is_busy && !is_open(approval);
     }
