@@ -16,6 +16,10 @@ void drop_arena(struct arena *arena);
     ((items) = arena_make_room((arena), (items), (count), sizeof *(items)), &(items)[(count)++])
 void *arena_make_room(struct arena *arena, void *items, size_t count, size_t item_size);
 
+static inline struct slice arena_keep(struct arena *arena, struct slice bytes) {
+    return (struct slice){ arena_copy(arena, bytes), bytes.size };
+}
+
 static inline void strings_add(struct strings *strings, struct arena *arena, const char *text) {
     *ARENA_PUSH(arena, strings->items, strings->count) = text;
 }

@@ -13,6 +13,8 @@ MUST_USE bool argv_compile(const struct node *command, const struct node *parame
 void argv_describe(struct slice template, struct buffer *json);
 /* The words before the first one that holds a placeholder or depends on a condition. */
 struct strings argv_literals(struct slice template, struct arena *arena);
+/* Of `program` and those words, the absolute paths that are run as a program or a script. */
+struct strings argv_code_files(const char *program, struct slice template, struct arena *arena);
 
 enum argv_use {
     ARGV_ONE,       /* takes one item, or none if the argument is absent */

@@ -1,4 +1,5 @@
 #include "common/argv/piece.h"
+#include "common/argv/reader.h"
 #include "common/json/write.h"
 
 static void describe_until_group_end(struct slice *rest, struct buffer *json) {
@@ -37,4 +38,16 @@ struct strings argv_literals(struct slice template, struct arena *arena) {
         }
     }
     return words;
+}
+
+struct strings argv_code_files(const char *program, struct slice template, struct arena *arena) {
+    struct strings words = argv_literals(template, arena), files = { 0 };
+    struct argv_reader reader = argv_reader_start();
+    for (size_t i = 0; i <= words.count; i++) {
+        const char *word = i == 0 ? program : words.items[i - 1];
+        enum argv_place place = argv_reader_step(&reader, word, false).place;
+        if (word[0] == '/' && (place == PLACE_PROGRAM || place == PLACE_SCRIPT_FILE))
+            strings_add(&files, arena, word);
+    }
+    return files;
 }
