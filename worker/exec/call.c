@@ -3,6 +3,7 @@
 #include "common/ipc/flow.h"
 #include "common/json/write.h"
 #include "common/map.h"
+#include "worker/exec/hook.h"
 #include "worker/exec/input.h"
 #include "worker/exec/pipe.h"
 #include "worker/exec/remarks.h"
@@ -39,6 +40,7 @@ struct call {
     struct buffer request, input, output, errors, progress_line, log;
     size_t input_written, bytes_read;
     struct result result;
+    struct buffer reason; /* for a hook's verdict */
 };
 
 static struct map calls;
@@ -60,6 +62,7 @@ static void call_free(struct call *call) {
     drop_buffer(&call->progress_line);
     drop_buffer(&call->log);
     drop_result(&call->result);
+    drop_buffer(&call->reason);
     free(call);
 }
 
@@ -158,19 +161,43 @@ static void run_when_ready(struct call *call) {
         watch_pipes(call);
 }
 
+static void send_result(struct call *call) {
+    const char *message = call->reason.size ? buffer_text(&call->reason) : call->result.summary;
+    if (outflow_send(&call->outflow, supervisor, call->id, call->result.data))
+        call_end(call, ERR_NONE, message, buffer_slice(&call->result.detail));
+}
+
+static void start_sending(struct call *call) {
+    call->state = SENDING;
+    close_pipes(call);
+    send_result(call);
+}
+
+static void end_as_refused(struct call *call, struct slice errors, const struct error *err) {
+    scoped(buffer) struct buffer detail = { 0 };
+    if (errors.size > 0 && errors.size < MAX_DETAIL_BYTES - KiB(1))
+        buffer_format(&detail, "{\"errors\":%.*s}", SLICE_ARGS(errors));
+    call_end(call, err->code, err->message, buffer_slice(&detail));
+}
+
 static void check_arguments(struct call *call, struct slice request) {
     struct error err;
     scoped(buffer) struct buffer errors = { 0 };
-    if (exec_input_build(call->tool, request, &call->input, &errors, &err)) {
-        drop_buffer(&call->request);
-        call->state = CHECKED;
-        run_when_ready(call);
+    bool only_prepares = call->start.only_prepares;
+    if (only_prepares
+            ? !exec_input_prepare(call->tool, request, &call->result.storage, &errors, &err)
+            : !exec_input_build(call->tool, request, &call->input, &errors, &err)) {
+        end_as_refused(call, buffer_slice(&errors), &err);
         return;
     }
-    scoped(buffer) struct buffer detail = { 0 };
-    if (errors.size > 0 && errors.size < MAX_DETAIL_BYTES - KiB(1))
-        buffer_format(&detail, "{\"errors\":%s}", buffer_text(&errors));
-    call_end(call, err.code, err.message, buffer_slice(&detail));
+    drop_buffer(&call->request);
+    if (only_prepares) {
+        call->result.data = buffer_slice(&call->result.storage);
+        start_sending(call);
+    } else {
+        call->state = CHECKED;
+        run_when_ready(call);
+    }
 }
 
 static bool on_start(uint64_t id, const struct message_start *start, struct error *err) {
@@ -209,11 +236,6 @@ static void on_sandbox(struct call *call, struct message *message) {
     run_when_ready(call);
 }
 
-static void send_result(struct call *call) {
-    if (outflow_send(&call->outflow, supervisor, call->id, call->result.data))
-        call_end(call, ERR_NONE, call->result.summary, buffer_slice(&call->result.detail));
-}
-
 /* Nobody writes any more, so a short read has emptied the pipe. */
 static bool read_rest(struct call *call, size_t pipe, struct error *err) {
     struct slice bytes;
@@ -248,13 +270,23 @@ static void end_with_result(struct call *call) {
     struct result_rules rules = { call->tool->output, call->tool->output_schema, &call->mask,
                                   call->start.max_result_bytes };
     struct error err;
-    if (!result_shape(buffer_slice(&call->output), &rules, &call->result, &err)) {
+    if (result_shape(buffer_slice(&call->output), &rules, &call->result, &err))
+        start_sending(call);
+    else
+        call_fail(call, &err);
+}
+
+static void end_with_verdict(struct call *call) {
+    enum verdict verdict;
+    struct error err;
+    if (!hook_read_verdict(buffer_slice(&call->output), &call->mask, &verdict, &call->reason,
+                           &err)) {
         call_fail(call, &err);
         return;
     }
-    call->state = SENDING;
-    close_pipes(call);
-    send_result(call);
+    buffer_add_byte(&call->result.storage, (char)verdict);
+    call->result.data = buffer_slice(&call->result.storage);
+    start_sending(call);
 }
 
 static void on_sandbox_ended(struct call *call, const struct message_sandbox_ended *ending) {
@@ -263,6 +295,8 @@ static void on_sandbox_ended(struct call *call, const struct message_sandbox_end
         call_fail(call, &err);
     else if (ending->signal || !call->tool->is_ok_status[ending->exit_status])
         end_as_failed(call, ending);
+    else if (call->tool->output == OUTPUT_VERDICT)
+        end_with_verdict(call);
     else
         end_with_result(call);
 }

@@ -3,6 +3,7 @@
 #include "common/argv.h"
 #include "common/json/scan.h"
 #include "common/json/write.h"
+#include "worker/shared/canonical.h"
 
 #include <ctype.h>
 
@@ -107,23 +108,80 @@ static void add_standard_input(const struct exec_tool *tool, struct slice argume
     }
 }
 
+/* `arguments` lies in `request` or in `filled`. */
+static bool check_arguments(const struct exec_tool *tool, struct slice request,
+                            struct buffer *filled, struct slice *arguments, struct buffer *errors,
+                            struct error *err) {
+    if (tool->output == OUTPUT_VERDICT) /* a hook's input wraps arguments that were checked */
+        return span_scan_envelope(request, arguments, err);
+    *arguments = SLICE("{}");
+    if (request.size > 0 && !span_scan(request, arguments, err))
+        return false;
+    if (span_kind(*arguments) != SPAN_OBJECT)
+        return refuse("$", "must be an object, with a member for each argument", errors, err);
+    if (schema_fill_defaults(tool->input_schema, *arguments, filled))
+        *arguments = buffer_slice(filled);
+    return schema_check(tool->input_schema, *arguments, errors, err);
+}
+
 bool exec_input_build(const struct exec_tool *tool, struct slice request, struct buffer *input,
                       struct buffer *errors, struct error *err) {
-    struct slice arguments = SLICE("{}");
-    if (request.size > 0 && !span_scan(request, &arguments, err))
-        return false;
-    if (span_kind(arguments) != SPAN_OBJECT)
-        return refuse("$", "must be an object, with a member for each argument", errors, err);
-
     scoped(buffer) struct buffer filled = { 0 };
-    if (schema_fill_defaults(tool->input_schema, arguments, &filled))
-        arguments = buffer_slice(&filled);
-    if (!schema_check(tool->input_schema, arguments, errors, err))
-        return false;
-
+    struct slice arguments;
     struct argv_refusal refusal;
+    if (!check_arguments(tool, request, &filled, &arguments, errors, err))
+        return false;
     if (!add_command_line(buffer_slice(&tool->argv), arguments, input, &refusal))
         return refuse_value(&refusal, arguments, errors, err);
     add_standard_input(tool, arguments, input);
+    return true;
+}
+
+static bool describe_words(struct slice template, struct slice arguments, struct buffer *json,
+                           struct argv_refusal *refusal) {
+    scoped(buffer) struct buffer values = { 0 };
+    scoped(buffer) struct buffer words = { 0 };
+    if (!add_values(template, arguments, &values, refusal) ||
+        !argv_try_fill(template, buffer_slice(&values), &words, refusal))
+        return false;
+    buffer_add_byte(json, '[');
+    for (struct slice rest = buffer_slice(&words), word; slice_split(&rest, '\0', &word);)
+        put_string(json, NULL, word);
+    buffer_add_byte(json, ']');
+    return true;
+}
+
+/* What is approved is checked once more when it runs, and must come out of that as it went in. */
+static bool is_final(const struct exec_tool *tool, struct slice arguments, struct error *err) {
+    scoped(buffer) struct buffer again = { 0 };
+    if (arguments.size > MAX_MESSAGE_BYTES)
+        return fail(err, ERR_TOO_LARGE, "with their defaults, the arguments are over 16 MiB");
+    if (!span_scan(arguments, &arguments, err))
+        return fail(err, err->code, "with their defaults, the arguments are refused: %s",
+                    err->message);
+    return schema_fill(tool->input_schema, arguments, &again) == SCHEMA_NOTHING_TO_FILL ||
+           fail(err, ERR_TOO_LARGE,
+                "the defaults of these arguments are too many, or contain themselves; give the "
+                "values that they stand for");
+}
+
+bool exec_input_prepare(const struct exec_tool *tool, struct slice request, struct buffer *record,
+                        struct buffer *errors, struct error *err) {
+    scoped(buffer) struct buffer filled = { 0 };
+    scoped(buffer) struct buffer words = { 0 };
+    scoped(buffer) struct buffer canonical = { 0 };
+    struct slice arguments;
+    struct argv_refusal refusal;
+    if (!check_arguments(tool, request, &filled, &arguments, errors, err))
+        return false;
+    if (!describe_words(buffer_slice(&tool->argv), arguments, &words, &refusal))
+        return refuse_value(&refusal, arguments, errors, err);
+    if (!is_final(tool, arguments, err))
+        return false;
+    canonical_add(arguments, &canonical);
+    record_write(
+        prepared_call_layout,
+        &(struct prepared_call){ arguments, buffer_slice(&canonical), buffer_slice(&words) },
+        record);
     return true;
 }
