@@ -1,5 +1,6 @@
 #include "common/settings/config.h"
 
+#include "common/ipc/message.h"
 #include "common/settings/types.h"
 
 #include <arpa/inet.h>
@@ -51,6 +52,8 @@ static bool parse_host(const struct setting_value *value, void *field) {
 }
 
 static const struct setting_type as_groups = { "map", .parse = parse_groups };
+static const struct setting_type as_notifier = { "program, list, or map",
+                                                 .parse = setting_keep_node };
 static const struct setting_type as_host = { "address", .parse = parse_host };
 
 #define KEY(field) SETTING_AT(struct config, #field, field)
@@ -75,6 +78,10 @@ static const struct setting rows[] = {
       .doc = "How long an idle connection stays open." },
     { KEY(http.max_connections), &as_integer, "10240", .least = 1, .most = 1000000,
       .doc = "Connections open at once." },
+    { KEY(admin.host), &as_host, "127.0.0.1", .doc = "The address on which people are served." },
+    { KEY(admin.port), &as_integer, .otherwise = "the next after `port`, or 0 if that is 0",
+      .most = 65535,
+      .doc = "Serves `list_approvals` and `decide_approval`. 0 lets the kernel choose." },
     { KEY(admin.group), &as_word,
       .doc = "A Unix group that may use the admin socket, as root and the gateway's user may." },
     { KEY(log.level), &as_choice, "info", .choices = "debug info warn error",
@@ -99,6 +106,23 @@ static const struct setting rows[] = {
       .doc = "Calls a second for each caller." },
     { KEY(rate_limit.burst), &as_integer, "100", .least = 1, .most = MOST_QPS,
       .doc = "Calls that a caller may make at once after a pause." },
+    { KEY(approval.expires_ms), &as_integer, "900000", .least = 1, .most = 30.0 * LONGEST_WAIT_MS,
+      .doc = "How long a request for approval lasts." },
+    { KEY(approval.wait_ms), &as_integer, "0", .most = MAX_APPROVAL_WAIT_MS,
+      .doc = "How long an MCP call waits for the decision." },
+    { KEY(approval.require_credential), &as_boolean, "false",
+      .doc = "Whether deciding needs an approver's key on the admin socket too." },
+    { KEY(approval.max_pending), &as_integer, "200", .least = 1, .most = 100000,
+      .doc = "Requests that may wait at once." },
+    { KEY(approval.max_pending_per_caller), &as_integer, "25", .least = 1, .most = 100000,
+      .doc = "The same, for one caller." },
+    { KEY(approval.max_staged_bytes), &as_size, "1GiB", .least = 1, .most = MiB(1 << 24),
+      .doc = "Room for the staged changes of all waiting requests." },
+    { KEY(approval.max_undo_bytes), &as_size, "1GiB", .most = MiB(1 << 24),
+      .doc = "Room for all that is kept for `approval undo`." },
+    { KEY(approval.notify), &as_notifier,
+      .doc = "A command that is told of each new request, in one JSON object on standard input. "
+             "The map is `{command, sandbox, timeout_ms}`." },
     { KEY(sandbox.policy_dir), &as_path, "../policies",
       .doc = "The folder of named policies. The default one need not exist." },
     { KEY(sandbox.first_uid), &as_integer, "1879048192", .least = 1000, .most = 2147000000,
@@ -112,21 +136,16 @@ static const struct setting rows[] = {
     UNAVAILABLE("tls"),
     UNAVAILABLE("admin.tls"),
     UNAVAILABLE("auth.oauth2"),
-    UNAVAILABLE("approval.require_credential"),
     UNAVAILABLE("guardrails"),
     UNAVAILABLE("rules"),
     UNAVAILABLE("store"),
     UNAVAILABLE("providers"),
     UNAVAILABLE("models"),
 
-    IDLE("admin.host"),
-    IDLE("admin.port"),
     IDLE("tool.health_interval"),
     IDLE("tool.retry"),
     IDLE("retry"),
     IDLE("circuit_breaker"),
-    IDLE("approval.expires_ms"),
-    IDLE("approval.wait_ms"),
     IDLE("skills"),
     IDLE("model"),
     IDLE("agent"),
@@ -250,6 +269,20 @@ static void settle_log_level(struct config *config, const struct reading *readin
         config->log.level = LEVEL_DEBUG;
 }
 
+static void settle_admin_port(struct config *config, const struct reading *reading) {
+    const struct node *given = setting_given(reading, &config->admin.port);
+    config->admin.port_is_set = given;
+    if (!given && config->port == UINT16_MAX)
+        node_fault(setting_given(reading, &config->port), reading->faults,
+                   "no port comes after this one, for people to use; set 'admin.port'");
+    else if (!given)
+        config->admin.port = config->port ? config->port + 1 : 0;
+    else if (config->port && config->admin.port == config->port &&
+             strcmp(config->admin.host, config->host) == 0)
+        node_fault(given, reading->faults,
+                   "'admin.port' is the port on which agents are served; choose another");
+}
+
 struct config *config_load(const char *path, struct faults *faults, struct faults *warnings) {
     struct config *config = allocate(sizeof *config);
     struct arena *arena = &config->arena;
@@ -263,6 +296,7 @@ struct config *config_load(const char *path, struct faults *faults, struct fault
     settings_override(&reading, config_settings, config);
 
     settle_log_level(config, &reading);
+    settle_admin_port(config, &reading);
     check_open_door(config, &reading);
     config->tool.max_result_bytes_is_set = setting_given(&reading, &config->tool.max_result_bytes);
     config->registry_dir_source = setting_given(&reading, &config->tool.registry_dir);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define LONGEST_LABEL_BYTES 255
+#define LONGEST_DURATION_DAYS 365
 
 bool setting_is_text(const struct setting_value *value) {
     const struct node *node = value->node;
@@ -17,6 +18,11 @@ bool setting_is_text(const struct setting_value *value) {
                              node_kind_name(node));
     if (strlen(node->text.data) != node->text.size)
         return setting_fault(value, "holds a NUL character; remove it");
+    return true;
+}
+
+bool setting_keep_node(const struct setting_value *value, void *field) {
+    *(const struct node **)field = value->node;
     return true;
 }
 
@@ -226,6 +232,22 @@ static bool parse_size(const struct setting_value *value, void *field) {
     return store_integer(value, floor(bytes), field);
 }
 
+static bool parse_duration(const struct setting_value *value, void *field) {
+    static const double seconds_in[] = { NAN, 1, 60, 3600, 86400 };
+    struct slice text = value->node->text;
+    struct slice digits = slice_head(text, strspn(text.data, "0123456789."));
+    int unit = position_among("s m h d", slice_after(text, digits.size)) + 1;
+    double seconds =
+        number_in(slice_of(arena_copy(value->reading->arena, digits))) * seconds_in[unit];
+    if (says_no(value->node))
+        seconds = 0;
+    else if (!(seconds >= 1 && seconds <= LONGEST_DURATION_DAYS * 86400))
+        return setting_fault(value, "must be a time from 1s to %dd, such as 30m or 24h, or false",
+                             LONGEST_DURATION_DAYS);
+    *(uint64_t *)field = (uint64_t)(seconds * 1000);
+    return true;
+}
+
 static bool asks_for_nothing(const struct node *node) {
     return node_is_scalar(node) ? position_among("false no off none", node->text) >= 0
                                 : node->count == 0;
@@ -254,5 +276,7 @@ const struct setting_type as_choice = { "choice", .parse = parse_choice };
 const struct setting_type as_integer = { "whole number", .parse = parse_integer };
 const struct setting_type as_number = { "number", .parse = parse_number };
 const struct setting_type as_size = { "size", .parse = parse_size };
+const struct setting_type as_duration = { "time from `1s` to `365d`, or `false`",
+                                          .parse = parse_duration };
 const struct setting_type as_unavailable = { "not available", .parse = parse_unavailable };
 const struct setting_type as_idle = { "no effect", .parse = parse_idle };

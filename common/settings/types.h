@@ -16,6 +16,8 @@ extern const struct setting_type as_choice;  /* an enum */
 extern const struct setting_type as_integer; /* uint64_t */
 extern const struct setting_type as_number;  /* double */
 extern const struct setting_type as_size;    /* uint64_t: bytes */
+/* uint64_t: milliseconds, from 90s, 15m, 24h or 7d. `false` is 0. */
+extern const struct setting_type as_duration;
 
 /* These fill no field. The first refuses a value that asks for anything; the second warns. */
 extern const struct setting_type as_unavailable, as_idle;
@@ -26,6 +28,8 @@ extern const struct setting_type as_unavailable, as_idle;
 
 /* For other types to build on. */
 
+/* Fills a `const struct node *`, for whoever reads the value later. */
+bool setting_keep_node(const struct setting_value *value, void *field);
 /* Whether the value is a scalar without NUL; a fault if not. */
 MUST_USE bool setting_is_text(const struct setting_value *value);
 /* Parses each item of a list, or a lone scalar, passing `field` on. */

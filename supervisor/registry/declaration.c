@@ -1,6 +1,8 @@
 #include "supervisor/registry/declaration.h"
 
 #include "common/files.h"
+#include "supervisor/registry/aide.h"
+#include "supervisor/registry/aide_files.h"
 #include "supervisor/registry/linked.h"
 #include "supervisor/registry/local_tool.h"
 
@@ -57,7 +59,8 @@ static bool declares_a_tool(const struct node *root) {
 
 /* Marks the files that are surely declarations, and notes the paths that they name. */
 static void look_ahead(struct loader *loader, const struct survey *survey, bool *is_declaration) {
-    static const char *const naming_keys[] = { "endpoint", "sandbox", "command", "spec" };
+    static const char *const naming_keys[] = { "endpoint", "sandbox",    "command",
+                                               "spec",     "guardrails", "preview" };
     for (size_t i = 0; i < survey->count; i++) {
         scoped(arena) struct arena arena = { 0 };
         scoped(faults) struct faults reported_later = { 0 };
@@ -130,6 +133,8 @@ static void load_files(struct loader *loader, struct policies *policies,
                        const struct survey *survey) {
     bool *is_declaration = arena_allocate(&loader->scratch, survey->count * sizeof(bool));
     look_ahead(loader, survey, is_declaration);
+    note_references(loader, path_folder(&loader->scratch, loader->config->path),
+                    loader->config->approval.notify);
     struct strings files_read = loader->loaded->files_read;
     for (size_t i = 0; i < files_read.count; i++)
         map_put(&loader->referred, slice_of(files_read.items[i]), loader);
@@ -183,11 +188,16 @@ struct declarations *declarations_load(const struct config *config, struct fault
     scoped(policies) struct policies policies =
         policies_load(base, config->sandbox.policy_dir, &policy_files);
     load_files(&loader, &policies, &tool_files);
+    loaded->notify = aide_for_notices(config, &policies);
+    aide_files_guard(loaded, faults);
     linked_refuse_writers(&policy_files, loaded, faults);
     linked_refuse_writers(&tool_files, loaded, faults);
+    for (size_t i = 0; i < loaded->count; i++)
+        aides_follow_tool(&loaded->items[i]);
     if (loaded->count)
         qsort(loaded->items, loaded->count, sizeof *loaded->items, by_name);
     remove_repeats(&loaded->files_read);
+    remove_repeats(&loaded->aide_files);
     return loaded;
 }
 

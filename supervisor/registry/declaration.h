@@ -51,6 +51,7 @@ struct declarations {
     size_t count;
     struct declaration *notify; /* approval.notify of gateway.yaml, as an aide; or NULL */
     struct strings files_read;  /* through ${file:...} */
+    struct strings aide_files;  /* the programs and scripts of the hooks and of `notify` */
 };
 
 /* Reads the policies and declarations that `config` points to. Never NULL: after a fault it still
@@ -60,5 +61,5 @@ MUST_USE struct declarations *declarations_load(const struct config *config, str
 void drop_declarations(struct declarations **declarations);
 
 /* Changes whenever a file that config_load or declarations_load would read is changed, added or
- * removed. Reads no contents. `files_read` are those of the last load. */
+ * removed. Reads no contents. `files_read` are those of the last load, and its `aide_files`. */
 uint64_t declarations_fingerprint(const struct config *config, struct strings files_read);

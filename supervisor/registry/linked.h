@@ -4,6 +4,7 @@
 #include "supervisor/registry/declaration.h"
 #include "supervisor/registry/survey.h"
 
-/* Refuses each `write` path that overlaps where a link of `survey` leads, and disables its tool. */
+/* Refuses each `write` path that overlaps where a link of `survey` leads, and disables its tool
+ * or aide. */
 void linked_refuse_writers(const struct survey *survey, struct declarations *declarations,
                            struct faults *faults);

@@ -1,9 +1,10 @@
 #include "supervisor/registry/local_tool.h"
 
-#include "common/argv.h"
 #include "common/argv/parameter.h"
-#include "common/json/write.h"
 #include "common/settings/types.h"
+#include "supervisor/registry/command_line.h"
+#include "supervisor/registry/definition.h"
+#include "supervisor/registry/safeguards.h"
 
 #include <math.h>
 
@@ -14,6 +15,7 @@ struct draft {
     struct declaration tool;
     unsigned type, endpoint_type;
     const struct node *sandbox, *input;
+    struct safeguards safeguards;
 };
 
 static bool parse_name(const struct setting_value *value, void *field) {
@@ -29,68 +31,6 @@ static bool parse_name(const struct setting_value *value, void *field) {
     return as_text.parse(value, field);
 }
 
-static bool parse_node(const struct setting_value *value, void *field) {
-    *(const struct node **)field = value->node;
-    return true;
-}
-
-static bool parse_schema(const struct setting_value *value, void *field) {
-    return setting_is_map(value, "a JSON Schema: {type: object, properties: {...}}") &&
-           parse_node(value, field);
-}
-
-static bool is_named(const struct node *key, const char *const *names) {
-    for (; *names; names++)
-        if (slice_is(key->text, *names))
-            return true;
-    return false;
-}
-
-/* A schema ignores keys that it does not know, so a slip of indentation would drop a check. */
-static void refuse_strays(const struct setting_value *value) {
-    static const char *const ours[] = { "auth",       "dangerous",  "required_scope",
-                                        "guardrails", "endpoint",   "sandbox",
-                                        "rate_limit", "timeout_ms", "enabled",
-                                        "mask",       NULL };
-    static const char *const hold_a_schema[] = { "additionalProperties",
-                                                 "unevaluatedProperties",
-                                                 "propertyNames",
-                                                 "not",
-                                                 "if",
-                                                 "then",
-                                                 "else",
-                                                 "properties",
-                                                 "default",
-                                                 "const",
-                                                 NULL };
-    const struct node *schema = value->node;
-    for (size_t i = 0; i < schema->count; i++) {
-        const struct node *key = schema->keys[i], *type = node_member(schema->items[i], "type");
-        bool is_extension = slice_starts_with(key->text, SLICE("x-"));
-        if (type && type->kind == NODE_STRING && !is_named(key, hold_a_schema) && !is_extension &&
-            !slice_is(key->text, "endpoint"))
-            node_fault(key, value->reading->faults,
-                       "'%s' looks like a parameter; it belongs under 'parameters.properties'",
-                       key->text.data);
-        else if (is_named(key, ours))
-            node_fault(key, value->reading->faults,
-                       "'%s' means nothing in 'parameters'; this key belongs at the top level",
-                       key->text.data);
-    }
-}
-
-static bool parse_parameters(const struct setting_value *value, void *field) {
-    const struct node *type = node_member(value->node, "type");
-    if (type && !slice_is(type->text, "object"))
-        node_fault(type, value->reading->faults,
-                   "'parameters' must have 'type: object'; declare each argument under its "
-                   "'properties'");
-    if (!parse_schema(value, field))
-        return false;
-    refuse_strays(value);
-    return true;
-}
-
 static bool add_exit_code(const struct setting_value *item, void *codes) {
     uint64_t code;
     if (!as_integer.parse(item, &code))
@@ -100,26 +40,19 @@ static bool add_exit_code(const struct setting_value *item, void *codes) {
     return true;
 }
 
-static struct slice keep(struct arena *arena, const struct buffer *bytes) {
-    return (struct slice){ arena_copy(arena, buffer_slice(bytes)), bytes->size };
-}
-
 static bool parse_exit_codes(const struct setting_value *value, void *field) {
     scoped(buffer) struct buffer codes = { 0 };
     if (!setting_parse_each(value, add_exit_code, &codes))
         return false;
     if (codes.size == 0)
         return setting_fault(value, "is empty, so every call would fail; list at least one");
-    *(struct slice *)field = keep(value->reading->arena, &codes);
+    *(struct slice *)field = arena_keep(value->reading->arena, buffer_slice(&codes));
     return true;
 }
 
 static const struct setting_type as_name = { "name", .parse = parse_name };
-static const struct setting_type as_command = { "program, or list", .parse = parse_node };
-static const struct setting_type as_input = { "`json`, `none`, `\"{name}\"`", .parse = parse_node };
-static const struct setting_type as_policy = { "policy, or its name", .parse = parse_node };
-static const struct setting_type as_schema = { "JSON Schema", .parse = parse_schema };
-static const struct setting_type as_parameters = { "JSON Schema", .parse = parse_parameters };
+static const struct setting_type as_input = { "`json`, `none`, `\"{name}\"`",
+                                              .parse = setting_keep_node };
 static const struct setting_type as_exit_codes = { "list of whole numbers", parse_exit_codes,
                                                    .is_list = true };
 
@@ -154,7 +87,28 @@ const struct setting local_tool_settings[] = {
     { KEY(required_scope), &as_word, .doc = "Another place for `auth.required_scope`." },
     { KEY_FOR("sandbox", sandbox), &as_policy, .otherwise = "`default`", .members = policy_settings,
       .doc = "What the tool may reach." },
-    { KEY(read_only), &as_boolean, .otherwise = "true if the policy has no `write` path",
+    { KEY(dangerous), &as_boolean, "false",
+      .doc = "Whether a call is previewed, and takes effect only once it is approved." },
+    { KEY_FOR("auth.dangerous", safeguards.auth_dangerous), &as_boolean,
+      .doc = "Another place for `dangerous`." },
+    { KEY(approvers), &as_words, .otherwise = "any approver",
+      .doc = "The groups of `gateway.yaml` whose members may decide." },
+    { KEY(apply), &as_choice, "staged", .choices = "staged rerun",
+      .doc = "Whether approval applies the previewed changes, or runs the command again." },
+    { KEY_FOR("undo", tool.undo_ms), &as_duration, "24h",
+      .doc = "How long what a staged change replaced or deleted is kept." },
+    { KEY_FOR("preview.command", safeguards.preview_command), &as_command,
+      .doc = "The tool's own dry run, with its parameters and policy. It implies `apply: rerun`." },
+    { KEY_FOR("guardrails.pre_exec_hook", safeguards.hook.command), &as_command,
+      .doc = "Judges each call before it runs. It takes no placeholders." },
+    { KEY_FOR("guardrails.timeout_ms", safeguards.hook.timeout_ms), &as_integer, "5000", .least = 1,
+      .most = LONGEST_WAIT_MS, .doc = "A hook that takes longer denies the call." },
+    { KEY_FOR("guardrails.sandbox", safeguards.hook.sandbox), &as_policy, .otherwise = "`default`",
+      .members = policy_settings,
+      .doc = "What the hook may reach. It gets nothing of the tool's." },
+    { KEY_FOR("guardrails.may_approve", tool.hook_may_approve), &as_boolean, "false",
+      .doc = "Whether the hook's `approve` stands for a person's." },
+    { KEY(read_only), &as_boolean, .otherwise = "true, unless dangerous or with a `write` path",
       .doc = "Tells clients that the tool changes nothing." },
     { KEY(idempotent), &as_boolean, "false",
       .doc = "Tells clients that a repeated call changes nothing more." },
@@ -171,17 +125,10 @@ const struct setting local_tool_settings[] = {
     { KEY(rate_limit.enabled), &as_boolean, .otherwise = "true if `qps` is set",
       .doc = "`false` lifts this tool's own limit." },
 
-    UNAVAILABLE("dangerous"),
-    UNAVAILABLE("auth.dangerous"),
-    UNAVAILABLE("guardrails"),
     UNAVAILABLE("rules"),
-    UNAVAILABLE("approvers"),
     UNAVAILABLE("adds_labels"),
     UNAVAILABLE("mask"),
     UNAVAILABLE("result_processor"),
-    UNAVAILABLE("preview"),
-    UNAVAILABLE("apply"),
-    UNAVAILABLE("undo"),
     UNAVAILABLE("priority"),
     UNAVAILABLE("health"),
 
@@ -202,30 +149,12 @@ static bool is_local(const struct node *root, struct faults *faults) {
                       type->text.data);
 }
 
-/* A bare name that is no file beside the declaration is left for PATH. */
-static const char *find_program(struct reading *reading, const struct node *word) {
-    struct slice name;
-    struct stat status;
-    if (!reading_expand(reading, word, EXPAND_PATH, &name))
-        return "";
-    const char *path = path_resolve(reading->arena, reading->folder, name.data);
-    bool is_path = strchr(name.data, '/') || (stat(path, &status) == 0 && S_ISREG(status.st_mode));
-    return is_path ? path : name.data;
-}
-
 static void compile_command(struct reading *reading, struct declaration *tool) {
-    const struct node *endpoint = node_member(tool->source, "endpoint");
-    scoped(buffer) struct buffer template = { 0 };
-    const char *written;
-    if (!tool->command) {
-        node_fault(endpoint ?: tool->source, reading->faults,
+    if (tool->command)
+        command_line_compile(reading, tool->parameters, tool);
+    else
+        node_fault(node_member(tool->source, "endpoint") ?: tool->source, reading->faults,
                    "'endpoint.command' is missing; write endpoint: {command: [program, word]}");
-    } else if (argv_compile(tool->command, tool->parameters, &written, &template,
-                            reading->faults)) {
-        bool is_list = tool->command->kind == NODE_LIST;
-        tool->program = find_program(reading, is_list ? tool->command->items[0] : tool->command);
-        tool->argv = keep(reading->arena, &template);
-    }
 }
 
 static void check_input_argument(struct reading *reading, const struct node *input,
@@ -265,45 +194,12 @@ static void settle_rate_limit(const struct reading *reading, struct rate_limit *
                    "'rate_limit' needs 'qps', the calls a second to allow");
 }
 
-static void add_input_schema(const struct node *parameters, struct buffer *json) {
-    if (node_member(parameters, "type")) {
-        node_add_json(parameters, json);
-        return;
-    }
-    buffer_add_text(json, "{\"type\":\"object\"");
-    for (size_t i = 0; parameters && i < parameters->count; i++) {
-        put_string(json, NULL, parameters->keys[i]->text);
-        buffer_add_byte(json, ':');
-        node_add_json(parameters->items[i], json);
-    }
-    buffer_add_byte(json, '}');
-}
-
-static bool write_definition(struct reading *reading, struct declaration *tool) {
-    scoped(buffer) struct buffer json = { 0 };
-    buffer_add_byte(&json, '{');
-    put_text(&json, "description", tool->description);
-    put_key(&json, "inputSchema");
-    add_input_schema(tool->parameters, &json);
-    if (tool->output_schema) {
-        put_key(&json, "outputSchema");
-        node_add_json(tool->output_schema, &json);
-    }
-    buffer_add_byte(&json, '}');
-    if (json.size > MAX_DEFINITION_BYTES)
-        return node_fault(tool->source, reading->faults,
-                          "the description and schemas are over %zu MiB as JSON; shorten them",
-                          MAX_DEFINITION_BYTES >> 20);
-    tool->definition = keep(reading->arena, &json);
-    return true;
-}
-
 static void fill_defaults(const struct reading *reading, const struct config *config,
                           struct declaration *tool) {
     if (!tool->required_scope)
         tool->required_scope = arena_format(reading->arena, "tools:%s", tool->name);
     if (!setting_given(reading, &tool->read_only))
-        tool->read_only = tool->policy.write.count == 0;
+        tool->read_only = tool->policy.write.count == 0 && !tool->dangerous;
     tool->timeout_ms = tool->timeout_ms ?: config->tool.default_timeout_ms;
     tool->max_result_bytes_is_set = tool->max_result_bytes || config->tool.max_result_bytes_is_set;
     tool->max_result_bytes = tool->max_result_bytes ?: config->tool.max_result_bytes;
@@ -333,9 +229,11 @@ bool local_tool_read(const struct node *root, const struct config *config,
     choose_input(&reading, draft.input, tool);
     settle_rate_limit(&reading, &tool->rate_limit);
     tool->enabled &= policies_resolve(policies, draft.sandbox, &tool->policy);
-    if (!has_name(tool, reading.faults) || !write_definition(&reading, tool))
+    safeguards_settle(&reading, config, &draft.safeguards, tool);
+    if (!has_name(tool, reading.faults) || !definition_write(&reading, tool))
         return false;
     fill_defaults(&reading, config, tool);
+    safeguards_add_aides(&reading, policies, &draft.safeguards, tool);
     tool->enabled &= faults_total(reading.faults) == faults_before;
     *declaration = *tool;
     return true;

@@ -206,6 +206,7 @@ static void survey(struct registry *registry) {
     add_all(&registry->files_read, registry->declarations->files_read, arena);
 
     add_all(&around->secret_paths, registry->files_read, arena);
+    add_all(&registry->files_read, registry->declarations->aide_files, arena); /* no secrets */
     strings_add(&around->secret_paths, arena, config->path);
     strings_add(&around->secret_paths, arena, config->state_dir);
     if (config->log.file)

@@ -31,6 +31,9 @@ static const char *const skipped_names[] = {
 /* A folder with one of these in it is a skill or a virtual environment. */
 static const char *const foreign_marks[] = { "SKILL.md", "pyvenv.cfg", "conda-meta", NULL };
 
+static const char open_to_all[] =
+    "everyone may write this file, and so choose what the gateway runs; run chmod o-w on it";
+
 struct walk {
     struct survey survey;
     const struct config *config;
@@ -100,6 +103,19 @@ static void follow_link(struct arena *arena, struct surveyed_file *file) {
         file->fault = exposure(arena, &folder, file->status.st_uid);
 }
 
+const char *survey_exposure(struct arena *arena, const char *path) {
+    struct folder folder = { .path = path_folder(arena, path) };
+    struct surveyed_file file = { .path = path };
+    if (stat(folder.path, &folder.status) < 0)
+        return NULL;
+    bool exists = lstat(path, &file.status) == 0;
+    file.fault = exposure(arena, &folder, exists ? file.status.st_uid : (uid_t)-1);
+    if (stat(path, &file.status) < 0)
+        return file.fault;
+    follow_link(arena, &file);
+    return file.status.st_mode & S_IWOTH ? open_to_all : file.fault;
+}
+
 static void add_file(struct walk *walk, const struct surveyed_file *file) {
     struct survey *survey = &walk->survey;
     *ARENA_PUSH(&survey->arena, survey->files, survey->count) = *file;
@@ -153,8 +169,7 @@ static void visit(struct walk *walk, const struct folder *folder, const char *na
     else if (!S_ISREG(entry.status.st_mode))
         entry.fault = "this is not a regular file; remove it";
     else if (entry.status.st_mode & S_IWOTH)
-        entry.fault = "everyone may write this file, and so choose what the gateway runs; run "
-                      "chmod o-w on it";
+        entry.fault = open_to_all;
     note_link(walk, &entry);
     add_file(walk, &entry);
 }

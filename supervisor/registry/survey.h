@@ -33,6 +33,9 @@ struct survey survey_declarations(const struct config *config);
 struct survey survey_policies(const struct config *config);
 void drop_survey(struct survey *survey);
 
+/* Why everyone could replace the file at `path`, by itself or through its folder; or NULL. */
+const char *survey_exposure(struct arena *arena, const char *path);
+
 /* The file's tree, in `arena` and under its real path. NULL after a fault. */
 const struct node *survey_read(const struct surveyed_file *file, struct arena *arena,
                                struct faults *faults);

@@ -1,0 +1,112 @@
+#include "supervisor/registry/aide.h"
+
+#include "common/argv.h"
+#include "common/settings/types.h"
+#include "supervisor/registry/command_line.h"
+#include "supervisor/registry/definition.h"
+
+#define NOTICES_AT_ONCE 4
+
+static const char *name_beside(struct arena *arena, const char *owner, const char *suffix) {
+    return arena_format(arena, "%.*s%s", (int)(MAX_NAME_BYTES - strlen(suffix)), owner, suffix);
+}
+
+/* An aide that reads one object. `parameters` are those that an operator might take it to have. */
+static struct declaration *reader_of_json(struct reading *reading, struct policies *policies,
+                                          const struct aide_settings *settings,
+                                          const struct node *parameters) {
+    struct declaration *aide = arena_allocate(reading->arena, sizeof *aide);
+    *aide = (struct declaration){ .source = settings->command,
+                                  .description = "",
+                                  .version = "",
+                                  .required_scope = "",
+                                  .timeout_ms = settings->timeout_ms,
+                                  .max_result_bytes = KiB(1),
+                                  .command = settings->command,
+                                  .program = "",
+                                  .input = INPUT_JSON,
+                                  .input_argument = "",
+                                  .ok_exit_codes = SLICE("\0") };
+    command_line_compile(reading, parameters, aide);
+    definition_write(reading, aide);
+    aide->enabled = policies_resolve(policies, settings->sandbox, &aide->policy);
+
+    struct argv_placeholder placeholder;
+    if (argv_next_placeholder(&(struct slice){ aide->argv.data, aide->argv.size }, &placeholder))
+        node_fault(aide->command, reading->faults,
+                   "a hook's command cannot depend on '%s'; the hook reads the arguments on "
+                   "standard input",
+                   placeholder.name);
+    return aide;
+}
+
+struct declaration *aide_for_hook(struct reading *reading, struct policies *policies,
+                                  const struct aide_settings *settings,
+                                  const struct declaration *tool) {
+    struct declaration *hook = reader_of_json(reading, policies, settings, tool->parameters);
+    hook->source = tool->source;
+    hook->name = name_beside(reading->arena, tool->name, "/hook");
+    hook->output = OUTPUT_VERDICT;
+    hook->max_concurrent_tasks = tool->max_concurrent_tasks;
+    return hook;
+}
+
+struct declaration *aide_for_preview(struct reading *reading, const struct node *command,
+                                     const struct declaration *tool) {
+    struct declaration *preview = arena_allocate(reading->arena, sizeof *preview);
+    *preview = *tool;
+    preview->name = name_beside(reading->arena, tool->name, "/preview");
+    preview->command = command;
+    preview->output = OUTPUT_AUTO;
+    preview->output_schema = NULL;
+    preview->hook = NULL;
+    preview->dangerous = preview->hook_may_approve = false;
+    command_line_compile(reading, tool->parameters, preview);
+    definition_write(reading, preview);
+    return preview;
+}
+
+static struct aide_settings read_notify(struct reading *reading, const struct config *config) {
+    static const struct setting rows[] = {
+        { SETTING_AT(struct aide_settings, "command", command), &as_command },
+        { SETTING_AT(struct aide_settings, "sandbox", sandbox), &as_policy,
+          .members = policy_settings },
+        { SETTING_AT(struct aide_settings, "timeout_ms", timeout_ms), &as_integer, .least = 1,
+          .most = LONGEST_WAIT_MS },
+        { 0 },
+    };
+    const struct node *notify = config->approval.notify;
+    struct aide_settings settings = { .timeout_ms = config->tool.default_timeout_ms };
+    if (notify->kind == NODE_MAP)
+        settings_apply(reading, rows, notify, &settings);
+    else
+        settings.command = notify;
+    if (!settings.command)
+        node_fault(notify, reading->faults,
+                   "'approval.notify' needs a 'command'; write {command: [program, word]}");
+    return settings;
+}
+
+struct declaration *aide_for_notices(const struct config *config, struct policies *policies) {
+    if (!config->approval.notify)
+        return NULL;
+    scoped(reading) struct reading reading = policies->base;
+    reading.folder = path_folder(reading.arena, config->path);
+    size_t faults_before = faults_total(reading.faults);
+    struct aide_settings settings = read_notify(&reading, config);
+    if (!settings.command)
+        return NULL;
+    struct declaration *notify = reader_of_json(&reading, policies, &settings, NULL);
+    notify->name = "approval/notify";
+    notify->output = OUTPUT_TEXT;
+    notify->max_concurrent_tasks = NOTICES_AT_ONCE;
+    notify->enabled &= faults_total(reading.faults) == faults_before;
+    return notify;
+}
+
+void aides_follow_tool(struct declaration *tool) {
+    if (tool->hook)
+        tool->enabled = tool->hook->enabled = tool->enabled && tool->hook->enabled;
+    if (tool->preview)
+        tool->preview->enabled = tool->enabled;
+}

@@ -1,0 +1,21 @@
+/* aide.h: the commands that only the gateway calls: a tool's hook and preview, and the one that
+ * tells people of a request. Each lives in the arena of its reading. */
+#pragma once
+#include "supervisor/registry/declaration.h"
+#include "supervisor/registry/policies.h"
+
+struct aide_settings {
+    const struct node *command, *sandbox;
+    uint64_t timeout_ms;
+};
+
+struct declaration *aide_for_hook(struct reading *reading, struct policies *policies,
+                                  const struct aide_settings *settings,
+                                  const struct declaration *tool);
+struct declaration *aide_for_preview(struct reading *reading, const struct node *command,
+                                     const struct declaration *tool);
+/* NULL if `config` names no command. */
+struct declaration *aide_for_notices(const struct config *config, struct policies *policies);
+
+/* A tool and its aides are enabled together, or not at all. */
+void aides_follow_tool(struct declaration *tool);

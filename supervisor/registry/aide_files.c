@@ -1,0 +1,84 @@
+#include "supervisor/registry/aide_files.h"
+
+#include "common/argv.h"
+#include "supervisor/registry/survey.h"
+
+#include <stdlib.h>
+
+struct inspection {
+    struct declarations *declarations;
+    struct faults *faults;
+    struct arena scratch;
+    struct map writable; /* a real path, to the struct policy_path that names it */
+};
+
+static void drop_inspection(struct inspection *inspection) {
+    drop_arena(&inspection->scratch);
+    drop_map(&inspection->writable);
+}
+
+static const char *real_path_of(struct arena *arena, const char *path) {
+    char real[PATH_MAX];
+    return realpath(path, real) ? arena_copy(arena, slice_of(real)) : path;
+}
+
+static void note_writable(struct inspection *inspection, const struct declaration *command) {
+    for (size_t i = 0; command && i < command->policy.write.count; i++) {
+        struct policy_path *write = &command->policy.write.items[i];
+        map_put(&inspection->writable, slice_of(real_path_of(&inspection->scratch, write->path)),
+                write);
+    }
+}
+
+static const struct policy_path *writer_above(struct inspection *inspection, const char *real) {
+    for (;; real = path_folder(&inspection->scratch, real)) {
+        const struct policy_path *write = map_get(&inspection->writable, slice_of(real));
+        if (write || strcmp(real, "/") == 0)
+            return write;
+    }
+}
+
+/* Every step of the way counts, since a link in a write path can be pointed elsewhere. */
+static const struct policy_path *writer_of(struct inspection *inspection, const char *path) {
+    struct arena *scratch = &inspection->scratch;
+    const struct policy_path *write = NULL;
+    for (; !write && strcmp(path, "/") != 0; path = path_folder(scratch, path))
+        write = writer_above(inspection, real_path_of(scratch, path));
+    return write;
+}
+
+static bool is_guarded(struct inspection *inspection, const struct node *command,
+                       const char *path) {
+    const char *exposure = survey_exposure(&inspection->scratch, path);
+    if (exposure)
+        return node_fault(command, inspection->faults, "%s is refused: %s", path, exposure);
+    const struct policy_path *write = writer_of(inspection, path);
+    return !write || node_fault(command, inspection->faults,
+                                "%s is refused: a tool could rewrite it, through the write path %s "
+                                "(%s:%u); keep it outside every write path",
+                                path, write->path, write->file, write->line);
+}
+
+static void inspect(struct inspection *inspection, struct declaration *aide) {
+    if (!aide)
+        return;
+    struct arena *arena = &inspection->declarations->arena;
+    struct strings files = argv_code_files(aide->program, aide->argv, &inspection->scratch);
+    for (size_t i = 0; i < files.count; i++) {
+        const char *path = path_resolve(arena, "/", files.items[i]);
+        strings_add(&inspection->declarations->aide_files, arena, path);
+        aide->enabled &= is_guarded(inspection, aide->command, path);
+    }
+}
+
+void aide_files_guard(struct declarations *declarations, struct faults *faults) {
+    scoped(inspection) struct inspection inspection = { declarations, .faults = faults };
+    for (size_t i = 0; i < declarations->count; i++) {
+        note_writable(&inspection, &declarations->items[i]);
+        note_writable(&inspection, declarations->items[i].hook);
+    }
+    note_writable(&inspection, declarations->notify);
+    for (size_t i = 0; i < declarations->count; i++)
+        inspect(&inspection, declarations->items[i].hook);
+    inspect(&inspection, declarations->notify);
+}
