@@ -48,6 +48,7 @@ static void keep_answer(struct client_answer *answer, const struct message_answe
     struct slice detail = { arena_copy(arena, said->outcome.detail), said->outcome.detail.size };
     struct error err;
     answer->said = (struct message_answer){
+        .status = said->status,
         .outcome = { .error = said->outcome.error,
                      .message = arena_copy(arena, slice_of(said->outcome.message)),
                      .log = arena_copy(arena, slice_of(said->outcome.log)) },
@@ -137,9 +138,10 @@ struct client_answer *client_call(const struct invocation *invocation,
     CHANNEL_SEND(exchange.channel, MSG_OPEN, CALL_ID,
                  .open = { .kind = call->kind,
                            .entry = ENTRY_CLI,
-                           .flags = call->on_event ? OPEN_WANTS_EVENTS : 0,
+                           .flags = (call->on_event ? OPEN_WANTS_EVENTS : 0) |
+                                    (call->is_dry_run ? OPEN_DRY_RUN : 0),
                            .size = call->request.size,
-                           .credential = call->as_key,
+                           .credential = call->credential,
                            .name = call->name });
     outflow_send(&exchange.outflow, exchange.channel, CALL_ID, call->request);
     ev_timer_init(&exchange.each_second, on_second, 1, 1);
@@ -150,7 +152,7 @@ struct client_answer *client_call(const struct invocation *invocation,
 
 bool client_scan_result(struct client_answer *answer) {
     struct error err;
-    if (span_scan(buffer_slice(&answer->result), &answer->json, &err))
+    if (span_scan_envelope(buffer_slice(&answer->result), &answer->json, &err))
         return true;
     report_failure(error_name(ERR_INTERNAL), "the gateway's answer is not JSON: %s", err.message);
     return false;
@@ -176,15 +178,21 @@ void client_begin_error(const struct client_answer *answer, struct buffer *json)
     client_put_extras(answer, json);
 }
 
+struct client_answer *client_administer(const struct invocation *invocation,
+                                        struct client_call call,
+                                        const struct admin_request *request) {
+    scoped(buffer) struct buffer bytes = { 0 };
+    record_write(admin_request_layout, request ? request : &(struct admin_request){ 0 }, &bytes);
+    call.kind = CALL_ADMIN;
+    call.request = buffer_slice(&bytes);
+    return client_call(invocation, &call);
+}
+
 struct client_answer *client_try(const struct invocation *invocation, const char *operation,
                                  const struct admin_request *request,
                                  bool (*on_result)(struct buffer *result)) {
-    scoped(buffer) struct buffer bytes = { 0 };
-    record_write(admin_request_layout, request ? request : &(struct admin_request){ 0 }, &bytes);
-    return client_call(invocation, &(struct client_call){ .kind = CALL_ADMIN,
-                                                          .name = operation,
-                                                          .request = buffer_slice(&bytes),
-                                                          .on_result = on_result });
+    return client_administer(
+        invocation, (struct client_call){ .name = operation, .on_result = on_result }, request);
 }
 
 bool client_succeeded(const struct client_answer *answer) {

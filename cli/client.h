@@ -8,7 +8,8 @@
 struct client_call {
     enum call_kind kind;
     const char *name;
-    const char *as_key; /* may be NULL */
+    const char *credential; /* as in struct message_open; may be NULL */
+    bool is_dry_run;
     struct slice request;
     void (*on_event)(struct slice event); /* may be NULL */
     /* May take the result as it grows, by consuming it. False, after reporting why, gives up. */
@@ -33,7 +34,11 @@ void client_put_extras(const struct client_answer *answer, struct buffer *json);
 /* Opens a JSON object with `error_code`, `message` and those. */
 void client_begin_error(const struct client_answer *answer, struct buffer *json);
 
-/* An operation of admin.h, as it was answered. `request` and `on_result` may be NULL. */
+/* Makes `call` as an operation of admin.h. `request` may be NULL. */
+MUST_USE struct client_answer *client_administer(const struct invocation *invocation,
+                                                 struct client_call call,
+                                                 const struct admin_request *request);
+/* The same, as the user of the admin socket. `request` and `on_result` may be NULL. */
 MUST_USE struct client_answer *client_try(const struct invocation *invocation,
                                           const char *operation,
                                           const struct admin_request *request,

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#define TERM_COLUMNS 20
+#define TERM_COLUMNS 22
 
 static void print_term(FILE *out, const char *term, const char *value, const char *meaning) {
     scoped(memory) char *whole = text_format("%s %s", term, value ? value : "");

@@ -45,6 +45,11 @@ const char *table_cell(struct slice value, struct buffer *text) {
     return buffer_text(text);
 }
 
+const char *table_member(struct arena *arena, struct slice object, const char *name) {
+    scoped(buffer) struct buffer text = { 0 };
+    return arena_copy(arena, slice_of(table_cell(span_member(object, name), &text)));
+}
+
 /* An absent `object` stands for the line of headings. */
 static struct slice cell_of(const struct column *column, struct slice object, struct buffer *text) {
     if (!object.data)

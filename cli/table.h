@@ -1,5 +1,6 @@
 /* table.h: scanned JSON, laid out for people. */
 #pragma once
+#include "common/arena.h"
 #include "common/buffer.h"
 
 /* A list of columns ends with { 0 }. */
@@ -18,3 +19,5 @@ void table_print_list(FILE *out, const char *heading, struct slice array);
 
 /* Any value as printable text on one line, until `text` next changes. */
 const char *table_cell(struct slice value, struct buffer *text);
+/* The same for a member of `object`, for as long as `arena` lasts. */
+const char *table_member(struct arena *arena, struct slice object, const char *name);

@@ -1,5 +1,6 @@
 /* status, reload and doctor. */
 #include "cli/client.h"
+#include "cli/duration.h"
 #include "cli/output.h"
 #include "cli/table.h"
 #include "common/files.h"
@@ -11,6 +12,7 @@
 static const struct column status_fields[] = {
     { "Trouble", .member = "trouble" },
     { "Address", .member = "address" },
+    { "Admin address", .member = "admin_address" },
     { "Process", .member = "pid" },
     { "Mode", .member = "mode" },
     { "Limits", .member = "limits" },
@@ -20,6 +22,7 @@ static const struct column status_fields[] = {
     { "Loaded", .member = "loaded_at" },
     { "Generation", .member = "generation" },
     { "Calls in flight", .member = "calls_in_flight" },
+    { "Pending approvals", .member = "pending_approvals" },
     { "Sandboxes", .member = "sandboxes" },
     { "Audit records", .member = "audit_records" },
     { 0 },
@@ -37,20 +40,10 @@ static bool is_healthy(struct slice status) {
     return slice_is(span_member(status, "healthy"), "true");
 }
 
-static char *describe_uptime(unsigned long seconds) {
-    unsigned long minutes = seconds / 60, hours = minutes / 60, days = hours / 24;
-    if (days > 0)
-        return text_format("%lud %luh", days, hours % 24);
-    if (hours > 0)
-        return text_format("%luh %lum", hours, minutes % 60);
-    return minutes > 0 ? text_format("%lum %lus", minutes, seconds % 60)
-                       : text_format("%lus", seconds);
-}
-
 static void show_status(struct slice status) {
     scoped(buffer) struct buffer text = { 0 };
     scoped(memory) char *uptime =
-        describe_uptime(strtoul(table_cell(span_member(status, "uptime_s"), &text), NULL, 10));
+        duration_describe(strtoul(table_cell(span_member(status, "uptime_s"), &text), NULL, 10));
     say(stdout, is_healthy(status) ? STYLE_GOOD : STYLE_BAD, "Toolgate %s is %s, up for %s.",
         table_cell(span_member(status, "version"), &text),
         is_healthy(status) ? "healthy" : "not healthy", uptime);

@@ -1,14 +1,9 @@
 /* key create, list and revoke. */
 #include "cli/client.h"
+#include "cli/duration.h"
 #include "cli/output.h"
 #include "cli/table.h"
 #include "common/json/scan.h"
-
-#include <ctype.h>
-#include <stdlib.h>
-
-#define DAY_S (24L * 60 * 60)
-#define LONGEST_LIFE_DAYS 36500
 
 static const struct column key_columns[] = {
     { "NAME", .member = "name" },
@@ -28,20 +23,6 @@ static const struct column rights_fields[] = {
     { "  Expires", .member = "expires_at", .if_empty = "never" },
     { 0 },
 };
-
-/* 0 unless `text` is a count and a unit, within the limit. */
-static uint64_t parse_lifetime_ms(const char *text) {
-    static const struct {
-        const char *name;
-        uint64_t seconds;
-    } units[] = { { "s", 1 }, { "m", 60 }, { "h", 3600 }, { "d", DAY_S }, { "w", 7 * DAY_S } };
-    char *unit;
-    uint64_t count = strtoull(text, &unit, 10);
-    for (size_t i = 0; i < COUNT_OF(units) && isdigit((unsigned char)text[0]); i++)
-        if (!strcmp(unit, units[i].name) && count <= LONGEST_LIFE_DAYS * DAY_S / units[i].seconds)
-            return count * units[i].seconds * 1000;
-    return 0;
-}
 
 static void show_new_key(struct slice key) {
     scoped(buffer) struct buffer text = { 0 };
@@ -70,12 +51,12 @@ enum exit_status command_key_create(const struct invocation *invocation) {
             return report_usage(invocation->command, "%s is over %zu bytes; use a * or a group",
                                 command_options[id].name, MAX_ADMIN_LIST_BYTES);
     if (options[OPTION_EXPIRES]) {
-        request.expires_ms = parse_lifetime_ms(options[OPTION_EXPIRES]);
+        request.expires_ms = duration_parse_ms(options[OPTION_EXPIRES]);
         if (request.expires_ms == 0)
             return report_usage(invocation->command,
                                 "--expires takes a time from 1s to %dd, such as 15m, 8h or 30d, "
                                 "not '%s'",
-                                LONGEST_LIFE_DAYS, options[OPTION_EXPIRES]);
+                                LONGEST_DURATION_DAYS, options[OPTION_EXPIRES]);
     }
     return client_show(invocation, "key.create", &request, show_new_key);
 }

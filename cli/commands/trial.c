@@ -147,7 +147,7 @@ enum exit_status command_tool_test(const struct invocation *invocation) {
     scoped(buffer) struct buffer params = { 0 };
     struct client_call call = { .kind = CALL_TOOL,
                                 .name = invocation->operand,
-                                .as_key = invocation->options[OPTION_AS],
+                                .credential = invocation->options[OPTION_AS],
                                 .on_event = print_progress };
     enum exit_status status = load_arguments(invocation, &params, &call.request);
     if (status != STATUS_DONE)

@@ -14,7 +14,7 @@ const struct field admin_request_layout[] = {
     F(caller, KiB(1)),
     F(req_id, KiB(1)),
     F(limit, ANY_NUMBER),
-    F(reason, KiB(1)),
+    F(reason, MAX_ADMIN_REASON_BYTES),
     F(all, 1),
     F(detailed, 1),
     { 0 },

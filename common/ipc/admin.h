@@ -44,6 +44,7 @@
 #define ADMIN_SOCKET_NAME "admin.sock"
 #define MAX_ADMIN_REQUEST_BYTES KiB(32)
 #define MAX_ADMIN_LIST_BYTES KiB(8)
+#define MAX_ADMIN_REASON_BYTES KiB(1)
 
 struct admin_request {
     const char *name;

@@ -85,22 +85,36 @@ void invocation_refuse_request(struct invocation *invocation, int code, const ch
     invocation_refuse(invocation, code, &why);
 }
 
-void invocation_call_tool(struct invocation *invocation, struct slice tool, struct slice arguments,
+void invocation_call_tool(struct invocation *invocation, const struct tool_request *request,
                           const struct invocation_writer *writer) {
     scoped(buffer) struct buffer name = { 0 };
-    span_unescape(tool, &name);
+    span_unescape(request->tool, &name);
     /* The message to the gate would cut either of these short, perhaps to a real tool's name. */
     if (name.size > MAX_NAME_BYTES || strlen(buffer_text(&name)) != name.size) {
         struct error why;
-        error_set(&why, NULL, ERR_UNKNOWN_TOOL, "no tool is named %.*s", QUOTED(tool));
+        error_set(&why, NULL, ERR_UNKNOWN_TOOL, "no tool is named %.*s", QUOTED(request->tool));
         invocation_refuse(invocation, 0, &why);
         return;
     }
     invocation->writer = writer;
     invocation->is_tool_call = true;
     LIST_INSERT_HEAD(&tool_calls, invocation, among_tool_calls);
-    open_call(invocation, (struct message_open){ .kind = CALL_TOOL, .name = buffer_text(&name) },
-              span_kind(arguments) > SPAN_NULL ? arguments : SLICE("{}"));
+    open_call(invocation,
+              (struct message_open){ .kind = CALL_TOOL,
+                                     .flags = request->is_dry_run ? OPEN_DRY_RUN : 0,
+                                     .name = buffer_text(&name),
+                                     .approval_id = request->approval_id,
+                                     .wait_ms = request->wait_ms },
+              span_kind(request->arguments) > SPAN_NULL ? request->arguments : SLICE("{}"));
+}
+
+void invocation_administer(struct invocation *invocation, const char *operation,
+                           const struct admin_request *request,
+                           const struct invocation_writer *writer) {
+    invocation->writer = writer;
+    record_write(admin_request_layout, request, &invocation->request);
+    open_call(invocation, (struct message_open){ .kind = CALL_ADMIN, .name = operation },
+              buffer_slice(&invocation->request));
 }
 
 void invocation_cancel(struct invocation *invocation) {
@@ -120,7 +134,7 @@ void invocation_withdraw(const struct invocation *asker, struct slice id) {
 }
 
 bool invocation_data(const struct invocation *invocation, struct slice *data, struct error *err) {
-    return span_scan(buffer_slice(&invocation->call.result), data, err) ||
+    return span_scan_envelope(buffer_slice(&invocation->call.result), data, err) ||
            fail(err, ERR_INTERNAL, "the call ran, but its result is not valid JSON");
 }
 
@@ -133,6 +147,7 @@ bool invocation_next_tool(struct slice *rest, struct listing *tool, struct error
 
 void drop_invocation(struct invocation *invocation) {
     drop_link_call(&invocation->call);
+    drop_buffer(&invocation->request);
     drop_splice(&invocation->reply);
     *invocation = (struct invocation){ 0 };
 }

@@ -1,6 +1,7 @@
 /* invocation.h: one JSON-RPC message, from its text through the gate to the text of its reply.
  * A transport fills in the first part and hands it to a protocol, which opens exactly one call. */
 #pragma once
+#include "common/ipc/admin.h"
 #include "worker/front/jsonrpc.h"
 #include "worker/front/link.h"
 #include "worker/front/splice.h"
@@ -34,6 +35,7 @@ struct invocation {
 
     /* Its own. */
     struct link_call call;
+    struct buffer request; /* one that we wrote */
     const struct invocation_writer *writer;
     enum error_code refusal;
     int refusal_code;
@@ -41,12 +43,23 @@ struct invocation {
     bool is_tool_call;
 };
 
+struct tool_request {
+    struct slice tool;       /* a string span */
+    struct slice arguments;  /* absent or null are {} */
+    const char *approval_id; /* may be NULL */
+    uint64_t wait_ms;
+    bool is_dry_run;
+};
+
 /* Opens a call that needs no request. With no writer, the result is empty. */
 void invocation_open(struct invocation *invocation, enum call_kind kind,
                      const struct invocation_writer *writer);
-/* `tool` is a string span; absent or null `arguments` are {}. */
-void invocation_call_tool(struct invocation *invocation, struct slice tool, struct slice arguments,
+void invocation_call_tool(struct invocation *invocation, const struct tool_request *request,
                           const struct invocation_writer *writer);
+/* Opens an operation of admin.h. */
+void invocation_administer(struct invocation *invocation, const char *operation,
+                           const struct admin_request *request,
+                           const struct invocation_writer *writer);
 /* Has the gate record why, and replies with that error. A `code` of 0 is the error's usual one. */
 void invocation_refuse(struct invocation *invocation, int code, const struct error *why);
 /* The same, for an InvalidRequest. */

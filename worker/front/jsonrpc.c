@@ -18,6 +18,9 @@ static const int codes[ERR_COUNT] = {
     [ERR_CANCELLED] = 1008,
     [ERR_TOOL_FAILED] = 1009,
     [ERR_OUTCOME_UNKNOWN] = 1010,
+    [ERR_GUARDRAIL_DENIED] = 1011,
+    [ERR_APPROVAL_DENIED] = 1012,
+    [ERR_APPROVAL_STALE] = 1013,
 };
 
 int jsonrpc_code(enum error_code error) {
@@ -96,8 +99,8 @@ void jsonrpc_put_key_span(struct buffer *out, struct slice key) {
 }
 
 static bool is_our_member(struct slice key) {
-    static const char *const ours[] = { "tool",   "status",     "summary",       "data",
-                                        "req_id", "error_code", "retry_after_ms" };
+    static const char *const ours[] = { "tool",    "status", "summary",    "data",
+                                        "preview", "req_id", "error_code", "retry_after_ms" };
     for (size_t i = 0; i < COUNT_OF(ours); i++)
         if (span_is(key, ours[i]))
             return true;

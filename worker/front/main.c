@@ -1,5 +1,6 @@
 /* toolgate-front: speaks HTTP, JSON-RPC and MCP to clients, and takes each request to the gate.
- * It holds the listener, and has no files and no outbound network. */
+ * One serves agents, and a second the admin port. Each holds its listener, and has no files and no
+ * outbound network. */
 #include "sandbox/confine/confine.h"
 #include "worker/front/hosts.h"
 #include "worker/front/http/listener.h"
@@ -23,7 +24,7 @@ static void prepare(void) {
 
 static void listen_with(const struct message_listen *given) {
     struct http_settings settings = {
-        .service = &routes_service,
+        .service = routes_service(given->is_for_people),
         .header_timeout = (double)given->header_timeout_ms / 1000,
         .body_timeout = (double)given->body_timeout_ms / 1000,
         .idle_timeout = (double)given->idle_timeout_ms / 1000,

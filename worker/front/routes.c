@@ -3,6 +3,7 @@
 #include "worker/front/endpoint.h"
 #include "worker/front/hosts.h"
 #include "worker/front/mcp/mcp.h"
+#include "worker/front/people.h"
 #include "worker/front/rpc.h"
 
 static const struct endpoint rpc = {
@@ -20,6 +21,13 @@ static const struct endpoint mcp = {
     .malformed_status = 400,
 };
 
+static const struct endpoint admin_rpc = {
+    .entry = ENTRY_ADMIN,
+    .dispatch = people_dispatch,
+    .accepted_status = 204,
+    .malformed_status = 200,
+};
+
 struct route {
     const char *path;
     llhttp_method_t method; /* GET brings HEAD with it; only POST has its body read */
@@ -27,18 +35,37 @@ struct route {
     void (*serve)(const struct endpoint *endpoint, struct exchange *exchange);
 };
 
-static const struct route routes[] = {
+struct port {
+    const struct route *routes; /* /rpc comes first, and { 0 } last */
+    const char *no_such_path;
+};
+
+static const struct route agents_routes[] = {
     { "/rpc", HTTP_POST, &rpc, endpoint_serve },
     { "/mcp", HTTP_POST, &mcp, endpoint_serve },
     { "/health", HTTP_GET, &rpc, endpoint_report_health },
+    { 0 },
 };
+
+static const struct route people_routes[] = {
+    { "/rpc", HTTP_POST, &admin_rpc, endpoint_serve },
+    { "/health", HTTP_GET, &admin_rpc, endpoint_report_health },
+    { 0 },
+};
+
+static const struct port for_agents = { agents_routes,
+                                        "no such path; there are /rpc, /mcp and /health" };
+static const struct port for_people = {
+    people_routes, "no such path; this is the admin port, which has /rpc and /health"
+};
+static const struct port *port;
 
 static const struct route *route_for(struct slice path) {
     if (path.size > 1 && path.data[path.size - 1] == '/')
         path.size--;
-    for (size_t i = 0; i < COUNT_OF(routes); i++)
-        if (slice_is(path, routes[i].path))
-            return &routes[i];
+    for (const struct route *route = port->routes; route->path; route++)
+        if (slice_is(path, route->path))
+            return route;
     return NULL;
 }
 
@@ -86,13 +113,13 @@ static const struct route *screen(struct exchange *exchange) {
     struct error err;
     if (!hosts_check_host(request->headers[HEADER_HOST], &err) ||
         !hosts_check_origin(origin, &err)) {
-        endpoint_refuse(route ? route->endpoint : &rpc, exchange, 403, &err);
+        endpoint_refuse((route ? route : port->routes)->endpoint, exchange, 403, &err);
         return NULL;
     }
     if (origin.data)
         allow_origin(&exchange->response, origin);
     if (!route) {
-        response_explain(&exchange->response, "no such path; there are /rpc, /mcp and /health");
+        response_explain(&exchange->response, port->no_such_path);
         connection_respond(exchange, 404);
         return NULL;
     }
@@ -122,4 +149,8 @@ static void serve(struct exchange *exchange) {
         route->serve(route->endpoint, exchange);
 }
 
-const struct http_service routes_service = { admit, serve, endpoint_on_leave, endpoint_on_end };
+const struct http_service *routes_service(bool is_for_people) {
+    static const struct http_service service = { admit, serve, endpoint_on_leave, endpoint_on_end };
+    port = is_for_people ? &for_people : &for_agents;
+    return &service;
+}

@@ -2,4 +2,5 @@
 #pragma once
 #include "worker/front/http/connection.h"
 
-extern const struct http_service routes_service;
+/* Chooses between the agents' paths and those of the admin port. */
+const struct http_service *routes_service(bool is_for_people);

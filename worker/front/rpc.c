@@ -1,8 +1,20 @@
 #include "worker/front/rpc.h"
 
 #include "common/json/write.h"
+#include "worker/front/methods.h"
 
 #define MAX_TAGS_BYTES KiB(8)
+#define ADMIN_PORT                                                                                 \
+    "the admin port, which `toolgate status` names, to a key with the scope admin:approve"
+
+enum {
+    GIVEN_TOOL,
+    GIVEN_ARGUMENTS,
+    GIVEN_DRY_RUN,
+    GIVEN_APPROVAL_ID,
+    GIVEN_WAIT_MS,
+    GIVEN_LABELS
+};
 
 static bool put_call_result(struct invocation *invocation, const struct message_answer *answer,
                             struct error *err) {
@@ -11,69 +23,41 @@ static bool put_call_result(struct invocation *invocation, const struct message_
     if (!invocation_data(invocation, &data, err))
         return false;
     put_text(out, "tool", answer->tool);
-    put_text(out, "status", "success");
+    put_text(out, "status", answer_status_name(answer->status));
     put_text(out, "summary", answer->outcome.message);
-    put_key(out, "data");
+    put_key(out, answer->status == ANSWER_SUCCESS ? "data" : "preview");
     splice_insert(&invocation->reply, data);
     jsonrpc_put_detail(out, answer->outcome.detail);
     put_text(out, "req_id", answer->req_id);
     return true;
 }
 
-/* `known` ends with NULL. */
-static void refuse_unknown(struct invocation *invocation, int code, const char *what,
-                           struct slice name, const char *const *known) {
-    scoped(buffer) struct buffer typed = { 0 };
-    scoped(buffer) struct buffer choices = { 0 };
-    struct spelling_hint hint = { 0 };
-    span_unescape(name, &typed);
-    for (; *known; known++) {
-        spelling_consider(&hint, buffer_text(&typed), *known);
-        buffer_format(&choices, "%s\"%s\"", choices.size ? ", " : "", *known);
-    }
-    if (hint.best)
-        invocation_refuse_request(invocation, code, "unknown %s %.*s; did you mean \"%s\"?", what,
-                                  QUOTED(name), hint.best);
-    else
-        invocation_refuse_request(invocation, code, "unknown %s %.*s; expected %s", what,
-                                  QUOTED(name), buffer_text(&choices));
-}
-
-/* A caller who asks for one of these counts on it, so it is never passed over in silence. */
-static bool is_unavailable(struct slice key) {
-    return span_is(key, "dry_run") || span_is(key, "approval_id") || span_is(key, "labels") ||
-           span_is(key, "wait_ms");
-}
-
-static bool asks_for_nothing(const struct span_walk *param) {
-    return span_kind(param->value) == SPAN_NULL ||
-           (span_is(param->key, "dry_run") && slice_is(param->value, "false"));
-}
-
-static void call_tool(struct invocation *invocation) {
+static void call_tool(struct invocation *invocation, const struct slice *given) {
     static const struct invocation_writer writer = { .put_result = put_call_result };
-    struct slice tool = { 0 }, arguments = { 0 };
-    for (struct span_walk param = span_walk(invocation->message.params); span_next(&param);) {
-        if (span_is(param.key, "tool")) {
-            tool = param.value;
-        } else if (span_is(param.key, "arguments")) {
-            arguments = param.value;
-        } else if (!is_unavailable(param.key)) {
-            refuse_unknown(invocation, JSONRPC_INVALID_PARAMS, "parameter", param.key,
-                           (const char *const[]){ "tool", "arguments", NULL });
-            return;
-        } else if (!asks_for_nothing(&param)) {
-            invocation_refuse_request(invocation, JSONRPC_INVALID_PARAMS,
-                                      "%.*s is not available in this version; the tool did not run",
-                                      QUOTED(param.key));
-            return;
-        }
-    }
-    if (span_kind(tool) == SPAN_STRING)
-        invocation_call_tool(invocation, tool, arguments, &writer);
+    scoped(buffer) struct buffer approval_id = { 0 };
+    span_unescape(given[GIVEN_APPROVAL_ID], &approval_id);
+    struct tool_request request = {
+        .tool = given[GIVEN_TOOL],
+        .arguments = given[GIVEN_ARGUMENTS],
+        .approval_id = approval_id.size ? buffer_text(&approval_id) : NULL,
+        .wait_ms = parameter_number(given[GIVEN_WAIT_MS]),
+        .is_dry_run = slice_is(given[GIVEN_DRY_RUN], "true"),
+    };
+    if (request.is_dry_run && request.approval_id)
+        invocation_refuse_request(
+            invocation, JSONRPC_INVALID_PARAMS,
+            "a dry run uses no approval; give \"dry_run\" or \"approval_id\"");
     else
-        invocation_refuse_request(invocation, JSONRPC_INVALID_PARAMS,
-                                  "call_tool needs \"tool\": the name of a tool, as a string");
+        invocation_call_tool(invocation, &request, &writer);
+}
+
+static bool is_string(struct slice value) {
+    return span_kind(value) == SPAN_STRING;
+}
+
+static bool is_wait(struct slice value) {
+    _Static_assert(MAX_APPROVAL_WAIT_MS == 3600000, "the parameter's form states the limit");
+    return parameter_number(value) <= MAX_APPROVAL_WAIT_MS;
 }
 
 static bool has_tag(const struct listing *tool, struct slice wanted) {
@@ -104,7 +88,7 @@ static void put_tool(struct buffer *out, const struct listing *tool) {
         put_string(out, NULL, tag);
     buffer_add_byte(out, ']');
     put_text(out, "status", tool->status);
-    put_bool(out, "dangerous", false);
+    put_bool(out, "dangerous", tool->flags & TOOL_DANGEROUS);
     put_text(out, "version", tool->version);
     put_text(out, "source", tool->source);
     buffer_add_byte(out, '}');
@@ -136,42 +120,28 @@ static bool is_tag_list(struct slice tags) {
     return true;
 }
 
-static void list_tools(struct invocation *invocation) {
+static void list_tools(struct invocation *invocation, const struct slice *given UNUSED) {
     static const struct invocation_writer writer = { .put_result = put_tool_list };
-    for (struct span_walk param = span_walk(invocation->message.params); span_next(&param);) {
-        if (!span_is(param.key, "tags")) {
-            refuse_unknown(invocation, JSONRPC_INVALID_PARAMS, "parameter", param.key,
-                           (const char *const[]){ "tags", NULL });
-            return;
-        }
-        if (span_kind(param.value) != SPAN_NULL && !is_tag_list(param.value)) {
-            invocation_refuse_request(invocation, JSONRPC_INVALID_PARAMS,
-                                      "\"tags\" must be an array of strings, within 8 KiB");
-            return;
-        }
-    }
     invocation_open(invocation, CALL_LIST, &writer);
 }
 
-static bool has_positional_params(const struct jsonrpc_message *message) {
-    struct span_walk params = span_walk(message->params);
-    return span_kind(message->params) == SPAN_ARRAY && span_next(&params);
-}
+static const struct method methods[] = {
+    { "call_tool", call_tool,
+      .parameters = {
+          [GIVEN_TOOL] = { "tool", "the name of a tool, as a string", is_string, .is_required = true },
+          [GIVEN_ARGUMENTS] = { "arguments", .form = "an object" },
+          [GIVEN_DRY_RUN] = { "dry_run", "true or false", .accepts = parameter_is_boolean },
+          [GIVEN_APPROVAL_ID] = { "approval_id", APPROVAL_ID_FORM, .accepts = parameter_is_approval_id },
+          [GIVEN_WAIT_MS] = { "wait_ms", "a whole number from 0 to 3600000", .accepts = is_wait },
+          [GIVEN_LABELS] = { .name = "labels" },
+      } },
+    { "list_tools", list_tools,
+      .parameters = { { "tags", "an array of strings, within 8 KiB", .accepts = is_tag_list } } },
+    { "list_approvals", .served_at = ADMIN_PORT },
+    { "decide_approval", .served_at = ADMIN_PORT },
+    { 0 },
+};
 
 void rpc_dispatch(struct invocation *invocation) {
-    const struct jsonrpc_message *message = &invocation->message;
-    bool is_call = span_is(message->method, "call_tool");
-    if (message->stray_key.data)
-        refuse_unknown(invocation, JSONRPC_INVALID_REQUEST, "member", message->stray_key,
-                       (const char *const[]){ "jsonrpc", "id", "method", "params", NULL });
-    else if (!is_call && !span_is(message->method, "list_tools"))
-        refuse_unknown(invocation, JSONRPC_METHOD_NOT_FOUND, "method", message->method,
-                       (const char *const[]){ "call_tool", "list_tools", NULL });
-    else if (has_positional_params(message))
-        invocation_refuse_request(invocation, JSONRPC_INVALID_PARAMS,
-                                  "\"params\" must be an object, with each parameter by name");
-    else if (is_call)
-        call_tool(invocation);
-    else
-        list_tools(invocation);
+    methods_dispatch(methods, invocation);
 }

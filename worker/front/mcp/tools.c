@@ -1,6 +1,7 @@
 #include "worker/front/mcp/tools.h"
 
 #include "common/json/write.h"
+#include "worker/front/mcp/pending.h"
 
 /* `true` and `false` are schemas, but MCP wants an object for each property. */
 static void add_properties(struct buffer *out, struct slice properties) {
@@ -32,13 +33,26 @@ static void put_object_schema(struct buffer *out, const char *key, struct slice 
     buffer_add_byte(out, '}');
 }
 
-static void put_tool(struct buffer *out, const struct listing *tool) {
+/* A model sees the description, and seldom the annotations. */
+static void put_description(struct buffer *out, const struct listing *tool) {
     struct slice description = span_member(tool->definition, "description");
+    if (tool->flags & TOOL_DANGEROUS) {
+        scoped(buffer) struct buffer text = { 0 };
+        span_unescape(description, &text);
+        buffer_add_text(&text, text.size ? "\n\n" : "");
+        buffer_add_text(&text, "Needs approval: a call changes nothing until a person has approved "
+                               "it and the same call is made again.");
+        put_string(out, "description", buffer_slice(&text));
+    } else if (span_kind(description) == SPAN_STRING) {
+        put_json(out, "description", description);
+    }
+}
+
+static void put_tool(struct buffer *out, const struct listing *tool) {
     struct slice output_schema = span_member(tool->definition, "outputSchema");
     put_json(out, NULL, SLICE("{"));
     put_text(out, "name", tool->alias);
-    if (span_kind(description) == SPAN_STRING)
-        put_json(out, "description", description);
+    put_description(out, tool);
     put_object_schema(out, "inputSchema", span_member(tool->definition, "inputSchema"));
     /* It is a promise of structuredContent, which only an object can be. */
     if (span_is(span_member(output_schema, "type"), "object"))
@@ -46,6 +60,8 @@ static void put_tool(struct buffer *out, const struct listing *tool) {
     put_json(out, "annotations", SLICE("{"));
     put_bool(out, "readOnlyHint", tool->flags & TOOL_READ_ONLY);
     put_bool(out, "idempotentHint", tool->flags & (TOOL_READ_ONLY | TOOL_IDEMPOTENT));
+    if (tool->flags & TOOL_DANGEROUS)
+        put_bool(out, "destructiveHint", true);
     buffer_add(out, SLICE("}}"));
 }
 
@@ -122,13 +138,24 @@ static void add_argument_faults(struct buffer *text, const struct outcome *outco
     }
 }
 
+static void put_only_text(struct buffer *out, struct slice text) {
+    put_json(out, "content", SLICE("["));
+    put_text_block(out, text);
+    buffer_add_byte(out, ']');
+}
+
+static void put_pending(struct buffer *out, const struct message_answer *answer,
+                        struct slice preview) {
+    scoped(buffer) struct buffer text = { 0 };
+    mcp_describe_pending(&text, answer, preview);
+    put_only_text(out, buffer_slice(&text));
+}
+
 static void put_failure(struct buffer *out, const struct outcome *outcome) {
     scoped(buffer) struct buffer text = { 0 };
     buffer_format(&text, "%s: %s", error_name(outcome->error), outcome->message);
     add_argument_faults(&text, outcome);
-    put_json(out, "content", SLICE("["));
-    put_text_block(out, buffer_slice(&text));
-    buffer_add_byte(out, ']');
+    put_only_text(out, buffer_slice(&text));
 }
 
 static bool put_call_result(struct invocation *invocation, const struct message_answer *answer,
@@ -138,15 +165,20 @@ static bool put_call_result(struct invocation *invocation, const struct message_
     struct slice data;
     if (outcome->error)
         put_failure(out, outcome);
-    else if (invocation_data(invocation, &data, err))
+    else if (!invocation_data(invocation, &data, err))
+        return false;
+    else if (answer->status == ANSWER_SUCCESS)
         put_content(&invocation->reply, data, outcome->detail);
     else
-        return false;
-    put_bool(out, "isError", outcome->error);
+        put_pending(out, answer, data);
+    /* Clients throw away any other result that lacks what the tool's outputSchema promises. */
+    put_bool(out, "isError", outcome->error || answer->status != ANSWER_SUCCESS);
     put_json(out, "_meta", SLICE("{"));
     put_text(out, "req_id", answer->req_id);
     if (outcome->error)
         put_text(out, "error_code", error_name(outcome->error));
+    else if (answer->status != ANSWER_SUCCESS)
+        put_text(out, "status", answer_status_name(answer->status));
     jsonrpc_put_detail(out, outcome->detail);
     buffer_add_byte(out, '}');
     return true;
@@ -156,6 +188,9 @@ static bool put_call_result(struct invocation *invocation, const struct message_
 static bool is_for_the_model(const struct message_answer *answer) {
     switch (answer->outcome.error) {
     case ERR_INVALID_ARGUMENTS:
+    case ERR_GUARDRAIL_DENIED:
+    case ERR_APPROVAL_DENIED:
+    case ERR_APPROVAL_STALE:
     case ERR_TOOL_FAILED:
     case ERR_TOO_LARGE:
     case ERR_TIMEOUT:
@@ -177,5 +212,6 @@ void mcp_call_tool(struct invocation *invocation) {
         invocation_refuse_request(invocation, JSONRPC_INVALID_PARAMS,
                                   "\"arguments\" must be an object");
     else
-        invocation_call_tool(invocation, name, arguments, &writer);
+        invocation_call_tool(invocation, &(struct tool_request){ name, .arguments = arguments },
+                             &writer);
 }
