@@ -3,7 +3,7 @@
 const struct command_option command_options[OPTION_COUNT] = {
     [OPTION_PARAMS] = { "--params", "JSON", "The arguments; @FILE reads a file, - standard input" },
     [OPTION_AS] = { "--as", "KEY_NAME", "Call with the rights of this key" },
-    [OPTION_DRY_RUN] = { "--dry-run", NULL, "Not available in this version" },
+    [OPTION_DRY_RUN] = { "--dry-run", NULL, "Show what it would change, and change nothing" },
     [OPTION_SCOPES] = { "--scopes", "A,B", "What the key may do; a final * matches any ending" },
     [OPTION_GROUPS] = { "--groups", "A,B", "Groups of gateway.yaml, whose rights it gets" },
     [OPTION_TOOLS] = { "--tools", "GLOB,GLOB", "Keep the key to tools with these names" },
@@ -12,6 +12,7 @@ const struct command_option command_options[OPTION_COUNT] = {
     [OPTION_CALLER] = { "--caller", "NAME", "Only those of this caller" },
     [OPTION_REQ_ID] = { "--req-id", "ID", "Only that of this request" },
     [OPTION_LIMIT] = { "--limit", "N", "How many of the newest to show (default 50)" },
+    [OPTION_ALL] = { "--all", NULL, "Leave nothing out" },
     [OPTION_FOR] = { "--for", "TIME", "Also let this caller use this tool unasked: 15m, 8h" },
     [OPTION_REASON] = { "--reason", "TEXT", "Why, for the audit trail; a denied caller reads it" },
     [OPTION_KEY_FILE] = { "--key-file", "FILE", "Act with this approver's key, not TOOLGATE_KEY" },
@@ -34,10 +35,11 @@ static const struct command tool_commands[] = {
       .run = command_tool_show },
     { .name = "tool test",
       .operand = "NAME",
-      .options = TAKES(PARAMS) | TAKES(AS) | TAKES(DRY_RUN),
+      .options = TAKES(PARAMS) | TAKES(AS) | TAKES(DRY_RUN) | TAKES(ALL),
       .summary = "Call a tool, and show what it said and could see",
       .details = "The tool really runs, in its sandbox, and the call is audited. Standard output\n"
-                 "gets the result alone. Without --as, the caller may use any tool.",
+                 "gets the result alone. Without --as, the caller may use any tool.\n"
+                 "A dangerous tool waits for approval here too, and its preview is shown.",
       .example = "tool test file_search --params '{\"keyword\": \"gateway\"}'",
       .run = command_tool_test },
     { 0 },
@@ -65,6 +67,27 @@ static const struct command key_commands[] = {
 };
 
 static const struct command approval_commands[] = {
+    { .name = "approval list",
+      .options = TAKES(ALL) | TAKES(KEY_FILE),
+      .summary = "List the calls that wait, and the standing grants",
+      .details = "With --all, those that have been decided or have expired are listed too.",
+      .example = "approval list",
+      .run = command_approval_list },
+    { .name = "approval watch",
+      .options = TAKES(KEY_FILE),
+      .summary = "Show each request as it comes, and what becomes of it",
+      .details = "On a terminal it offers to approve, deny or skip each. With --json it prints\n"
+                 "JSON Lines. It goes on through a restart of the gateway.",
+      .example = "approval watch",
+      .run = command_approval_watch },
+    { .name = "approval show",
+      .operand = "ID",
+      .options = TAKES(ALL) | TAKES(KEY_FILE),
+      .summary = "Show who asks for what, and every change it would make",
+      .details = "Long parts are cut short, and say so, unless --all is given. A backslash\n"
+                 "always starts an escape; one that the caller typed is shown as two.",
+      .example = "approval show 3f9a",
+      .run = command_approval_show },
     { .name = "approval approve",
       .operand = "ID",
       .options = TAKES(FOR) | TAKES(REASON) | TAKES(KEY_FILE),
@@ -92,6 +115,18 @@ static const struct command approval_commands[] = {
       .summary = "End a grant that `approve --for` gave",
       .example = "approval revoke 3f9a",
       .run = command_approval_revoke },
+    { 0 },
+};
+
+static const struct command hook_commands[] = {
+    { .name = "hook test",
+      .operand = "TOOL",
+      .options = TAKES(PARAMS) | TAKES(AS),
+      .summary = "Ask a tool's hook about some arguments",
+      .details = "The hook runs as it would for a call; the tool itself only ever has a dry run.\n"
+                 "Exits 1 if the hook denies. --json also gives what the hook read.",
+      .example = "hook test batch_delete --params '{\"paths\": [\"old.log\"]}'",
+      .run = command_hook_test },
     { 0 },
 };
 
@@ -153,8 +188,12 @@ static const struct command top_commands[] = {
       .summary = "Decide on the dangerous calls that wait for a person",
       .details = "With a key in --key-file or TOOLGATE_KEY, which needs the scope admin:approve,\n"
                  "these act in that key's name. Otherwise they act in yours.",
-      .example = "approval approve 3f9a",
+      .example = "approval watch",
       .commands = approval_commands },
+    { .name = "hook",
+      .summary = "Try the guardrail hooks",
+      .example = "hook test batch_delete --params @arguments.json",
+      .commands = hook_commands },
     { .name = "audit",
       .summary = "Read the record of every call and refusal",
       .example = "audit list --caller agent",
@@ -170,7 +209,7 @@ const struct command command_root = {
                "then /etc/toolgate. Exit status: 0 done, 1 refused or failed, 2 wrong usage.",
     .example = "--config config/gateway.yaml tool list",
     .commands = top_commands,
-    .unavailable = "import backup restore policy skill hook explain model stdio agent",
+    .unavailable = "import backup restore policy skill explain model stdio agent",
 };
 
 const char *command_word(const struct command *command) {

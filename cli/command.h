@@ -20,6 +20,7 @@ enum option_id {
     OPTION_CALLER,
     OPTION_REQ_ID,
     OPTION_LIMIT,
+    OPTION_ALL,
     OPTION_FOR,
     OPTION_REASON,
     OPTION_KEY_FILE,
@@ -72,6 +73,8 @@ void help_print(const struct command *command, FILE *out);
 command_function command_init, command_doctor, command_status, command_reload;
 command_function command_tool_list, command_tool_show, command_tool_test;
 command_function command_key_create, command_key_list, command_key_revoke;
+command_function command_hook_test;
+command_function command_approval_list, command_approval_watch, command_approval_show;
 command_function command_approval_approve, command_approval_deny;
 command_function command_approval_undo, command_approval_revoke;
 command_function command_audit_list, command_audit_export, command_audit_verify;

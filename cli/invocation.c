@@ -110,7 +110,8 @@ static const char *nearest_command(const struct command *group, const char *word
 static enum exit_status refuse_command(const struct command *group, const char *word) {
     scoped(memory) char *typed = text_format("%s%s%s", group->name, *group->name ? " " : "", word);
     if (is_unavailable(group, word))
-        return report_unavailable(typed);
+        return report_failure("NotAvailable", "'%s' is not available in this version (%s)", typed,
+                              TOOLGATE_VERSION);
     const char *nearest = nearest_command(group, word);
     if (nearest)
         return report_usage(group, "unknown command '%s'; did you mean '%s'?", typed, nearest);

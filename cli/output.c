@@ -5,8 +5,59 @@
 
 #include <stdlib.h>
 #include <unistd.h>
+#include <wchar.h>
+#include <wctype.h>
 
-bool output_is_json;
+bool output_is_json, output_failures_are_muted;
+
+/* Unicode's default ignorable characters, blanks that pass for a space, and the unassigned. */
+static bool is_invisible(uint32_t code) {
+    static const struct {
+        uint32_t first, last;
+    } ranges[] = {
+        { 0xa0, 0xa0 },       { 0xad, 0xad },        { 0x34f, 0x34f },     { 0x115f, 0x1160 },
+        { 0x1680, 0x1680 },   { 0x17b4, 0x17b5 },    { 0x180b, 0x180f },   { 0x2000, 0x200f },
+        { 0x202f, 0x202f },   { 0x205f, 0x206f },    { 0x2800, 0x2800 },   { 0x3000, 0x3000 },
+        { 0x3164, 0x3164 },   { 0xe000, 0xf8ff },    { 0xfe00, 0xfe0f },   { 0xfeff, 0xfeff },
+        { 0xffa0, 0xffa0 },   { 0xfff0, 0xfffc },    { 0x13430, 0x1343f }, { 0x1bca0, 0x1bca3 },
+        { 0x1d173, 0x1d17a }, { 0xe0000, 0x10ffff },
+    };
+    for (size_t i = 0; i < COUNT_OF(ranges) && code >= ranges[i].first; i++)
+        if (code <= ranges[i].last)
+            return true;
+    return code >= 0xa0 && !iswprint(code);
+}
+
+static void add_visibly(struct buffer *out, struct slice text, bool doubles_backslashes) {
+    for (size_t size; text.size > 0; text = slice_after(text, size)) {
+        uint32_t code = 0;
+        size = MAX(utf8_decode(text, &code), 1);
+        if (is_invisible(code))
+            buffer_format(out, code > 0xffff ? "\\U%08x" : "\\u%04x", code);
+        else if (code == '\\' && doubles_backslashes)
+            buffer_add_text(out, "\\\\");
+        else
+            text_add_printable(out, slice_head(text, size));
+    }
+}
+
+void output_add_exact(struct buffer *out, struct slice text) {
+    add_visibly(out, text, true);
+}
+
+struct slice output_fit(struct slice text, size_t room, size_t *width) {
+    size_t at = 0;
+    uint32_t code;
+    *width = 0;
+    for (size_t size; (size = utf8_decode(slice_after(text, at), &code)) > 0; at += size) {
+        int columns = wcwidth((wchar_t)code);
+        size_t wider = *width + (columns < 0 ? 1 : (size_t)columns);
+        if (wider > room)
+            break;
+        *width = wider;
+    }
+    return slice_head(text, at);
+}
 
 static bool has_colour(FILE *out) {
     const char *refusal = getenv("NO_COLOR");
@@ -16,11 +67,11 @@ static bool has_colour(FILE *out) {
 
 void output_text(FILE *out, enum style style, struct slice text) {
     static const char *const codes[] = {
-        [STYLE_HEADING] = "1",  [STYLE_FAINT] = "2", [STYLE_GOOD] = "32",
-        [STYLE_WARNING] = "33", [STYLE_BAD] = "31",
+        [STYLE_HEADING] = "1", [STYLE_FAINT] = "2",    [STYLE_GOOD] = "32",  [STYLE_WARNING] = "33",
+        [STYLE_BAD] = "31",    [STYLE_ALERT] = "1;33", [STYLE_PLACE] = "36",
     };
     scoped(buffer) struct buffer printable = { 0 };
-    text_add_printable(&printable, text);
+    add_visibly(&printable, text, false);
     if (out != stdout)
         fflush(stdout); /* keeps the order where both go to one file */
     if (style != STYLE_PLAIN && has_colour(out))
@@ -67,6 +118,8 @@ void output_json(struct slice json) {
 }
 
 enum exit_status report_failure(const char *error_code, const char *format, ...) {
+    if (output_failures_are_muted)
+        return STATUS_FAILED;
     scoped(buffer) struct buffer message = { 0 };
     FORMAT_INTO(&message, format);
     say(stderr, STYLE_BAD, "toolgate: %s", buffer_text(&message));
@@ -88,9 +141,4 @@ enum exit_status report_usage(const struct command *command, const char *format,
     say(stderr, STYLE_PLAIN, "See 'toolgate %s%s--help'.", command->name,
         command->name[0] ? " " : "");
     return STATUS_USAGE;
-}
-
-enum exit_status report_unavailable(const char *what) {
-    return report_failure("NotAvailable", "'%s' is not available in this version (%s)", what,
-                          TOOLGATE_VERSION);
 }

@@ -5,6 +5,8 @@
 #include "common/error.h"
 
 extern bool output_is_json;
+/* Silences report_failure, for a command that will try again. */
+extern bool output_failures_are_muted;
 
 /* Shown only on a terminal, and without NO_COLOR. */
 enum style {
@@ -13,8 +15,16 @@ enum style {
     STYLE_FAINT,
     STYLE_GOOD,
     STYLE_WARNING,
-    STYLE_BAD
+    STYLE_BAD,
+    STYLE_ALERT,
+    STYLE_PLACE
 };
+
+/* Adds `text` so that no two texts look the same: controls and invisible characters become
+ * escapes, and a backslash is doubled. */
+void output_add_exact(struct buffer *out, struct slice text);
+/* The start of printable `text` that fills at most `room` columns, and how many it fills. */
+struct slice output_fit(struct slice text, size_t room, size_t *width);
 
 /* Each makes its text printable. `say` ends the line. */
 void output_text(FILE *out, enum style style, struct slice text);
@@ -29,4 +39,3 @@ void output_json(struct slice json);
  * output, and returns the status to exit with. `%m` works. */
 PRINTF(2, 3) enum exit_status report_failure(const char *error_code, const char *format, ...);
 PRINTF(2, 3) enum exit_status report_usage(const struct command *command, const char *format, ...);
-enum exit_status report_unavailable(const char *what);

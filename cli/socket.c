@@ -99,7 +99,7 @@ int socket_connect_admin(const char *config_path) {
         if (fd < 0)
             report_no_connection(config, errno);
     }
-    if (fd < 0 && faults.count > 0)
+    if (fd < 0 && faults.count > 0 && !output_failures_are_muted)
         mention_faults(&faults);
     return fd;
 }

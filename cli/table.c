@@ -2,11 +2,9 @@
 
 #include "cli/output.h"
 #include "common/json/scan.h"
-#include "common/text.h"
 
 #include <assert.h>
 #include <sys/ioctl.h>
-#include <wchar.h>
 
 #define MOST_COLUMNS 12
 #define GAP 2
@@ -41,7 +39,7 @@ const char *table_cell(struct slice value, struct buffer *text) {
     scoped(buffer) struct buffer plain = { 0 };
     add_plainly(&plain, value);
     text->size = 0;
-    text_add_printable(text, buffer_slice(&plain));
+    output_add_exact(text, buffer_slice(&plain));
     return buffer_text(text);
 }
 
@@ -54,33 +52,22 @@ const char *table_member(struct arena *arena, struct slice object, const char *n
 static struct slice cell_of(const struct column *column, struct slice object, struct buffer *text) {
     if (!object.data)
         return slice_of(column->heading);
-    const char *cell = table_cell(span_member(object, column->member), text);
+    table_cell(span_member(object, column->member), text);
+    if (column->rewrite)
+        column->rewrite(text, object);
+    const char *cell = buffer_text(text);
     return slice_of(cell[0] ? cell : column->if_empty ? column->if_empty : "-");
-}
-
-/* The start of printable `text` that fills at most `room` columns, and how many it fills. */
-static struct slice fit(struct slice text, size_t room, size_t *width) {
-    size_t at = 0;
-    uint32_t code;
-    *width = 0;
-    for (size_t size; (size = utf8_decode(slice_after(text, at), &code)) > 0; at += size) {
-        int columns = wcwidth((wchar_t)code);
-        size_t wider = *width + (columns < 0 ? 1 : (size_t)columns);
-        if (wider > room)
-            break;
-        *width = wider;
-    }
-    return slice_head(text, at);
 }
 
 static size_t width_of(struct slice text) {
     size_t width;
-    fit(text, SIZE_MAX, &width);
+    output_fit(text, SIZE_MAX, &width);
     return width;
 }
 
 static enum style style_of(const struct column *column, struct slice cell) {
-    static const char *const good[] = { "ready", "running", "active", "success" };
+    static const char *const good[] = { "ready", "running",  "active",  "success",
+                                        "allow", "approved", "applied", "done" };
     if (strcmp(column->member, "status") != 0 && strcmp(column->member, "state") != 0)
         return STYLE_PLAIN;
     for (size_t i = 0; i < COUNT_OF(good); i++)
@@ -130,7 +117,8 @@ static void print_line(FILE *out, const struct layout *layout, struct slice obje
         size_t width = width_of(cell);
         bool is_last = i + 1 == layout->count;
         bool is_cut = is_last && width > layout->room_for_last;
-        output_text(out, style, is_cut ? fit(cell, layout->room_for_last - 1, &width) : cell);
+        output_text(out, style,
+                    is_cut ? output_fit(cell, layout->room_for_last - 1, &width) : cell);
         if (is_last)
             fputs(is_cut ? "…\n" : "\n", out);
         else

@@ -8,6 +8,7 @@ struct column {
     const char *heading;
     const char *member;
     const char *if_empty; /* in place of null, "" or []; "-" by default */
+    void (*rewrite)(struct buffer *text, struct slice object); /* may change the cell */
 };
 
 /* A line for each object of `array`. On a terminal the last column is cut to fit. */
@@ -17,7 +18,7 @@ void table_print_fields(FILE *out, const struct column *columns, struct slice ob
 /* A heading and a line for each item of `array`, if it has any. */
 void table_print_list(FILE *out, const char *heading, struct slice array);
 
-/* Any value as printable text on one line, until `text` next changes. */
+/* Any value as exact text on one line, until `text` next changes. */
 const char *table_cell(struct slice value, struct buffer *text);
 /* The same for a member of `object`, for as long as `arena` lasts. */
 const char *table_member(struct arena *arena, struct slice object, const char *name);

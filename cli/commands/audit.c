@@ -13,6 +13,25 @@
 #define USUAL_LIMIT 50
 #define LARGEST_LIMIT 100000
 
+/* A call's message only repeats its error code, but a step's says what happened. */
+static void add_detail(struct buffer *text, struct slice record) {
+    static const struct {
+        const char *member, *label;
+    } parts[] = { { "approval_id", "approval " },
+                  { "decided_by", "decided by " },
+                  { "undone_by", "undone by " },
+                  { "phase", "phase " },
+                  { "expires_at", "until " },
+                  { "reason", "reason: " },
+                  { "message", "" } };
+    bool is_call = span_member(record, "entry").data;
+    scoped(buffer) struct buffer part = { 0 };
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (*table_cell(span_member(record, parts[i].member), &part) &&
+            (parts[i].label[0] || !is_call))
+            buffer_format(text, "%s%s%s", text->size ? "; " : "", parts[i].label, part.data);
+}
+
 static const struct column record_columns[] = {
     { "TIME", .member = "time" },
     { "REQ_ID", .member = "req_id" },
@@ -21,7 +40,7 @@ static const struct column record_columns[] = {
     { "TOOL", .member = "tool_name" },
     { "STATUS", .member = "status" },
     { "MS", .member = "duration_ms" },
-    { "ERROR", .member = "error_code" },
+    { "DETAIL", .member = "error_code", .rewrite = add_detail },
     { 0 },
 };
 

@@ -7,9 +7,16 @@
 #include "common/json/scan.h"
 #include "common/json/write.h"
 
+static void keep_file_name(struct buffer *text, struct slice tool UNUSED) {
+    const char *path = buffer_text(text), *slash = strrchr(path, '/');
+    buffer_consume(text, slash ? (size_t)(slash - path) + 1 : 0);
+}
+
 static const struct column tool_columns[] = {
     { "NAME", .member = "name" },
     { "STATUS", .member = "status" },
+    { "DANGEROUS", .member = "dangerous" },
+    { "HOOK", .member = "hook", .rewrite = keep_file_name },
     { "SCOPE", .member = "required_scope" },
     { "DESCRIPTION", .member = "description" },
     { 0 },
@@ -22,6 +29,8 @@ static const struct column tool_fields[] = {
     { "Problem", .member = "problem" },
     { "Scope", .member = "required_scope" },
     { "Read-only", .member = "read_only" },
+    { "Dangerous", .member = "dangerous" },
+    { "Hook", .member = "hook" },
     { "Tags", .member = "tags" },
     { "Version", .member = "version" },
     { "Source", .member = "source" },

@@ -1,6 +1,9 @@
-/* tool.h: what `tool show` and `tool test` share. */
+/* tool.h: what `tool show`, `tool test` and `hook test` share. */
 #pragma once
-#include "common/slice.h"
+#include "cli/client.h"
 
+/* Reads --params into `params`, of which `arguments` is then the scanned object. */
+enum exit_status tool_load_arguments(const struct invocation *invocation, struct buffer *params,
+                                     struct slice *arguments);
 /* `sandbox` is as tool.show gives it. Null prints nothing. */
 void tool_print_sandbox(FILE *out, const char *heading, struct slice sandbox);

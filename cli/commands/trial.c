@@ -2,10 +2,12 @@
 #include "cli/client.h"
 #include "cli/commands/tool.h"
 #include "cli/output.h"
+#include "cli/request.h"
 #include "cli/table.h"
 #include "common/files.h"
 #include "common/json/scan.h"
 #include "common/json/write.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,8 +25,8 @@ static bool read_params(const char *given, struct buffer *params) {
     return fd >= 0 && fd_read_all(fd, MAX_MESSAGE_BYTES, params);
 }
 
-static enum exit_status load_arguments(const struct invocation *invocation, struct buffer *params,
-                                       struct slice *arguments) {
+enum exit_status tool_load_arguments(const struct invocation *invocation, struct buffer *params,
+                                     struct slice *arguments) {
     const char *given = invocation->options[OPTION_PARAMS];
     struct error err;
     if (!read_params(given ? given : "{}", params))
@@ -69,9 +71,9 @@ static void print_as_json(const struct client_answer *answer, struct slice sandb
     } else {
         buffer_add_byte(&json, '{');
         put_text(&json, "tool", answer->said.tool);
-        put_text(&json, "status", "success");
+        put_text(&json, "status", answer_status_name(answer->said.status));
         put_text(&json, "summary", answer->said.outcome.message);
-        put_json(&json, "data", answer->json);
+        put_json(&json, answer->said.status == ANSWER_SUCCESS ? "data" : "preview", answer->json);
         client_put_extras(answer, &json);
     }
     if (sandbox.data)
@@ -128,6 +130,44 @@ static void print_failure(const struct client_answer *answer, struct slice sandb
     tool_print_sandbox(stderr, "What it could see", sandbox);
 }
 
+static void add_option(struct buffer *line, const struct invocation *invocation,
+                       enum option_id id) {
+    if (!invocation->options[id])
+        return;
+    buffer_format(line, " %s ", command_options[id].name);
+    text_add_shell_word(line, invocation->options[id]);
+}
+
+static void print_next_commands(const struct invocation *invocation, struct slice approval_id) {
+    scoped(buffer) struct buffer line = { 0 };
+    scoped(buffer) struct buffer id = { 0 };
+    buffer_add_text(&line, "  toolgate");
+    add_option(&line, invocation, OPTION_CONFIG);
+    say(stderr, STYLE_PLAIN, "Nothing has happened yet. To approve it, and then carry it out:");
+    say(stderr, STYLE_PLAIN, "%s approval approve %s", buffer_text(&line),
+        table_cell(approval_id, &id));
+    buffer_add_text(&line, " tool test ");
+    text_add_shell_word(&line, invocation->operand);
+    add_option(&line, invocation, OPTION_PARAMS);
+    add_option(&line, invocation, OPTION_AS);
+    say(stderr, STYLE_PLAIN, "%s", buffer_text(&line));
+}
+
+static void print_preview(const struct invocation *invocation, const struct client_answer *answer) {
+    const struct outcome *outcome = &answer->said.outcome;
+    struct slice approval_id = span_member(outcome->detail, "approval_id");
+    say(stderr, STYLE_WARNING, "%s: %s (req_id %s)", answer_status_name(answer->said.status),
+        outcome->message, answer->said.req_id);
+    if (!request_print_preview(answer->json, invocation->options[OPTION_ALL] != NULL))
+        say(stdout, STYLE_ALERT, "Not everything is shown. For all of it, add --all.");
+    print_log(outcome);
+    output_lines(stderr, "", SLICE("\n"));
+    if (answer->said.status == ANSWER_DRY_RUN)
+        say(stderr, STYLE_PLAIN, "That was a dry run: nothing real was touched.");
+    else
+        print_next_commands(invocation, approval_id);
+}
+
 static enum exit_status print_trial(const struct invocation *invocation,
                                     const struct client_answer *answer) {
     enum error_code code = answer->said.outcome.error;
@@ -136,20 +176,23 @@ static enum exit_status print_trial(const struct invocation *invocation,
     struct slice sandbox = span_member(tool ? tool->json : (struct slice){ 0 }, "sandbox");
     if (output_is_json)
         print_as_json(answer, sandbox);
+    else if (code)
+        print_failure(answer, sandbox);
+    else if (answer->said.status == ANSWER_SUCCESS)
+        print_success(answer, sandbox);
     else
-        (code ? print_failure : print_success)(answer, sandbox);
+        print_preview(invocation, answer);
     return code ? STATUS_FAILED : STATUS_DONE;
 }
 
 enum exit_status command_tool_test(const struct invocation *invocation) {
-    if (invocation->options[OPTION_DRY_RUN])
-        return report_unavailable("tool test --dry-run");
     scoped(buffer) struct buffer params = { 0 };
     struct client_call call = { .kind = CALL_TOOL,
                                 .name = invocation->operand,
                                 .credential = invocation->options[OPTION_AS],
+                                .is_dry_run = invocation->options[OPTION_DRY_RUN] != NULL,
                                 .on_event = print_progress };
-    enum exit_status status = load_arguments(invocation, &params, &call.request);
+    enum exit_status status = tool_load_arguments(invocation, &params, &call.request);
     if (status != STATUS_DONE)
         return status;
 

@@ -1,0 +1,46 @@
+/* hook test. */
+#include "cli/commands/tool.h"
+#include "cli/excerpt.h"
+#include "cli/table.h"
+#include "common/json/scan.h"
+
+static bool is_denial(struct slice trial) {
+    return span_is(span_member(trial, "decision"), "deny");
+}
+
+static void print_verdict(struct slice trial) {
+    scoped(arena) struct arena arena = { 0 };
+    const char *reason = table_member(&arena, trial, "reason");
+    bool asks = span_is(span_member(trial, "decision"), "ask");
+    say(stdout,
+        is_denial(trial) ? STYLE_BAD
+        : asks           ? STYLE_WARNING
+                         : STYLE_GOOD,
+        "%s: %s", table_member(&arena, trial, "phase"), table_member(&arena, trial, "decision"));
+    if (reason[0])
+        excerpt_labelled("  Reason  ", STYLE_PLAIN, slice_of(reason));
+    excerpt_value(&(struct excerpt){ .mark = "  Log     " }, span_member(trial, "log"));
+}
+
+enum exit_status command_hook_test(const struct invocation *invocation) {
+    scoped(buffer) struct buffer params = { 0 };
+    struct client_call call = { .kind = CALL_HOOK_TEST,
+                                .name = invocation->operand,
+                                .credential = invocation->options[OPTION_AS] };
+    enum exit_status status = tool_load_arguments(invocation, &params, &call.request);
+    if (status != STATUS_DONE)
+        return status;
+    scoped(client_answer) struct client_answer *answer = client_call(invocation, &call);
+    if (!client_succeeded(answer) || !client_scan_result(answer))
+        return STATUS_FAILED;
+
+    if (output_is_json)
+        output_json(answer->json);
+    for (struct span_walk w = span_walk(span_member(answer->json, "trials")); span_next(&w);) {
+        if (!output_is_json)
+            print_verdict(w.value);
+        if (is_denial(w.value))
+            status = STATUS_FAILED;
+    }
+    return status;
+}
