@@ -7,7 +7,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define AS_BINARY_TREE 2
@@ -54,8 +54,13 @@ void filter_refuse(struct filter *filter, const char *calls, const struct scmp_a
     add_rules(filter, SCMP_ACT_ERRNO(EPERM), calls, conditions, count);
 }
 
+void filter_refer(struct filter *filter, const char *calls, const struct scmp_arg_cmp *conditions,
+                  unsigned count) {
+    add_rules(filter, SCMP_ACT_NOTIFY, calls, conditions, count);
+}
+
 static void refuse_mode(struct filter *filter, mode_t bit) {
-    FILTER_REFUSE(filter, "chmod fchmod creat mknod", ARGUMENT_HAS(1, bit));
+    FILTER_REFUSE(filter, "chmod creat mknod", ARGUMENT_HAS(1, bit));
     FILTER_REFUSE(filter, "fchmodat mknodat", ARGUMENT_HAS(2, bit));
     /* Without one of these flags, the mode is whatever the register held. */
     static const int creating[] = { O_CREAT, O_TMPFILE & ~O_DIRECTORY };
@@ -65,9 +70,15 @@ static void refuse_mode(struct filter *filter, mode_t bit) {
     }
 }
 
-void filter_refuse_set_id_modes(struct filter *filter) {
+void filter_refuse_set_id_paths(struct filter *filter) {
     refuse_mode(filter, S_ISUID);
     refuse_mode(filter, S_ISGID);
+}
+
+void filter_refuse_set_id_modes(struct filter *filter) {
+    filter_refuse_set_id_paths(filter);
+    FILTER_REFUSE(filter, "fchmod", ARGUMENT_HAS(1, S_ISUID));
+    FILTER_REFUSE(filter, "fchmod", ARGUMENT_HAS(1, S_ISGID));
 }
 
 bool filter_compile(struct filter *filter, struct buffer *program, struct error *err) {
@@ -79,10 +90,27 @@ bool filter_compile(struct filter *filter, struct buffer *program, struct error 
            fail(err, ERR_SANDBOX, "cannot compile a seccomp filter: %m");
 }
 
-bool filter_load(const struct buffer *program, struct error *err) {
+static int load(const struct buffer *program, unsigned flags, struct error *err) {
     struct sock_fprog filter = { .len = program->size / sizeof(struct sock_filter),
                                  .filter = (struct sock_filter *)program->data };
-    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0 ||
-           fail(err, ERR_SANDBOX,
-                "cannot load a seccomp filter: %m; the kernel needs CONFIG_SECCOMP_FILTER");
+    int result = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter);
+    if (result < 0)
+        error_set(err, NULL, ERR_SANDBOX,
+                  "cannot load a seccomp filter: %m; the kernel needs CONFIG_SECCOMP_FILTER");
+    return result;
+}
+
+bool filter_load(const struct buffer *program, struct error *err) {
+    return load(program, 0, err) == 0;
+}
+
+bool filter_install(struct filter filter, struct error *err) {
+    scoped(buffer) struct buffer program = { 0 };
+    return filter_compile(&filter, &program, err) && filter_load(&program, err);
+}
+
+int filter_listen(struct filter *filter, struct error *err) {
+    unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    scoped(buffer) struct buffer program = { 0 };
+    return filter_compile(filter, &program, err) ? load(&program, flags, err) : -1;
 }

@@ -30,7 +30,20 @@ void filter_refuse(struct filter *filter, const char *calls, const struct scmp_a
 #define ARGUMENT_HAS(index, bits) ARGUMENT_MASKED(index, bits, bits)
 /* A set-id file would be one on the host too, whatever our own mounts say. */
 void filter_refuse_set_id_modes(struct filter *filter);
+/* The same, but for fchmod. */
+void filter_refuse_set_id_paths(struct filter *filter);
+
+/* In a filter of refusals: where the conditions hold, the call waits for a listener's answer. */
+void filter_refer(struct filter *filter, const char *calls, const struct scmp_arg_cmp *conditions,
+                  unsigned count);
+#define FILTER_REFER(filter, calls, ...)                                                           \
+    filter_refer((filter), (calls), (struct scmp_arg_cmp[]){ __VA_ARGS__ },                        \
+                 COUNT_OF(((struct scmp_arg_cmp[]){ __VA_ARGS__ })))
+/* Ends and loads such a filter. Returns the listener, or -1. */
+MUST_USE int filter_listen(struct filter *filter, struct error *err);
 
 /* Ends the filter, whatever the outcome. */
 MUST_USE bool filter_compile(struct filter *filter, struct buffer *program, struct error *err);
 MUST_USE bool filter_load(const struct buffer *program, struct error *err);
+/* Both at once, for a filter that is loaded only once. */
+MUST_USE bool filter_install(struct filter filter, struct error *err);

@@ -18,10 +18,12 @@
      SECBIT_NO_SETUID_FIXUP_LOCKED | SECBIT_KEEP_CAPS_LOCKED | SECBIT_NO_CAP_AMBIENT_RAISE |       \
      SECBIT_NO_CAP_AMBIENT_RAISE_LOCKED)
 
+/* An id map that has uid 0 in it takes CAP_SETFCAP. */
 #define NEEDED_AS_ROOT                                                                             \
     (CAPABILITY(SYS_ADMIN) | CAPABILITY(SETUID) | CAPABILITY(SETGID) | CAPABILITY(SETPCAP) |       \
-     CAPABILITY(CHOWN) | CAPABILITY(DAC_OVERRIDE) | CAPABILITY(KILL))
-#define USEFUL_AS_ROOT (CAPABILITY(FOWNER) | CAPABILITY(NET_BIND_SERVICE))
+     CAPABILITY(CHOWN) | CAPABILITY(DAC_OVERRIDE) | CAPABILITY(KILL) | CAPABILITY(SETFCAP))
+/* The first two keep the modes of files that are copied for other owners. */
+#define USEFUL_AS_ROOT (CAPABILITY(FOWNER) | CAPABILITY(FSETID) | CAPABILITY(NET_BIND_SERVICE))
 /* Where our one id is 0, as under `unshare -r`, mapping it again takes CAP_SETFCAP. The top of
  * a cgroup hierarchy has no write bit, even for its owner. */
 #define USEFUL_ROOTLESS                                                                            \
@@ -50,7 +52,7 @@ bool host_is_privileged(void) {
     return privileged;
 }
 
-static uint64_t capabilities_held(void) {
+uint64_t identity_capabilities(void) {
     struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
     struct __user_cap_data_struct sets[2] = { 0 };
     capget(&header, sets);
@@ -123,7 +125,7 @@ bool identity_count_apart(int process, uint64_t kept, struct error *err) {
 }
 
 bool identity_can_confine(struct error *err) {
-    uint64_t missing = host_is_privileged() ? NEEDED_AS_ROOT & ~capabilities_held() : 0;
+    uint64_t missing = host_is_privileged() ? NEEDED_AS_ROOT & ~identity_capabilities() : 0;
     if (missing) {
         char *name = cap_to_name(__builtin_ctzll(missing));
         error_set(err, NULL, ERR_SANDBOX,
@@ -139,7 +141,7 @@ bool identity_can_confine(struct error *err) {
 bool confine_supervisor(struct error *err) {
     if (!identity_can_confine(err))
         return false;
-    uint64_t held = capabilities_held();
+    uint64_t held = identity_capabilities();
     uint64_t kept = host_is_privileged() ? NEEDED_AS_ROOT | USEFUL_AS_ROOT : USEFUL_ROOTLESS;
     if ((held & CAPABILITY(SETPCAP)) && !bound_capabilities(kept, err))
         return false;

@@ -23,5 +23,6 @@ MUST_USE bool identity_assume(const struct identity *identity, uint64_t kept, st
  * our descendants apart from the uid's other processes. The `kept` capabilities then count only in
  * there. `process` is our folder in a writable /proc. Does nothing if the host forbids it. */
 MUST_USE bool identity_count_apart(int process, uint64_t kept, struct error *err);
+uint64_t identity_capabilities(void); /* those that we hold */
 /* Holds exactly these capabilities from now on. */
 MUST_USE bool identity_keep(uint64_t kept, struct error *err);

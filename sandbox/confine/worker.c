@@ -1,5 +1,6 @@
+#include "sandbox/confine/worker.h"
+
 #include "sandbox/confine/confine.h"
-#include "sandbox/confine/filter.h"
 #include "sandbox/confine/identity.h"
 #include "sandbox/confine/landlock.h"
 #include "sandbox/confine/namespaces.h"
@@ -47,7 +48,7 @@ static void spare_sanitizers(struct filter *allowed UNUSED) {
 }
 #endif
 
-static struct filter allowlist(unsigned rights) {
+struct filter worker_allowlist(unsigned rights) {
     struct filter filter = filter_new_allowlist();
     filter_allow(&filter, every_worker);
     if (rights & WORKER_ACCEPTS)
@@ -67,11 +68,6 @@ static struct filter refusals(void) {
     FILTER_REFUSE(&filter, "ioctl", ARGUMENT(1, NE, TIOCOUTQ));
     filter_refuse_set_id_modes(&filter);
     return filter;
-}
-
-static bool install(struct filter filter, struct error *err) {
-    scoped(buffer) struct buffer program = { 0 };
-    return filter_compile(&filter, &program, err) && filter_load(&program, err);
 }
 
 /* Only a working directory follows a process into a new mount namespace. */
@@ -108,6 +104,6 @@ bool confine_worker(uid_t uid, unsigned rights, struct error *err) {
     host_is_privileged();
     tzset();
     return enter_empty_root(with_folder, err) && identity_assume(&identity, 0, err) &&
-           enter_landlock(with_folder, err) && install(refusals(), err) &&
-           install(allowlist(rights), err);
+           enter_landlock(with_folder, err) && filter_install(refusals(), err) &&
+           filter_install(worker_allowlist(rights), err);
 }

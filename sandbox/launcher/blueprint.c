@@ -11,7 +11,7 @@
 
 struct head {
     uint64_t uid, gid, environment_size, mount_count, file_count, word_count;
-    const char *cwd;
+    const char *cwd, *layers;
     struct slice groups, limits, argv;
 };
 
@@ -25,17 +25,10 @@ struct item {
 #define NUMBER(owner, member) FIELD_OF(struct owner, member, ANY_NUMBER)
 
 static const struct field head_layout[] = {
-    NUMBER(head, uid),
-    NUMBER(head, gid),
-    NUMBER(head, environment_size),
-    NUMBER(head, mount_count),
-    NUMBER(head, file_count),
-    NUMBER(head, word_count),
-    FIELD(head, cwd),
-    FIELD(head, groups),
-    FIELD(head, limits),
-    FIELD(head, argv),
-    { 0 },
+    NUMBER(head, uid),         NUMBER(head, gid),        NUMBER(head, environment_size),
+    NUMBER(head, mount_count), NUMBER(head, file_count), NUMBER(head, word_count),
+    FIELD(head, cwd),          FIELD(head, layers),      FIELD(head, groups),
+    FIELD(head, limits),       FIELD(head, argv),        { 0 },
 };
 
 static const struct field item_layout[] = {
@@ -59,6 +52,7 @@ static void write_plan(const struct plan *plan, struct buffer *out, struct buffe
         .file_count = plan->files.count,
         .word_count = plan->command.count,
         .cwd = plan->cwd,
+        .layers = plan->layers,
         .groups = { (const char *)plan->groups, plan->group_count * sizeof *plan->groups },
         .limits = { (const char *)&plan->limits, sizeof plan->limits },
         .argv = plan->argv,
@@ -129,6 +123,7 @@ bool blueprint_open(int file, struct blueprint *blueprint, struct error *err) {
     plan->uid = head.uid;
     plan->gid = head.gid;
     plan->cwd = head.cwd;
+    plan->layers = head.layers[0] ? head.layers : NULL;
     plan->argv = head.argv;
     plan->group_count = head.groups.size / sizeof *plan->groups;
     plan->groups = memcpy(arena_allocate(&plan->arena, head.groups.size + 1), head.groups.data,

@@ -2,6 +2,7 @@
 #include "sandbox/confine/identity.h"
 #include "sandbox/launcher/cell.h"
 #include "sandbox/launcher/twin.h"
+#include "sandbox/launcher/witness.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -14,6 +15,7 @@
 struct launch {
     const struct cell *cell;
     int pipes[PIPE_COUNT];
+    struct witness *witness; /* of a rehearsal */
     bool has_failed;
     struct error failure;
 };
@@ -47,10 +49,12 @@ static int run_command(void *argument) {
 }
 
 /* Reaps orphans along the way, and leaves nothing alive. */
-static int wait_for(pid_t command) {
+static int wait_for(pid_t command, struct witness *witness) {
     int status = 0;
-    while (waitpid(-1, &status, __WALL) != command)
-        continue;
+    do {
+        if (witness)
+            witness_until_a_child_ends(witness);
+    } while (waitpid(-1, &status, __WALL) != command);
     if (waitpid(-1, NULL, __WALL | WNOHANG) >= 0) {
         kill(-1, SIGKILL);
         while (waitpid(-1, NULL, __WALL) > 0)
@@ -64,6 +68,7 @@ static bool start(struct launch *launch, pid_t *command, struct error *err) {
     if (setpgid(0, 0) < 0)
         return fail(err, ERR_SANDBOX, "cannot start a process group: %m");
     if (!view_refresh(&launch->cell->view, err) || !identity_keep(0, err) ||
+        (launch->cell->blueprint.plan.layers && !witness_begin(&launch->witness, err)) ||
         !offer_pipes(launch->cell, launch->pipes, err))
         return false;
     *command = twin_start(run_command, launch, 0);
@@ -76,7 +81,9 @@ bool init_run(struct cell *cell) {
     if (!start(&launch, &command, &launch.failure))
         return report_failure(cell, FD_CHANNEL, &launch.failure);
     close_all(launch.pipes);
-    int status = wait_for(command);
+    int status = wait_for(command, launch.witness);
+    if (launch.witness)
+        cell->overlay_refusal = witness_testify(launch.witness);
     return launch.has_failed ? report_failure(cell, FD_CHANNEL, &launch.failure)
                              : report_ending(cell, status);
 }

@@ -127,7 +127,7 @@ int keeper_run(struct cell *cell, int socket) {
         return EXIT_FAILURE;
     }
     malloc_trim(0); /* every page that we hold makes each sandbox dearer */
-    while (run_one_sandbox(cell))
+    while (run_one_sandbox(cell) && !cell->blueprint.plan.layers)
         cell->number++;
     return EXIT_SUCCESS;
 }

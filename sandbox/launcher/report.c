@@ -32,6 +32,7 @@ bool report_ending(const struct cell *cell, int wait_status) {
         how->signal = WTERMSIG(wait_status);
     else
         how->exit_status = WEXITSTATUS(wait_status);
+    how->overlay_refusal = cell->overlay_refusal;
     char limit[256];
     if (wait_status != 0 && cgroup_limit_hit(cell->group, limit, sizeof limit))
         how->reason = limit;

@@ -4,6 +4,7 @@
 #include "sandbox/confine/confine.h"
 #include "sandbox/confine/namespaces.h"
 #include "sandbox/launcher/idmap.h"
+#include "sandbox/launcher/overlay.h"
 #include "sandbox/launcher/scaffold.h"
 
 #include <dirent.h>
@@ -35,17 +36,20 @@ static bool cannot_show(const char *path, struct error *err) {
                 path);
 }
 
+static bool is_writable(const struct mount *mount) {
+    return mount->kind == MOUNT_WRITE || mount->kind == MOUNT_OVERLAY;
+}
+
 /* Where the owner's rights cannot be lent for reading, the tool's own may well be enough. */
 static int copy_mount(const struct plan *plan, const struct mount *mount, struct error *err) {
-    bool writes = mount->kind == MOUNT_WRITE;
-    scoped(fd) int tree =
-        scaffold_copy_from_host(mount->path, HARMLESS | (writes ? 0 : MOUNT_ATTR_RDONLY));
+    scoped(fd) int tree = scaffold_copy_from_host(
+        mount->path, HARMLESS | (mount->kind == MOUNT_WRITE ? 0 : MOUNT_ATTR_RDONLY));
     if (tree < 0) {
         cannot_show(mount->path, err);
         return -1;
     }
     if (mount->as_owner && host_is_privileged() && !idmap_lend(tree, plan->uid, plan->gid) &&
-        writes) {
+        is_writable(mount)) {
         error_set(err, NULL, ERR_SANDBOX,
                   "cannot let the tool write in %s as its owner, since its file system has no "
                   "id-mapped mounts (%m); set `user:` in the policy to the folder's owner",
@@ -59,7 +63,7 @@ static int copy_mount(const struct plan *plan, const struct mount *mount, struct
 static bool copy_mounts(const struct plan *plan, int *trees, struct error *err) {
     for (size_t i = 0; i < plan->mount_count; i++) {
         const struct mount *mount = &plan->mounts[i];
-        bool is_bind = mount->kind == MOUNT_READ || mount->kind == MOUNT_WRITE;
+        bool is_bind = mount->kind != MOUNT_HIDE && mount->kind != MOUNT_LINK;
         trees[i] = is_bind ? copy_mount(plan, mount, err) : -1;
         if (is_bind && trees[i] < 0)
             return false;
@@ -70,7 +74,7 @@ static bool copy_mounts(const struct plan *plan, int *trees, struct error *err) 
 /* Each sandbox will need a Landlock rule for a write path. */
 static void keep_if_writable(struct view *view, const struct mount *mount, int *tree) {
     struct stat status;
-    if (mount->kind == MOUNT_WRITE && fstat(*tree, &status) == 0)
+    if (is_writable(mount) && fstat(*tree, &status) == 0)
         *ARENA_PUSH(&view->arena, view->write_paths, view->write_path_count) =
             (struct view_write_path){ take_fd(tree), S_ISDIR(status.st_mode) };
     drop_fd(tree);
@@ -174,7 +178,7 @@ bool view_build(struct view *view, const struct blueprint *blueprint, int secret
     view->scratch[0].path = "/tmp";
     view->scratch[1].path = "/dev/shm";
     scoped(memory) int *trees = reallocate(NULL, plan->mount_count, sizeof *trees);
-    if (!copy_mounts(plan, trees, err))
+    if (!copy_mounts(plan, trees, err) || (plan->layers && !overlay_all(plan, trees, err)))
         return false;
     scoped(scaffold) struct scaffold scaffold = { .root = namespaces_new_root(err) };
     if (!scaffold_own(&scaffold, scaffold.root) || !add_own_folders(view, &scaffold, err))

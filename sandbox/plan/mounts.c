@@ -18,15 +18,12 @@ struct layout {
     const struct placed *inner; /* the nearest mount above the path in hand, or NULL */
 };
 
-/* A slash sorts before every other byte, so that all of a folder's contents directly follow it. */
 static int compare_wishes(const void *left, const void *right) {
     const struct wish *a = left, *b = right;
-    const unsigned char *x = (const unsigned char *)a->path, *y = (const unsigned char *)b->path;
-    for (; *x && *x == *y; x++, y++) {
-    }
-    if (*x == *y)
-        return a->kind != b->kind ? (int)a->kind - (int)b->kind : b->is_executed - a->is_executed;
-    return (*x == '/' ? 1 : *x * 2) - (*y == '/' ? 1 : *y * 2);
+    int order = names_compare(a->path, b->path);
+    if (order != 0)
+        return order;
+    return a->kind != b->kind ? (int)a->kind - (int)b->kind : b->is_executed - a->is_executed;
 }
 
 static bool is_inside(const struct layout *layout, enum mount_kind kind) {

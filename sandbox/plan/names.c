@@ -37,6 +37,14 @@ const char *names_last(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+/* A slash sorts before every other byte. */
+int names_compare(const char *a, const char *b) {
+    const unsigned char *x = (const unsigned char *)a, *y = (const unsigned char *)b;
+    for (; *x && *x == *y; x++, y++) {
+    }
+    return (*x == '/' ? 1 : *x * 2) - (*y == '/' ? 1 : *y * 2);
+}
+
 bool names_match(const char *name, const char *patterns) {
     for (struct slice rest = slice_of(patterns), piece; slice_split(&rest, ' ', &piece);) {
         char pattern[NAME_MAX + 1];

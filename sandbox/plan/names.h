@@ -23,6 +23,8 @@ struct listing names_list(struct arena *arena, const char *folder);
 const char *names_join(struct arena *arena, const char *folder, const char *name);
 const char *names_parent(struct arena *arena, const char *path); /* of "/", it is "/" */
 const char *names_last(const char *path);
+/* As strcmp, but all of a folder's contents directly follow it. */
+int names_compare(const char *a, const char *b);
 /* Whether `name` matches one of `patterns`, which are globs with a space between them. */
 bool names_match(const char *name, const char *patterns);
 /* Whether `path` is, or lies beneath, one of `folders`. */

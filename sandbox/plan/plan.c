@@ -39,10 +39,8 @@ bool plan_is_current(struct plan *plan) {
 
 static void describe_paths(const struct plan *plan, struct buffer *json) {
     static const char *const access_names[MOUNT_KIND_COUNT] = {
-        [MOUNT_READ] = "read",
-        [MOUNT_WRITE] = "write",
-        [MOUNT_HIDE] = "hidden",
-        [MOUNT_LINK] = "link",
+        [MOUNT_READ] = "read", [MOUNT_WRITE] = "write", [MOUNT_HIDE] = "hidden",
+        [MOUNT_LINK] = "link", [MOUNT_SHIELD] = "read", [MOUNT_OVERLAY] = "write",
     };
     put_json(json, "paths", SLICE("["));
     for (size_t i = 0; i < plan->mount_count; i++) {
@@ -99,6 +97,7 @@ void drop_plan(struct plan **plan) {
     struct plan *dropped = take(*plan);
     if (!dropped || --dropped->references > 0)
         return;
+    drop_plan(&dropped->rehearsed);
     drop_sources(&dropped->sources);
     drop_arena(&dropped->arena);
     free(dropped);

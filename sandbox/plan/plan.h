@@ -11,6 +11,9 @@ enum mount_kind {
     MOUNT_WRITE, /* the same, writable */
     MOUNT_HIDE,  /* an empty, read-only cover over something that an earlier mount shows */
     MOUNT_LINK,  /* a symbolic link to `target`, as on the host, outside any bound folder */
+    /* In a rehearsal. Neither leads to a host's socket or FIFO, or shows the mounts beneath it. */
+    MOUNT_SHIELD,  /* a host folder through a read-only overlay */
+    MOUNT_OVERLAY, /* the same, with what is written kept in the layer named `target` */
     MOUNT_KIND_COUNT
 };
 
@@ -43,6 +46,10 @@ struct plan {
     struct strings command; /* the absolute path to execute, then any words before the template's */
     struct slice argv;      /* a template of argv.h */
     struct plan_sources *sources;
+
+    /* Set in a rehearsal's plan alone, which has no sources. */
+    const char *layers;     /* the folder that holds them */
+    struct plan *rehearsed; /* held, since most of the above is borrowed from it */
 };
 
 /* What plan_build needs to know of the gateway around the tool. */

@@ -29,7 +29,8 @@ static void on_ready(struct cell_link *link, struct message *message) {
 static bool on_ended(struct cell_link *link, const struct message_cell_ended *ended,
                      struct error *err) {
     if (!link->is_built && ended->error)
-        return fail(err, ERR_SANDBOX, "%s", ended->message);
+        return fail(err, ended->error == ERR_TOOL_FAILED ? ERR_TOOL_FAILED : ERR_SANDBOX, "%s",
+                    ended->message);
     if (!link->is_built)
         return fail(err, ERR_SANDBOX, "the sandbox died while it was being built; %s",
                     ended->how.reason[0] ? ended->how.reason : "check the policy's `limits`");

@@ -192,6 +192,8 @@ static void provide_for(struct family *family) {
 static void on_review(struct ev_loop *loop, ev_timer *timer, int events UNUSED) {
     struct family *family = OWNER_OF(timer, struct family, review);
     struct lease_ending ending = { .failure = family->failure, .how.reason = "" };
+    if (ending.failure.code == ERR_TOOL_FAILED)
+        ending.how.overlay_refusal = ending.failure.message;
     while (launcher && family->waiting_count > slots_to_come(family)) {
         struct lease *lease = TAILQ_FIRST(&family->waiting);
         leave_line(lease);
@@ -215,6 +217,7 @@ static struct family *family_of(struct plan *plan, const char *caller) {
     family = allocate(sizeof *family);
     family->plan = plan_hold(plan);
     family->caller = text_copy(caller);
+    family->is_forgotten = plan->layers != NULL; /* a rehearsal has one lease */
     TAILQ_INIT(&family->waiting);
     ev_timer_init(&family->review, on_review, 0, 0);
     LIST_INSERT_HEAD(&families, family, in_pool);

@@ -10,7 +10,7 @@
 #include "sandbox/plan/plan.h"
 
 /* Fills `folder`, which exists and is empty, and gives a plan for one lease, after which the pool
- * keeps nothing of it. NULL says why no faithful overlay can be made, and that `apply: rerun` does
- * without (ERR_TOOL_FAILED); or what else failed. A plan that writes nowhere has no roots. */
+ * keeps nothing of it. NULL says, as a phrase, why no faithful overlay can be made
+ * (ERR_TOOL_FAILED); or what else failed. A plan that writes nowhere has no roots. */
 MUST_USE struct plan *rehearsal_prepare(const struct plan *plan, const char *folder,
                                         struct error *err);
