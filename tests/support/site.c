@@ -274,9 +274,9 @@ struct reply http_send(const struct request *request) {
     scoped(buffer) struct buffer body = { 0 };
     struct curl_slist *list = headers_of(request);
     CURL *curl = curl_easy_init();
-    curl_easy_setopt(
-        curl, CURLOPT_URL,
-        format("http://127.0.0.1:%u%s", gateway.port, request->path ? request->path : "/rpc"));
+    curl_easy_setopt(curl, CURLOPT_URL,
+                     format("http://127.0.0.1:%u%s", request->port ? request->port : gateway.port,
+                            request->path ? request->path : "/rpc"));
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)PATIENCE_S);

@@ -60,6 +60,7 @@ struct request {
     const char *key;           /* the agent's by default; "" sends none */
     const char *headers[6];
     const char *body;
+    unsigned port; /* the agents' by default */
 };
 struct reply {
     long status; /* 0 if the connection failed */
