@@ -158,6 +158,7 @@ $(TIDY): tidy/%: | packages
 	$(call QUIET,TIDY,$*) clang-tidy --quiet --extra-arg=-fno-caret-diagnostics $* -- $(LANGUAGE)
 
 lint-scripts: $(NODE_PACKAGES) | packages
+	[ ! -e .git ] || git ls-files policies tools | diff -u packaging/shipped.txt -
 	shellcheck .ci/run $(call files,*.sh)
 	pyflakes3 $(call files,*.py)
 	pycodestyle --max-line-length=100 $(call files,*.py)

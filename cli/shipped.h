@@ -1,5 +1,5 @@
-/* shipped.h: the checkout's config/, tools/ and policies/, which packaging/embed.sh puts in the
- * program so that `init` works wherever it is installed. */
+/* shipped.h: gateway.yaml and the files of packaging/shipped.txt, which packaging/embed.sh puts in
+ * the program so that `init` works wherever it is installed. */
 #pragma once
 #include "common/slice.h"
 

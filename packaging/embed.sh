@@ -1,5 +1,6 @@
 #!/bin/sh
 # Prints the definitions that cli/shipped.h declares. Run it from the top of the checkout.
+# The files are listed in shipped.txt, since operators keep their own tools in the same folders.
 set -eu
 
 # Standard input, as a C string.
@@ -8,18 +9,12 @@ literal() {
     od -An -v -tx1 | sed 's/ /\\x/g; s/.*/"&"/'
 }
 
-# Leaves out what editors and interpreters drop beside the files.
-shipped_files() {
-    find tools policies \( -name '.*' -o -name '*~' -o -name '#*' -o -name __pycache__ \
-        -o -name node_modules -o -name venv \) -prune -o -type f -print | LC_ALL=C sort
-}
-
 printf '#include "cli/shipped.h"\n#define BYTES(text) { text, sizeof(text) - 1 }\n'
 printf 'const struct slice shipped_config = BYTES(%s);\n' "$(literal <config/gateway.yaml)"
 printf 'const struct shipped_file shipped_files[] = {\n'
-shipped_files | while IFS= read -r file; do
+while IFS= read -r file; do
     if [ -x "$file" ]; then is_program=true; else is_program=false; fi
     printf '{ %s, %s, BYTES(%s) },\n' \
         "$(printf %s "$file" | literal)" "$is_program" "$(literal <"$file")"
-done
+done <packaging/shipped.txt
 printf '{ 0 } };\n'

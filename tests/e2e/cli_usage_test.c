@@ -154,12 +154,12 @@ Test(cli_init, it_writes_the_shipped_files_with_their_run_bits_whatever_the_umas
     cr_assert_eq(run.status, 0, "%s", run.err);
     assert_contains(
         run.out, format("toolgated --config '%s/it'\\''s new/config/gateway.yaml'", in_site("")));
-    const char *list =
-        "cd \"$0\" && find config tools policies -name __pycache__ -prune -o -type f "
-        "-exec cksum {} + -perm -u+x -print | sort";
-    const char *written = RUN("sh", "-c", list, in_site("it's new")).out;
+    const char *list = "cd \"$0\" && find $1 -type f -exec cksum {} + -perm -u+x -print | sort";
+    const char *written = RUN("sh", "-c", list, in_site("it's new"), "config tools policies").out;
+    const char *shipped =
+        format("config/gateway.yaml %s", RUN("cat", in_checkout("packaging/shipped.txt")).out);
     assert_contains(written, "tools/echo.yaml");
-    cr_assert_str_eq(written, RUN("sh", "-c", list, in_checkout("")).out);
+    cr_assert_str_eq(written, RUN("sh", "-c", list, in_checkout(""), shipped).out);
     cr_assert_str_empty(RUN("find", in_site("it's new"), "-perm", "/022").out);
 }
 

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 static void copy_shipped(void) {
-    struct run run = RUN("cp", "-r", in_checkout("tools"), in_checkout("policies"), in_site(""));
+    struct run run =
+        RUN("sh", "-c", "cd \"$0\" && cp --parents $(cat packaging/shipped.txt) \"$1\"",
+            in_checkout(""), in_site(""));
     cr_assert_eq(run.status, 0, "%s", run.err);
 }
 
@@ -27,9 +29,21 @@ static json_int_t number_in(json_t *json, const char *path) {
     return json_integer_value(at(json, path));
 }
 
-Test(shipped, the_checkouts_configuration_is_sound) {
-    struct run run = RUN(in_build("toolgated"), "--config", in_checkout("config/gateway.yaml"),
-                         "--check-config");
+Test(shipped, an_operators_own_tool_in_the_checkout_is_not_built_in) {
+    copy_shipped();
+    RUN("cp", "-r", in_checkout("packaging"), in_checkout("config"), in_site(""));
+    const char *embed = "cd \"$0\" && packaging/embed.sh";
+    const char *before = RUN("sh", "-c", embed, in_site("")).out;
+    assert_contains(before, "shipped_files[]");
+
+    site_declare("mine", "endpoint: {command: cat}");
+    cr_assert(strcmp(RUN("sh", "-c", embed, in_site("")).out, before) == 0);
+}
+
+Test(shipped, the_configuration_is_sound) {
+    copy_shipped();
+    site_write("config/gateway.yaml", RUN("cat", in_checkout("config/gateway.yaml")).out);
+    struct run run = CHECK_CONFIG();
     cr_assert_eq(run.status, 0, "%s", run.err);
     assert_contains(run.out, "5 tools");
     cr_assert_str_empty(run.err);
