@@ -47,6 +47,11 @@ static inline struct slice slice_after(struct slice slice, size_t size) {
     return size ? (struct slice){ slice.data + size, slice.size - size } : slice;
 }
 
+static inline bool slice_ends_with(struct slice slice, struct slice suffix) {
+    return slice.size >= suffix.size &&
+           slice_equal(slice_after(slice, slice.size - suffix.size), suffix);
+}
+
 /* Takes what stands before the next `separator` off `rest`. False once `rest` is empty. */
 static inline bool slice_split(struct slice *rest, char separator, struct slice *piece) {
     if (rest->size == 0)

@@ -188,6 +188,16 @@ Test(command, a_failure_gives_the_caller_the_last_line_and_the_log_the_rest) {
     EVENTUALLY(strstr(gateway_log(), "a trace"));
 }
 
+Test(command, the_cause_is_given_rather_than_a_closing_formula) {
+    site_declare("thrower", "endpoint: {command: [node, -e, 'require(\"absent\")']}");
+    site_declare("misused", "endpoint: {command: [grep, --absent]}");
+    gateway_start("");
+    assert_contains(assert_error(call("thrower", "{}"), "ToolFailed"),
+                    "status 1: Error: Cannot find module 'absent'");
+    assert_contains(assert_error(call("misused", "{}"), "ToolFailed"),
+                    "unrecognized option '--absent'");
+}
+
 Test(command, a_signal_is_named) {
     struct reply reply = run_shell("kill -TERM $$", "  ok_exit_codes: [0, 143]\n");
     assert_contains(assert_error(reply, "ToolFailed"), "signal 15 (SIGTERM)");

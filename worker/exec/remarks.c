@@ -35,6 +35,28 @@ static struct slice last_line(struct slice text) {
     return end ? slice_after(text, (size_t)(end + 1 - text.data)) : text;
 }
 
+/* "TypeError: ..." or "Error [ERR_MODULE_NOT_FOUND]: ..." */
+static bool names_an_error(struct slice line) {
+    struct slice word = { line.data, 0 };
+    while (word.size < line.size && isalnum((unsigned char)line.data[word.size]))
+        word.size++;
+    return slice_ends_with(word, SLICE("Error")) || slice_ends_with(word, SLICE("Exception"));
+}
+
+/* The last line, unless it is what Node or a GNU program ends every complaint with. */
+static struct slice telling_line(struct slice log) {
+    struct slice last = last_line(log), telling = last;
+    bool is_node = slice_starts_with(last, SLICE("Node.js v"));
+    bool is_gnu = slice_starts_with(last, SLICE("Try '")) &&
+                  slice_ends_with(last, SLICE("--help' for more information."));
+    struct slice rest = slice_head(log, log.size - last.size);
+    for (struct slice line; slice_split(&rest, '\n', &line);)
+        if ((is_node && names_an_error(line)) ||
+            (is_gnu && line.size > 0 && !slice_starts_with(line, SLICE("Usage: "))))
+            telling = line;
+    return telling;
+}
+
 void remarks_describe_failure(const struct message_sandbox_ended *ending, struct slice log,
                               struct buffer *message, struct buffer *detail) {
     buffer_add_byte(detail, '{');
@@ -55,7 +77,7 @@ void remarks_describe_failure(const struct message_sandbox_ended *ending, struct
         buffer_format(message, "; %s", ending->reason);
     if (log.size > 0) {
         buffer_add_text(message, ": ");
-        text_add_printable(message, utf8_head(last_line(log), MAX_ERROR_LINE_BYTES));
+        text_add_printable(message, utf8_head(telling_line(log), MAX_ERROR_LINE_BYTES));
     }
 }
 
