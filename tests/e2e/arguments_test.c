@@ -59,3 +59,17 @@ Test(arguments, a_call_is_refused_rather_than_run_without_its_defaults) {
         assert_error(call("t", format("{\"rows\":[%s{}]}", buffer_text(&rows))), "TooLarge"),
         "defaults");
 }
+
+Test(arguments, a_default_that_could_never_be_filled_is_a_fault_on_its_line) {
+    site_write("tools/t.yaml", "name: t\nendpoint: {command: [cat]}\nparameters:\n  properties:\n"
+                               "    careful: {type: boolean, default: yes}\n"
+                               "    limit: {type: integer, maximum: 5, default: 10}\n"
+                               "    note: {type: string, default: null}\n");
+    site_configure("");
+
+    struct run run = CHECK_CONFIG();
+    cr_assert_eq(run.status, 1);
+    assert_contains(run.err, "t.yaml:5: default: this property's schema refuses \"yes\"");
+    assert_contains(run.err, "t.yaml:6: default: ");
+    assert_lacks(run.err, "t.yaml:7");
+}

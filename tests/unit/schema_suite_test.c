@@ -87,7 +87,7 @@ static void run_group(struct slice group, const struct schema_options *options,
 
 static struct tally run_suite(const char *folder, enum schema_draft draft,
                               const struct library *library) {
-    struct schema_options options = { draft, library->documents, library->count };
+    struct schema_options options = { draft, library->documents, .document_count = library->count };
     struct tally tally = { 0 };
     scoped(glob) glob_t files = find_files(format("json-schema-suite/tests/%s", folder), "*");
     for (size_t i = 0; i < files.gl_pathc; i++)

@@ -29,7 +29,9 @@ static void compile_schemas(struct exec_tool *tool, struct slice definition,
     }
     struct slice input = span_member(definition, "inputSchema");
     struct slice output = span_member(definition, "outputSchema");
-    tool->input_schema = schema_compile(input.data ? input : SLICE("{}"), "/inputSchema", faults);
+    tool->input_schema = schema_compile_with(input.data ? input : SLICE("{}"),
+                                             &(struct schema_options){ .defaults_must_fit = true },
+                                             "/inputSchema", faults);
     if (output.data)
         tool->output_schema = schema_compile(output, "/outputSchema", faults);
 }

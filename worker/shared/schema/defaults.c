@@ -226,15 +226,24 @@ enum schema_filling schema_fill(const struct schema *schema, struct slice value,
 }
 
 /* The nearest default, unless the property's schema refuses it. */
-static struct value choose_preset(struct filler *filler, const struct node *property) {
+static struct value choose_preset(struct compiler *compiler, struct filler *filler,
+                                  const struct node *property) {
     struct group group = group_for(filler, property);
     const struct rule *preset = NULL;
     for (size_t i = group.first; !preset && i < group.end; i++)
         preset = node_rule(node_at(filler, i), KW_DEFAULT);
     pop(filler, group);
-    return preset && check_node(&filler->check, property, preset->source, NULL)
-               ? preset->source
-               : (struct value){ 0 };
+    if (!preset)
+        return (struct value){ 0 };
+    if (check_node(&filler->check, property, preset->source, NULL))
+        return preset->source;
+    if (compiler->options->defaults_must_fit && tree_kind(preset->source) != SPAN_NULL &&
+        !compiler->budget.exhausted)
+        compiler_fault(compiler, preset->source,
+                       "default: this property's schema refuses %s, so it would never be filled "
+                       "in; correct it, or remove it",
+                       compiler_quote(compiler, preset->source));
+    return (struct value){ 0 };
 }
 
 void compiler_choose_presets(struct compiler *compiler) {
@@ -244,7 +253,7 @@ void compiler_choose_presets(struct compiler *compiler) {
         struct rule *properties = node_rule(schema->nodes[i], KW_PROPERTIES);
         for (size_t j = 0; properties && j < properties->count; j++) {
             struct rule_entry *entry = &properties->entries[j];
-            entry->preset = choose_preset(&filler, entry->schema);
+            entry->preset = choose_preset(compiler, &filler, entry->schema);
             if (entry->preset.cell)
                 schema->has_presets = properties->has_presets = true;
         }

@@ -28,6 +28,7 @@ struct schema_options {
     enum schema_draft draft; /* of a schema that has no $schema */
     const struct schema_document *documents;
     size_t document_count;
+    bool defaults_must_fit; /* one that its schema refuses is a fault, unless it is null */
 };
 MUST_USE struct schema *schema_compile_with(struct slice json, const struct schema_options *options,
                                             const char *pointer, struct buffer *faults);
