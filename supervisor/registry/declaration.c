@@ -7,6 +7,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#define STRAY_FILE_CURE                                                                            \
+    "declare one tool in each file, and name a tool's data under `read` in its sandbox"
+
 struct loader {
     const struct config *config;
     struct declarations *loaded;
@@ -93,6 +96,11 @@ static void add_declaration(struct loader *loader, const struct declaration *dec
     *ARENA_PUSH(&loaded->arena, loaded->items, loaded->count) = *declaration;
 }
 
+static bool is_stray(const struct node *root) {
+    return !node_member(root, "name") && !node_member(root, "endpoint") &&
+           !node_member(root, "type");
+}
+
 static void load_file(struct loader *loader, struct policies *policies,
                       const struct surveyed_file *file) {
     size_t faults_before = faults_total(loader->faults);
@@ -104,11 +112,12 @@ static void load_file(struct loader *loader, struct policies *policies,
     if (root->kind == NODE_NULL) {
         node_fault(root, loader->warnings, "this file is empty, so it declares no tool");
     } else if (root->kind != NODE_MAP) {
+        node_fault(root, loader->faults, "a declaration is a map of keys, not %s; " STRAY_FILE_CURE,
+                   node_kind_name(root));
+    } else if (is_stray(root)) {
         node_fault(
             root, loader->faults,
-            "a declaration is a map of keys, not %s; declare one tool in each file, and keep "
-            "other files out of the tools folder",
-            node_kind_name(root));
+            "this file has no 'name' and no 'endpoint', so it declares no tool; " STRAY_FILE_CURE);
     } else if (local_tool_read(root, loader->config, policies, &declaration)) {
         declaration.enabled &= is_well_formed;
         add_declaration(loader, &declaration);

@@ -212,6 +212,12 @@ Test(declaration, files_that_a_tool_refers_to_are_not_declarations) {
     assert_one_fault(load_site(), "stray.json:1: a declaration is a map of keys, not a list");
 }
 
+Test(declaration, a_data_file_gets_one_fault_with_the_cure_and_not_one_for_each_key) {
+    site_write("tools/cities.json", "{\"Paris\": 1, \"Rome\": 2}");
+    assert_one_fault(declare(CAT), "name a tool's data under `read`");
+    assert_sound(declare(CAT "sandbox: {read: cities.json}"));
+}
+
 Test(declaration, links_are_followed_and_their_loops_end) {
     site_write("elsewhere/b.yaml", "name: b\nendpoint: {command: ./b.sh}");
     cr_assert_eq(symlink("../elsewhere/b.yaml", in_site("tools/b.yaml")), 0);
