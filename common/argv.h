@@ -9,6 +9,10 @@
  * template holds only the words after it. */
 MUST_USE bool argv_compile(const struct node *command, const struct node *parameters,
                            const char **program, struct buffer *template, struct faults *faults);
+/* Warns of a word that ends in `{{name}}`, `{ name }` or `${name}`, where that names a parameter.
+ */
+void argv_warn_of_lookalikes(const struct node *command, const struct node *parameters,
+                             struct faults *warnings);
 /* Adds the words as an operator would write them, each as an item of an open JSON array. */
 void argv_describe(struct slice template, struct buffer *json);
 /* The words before the first one that holds a placeholder or depends on a condition. */

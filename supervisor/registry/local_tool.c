@@ -225,6 +225,7 @@ static void compile_command(struct reading *reading, struct declaration *tool) {
         bool is_list = tool->command->kind == NODE_LIST;
         tool->program = find_program(reading, is_list ? tool->command->items[0] : tool->command);
         tool->argv = keep(reading->arena, &template);
+        argv_warn_of_lookalikes(tool->command, tool->parameters, reading->warnings);
     }
 }
 

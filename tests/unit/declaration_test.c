@@ -218,6 +218,22 @@ Test(declaration, a_data_file_gets_one_fault_with_the_cure_and_not_one_for_each_
     assert_sound(declare(CAT "sandbox: {read: cities.json}"));
 }
 
+static const char *warnings_for_word(const char *word) {
+    return assert_sound(declare(format("endpoint: {command: [cat, ['%s']]}\n"
+                                       "parameters: {properties: {x: {}}}",
+                                       word)))
+        .warnings;
+}
+
+Test(declaration, a_placeholder_in_the_style_of_another_language_earns_a_warning) {
+    const char *mistaken[] = { "{{x}}", "{{ x }}", "{ x }", "${x}", "--since={{x}}" };
+    const char *meant[] = { "{x}", "{{{x}}}", "{{y}}", "{ y }", "{}", "a{", "print({{x}})" };
+    for (size_t i = 0; i < COUNT_OF(mistaken); i++)
+        assert_contains(warnings_for_word(mistaken[i]), "write {x}");
+    for (size_t i = 0; i < COUNT_OF(meant); i++)
+        cr_assert_str_empty(warnings_for_word(meant[i]), "%s", meant[i]);
+}
+
 Test(declaration, links_are_followed_and_their_loops_end) {
     site_write("elsewhere/b.yaml", "name: b\nendpoint: {command: ./b.sh}");
     cr_assert_eq(symlink("../elsewhere/b.yaml", in_site("tools/b.yaml")), 0);
