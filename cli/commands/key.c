@@ -49,6 +49,10 @@ static void show_new_key(struct slice key) {
     say(stderr, STYLE_PLAIN, "Created the key '%s'. Keep it now: it cannot be shown again.",
         table_cell(span_member(key, "name"), &text));
     table_print_fields(stderr, rights_fields, key);
+    if (*table_cell(span_member(key, "unmatched"), &text))
+        say(stderr, STYLE_WARNING,
+            "No tool matches %s; 'toolgate tool list' shows each name and scope.",
+            buffer_text(&text));
     if (!*table_cell(span_member(key, "scopes"), &text) &&
         !*table_cell(span_member(key, "groups"), &text))
         say(stderr, STYLE_WARNING,

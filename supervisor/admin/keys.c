@@ -5,6 +5,8 @@
 #include "supervisor/clock.h"
 #include "supervisor/registry/registry.h"
 
+#include <fnmatch.h>
+
 struct key_change {
     struct row_write *write;
     char text[KEY_TEXT_SIZE]; /* of a new key, shown this once */
@@ -33,6 +35,36 @@ void admin_key_list(struct admin_task *task) {
     response_send(&task->response, NULL);
 }
 
+static bool covers_tool(const char *scope, const struct declaration *tool) {
+    return slice_starts_with(slice_of(scope), SLICE("admin:")) ||
+           scope_covers(scope, tool->required_scope);
+}
+
+static bool names_tool(const char *glob, const struct declaration *tool) {
+    return fnmatch(glob, tool->name, 0) == 0;
+}
+
+/* These are no fault, since a key may be made before its tools. */
+static void put_unmatched(struct buffer *out, struct strings rights,
+                          bool (*matches)(const char *right, const struct declaration *tool)) {
+    const struct declarations *tools = registry_current()->declarations;
+    for (size_t i = 0; i < rights.count; i++) {
+        bool is_matched = false;
+        for (size_t k = 0; !is_matched && k < tools->count; k++)
+            is_matched = matches(rights.items[i], &tools->items[k]);
+        if (!is_matched)
+            put_text(out, NULL, rights.items[i]);
+    }
+}
+
+static void put_new_key_members(struct buffer *out, const struct key *key, const char *text) {
+    put_text(out, "key", text);
+    put_json(out, "unmatched", SLICE("["));
+    put_unmatched(out, key->caller->scopes, covers_tool);
+    put_unmatched(out, key->caller->tools, names_tool);
+    buffer_add_byte(out, ']');
+}
+
 static void on_key_written(void *owner, bool written) {
     struct admin_task *task = owner;
     struct key_change *change = task->state;
@@ -45,9 +77,10 @@ static void on_key_written(void *owner, bool written) {
     }
     struct buffer *out = &task->response.bytes;
     buffer_add_byte(out, '{');
-    put_key_members(out, keys_find(task->request.name));
+    const struct key *key = keys_find(task->request.name);
+    put_key_members(out, key);
     if (change->text[0])
-        put_text(out, "key", change->text);
+        put_new_key_members(out, key, change->text);
     buffer_add_byte(out, '}');
     response_send(&task->response, NULL);
 }

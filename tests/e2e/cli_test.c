@@ -270,6 +270,16 @@ Test(cli, a_key_lasts_as_long_as_was_asked) {
     }
 }
 
+Test(cli, a_scope_or_name_that_matches_no_tool_is_pointed_out) {
+    start_with_mirror();
+    struct run typo =
+        TOOLGATE("key", "create", "a", "--scopes=tools:miror,tools:*", "--tools=mirror,x*");
+    cr_assert_eq(typo.status, 0);
+    assert_contains(typo.err, "No tool matches tools:miror, x*;");
+    assert_lacks(TOOLGATE("key", "create", "b", "--scopes=*,admin:read", "--tools=m*").err,
+                 "No tool");
+}
+
 Test(cli, a_key_without_rights_is_pointed_out_and_refused) {
     start_with_mirror();
     assert_contains(TOOLGATE("key", "create", "idle").err, "can call no tool");
