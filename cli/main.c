@@ -26,7 +26,8 @@ static enum exit_status run(char *const *arguments) {
 int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "C.UTF-8"); /* for wcwidth */
     enum exit_status status = run(argv + MIN(argc, 1));
-    if (fflush(stdout) != 0 || ferror(stdout))
-        return report_failure("Failed", "cannot write the output: %m");
+    int error = output_flush();
+    if (error)
+        return report_failure("Failed", "cannot write the output: %s", strerror(error));
     return status;
 }

@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "common/text.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,6 +15,13 @@ static bool has_colour(FILE *out) {
            isatty(fileno(out));
 }
 
+int output_flush(void) {
+    static int first_error;
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !first_error)
+        first_error = errno ?: EIO;
+    return first_error;
+}
+
 void output_text(FILE *out, enum style style, struct slice text) {
     static const char *const codes[] = {
         [STYLE_HEADING] = "1",  [STYLE_FAINT] = "2", [STYLE_GOOD] = "32",
@@ -22,7 +30,7 @@ void output_text(FILE *out, enum style style, struct slice text) {
     scoped(buffer) struct buffer printable = { 0 };
     text_add_printable(&printable, text);
     if (out != stdout)
-        fflush(stdout); /* keeps the order where both go to one file */
+        output_flush(); /* keeps the order where both go to one file */
     if (style != STYLE_PLAIN && has_colour(out))
         fprintf(out, "\033[%sm%s\033[0m", codes[style], buffer_text(&printable));
     else

@@ -16,6 +16,8 @@ enum style {
     STYLE_BAD
 };
 
+/* 0, or the errno of the first failure to write standard output. */
+int output_flush(void);
 /* Each makes its text printable. `say` ends the line. */
 void output_text(FILE *out, enum style style, struct slice text);
 PRINTF(3, 4) void say(FILE *out, enum style style, const char *format, ...);

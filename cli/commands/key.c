@@ -81,7 +81,11 @@ enum exit_status command_key_create(const struct invocation *invocation) {
                                 "not '%s'",
                                 LONGEST_LIFE_DAYS, options[OPTION_EXPIRES]);
     }
-    return client_show(invocation, "key.create", &request, show_new_key);
+    enum exit_status status = client_show(invocation, "key.create", &request, show_new_key);
+    if (status == STATUS_DONE && output_flush() != 0)
+        say(stderr, STYLE_WARNING, "The key is lost; free its name with 'toolgate key revoke %s'.",
+            request.name);
+    return status;
 }
 
 static void show_keys(struct slice list) {

@@ -280,6 +280,14 @@ Test(cli, a_scope_or_name_that_matches_no_tool_is_pointed_out) {
                  "No tool");
 }
 
+Test(cli, a_key_that_cannot_be_written_is_reported_lost_with_the_true_cause) {
+    gateway_start("");
+    struct run run = in_shell("\"$0\" key create a --scopes '*' >/dev/full");
+    cr_assert_eq(run.status, 1);
+    assert_contains(run.err, "No space left");
+    assert_contains(run.err, "toolgate key revoke a");
+}
+
 Test(cli, a_key_without_rights_is_pointed_out_and_refused) {
     start_with_mirror();
     assert_contains(TOOLGATE("key", "create", "idle").err, "can call no tool");
