@@ -1,4 +1,4 @@
-/* runners.h: the programs that run one of their own arguments. Private to common/argv. */
+/* runners.h: the programs that run one of their own arguments. */
 #pragma once
 #include "common/slice.h"
 

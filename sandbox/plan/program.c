@@ -3,6 +3,7 @@
 #include "sandbox/plan/program.h"
 
 #include "common/argv.h"
+#include "common/argv/runners.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #define SHELLS "sh bash dash zsh ksh"
 #define NODES "node nodejs bun deno tsx ts-node"
 #define INTERPRETERS SHELLS " " NODES " python python[0-9]* pypy* perl ruby php php[0-9]* lua*"
+#define WRAPPERS "env timeout nice ionice stdbuf nohup setsid" /* each is in runners.c */
 #define CODE_FOLLOWS "-c -m -[A-Za-z][cm] --eval --print"
 
 /* One program of the chain, and how it came to be named. */
@@ -163,10 +165,6 @@ static struct strings after_first(struct strings words, size_t count) {
     return (struct strings){ words.items + count, words.count - count };
 }
 
-static bool is_env(const char *program) {
-    return strcmp(names_last(program), "env") == 0;
-}
-
 static bool follow_first_line(struct draft *draft, const struct step *step, const char *path,
                               const struct trail *trail, struct slice start, struct error *err) {
     if (!check_first_line(path, start, err))
@@ -178,7 +176,8 @@ static bool follow_first_line(struct draft *draft, const struct step *step, cons
                     "the `#!` line of %s gives no interpreter's path; write one, such as "
                     "`#!/usr/bin/env python3`",
                     path);
-    if (is_env(words.items[0]) && words.count > 2 && words.items[1][0] != '-')
+    if (names_match(names_last(words.items[0]), "env") && words.count > 2 &&
+        words.items[1][0] != '-')
         return fail(err, ERR_SANDBOX,
                     "the `#!` line of %s gives env several words, which it takes for one; write "
                     "`env -S` there",
@@ -197,13 +196,17 @@ static bool follow_first_line(struct draft *draft, const struct step *step, cons
     return follow(draft, next, err);
 }
 
-/* env [-S] [-i] [-u NAME] [-C FOLDER] [NAME=VALUE]... PROGRAM WORD... */
-static bool follow_env(struct draft *draft, struct step step, struct error *err) {
+/* WRAPPER [OPTION [VALUE]]... [NAME=VALUE]... [OPERAND]... PROGRAM WORD... */
+static bool follow_wrapper(struct draft *draft, const struct argv_runner *wrapper, struct step step,
+                           struct error *err) {
+    unsigned operands = wrapper->operands;
     for (size_t i = 0; i < step.words.count; i++) {
         const char *word = step.words.items[i];
-        if (names_match(word, "-u -C --unset --chdir"))
-            i++;
-        else if (word[0] != '-' && !strchr(word, '=')) {
+        if (word[0] == '-' || (wrapper->takes_assignments && strchr(word, '='))) {
+            i += argv_list_has(wrapper->data, slice_of(word));
+        } else if (operands > 0) {
+            operands--;
+        } else {
             step.name = word;
             step.words = after_first(step.words, i + 1);
             step.depth++;
@@ -213,8 +216,19 @@ static bool follow_env(struct draft *draft, struct step step, struct error *err)
     return true;
 }
 
+/* The script in `[awk, -f, /opt/x.awk]`, or NULL. */
+static const char *script_option(const struct argv_runner *runner, struct strings words) {
+    for (size_t i = 0; i + 1 < words.count && strcmp(words.items[i], "--") != 0; i++)
+        if (argv_list_has(runner->script_file, slice_of(words.items[i])))
+            return words.items[i + 1][0] == '/' ? words.items[i + 1] : NULL;
+    return NULL;
+}
+
 /* The script in `[python3, -u, /opt/x.py]`, or NULL. Other programs' arguments are never shown. */
 static const char *script_argument(const char *program, struct strings words) {
+    const struct argv_runner *runner = argv_runner_find(program);
+    if (runner && runner->kind == RUNS_TEXT)
+        return script_option(runner, words);
     if (!names_match(names_last(program), INTERPRETERS))
         return NULL;
     bool is_shell = names_match(names_last(program), SHELLS);
@@ -282,8 +296,8 @@ static bool follow(struct draft *draft, struct step step, struct error *err) {
     if (!strchr(step.name, '/') || installation_folder(draft, path) != path)
         lookup_put_on_path(draft, path);
 
-    if (is_env(path))
-        return follow_env(draft, step, err);
+    if (names_match(names_last(path), WRAPPERS))
+        return follow_wrapper(draft, argv_runner_find(path), step, err);
     if (!show_script_argument(draft, &step, path, err))
         return false;
     if (step.script && !step.is_distrusted && names_match(names_last(path), NODES))

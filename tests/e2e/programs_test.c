@@ -46,6 +46,22 @@ Test(programs, python_among_the_declarations_imports_its_module_and_sees_no_decl
     assert_contains(output_of("bare"), "hello tool ['greet.py', 'helper.py']");
 }
 
+Test(programs, a_script_is_found_behind_a_wrapper_and_after_an_option_but_its_data_is_not) {
+    site_script("tools/hi.sh", "#!/bin/sh\necho hello\n");
+    site_write("tools/hi.py", "print('hello')\n");
+    site_write("tools/hi.awk", "BEGIN { print \"hello\" }\n");
+    site_write("private.txt", "secret");
+    declare("timed", "[timeout, -s, KILL, 60, ./hi.sh]", "");
+    declare("nested", "[nice, -n, 5, stdbuf, -oL, env, A=b, python3, hi.py]", "");
+    declare("awk", "[awk, -f, hi.awk]", "");
+    declare("data", "[timeout, 60, sed, -n, p, $SITE/private.txt]", "");
+    gateway_start("");
+    assert_contains(output_of("timed"), "hello");
+    assert_contains(output_of("nested"), "hello");
+    assert_contains(output_of("awk"), "hello");
+    assert_contains(assert_error(call("data", "{}"), "ToolFailed"), "No such file");
+}
+
 Test(programs, a_script_in_a_private_folder_of_its_own_reads_its_data) {
     site_write("app/words.txt", "from beside");
     site_script("app/main.py", PYTHON "print(open('$SITE/app/words.txt').read())\n");
