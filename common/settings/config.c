@@ -30,6 +30,7 @@ static bool parse_groups(const struct setting_value *value, void *field) {
         if (!as_word.parse(&name, &group->name))
             continue;
         settings_apply(value->reading, group_settings, map->items[i], group);
+        group->source = map->items[i];
         config->group_count++;
     }
     return true;

@@ -26,6 +26,7 @@ struct rate_limit {
 struct group {
     const char *name;
     struct strings scopes, tools;
+    const struct node *source;
 };
 
 struct config {

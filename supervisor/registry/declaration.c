@@ -5,6 +5,7 @@
 #include "supervisor/registry/local_tool.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #define STRAY_FILE_CURE                                                                            \
@@ -175,6 +176,22 @@ static void remove_repeats(struct strings *paths) {
     paths->count = kept;
 }
 
+static bool matches_a_tool(const struct declarations *loaded, const char *glob) {
+    for (size_t i = 0; i < loaded->count; i++)
+        if (fnmatch(glob, loaded->items[i].name, 0) == 0)
+            return true;
+    return false;
+}
+
+/* No fault, or taking a tool away would fail the reload and leave that tool serving. */
+static void vet_group(const struct loader *loader, const struct group *group) {
+    for (size_t i = 0; i < group->tools.count; i++)
+        if (!matches_a_tool(loader->loaded, group->tools.items[i]))
+            node_fault(node_member(group->source, "tools"), loader->warnings,
+                       "'%s' in the group '%s' matches no tool; correct it, or take it out",
+                       group->tools.items[i], group->name);
+}
+
 struct declarations *declarations_load(const struct config *config, struct faults *faults,
                                        struct faults *warnings) {
     struct declarations *loaded = allocate(sizeof *loaded);
@@ -196,6 +213,8 @@ struct declarations *declarations_load(const struct config *config, struct fault
     linked_refuse_writers(&tool_files, loaded, faults);
     if (loaded->count)
         qsort(loaded->items, loaded->count, sizeof *loaded->items, by_name);
+    for (size_t i = 0; i < config->group_count; i++)
+        vet_group(&loader, &config->groups[i]);
     remove_repeats(&loaded->files_read);
     return loaded;
 }

@@ -234,6 +234,13 @@ Test(declaration, a_placeholder_in_the_style_of_another_language_earns_a_warning
         cr_assert_str_empty(warnings_for_word(meant[i]), "%s", meant[i]);
 }
 
+Test(declaration, a_name_in_a_group_that_matches_no_tool_earns_a_warning) {
+    site_configure("groups:\n  g: {tools: [a, 'a*', typo]}");
+    const char *warnings = assert_sound(declare(CAT)).warnings;
+    assert_contains(warnings, "gateway.yaml:2: 'typo' in the group 'g' matches no tool");
+    assert_lacks(warnings, "'a");
+}
+
 Test(declaration, links_are_followed_and_their_loops_end) {
     site_write("elsewhere/b.yaml", "name: b\nendpoint: {command: ./b.sh}");
     cr_assert_eq(symlink("../elsewhere/b.yaml", in_site("tools/b.yaml")), 0);
