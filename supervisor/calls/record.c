@@ -2,6 +2,7 @@
 
 #include "common/json/write.h"
 #include "common/text.h"
+#include "supervisor/access/keys.h"
 #include "supervisor/clock.h"
 #include "supervisor/log.h"
 #include "supervisor/registry/registry.h"
@@ -50,6 +51,16 @@ static void describe(const struct call *call, struct buffer *out) {
     put_unless_empty(out, "address", slice_of(call->address));
     if (error)
         put_string(out, "message", utf8_head(slice_of(call->outcome.message), LONGEST_MESSAGE));
+}
+
+/* A key given where a name belongs, as in `key revoke tg_...`, would stay in the trail for good. */
+static void blank_keys(struct buffer *members) {
+    for (char *at = (char *)buffer_text(members); (at = strstr(at, KEY_PREFIX));) {
+        at += strlen(KEY_PREFIX);
+        size_t digits = strspn(at, "0123456789abcdef");
+        if (digits >= DIGEST_HEX_SIZE / 2)
+            memset(at, '*', digits);
+    }
 }
 
 static void log_members(enum log_level level, const char *what, struct slice members,
@@ -109,6 +120,7 @@ void record_call(struct call *call, audit_settled *settled) {
     static struct buffer members;
     members.size = 0;
     describe(call, &members);
+    blank_keys(&members);
     log_members(call->outcome.error ? LEVEL_WARN : LEVEL_INFO, "call", buffer_slice(&members),
                 call->outcome.log);
     audit_append(buffer_slice(&members), settled, call);

@@ -194,3 +194,14 @@ Test(state, a_folder_in_use_or_open_to_everyone_is_refused) {
     run = RUN(in_build("toolgated"), "--config", in_site("config/gateway.yaml"));
     assert_contains(run.err, "everyone may write the state folder");
 }
+
+Test(audit, a_key_that_is_given_in_place_of_a_name_is_not_recorded) {
+    gateway_start("");
+    cr_assert_eq(TOOLGATE("key", "revoke", gateway.admin_key).status, 1);
+    assert_error(call(gateway.admin_key, "{}"), "UnknownTool");
+    const char *trail = TOOLGATE("audit", "export").out;
+    assert_contains(trail, "tg_***");
+    assert_lacks(trail, gateway.admin_key);
+    EVENTUALLY(strstr(gateway_log(), "UnknownTool"));
+    assert_lacks(gateway_log(), gateway.admin_key);
+}
