@@ -26,6 +26,8 @@ void output_add_exact(struct buffer *out, struct slice text);
 /* The start of printable `text` that fills at most `room` columns, and how many it fills. */
 struct slice output_fit(struct slice text, size_t room, size_t *width);
 
+/* 0, or the errno of the first failure to write standard output. */
+int output_flush(void);
 /* Each makes its text printable. `say` ends the line. */
 void output_text(FILE *out, enum style style, struct slice text);
 PRINTF(3, 4) void say(FILE *out, enum style style, const char *format, ...);

@@ -30,6 +30,10 @@ static void show_new_key(struct slice key) {
     say(stderr, STYLE_PLAIN, "Created the key '%s'. Keep it now: it cannot be shown again.",
         table_cell(span_member(key, "name"), &text));
     table_print_fields(stderr, rights_fields, key);
+    if (*table_cell(span_member(key, "unmatched"), &text))
+        say(stderr, STYLE_WARNING,
+            "No tool matches %s; 'toolgate tool list' shows each name and scope.",
+            buffer_text(&text));
     if (!*table_cell(span_member(key, "scopes"), &text) &&
         !*table_cell(span_member(key, "groups"), &text))
         say(stderr, STYLE_WARNING,
@@ -58,7 +62,11 @@ enum exit_status command_key_create(const struct invocation *invocation) {
                                 "not '%s'",
                                 LONGEST_DURATION_DAYS, options[OPTION_EXPIRES]);
     }
-    return client_show(invocation, "key.create", &request, show_new_key);
+    enum exit_status status = client_show(invocation, "key.create", &request, show_new_key);
+    if (status == STATUS_DONE && output_flush() != 0)
+        say(stderr, STYLE_WARNING, "The key is lost; free its name with 'toolgate key revoke %s'.",
+            request.name);
+    return status;
 }
 
 static void show_keys(struct slice list) {

@@ -28,4 +28,5 @@ void command_line_compile(struct reading *reading, const struct node *parameters
         return;
     tool->program = find_program(reading, command->kind == NODE_LIST ? command->items[0] : command);
     tool->argv = arena_keep(reading->arena, buffer_slice(&template));
+    argv_warn_of_lookalikes(command, parameters, reading->warnings);
 }

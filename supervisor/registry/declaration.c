@@ -7,7 +7,11 @@
 #include "supervisor/registry/local_tool.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
+
+#define STRAY_FILE_CURE                                                                            \
+    "declare one tool in each file, and name a tool's data under `read` in its sandbox"
 
 struct loader {
     const struct config *config;
@@ -96,6 +100,11 @@ static void add_declaration(struct loader *loader, const struct declaration *dec
     *ARENA_PUSH(&loaded->arena, loaded->items, loaded->count) = *declaration;
 }
 
+static bool is_stray(const struct node *root) {
+    return !node_member(root, "name") && !node_member(root, "endpoint") &&
+           !node_member(root, "type");
+}
+
 static void load_file(struct loader *loader, struct policies *policies,
                       const struct surveyed_file *file) {
     size_t faults_before = faults_total(loader->faults);
@@ -107,11 +116,12 @@ static void load_file(struct loader *loader, struct policies *policies,
     if (root->kind == NODE_NULL) {
         node_fault(root, loader->warnings, "this file is empty, so it declares no tool");
     } else if (root->kind != NODE_MAP) {
+        node_fault(root, loader->faults, "a declaration is a map of keys, not %s; " STRAY_FILE_CURE,
+                   node_kind_name(root));
+    } else if (is_stray(root)) {
         node_fault(
             root, loader->faults,
-            "a declaration is a map of keys, not %s; declare one tool in each file, and keep "
-            "other files out of the tools folder",
-            node_kind_name(root));
+            "this file has no 'name' and no 'endpoint', so it declares no tool; " STRAY_FILE_CURE);
     } else if (local_tool_read(root, loader->config, policies, &declaration)) {
         declaration.enabled &= is_well_formed;
         add_declaration(loader, &declaration);
@@ -171,6 +181,22 @@ static void remove_repeats(struct strings *paths) {
     paths->count = kept;
 }
 
+static bool matches_a_tool(const struct declarations *loaded, const char *glob) {
+    for (size_t i = 0; i < loaded->count; i++)
+        if (fnmatch(glob, loaded->items[i].name, 0) == 0)
+            return true;
+    return false;
+}
+
+/* No fault, or taking a tool away would fail the reload and leave that tool serving. */
+static void vet_group(const struct loader *loader, const struct group *group) {
+    for (size_t i = 0; i < group->tools.count; i++)
+        if (!matches_a_tool(loader->loaded, group->tools.items[i]))
+            node_fault(node_member(group->source, "tools"), loader->warnings,
+                       "'%s' in the group '%s' matches no tool; correct it, or take it out",
+                       group->tools.items[i], group->name);
+}
+
 struct declarations *declarations_load(const struct config *config, struct faults *faults,
                                        struct faults *warnings) {
     struct declarations *loaded = allocate(sizeof *loaded);
@@ -196,6 +222,8 @@ struct declarations *declarations_load(const struct config *config, struct fault
         aides_follow_tool(&loaded->items[i]);
     if (loaded->count)
         qsort(loaded->items, loaded->count, sizeof *loaded->items, by_name);
+    for (size_t i = 0; i < config->group_count; i++)
+        vet_group(&loader, &config->groups[i]);
     remove_repeats(&loaded->files_read);
     remove_repeats(&loaded->aide_files);
     return loaded;

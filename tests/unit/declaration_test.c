@@ -212,6 +212,35 @@ Test(declaration, files_that_a_tool_refers_to_are_not_declarations) {
     assert_one_fault(load_site(), "stray.json:1: a declaration is a map of keys, not a list");
 }
 
+Test(declaration, a_data_file_gets_one_fault_with_the_cure_and_not_one_for_each_key) {
+    site_write("tools/cities.json", "{\"Paris\": 1, \"Rome\": 2}");
+    assert_one_fault(declare(CAT), "name a tool's data under `read`");
+    assert_sound(declare(CAT "sandbox: {read: cities.json}"));
+}
+
+static const char *warnings_for_word(const char *word) {
+    return assert_sound(declare(format("endpoint: {command: [cat, ['%s']]}\n"
+                                       "parameters: {properties: {x: {}}}",
+                                       word)))
+        .warnings;
+}
+
+Test(declaration, a_placeholder_in_the_style_of_another_language_earns_a_warning) {
+    const char *mistaken[] = { "{{x}}", "{{ x }}", "{ x }", "${x}", "--since={{x}}" };
+    const char *meant[] = { "{x}", "{{{x}}}", "{{y}}", "{ y }", "{}", "a{", "print({{x}})" };
+    for (size_t i = 0; i < COUNT_OF(mistaken); i++)
+        assert_contains(warnings_for_word(mistaken[i]), "write {x}");
+    for (size_t i = 0; i < COUNT_OF(meant); i++)
+        cr_assert_str_empty(warnings_for_word(meant[i]), "%s", meant[i]);
+}
+
+Test(declaration, a_name_in_a_group_that_matches_no_tool_earns_a_warning) {
+    site_configure("groups:\n  g: {tools: [a, 'a*', typo]}");
+    const char *warnings = assert_sound(declare(CAT)).warnings;
+    assert_contains(warnings, "gateway.yaml:2: 'typo' in the group 'g' matches no tool");
+    assert_lacks(warnings, "'a");
+}
+
 Test(declaration, links_are_followed_and_their_loops_end) {
     site_write("elsewhere/b.yaml", "name: b\nendpoint: {command: ./b.sh}");
     cr_assert_eq(symlink("../elsewhere/b.yaml", in_site("tools/b.yaml")), 0);
