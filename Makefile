@@ -52,7 +52,7 @@ LLHTTP_OBJECTS := $(if $(LLHTTP_LIBRARY),,$(patsubst %,$(BUILD)/objects/llhttp/%
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: $(BUILD)/toolgated $(BUILD)/toolgate $(WORKERS) $(SANDBOX_HELPERS)
+all: $(BUILD)/toolgated $(BUILD)/toolgate $(WORKERS) $(SANDBOX_HELPERS) practice
 
 # Everything that is built waits for this. The goals that may install say so on the command line.
 PURPOSES := $(filter run test lint bench,$(MAKECMDGOALS))
@@ -120,6 +120,11 @@ $(FIXTURES): $(BUILD)/%: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(call QUIET,CC,$<) $(CC) $(LANGUAGE) $(WARNINGS) $(CFLAGS) -pthread $< -o $@
 
+# What the shipped dangerous tools work on. Remove it to get it afresh.
+practice: | $(BUILD)/toolgate
+	@rm -rf $(BUILD)/site && $(BUILD)/toolgate init $(BUILD)/site >/dev/null && \
+		mv $(BUILD)/site/$@ $@ && rm -r $(BUILD)/site
+
 run: all
 	@exec $(BUILD)/toolgated --config config/gateway.yaml
 
@@ -144,7 +149,7 @@ test: test-programs
 bench: all $(BUILD)/tests/bench
 	$(BUILD)/tests/bench $(abspath $(BUILD)/toolgated)
 
-files = $(shell find $(FOLDERS) tests tools packaging -name node_modules -prune -o -name '$(1)' -print)
+files = $(shell find $(FOLDERS) tests tools hooks packaging -name node_modules -prune -o -name '$(1)' -print)
 TIDY := $(addprefix tidy/,$(call files,*.c))
 .PHONY: lint-format lint-scripts $(TIDY)
 
@@ -158,11 +163,11 @@ $(TIDY): tidy/%: | packages
 	$(call QUIET,TIDY,$*) clang-tidy --quiet --extra-arg=-fno-caret-diagnostics $* -- $(LANGUAGE)
 
 lint-scripts: $(NODE_PACKAGES) | packages
-	[ ! -e .git ] || git ls-files policies tools | diff -u packaging/shipped.txt -
+	[ ! -e .git ] || git ls-files hooks policies tools | diff -u packaging/shipped.txt -
 	shellcheck .ci/run $(call files,*.sh)
 	pyflakes3 $(call files,*.py)
 	pycodestyle --max-line-length=100 $(call files,*.py)
-	mypy --strict --cache-dir=$(BUILD)/mypy $(filter tools/%,$(call files,*.py))
+	mypy --strict --cache-dir=$(BUILD)/mypy $(filter tools/% hooks/%,$(call files,*.py))
 	tests/interop/node_modules/.bin/eslint --config tests/interop/eslint.config.mjs \
 		$(call files,*.js) $(call files,*.mjs)
 

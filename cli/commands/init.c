@@ -10,7 +10,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
+#include <utime.h>
 
 struct site {
     struct arena arena;
@@ -39,6 +41,37 @@ static bool write_new_file(struct site *site, const char *path, struct slice con
     return true;
 }
 
+/* For the shipped dangerous tools to work on. A folder that is there already is someone's own. */
+static bool write_samples(struct site *site, struct error *err) {
+    static const struct {
+        const char *path, *text;
+        time_t age_days;
+    } samples[] = {
+        { "README.txt", "batch_delete and log_cleanup work here. Nothing in it matters.\n", 0 },
+        { "drafts/notes.txt", "Ask about the backup window.\nRenew the certificate.\n", 3 },
+        { "drafts/report.txt", "Quarterly report\n\nTo be written.\n", 12 },
+        { "keys/sample.key", "Not a real key. The hook of batch_delete protects *.key.\n", 200 },
+        { "logs/app.log", "INFO started\nINFO listening\n", 0 },
+        { "logs/app.log.1", "INFO started\nWARN slow query\n", 10 },
+        { "logs/app.log.2", "INFO started\nERROR disk nearly full\n", 45 },
+        { "logs/import.log", "INFO imported 120 rows\n", 100 },
+    };
+    const char *folder = path_resolve(&site->arena, site->folder, "practice");
+    if (access(folder, F_OK) == 0) {
+        strings_add(&site->kept, &site->arena, folder);
+        return true;
+    }
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        const char *path = path_resolve(&site->arena, folder, samples[i].path);
+        time_t then = time(NULL) - samples[i].age_days * 24 * 3600;
+        if (!write_new_file(site, path, slice_of(samples[i].text), 0644, err))
+            return false;
+        if (utime(path, &(struct utimbuf){ then, then }) < 0)
+            return fail(err, ERR_IO, "cannot date %s: %m", path);
+    }
+    return true;
+}
+
 /* gateway.yaml comes last, so that an init that failed half way can be run again. */
 static bool write_files(struct site *site, struct error *err) {
     umask(022); /* tools run under other uids, and a file that everyone may write is refused */
@@ -46,7 +79,8 @@ static bool write_files(struct site *site, struct error *err) {
         if (!write_new_file(site, path_resolve(&site->arena, site->folder, file->path),
                             file->contents, file->is_program ? 0755 : 0644, err))
             return false;
-    return write_new_file(site, site->config, shipped_config, 0644, err);
+    return write_samples(site, err) &&
+           write_new_file(site, site->config, shipped_config, 0644, err);
 }
 
 static void print_next_steps(const struct site *site) {

@@ -7,6 +7,7 @@ static void copy_shipped(void) {
     struct run run =
         RUN("sh", "-c", "cd \"$0\" && cp --parents $(cat packaging/shipped.txt) \"$1\"",
             in_checkout(""), in_site(""));
+    site_write("practice/a", "");
     cr_assert_eq(run.status, 0, "%s", run.err);
 }
 
@@ -45,7 +46,7 @@ Test(shipped, the_configuration_is_sound) {
     site_write("config/gateway.yaml", RUN("cat", in_checkout("config/gateway.yaml")).out);
     struct run run = CHECK_CONFIG();
     cr_assert_eq(run.status, 0, "%s", run.err);
-    assert_contains(run.out, "5 tools");
+    assert_contains(run.out, "7 tools");
     cr_assert_str_empty(run.err);
 }
 

@@ -95,24 +95,39 @@ Test(config, a_setting_with_a_fault_keeps_its_default_and_the_rest_are_read) {
 }
 
 Test(config, a_protection_that_is_not_built_is_refused) {
-    const char *cases[] = { "tls: {cert: a, key: b}",
-                            "admin: {tls: {cert: a}}",
-                            "auth: {mode: oauth2}",
-                            "auth: {oauth2: {issuer: a}}",
-                            "rules: [{then: deny}]",
-                            "store: {url: a}",
-                            "providers: {a: {}}",
-                            "models: {default: [a]}",
-                            "approval: {require_credential: true}" };
+    const char *cases[] = {
+        "tls: {cert: a, key: b}",      "admin: {tls: {cert: a}}", "auth: {mode: oauth2}",
+        "auth: {oauth2: {issuer: a}}", "rules: [{then: deny}]",   "store: {url: a}",
+        "providers: {a: {}}",          "models: {default: [a]}",  "guardrails: {pre_exec_hook: a}"
+    };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_one_fault(configure(cases[i]), "not available in this version");
     assert_sound(configure("rules: []\ntls: false\nstore:\n"));
 }
 
 Test(config, keys_that_only_tune_an_absent_feature_earn_a_warning) {
-    struct loaded loaded = assert_sound(configure("admin: {port: 9101}\nretry: {max_attempts: 2}"));
-    assert_contains(loaded.warnings, ":1: 'admin.port' has no effect in this version");
+    struct loaded loaded = assert_sound(configure("skills: {dir: a}\nretry: {max_attempts: 2}"));
+    assert_contains(loaded.warnings, ":1: 'skills' has no effect in this version");
     assert_contains(loaded.warnings, ":2: 'retry' has no effect in this version");
+}
+
+Test(config, people_are_served_on_the_next_port_unless_another_is_named) {
+    cr_assert_eq(assert_sound(configure("port: 80")).config->admin.port, 81);
+    cr_assert_eq(assert_sound(configure("port: 0")).config->admin.port, 0);
+    const struct config *config = assert_sound(configure("host: 0.0.0.0\nadmin: {port: 7}")).config;
+    cr_assert(config->admin.port == 7 && config->admin.port_is_set);
+    cr_assert_str_eq(config->admin.host, "127.0.0.1");
+    assert_one_fault(configure("port: 65535"), "set 'admin.port'");
+    assert_one_fault(configure("port: 80\nadmin: {port: 80}"), "choose another");
+}
+
+Test(config, approvals_are_bounded_by_default) {
+    const struct config *config = assert_sound(configure("")).config;
+    cr_assert(config->approval.expires_ms == 900000 && config->approval.wait_ms == 0);
+    cr_assert(config->approval.max_pending == 200 && config->approval.max_pending_per_caller == 25);
+    cr_assert_eq(config->approval.max_staged_bytes, MiB(1024));
+    cr_assert_eq(config->approval.max_undo_bytes, MiB(1024));
+    assert_one_fault(configure("approval: {wait_ms: 3600001}"), "from 0 to 3600000");
 }
 
 #define OPEN_ON "host: '%s'\nauth: {mode: none}"

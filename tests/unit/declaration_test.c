@@ -114,16 +114,9 @@ Test(declaration, each_slip_is_one_fault_and_disables_the_tool) {
 
 Test(declaration, a_protection_that_is_not_built_is_refused) {
     const char *cases[] = {
-        CAT "dangerous: true",
-        CAT "auth: {dangerous: 'yes'}",
-        CAT "guardrails: {pre_exec_hook: a, timeout_ms: 1}",
-        CAT "approvers: [ops]",
         CAT "adds_labels: untrusted",
         CAT "mask: [password]",
         CAT "result_processor: a",
-        CAT "preview: {command: [a]}",
-        CAT "apply: rerun",
-        CAT "undo: 24h",
         CAT "priority: 0",
         CAT "health: {command: a}",
         CAT "sandbox: {network: ['a.example:443']}",
