@@ -50,7 +50,7 @@ static bool add_place(const struct mount *mount, struct buffer *records, struct 
     return true;
 }
 
-/* Not synced: it matters only once the changes are captured, which syncs them all together. */
+/* Not synced: it matters only once the changes are applied, which first syncs this whole disk. */
 static bool store(const char *folder, struct head head, struct slice records, struct error *err) {
     scoped(memory) char *path = text_format("%s/ground", folder);
     scoped(buffer) struct buffer bytes = { 0 };

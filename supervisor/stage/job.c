@@ -80,7 +80,8 @@ static void finish(struct job *job) {
 
 static void on_pause_over(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
     struct job *job = OWNER_OF(timer, struct job, pause);
-    stage_attempt_start(&job->attempt, &(struct stage_order){ STAGE_RECOVER, job->order.folder },
+    stage_attempt_start(&job->attempt,
+                        &(struct stage_order){ STAGE_RECOVER, .folder = job->order.folder },
                         on_attempt_ended);
 }
 

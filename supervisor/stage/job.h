@@ -28,9 +28,9 @@ struct stage_report {
     uint64_t staged_bytes, undo_bytes; /* what work/ holds now, and what undo would keep */
     struct digest changes;
     /* JSON arrays, by path, of {path, kind ("create", "modify" or "delete"), type ("file",
-     * "directory" or "symlink")} with, where they apply, size, old_size, mode and old_mode (as
-     * "0644"). Only `detailed` has diff, diff_omitted (why), target and old_target. At most 12 MiB.
-     */
+     * "directory", "symlink" or "special")} with, where they apply, size, old_size, mode and
+     * old_mode (as "0644") and `also` (what else changes, as a phrase). Only `detailed` has diff,
+     * diff_omitted (why), target and old_target. At most MAX_CHANGE_LIST_BYTES. */
     struct slice outline, detailed;
     const char *notes; /* what the preview cannot show faithfully; each ends with a line end */
 };
