@@ -1,0 +1,74 @@
+/* The gateway when what it leans on gives way: a worker, the disk, the reader of its log. */
+#include "common/files.h"
+#include "tests/support/raw_http.h"
+#include "tests/support/scene.h"
+#include "tests/support/wire.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+Test(hardship, a_worker_that_stops_answering_is_replaced) {
+    declare_echo("echo", "timeout_ms: 120000");
+    gateway_start("");
+    kill(gateway_worker("exec"), SIGSTOP);
+    assert_error(call("echo", "{}"), "OutcomeUnknown");
+    assert_contains(gateway_log(), "killing exec: it has stopped answering");
+    EVENTUALLY(HTTP(.path = "/health").status == 200);
+    assert_success(call("echo", "{}"));
+}
+
+Test(hardship, a_log_that_nobody_reads_loses_lines_and_no_calls) {
+    declare_echo("echo", "");
+    cr_assert_eq(mkfifo(in_site("pipe"), 0600), 0);
+    scoped(fd) int reader = open(in_site("pipe"), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    gateway_start("log: {file: $SITE/pipe}");
+
+    scoped(wire) struct wire client = wire_as_administrator();
+    const char *name = repeated('\1', 2L * MAX_NAME_BYTES);
+    for (uint64_t id = 1; id <= 2000; id++) {
+        WIRE_SEND(&client, MSG_OPEN, id, .open = { .entry = ENTRY_CLI, .name = name });
+        wire_await(&client, MSG_ANSWER);
+    }
+    assert_success(call("echo", "{}"));
+
+    scoped(buffer) struct buffer log = { 0 };
+    EVENTUALLY(!fd_read_all(reader, MiB(8), &log) && strstr(buffer_text(&log), "lines were lost"));
+    cr_assert_lt(log.size, MiB(5));
+}
+
+/* Workers inherit the limit, and SQLite's writes then fail as they do on a full disk. */
+static void limit_files_to(rlim_t size) {
+    struct rlimit limit = { size, RLIM_INFINITY };
+    cr_assert_eq(prlimit(gateway.pid, RLIMIT_FSIZE, &limit, NULL), 0);
+}
+
+Test(hardship, with_no_room_for_records_nothing_runs_until_there_is) {
+    declare_echo("echo", "");
+    declare_held("held", "");
+    gateway_start("");
+    for (int i = 0; i < 20; i++) /* until the journal is our largest file by far */
+        assert_success(call("echo", "{}"));
+    struct pending_call *pending = held_call_begin(NULL, "held", "a");
+    struct stat journal;
+    cr_assert_eq(stat(in_site("state/store/toolgate.db-wal"), &journal), 0);
+    limit_files_to(journal.st_size);
+    pid_t store = gateway_worker("store");
+    kill(store, SIGKILL);
+    EVENTUALLY(kill(store, 0) < 0);
+    held_calls_let_go();
+
+    struct reply withheld = call_wait(pending);
+    assert_error(withheld, "OutcomeUnknown");
+    assert_contains(gateway_log(), "cannot commit audit records");
+    assert_contains(assert_error(call("held", "{\"id\":\"b\"}"), "Overloaded"), "audit store");
+    cr_assert_not(held_call_has_begun("b"));
+
+    limit_files_to(RLIM_INFINITY);
+    EVENTUALLY(HTTP(.path = "/health").status == 200);
+    assert_success(call("echo", "{}"));
+    cr_assert_str_eq(text_at(audit_record_of(withheld), "status"), "success");
+    cr_assert_eq(TOOLGATE("audit", "verify").status, 0);
+}
