@@ -78,7 +78,7 @@ void record_event(const char *method, bool succeeded, const char *message) {
     put_text(&members, "method", method);
     put_text(&members, "status", succeeded ? "success" : "error");
     put_text(&members, "message", message);
-    audit_append(buffer_slice(&members), NULL, NULL);
+    (succeeded ? audit_append : audit_append_refusal)(buffer_slice(&members), NULL, NULL);
 }
 
 void record_counted_refusals(void) {
@@ -123,5 +123,6 @@ void record_call(struct call *call, audit_settled *settled) {
     blank_keys(&members);
     log_members(call->outcome.error ? LEVEL_WARN : LEVEL_INFO, "call", buffer_slice(&members),
                 call->outcome.log);
-    audit_append(buffer_slice(&members), settled, call);
+    (call->was_refused ? audit_append_refusal : audit_append)(buffer_slice(&members), settled,
+                                                              call);
 }

@@ -114,12 +114,6 @@ static struct unconfirmed *extend_chain(struct slice members) {
 }
 
 void audit_append(struct slice members, audit_settled *settled, void *owner) {
-    if (chain.backlog_bytes > FULL_BACKLOG_BYTES) {
-        chain.lost++;
-        if (settled)
-            settled(owner, false);
-        return;
-    }
     struct unconfirmed *record = extend_chain(members);
     record->settled = settled;
     record->owner = owner;
@@ -135,11 +129,21 @@ void audit_append(struct slice members, audit_settled *settled, void *owner) {
         settle(record, false);
 }
 
+void audit_append_refusal(struct slice members, audit_settled *settled, void *owner) {
+    if (chain.backlog_bytes <= FULL_BACKLOG_BYTES) {
+        audit_append(members, settled, owner);
+        return;
+    }
+    chain.lost++;
+    if (settled)
+        settled(owner, false);
+}
+
 static void record_losses(void) {
     scoped(buffer) struct buffer members = { 0 };
     put_text(&members, "method", "audit.gap");
     put_text(&members, "status", "error");
-    put_text(&members, "message", "records were dropped while the store was failing");
+    put_text(&members, "message", "refusals went unrecorded while the store was failing");
     put_number(&members, "count", chain.lost);
     chain.lost = 0;
     audit_append(buffer_slice(&members), NULL, NULL);

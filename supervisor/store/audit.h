@@ -10,6 +10,9 @@ typedef void audit_settled(void *owner, bool stored);
 /* `members` are those of a JSON object, without its braces. `settled`, if not NULL, is called once,
  * perhaps before this returns. */
 void audit_append(struct slice members, audit_settled *settled, void *owner);
+/* The same for what did nothing. The gate cannot hold these back, so past a bound they are only
+ * counted. */
+void audit_append_refusal(struct slice members, audit_settled *settled, void *owner);
 /* False says why a call that started now might go unrecorded. */
 MUST_USE bool audit_is_keeping_up(struct error *err);
 /* Nothing is left that is worth waiting for. */

@@ -72,3 +72,26 @@ Test(hardship, with_no_room_for_records_nothing_runs_until_there_is) {
     cr_assert_str_eq(text_at(audit_record_of(withheld), "status"), "success");
     cr_assert_eq(TOOLGATE("audit", "verify").status, 0);
 }
+
+Test(hardship, a_flood_of_refusals_cannot_crowd_out_the_record_of_a_call_that_ran) {
+    declare_held("held", "");
+    gateway_start("log: {level: error}");
+    struct pending_call *pending = held_call_begin(NULL, "held", "a");
+    pid_t store = gateway_worker("store");
+    kill(store, SIGSTOP);
+
+    scoped(wire) struct wire client = wire_as_administrator();
+    const char *name = repeated('\1', 2L * MAX_NAME_BYTES);
+    for (uint64_t id = 1; id <= 16000; id++)
+        WIRE_SEND(&client, MSG_OPEN, id,
+                  .open = { .entry = ENTRY_CLI, .name = name, .rpc_id = slice_of(name) });
+    wire_await(&client, MSG_ANSWER);
+    held_calls_let_go();
+    struct reply withheld = call_wait(pending);
+    assert_error(withheld, "OutcomeUnknown");
+
+    kill(store, SIGCONT);
+    EVENTUALLY(HTTP(.path = "/health").status == 200);
+    cr_assert_str_eq(text_at(audit_record_of(withheld), "status"), "success");
+    assert_contains(TOOLGATE("audit", "list", "--json").out, "audit.gap");
+}
