@@ -177,8 +177,11 @@ static void advance_drain(void) {
     record_counted_refusals();
     if (!audit_is_settled())
         return;
+    size_t unstored = audit_unstored_count();
+    if (unstored > 0)
+        log_say(LEVEL_ERROR, "audit records that the store never confirmed: %zu", unstored);
     log_say(LEVEL_INFO, "stopped");
-    stop(EXIT_SUCCESS);
+    stop(unstored > 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 static void advance(void) {

@@ -44,6 +44,10 @@ uint64_t audit_stored_count(void) {
     return chain.stored;
 }
 
+uint64_t audit_unstored_count(void) {
+    return chain.last - chain.stored + chain.lost;
+}
+
 bool audit_is_settled(void) {
     return TAILQ_EMPTY(&backlog) || chain.is_stalled;
 }

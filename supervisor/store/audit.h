@@ -18,6 +18,7 @@ MUST_USE bool audit_is_keeping_up(struct error *err);
 /* Nothing is left that is worth waiting for. */
 bool audit_is_settled(void);
 uint64_t audit_stored_count(void);
+uint64_t audit_unstored_count(void);
 /* The MAC of a record, given the one before it (zeroes before the first). */
 struct digest audit_link(const struct digest *previous, struct slice json);
 

@@ -95,3 +95,12 @@ Test(hardship, a_flood_of_refusals_cannot_crowd_out_the_record_of_a_call_that_ra
     cr_assert_str_eq(text_at(audit_record_of(withheld), "status"), "success");
     assert_contains(TOOLGATE("audit", "list", "--json").out, "audit.gap");
 }
+
+Test(hardship, a_stop_that_leaves_records_unstored_says_so_and_fails) {
+    declare_echo("echo", "");
+    gateway_start("");
+    kill(gateway_worker("store"), SIGSTOP);
+    assert_error(call("echo", "{}"), "OutcomeUnknown");
+    cr_assert_eq(gateway_stop(), 1);
+    assert_contains(gateway_log(), "audit records that the store never confirmed: 1");
+}
