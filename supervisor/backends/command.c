@@ -32,6 +32,10 @@ bool command_can_start(const struct tool *tool, struct error *err) {
         return fail(err, ERR_TOOL_OFFLINE, "'%s' is disabled", name);
     if (!exec_link_channel())
         return fail(err, ERR_OVERLOADED, "the worker that runs commands is restarting; try again");
+    /* What a cancelled call sent stays queued, though the gate no longer counts it. */
+    if (channel_backlog(exec_link_channel()) > MiB(64))
+        return fail(err, ERR_OVERLOADED,
+                    "the worker that runs commands is not keeping up; try again");
     if (tool->lane->waiting >= MAX_WAITING_CALLS)
         return fail(err, ERR_OVERLOADED, "%d calls are already waiting for '%s'; try again",
                     MAX_WAITING_CALLS, name);

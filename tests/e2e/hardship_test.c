@@ -20,6 +20,27 @@ Test(hardship, a_worker_that_stops_answering_is_replaced) {
     assert_success(call("echo", "{}"));
 }
 
+Test(hardship, abandoned_calls_cannot_pile_up_before_an_exec_that_does_not_read) {
+    static const char chunk[MAX_CHUNK_BYTES];
+    declare_echo("echo", "");
+    gateway_start("");
+    pid_t exec = gateway_worker("exec");
+    kill(exec, SIGSTOP);
+
+    scoped(wire) struct wire client = wire_as_administrator();
+    struct outcome outcome = { .error = ERR_CANCELLED };
+    for (uint64_t id = 1; id <= 2000 && outcome.error == ERR_CANCELLED; id++) {
+        WIRE_SEND(&client, MSG_OPEN, id,
+                  .open = { .entry = ENTRY_CLI, .name = "echo", .size = MiB(1) });
+        WIRE_SEND(&client, MSG_DATA, id, .bytes = { chunk, sizeof chunk });
+        WIRE_SEND(&client, MSG_CANCEL, id);
+        outcome = wire_await(&client, MSG_ANSWER).answer.outcome;
+    }
+    kill(exec, SIGCONT);
+    assert_contains(outcome.message, "is not keeping up");
+    EVENTUALLY(at(call("echo", "{}").json, "result"));
+}
+
 Test(hardship, a_log_that_nobody_reads_loses_lines_and_no_calls) {
     declare_echo("echo", "");
     cr_assert_eq(mkfifo(in_site("pipe"), 0600), 0);
