@@ -82,7 +82,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(STORE_OPEN,    ROLE_SUPERVISOR,                      0, F(node, MAX_NAME_BYTES)),
     RULE(STORE_READY,   ROLE_STORE,                           0,
          F(audit.number, INT64_MAX / 2), F(audit.mac, MAC_BYTES)),
-    RULE(ROW,           ROLE_STORE,                           0, ROW_FIELDS(INT64_MAX / 2)),
+    RULE(ROW,           ROLE_STORE,                           0, ROW_FIELDS(MAX_STORED_REVISION)),
     RULE(ROW_PUT,       ROLE_SUPERVISOR,                      0, ROW_FIELDS(INT64_MAX)),
     RULE(ROW_DONE,      ROLE_STORE,                           0, F(number, 1)),
     RULE(AUDIT_APPEND,  ROLE_SUPERVISOR,                      0, AUDIT_FIELDS),

@@ -78,6 +78,7 @@ enum message_type {
 #define MAX_DETAIL_BYTES KiB(32)
 #define MAX_SECRETS_BYTES MiB(4)
 #define MAX_ROW_BYTES KiB(256)
+#define MAX_STORED_REVISION (INT64_MAX / 2) /* leaves room to count on */
 #define MAX_AUDIT_RECORD_BYTES KiB(64)
 #define MAX_AUDIT_PAGE_RECORDS 256
 #define MAC_BYTES 32

@@ -125,3 +125,14 @@ Test(hardship, a_stop_that_leaves_records_unstored_says_so_and_fails) {
     cr_assert_eq(gateway_stop(), 1);
     assert_contains(gateway_log(), "audit records that the store never confirmed: 1");
 }
+
+Test(hardship, an_impossible_revision_in_the_database_costs_only_that_key) {
+    declare_echo("echo", "");
+    gateway_start("");
+    const char *key = CREATE_KEY("worker", "--scopes", "*");
+    cr_assert_eq(gateway_stop(), 0);
+    store_sql("UPDATE grants SET revision = 9223372036854775807 WHERE id = 'worker'");
+    gateway_start(NULL);
+    assert_error(call_as(key, "echo", "{}"), "Unauthenticated");
+    assert_success(call("echo", "{}"));
+}

@@ -251,7 +251,7 @@ static void check_record_fits(void *count, const struct audit_entry *entry) {
 
 static void check_row_fits(void *count, const struct row *row) {
     cr_assert(row->body.size <= MAX_ROW_BYTES && row->mac.size <= MAC_BYTES);
-    cr_assert_leq(row->revision, INT64_MAX);
+    cr_assert_leq(row->revision, MAX_STORED_REVISION);
     ++*(size_t *)count;
 }
 

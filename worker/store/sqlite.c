@@ -107,7 +107,7 @@ static uint64_t column_number(sqlite3_stmt *cursor, int column) {
 static struct row row_at(sqlite3_stmt *cursor) {
     return (struct row){ .kind = (const char *)sqlite3_column_text(cursor, 0),
                          .id = (const char *)sqlite3_column_text(cursor, 1),
-                         .revision = column_number(cursor, 2),
+                         .revision = MIN(column_number(cursor, 2), MAX_STORED_REVISION),
                          .body = column_bytes(cursor, 3, MAX_ROW_BYTES),
                          .mac = column_bytes(cursor, 4, MAC_BYTES) };
 }
