@@ -1,5 +1,6 @@
 #include "common/settings/document.h"
 
+#include "common/json/path.h"
 #include "common/json/write.h"
 
 #include <errno.h>
@@ -94,12 +95,7 @@ const struct node *node_member(const struct node *map, const char *key) {
 
 static const struct node *follow_step(const struct node *node, struct slice step) {
     scoped(buffer) struct buffer key = { 0 };
-    for (size_t i = 0; i < step.size; i++) {
-        if (step.data[i] == '~' && i + 1 < step.size)
-            buffer_add_byte(&key, step.data[++i] == '1' ? '/' : '~');
-        else
-            buffer_add_byte(&key, step.data[i]);
-    }
+    json_pointer_unescape(&key, step);
     if (node->kind != NODE_LIST)
         return member_named(node, buffer_slice(&key));
     char *end;

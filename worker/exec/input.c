@@ -1,10 +1,9 @@
 #include "worker/exec/input.h"
 
 #include "common/argv.h"
+#include "common/json/path.h"
 #include "common/json/scan.h"
 #include "common/json/write.h"
-
-#include <ctype.h>
 
 static bool refuse(const char *path, const char *reason, struct buffer *errors, struct error *err) {
     buffer_add_text(errors, "[{");
@@ -14,24 +13,12 @@ static bool refuse(const char *path, const char *reason, struct buffer *errors, 
     return fail(err, ERR_INVALID_ARGUMENTS, "%s: %s", path, reason);
 }
 
-static bool is_identifier(const char *name) {
-    for (const char *c = name; *c; c++)
-        if (!isalnum((unsigned char)*c) && *c != '_')
-            return false;
-    return name[0] && !isdigit((unsigned char)name[0]);
-}
-
 static bool refuse_value(const struct argv_refusal *refusal, struct slice arguments,
                          struct buffer *errors, struct error *err) {
     const char *name = refusal->placeholder.name;
     scoped(buffer) struct buffer path = { 0 };
-    if (is_identifier(name)) {
-        buffer_format(&path, "$.%s", name);
-    } else {
-        buffer_add_text(&path, "$[");
-        json_add_string(&path, slice_of(name));
-        buffer_add_byte(&path, ']');
-    }
+    buffer_add_byte(&path, '$');
+    json_path_add_name(&path, slice_of(name));
     if (refusal->placeholder.use == ARGV_ITEMS &&
         span_kind(span_member(arguments, name)) == SPAN_ARRAY)
         buffer_format(&path, "[%zu]", refusal->item);

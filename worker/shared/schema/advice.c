@@ -1,18 +1,10 @@
 /* Faults in a schema, for the operator who wrote it: where, what, and the cure. */
 #include "common/ipc/message.h"
+#include "common/json/path.h"
 #include "common/text.h"
 #include "worker/shared/schema/compiler.h"
 
 #define MOST_FAULTS 100
-
-static void add_pointer_token(struct slice name, struct buffer *out) {
-    for (size_t i = 0; i < name.size; i++) {
-        if (name.data[i] == '~' || name.data[i] == '/')
-            buffer_add_text(out, name.data[i] == '~' ? "~0" : "~1");
-        else
-            buffer_add_byte(out, name.data[i]);
-    }
-}
 
 static void add_pointer(struct value at, const struct cell *target, struct buffer *out) {
     scoped(buffer) struct buffer spare = { 0 };
@@ -21,7 +13,7 @@ static void add_pointer(struct value at, const struct cell *target, struct buffe
         at = step.value;
         buffer_add_byte(out, '/');
         if (step.in_object)
-            add_pointer_token(span_characters(tree_token(tree_key(at)), &spare), out);
+            json_pointer_escape(out, span_characters(tree_token(tree_key(at)), &spare));
         else
             buffer_add_number(out, step.index);
     }

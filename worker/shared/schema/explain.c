@@ -1,9 +1,8 @@
 #include "worker/shared/schema/explain.h"
 
+#include "common/json/path.h"
 #include "common/json/write.h"
 #include "common/text.h"
-
-#include <ctype.h>
 
 #define LONGEST_NAME 64
 #define LONGEST_PATH 512
@@ -11,23 +10,9 @@
 #define LONGEST_LIST 600
 #define MOST_HINTS_TRIED 1000
 
-static bool is_plain_name(struct slice name) {
-    for (size_t i = 0; i < name.size; i++)
-        if (!isalnum((unsigned char)name.data[i]) && name.data[i] != '_')
-            return false;
-    return name.size > 0 && !isdigit((unsigned char)name.data[0]);
-}
-
 static void add_path_key(struct value key, struct buffer *out) {
     scoped(buffer) struct buffer spare = { 0 };
-    struct slice name = span_characters(tree_token(key), &spare);
-    if (name.size <= LONGEST_NAME && is_plain_name(name)) {
-        buffer_format(out, ".%.*s", SLICE_ARGS(name));
-        return;
-    }
-    buffer_add_byte(out, '[');
-    json_add_string(out, utf8_head(name, LONGEST_NAME));
-    buffer_add_text(out, name.size > LONGEST_NAME ? "...]" : "]");
+    json_path_add_name(out, span_characters(tree_token(key), &spare));
 }
 
 bool explain_path(struct value root, const struct problem *problem, struct buffer *out) {

@@ -1,3 +1,4 @@
+#include "common/json/path.h"
 #include "worker/shared/schema/compiler.h"
 #include "worker/shared/schema/syntax.h"
 #include "worker/shared/schema/uri.h"
@@ -42,10 +43,7 @@ static struct value child_at(struct compiler *compiler, struct value container,
     scoped(buffer) struct buffer key = { 0 };
     buffer_add(&key, MAP_KEY(container.cell));
     buffer_add_byte(&key, '/');
-    for (size_t i = 0; i < token.size; i++) {
-        bool is_escape = token.data[i] == '~' && i + 1 < token.size;
-        buffer_add_byte(&key, !is_escape ? token.data[i] : token.data[++i] == '1' ? '/' : '~');
-    }
+    json_pointer_unescape(&key, token);
     return (struct value){ container.text, map_get(&compiler->children, buffer_slice(&key)) };
 }
 
