@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 #include "sandbox/confine/confine.h"
+#include "sandbox/confine/namespaces.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -111,13 +112,13 @@ bool identity_assume(const struct identity *identity, uint64_t kept, struct erro
 
 /* Only a dumpable process owns its maps. A new namespace gives back every capability. */
 bool identity_count_apart(int process, uint64_t kept, struct error *err) {
-    scoped(memory) char *uids = text_format("%u %u 1", geteuid(), geteuid());
-    scoped(memory) char *gids = text_format("%u %u 1", getegid(), getegid());
+    uid_t uid = geteuid();
+    gid_t gid = getegid();
     if (unshare(CLONE_NEWUSER) < 0)
         return true;
     if (prctl(PR_SET_DUMPABLE, 1) < 0 || !file_write(process, "setgroups", SLICE("deny")) ||
-        !file_write(process, "uid_map", slice_of(uids)) ||
-        !file_write(process, "gid_map", slice_of(gids)))
+        !namespaces_map_id(process, "uid_map", uid, uid) ||
+        !namespaces_map_id(process, "gid_map", gid, gid))
         return fail(err, ERR_SANDBOX, "cannot map ids in a user namespace: %m");
     return lock_capabilities(err) && settle(kept, err);
 }

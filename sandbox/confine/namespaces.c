@@ -58,18 +58,18 @@ pid_t namespaces_fork(struct error *err) {
     return pid;
 }
 
-static bool map_id(const char *path, unsigned inner, unsigned outer) {
+bool namespaces_map_id(int folder, const char *map, unsigned inner, unsigned outer) {
     char line[32];
     snprintf(line, sizeof line, "%u %u 1", inner, outer);
-    return file_write(AT_FDCWD, path, slice_of(line));
+    return file_write(folder, map, slice_of(line));
 }
 
 bool namespaces_map_ids(uid_t uid, gid_t gid, struct error *err) {
     if (host_is_privileged())
         return true;
     return (file_write(AT_FDCWD, "/proc/self/setgroups", SLICE("deny")) &&
-            map_id("/proc/self/uid_map", uid, outer_uid) &&
-            map_id("/proc/self/gid_map", gid, outer_gid)) ||
+            namespaces_map_id(AT_FDCWD, "/proc/self/uid_map", uid, outer_uid) &&
+            namespaces_map_id(AT_FDCWD, "/proc/self/gid_map", gid, outer_gid)) ||
            namespaces_refused("map ids in a user namespace", err);
 }
 

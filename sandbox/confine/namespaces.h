@@ -10,6 +10,8 @@
 MUST_USE pid_t namespaces_fork(struct error *err);
 /* That child's first step. Rootless, its ids are called `uid` and `gid` from now on. */
 MUST_USE bool namespaces_map_ids(uid_t uid, gid_t gid, struct error *err);
+/* Writes a process's uid_map or gid_map, found as by openat, for one id. False with errno set. */
+MUST_USE bool namespaces_map_id(int folder, const char *map, unsigned inner, unsigned outer);
 /* New mount, ipc, uts, network and cgroup namespaces. No mount propagates in or out. */
 MUST_USE bool namespaces_enter(struct error *err);
 

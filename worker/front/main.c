@@ -8,14 +8,8 @@
 #include "worker/shared/worker.h"
 
 #include <malloc.h>
-#include <sys/resource.h>
-#include <time.h>
 
 static void prepare(void) {
-    tzset(); /* or the first Date header would look for the zone's file */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
     /* Left to itself, malloc raises these after one large body and then keeps such memory. */
     mallopt(M_MMAP_THRESHOLD, MiB(2));
     mallopt(M_TRIM_THRESHOLD, MiB(4));
