@@ -162,6 +162,18 @@ Test(http_limits, a_keyless_client_that_never_pauses_gives_way_too) {
     cr_assert(at(raw_receive(newcomer).json, "result.tools"));
 }
 
+Test(http_limits, a_keyless_client_cannot_keep_its_place_by_leaving_a_long_id_unread) {
+    start("http: {max_connections: 1, body_timeout_ms: 600000}");
+    const char *body = format("{\"id\":\"%s\"}", repeated('a', KiB(64) - 16));
+    struct slice request = slice_of(format(KEYLESS_POST "%s", strlen(body), body));
+    scoped(fd) int hoarder = raw_open();
+    setsockopt(hoarder, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ .tv_sec = 1 },
+               sizeof(struct timeval));
+    while (send(hoarder, request.data, request.size, MSG_NOSIGNAL) == (ssize_t)request.size)
+        continue;
+    assert_success(call("mirror", "{}"));
+}
+
 Test(http_limits, running_out_of_descriptors_is_survived) {
     gateway.program = site_script(
         "frugal.sh", format("#!/bin/sh\nulimit -n 256\nexec '%s' \"$@\"\n", in_build("toolgated")));

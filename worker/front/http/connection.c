@@ -34,7 +34,8 @@ struct connection {
     struct buffer unread;      /* arrived while it was our turn */
     struct exchange *exchange; /* NULL while idle or lingering */
     size_t body_allowance;
-    bool is_last; /* no exchange follows this one */
+    bool is_last;    /* no exchange follows this one */
+    bool is_keyless; /* its answer is then large only because it repeats a long id */
 
     LIST_ENTRY(connection) among_all;
     TAILQ_ENTRY(connection) among_evictable;
@@ -133,6 +134,7 @@ void connection_respond(struct exchange *exchange, unsigned status) {
     connection->is_last =
         is_draining || is_room_wanted || request->stage != REQUEST_WHOLE || !request->keeps_alive;
     is_room_wanted = false;
+    connection->is_keyless = status == 401;
     response_seal(&exchange->response, request, status, connection->is_last);
     stop_waiting(connection);
     connection->phase = PHASE_WRITING;
@@ -281,7 +283,7 @@ static void write_response(struct connection *connection) {
     } else {
         ev_io_start(EV_DEFAULT, &connection->writable);
         wait_for_client(connection, PHASE_WRITING, connection->settings->body_timeout,
-                        splice_size(&response->body));
+                        connection->is_keyless ? 0 : splice_size(&response->body));
         account_for(connection);
     }
 }
