@@ -9,6 +9,7 @@
 
 /* For exec to check arguments, or to shape and send a result. */
 #define EXEC_PATIENCE_MS 30000
+#define MAX_EXEC_BACKLOG_BYTES MiB(64)
 
 static struct map runs;
 static uint64_t last_id;
@@ -31,6 +32,9 @@ bool run_can_start(const struct tool *tool, struct error *err) {
         return fail(err, ERR_TOOL_OFFLINE, "'%s' is disabled", name);
     if (!exec_link_channel())
         return fail(err, ERR_OVERLOADED, "the worker that runs commands is restarting; try again");
+    /* What a cancelled call sent stays queued, though the gate no longer counts it. */
+    if (channel_backlog(exec_link_channel()) > MAX_EXEC_BACKLOG_BYTES)
+        return fail(err, ERR_OVERLOADED, "the worker that runs commands is not keeping up; try again");
     if (tool->lane->waiting >= MAX_WAITING_CALLS)
         return fail(err, ERR_OVERLOADED, "%d calls are already waiting for '%s'; try again",
                     MAX_WAITING_CALLS, name);
