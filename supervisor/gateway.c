@@ -222,7 +222,6 @@ static void on_stop_signal(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSE
             clock_steady() + (double)registry_current()->config->drain_timeout_ms / 1000;
         reload_watch(false);
         upkeep_set_running(false);
-        admin_socket_close();
         front_link_drain();
         keep_ticking();
     } else if (gateway.phase == PHASE_DRAINING) {

@@ -1,5 +1,6 @@
 /* channel.h: messages over a Unix stream socket, on libev's default loop. Sending never blocks or
- * fails: what one turn of the loop sends leaves in one write at its end. */
+ * fails: what one turn of the loop sends leaves in one write at its end, so do not send from an
+ * ev_prepare callback, which runs after that. */
 #pragma once
 #include "common/ipc/message.h"
 

@@ -101,7 +101,7 @@ static const struct setting rows[] = {
       .doc = "Time for a call, unless its tool says otherwise." },
     { KEY(tool.max_result_bytes), &as_size, "64KiB", .least = 1, .most = MiB(1024),
       .doc = "A longer result is cut. On `/mcp` that happens only if this or the tool's own key "
-             "is set." },
+             "is set, and never to a tool with an `output_schema`." },
     { KEY(rate_limit.enabled), &as_boolean, "true", .doc = "Whether each caller is limited." },
     { KEY(rate_limit.qps), &as_number, "50", .least = LEAST_QPS, .most = MOST_QPS,
       .doc = "Calls a second for each caller." },

@@ -73,6 +73,7 @@ static void run_when_whole(struct call *call) {
     struct buffer *gathered = &task->response.bytes;
     struct slice request = { arena_copy(&call->arena, buffer_slice(gathered)), gathered->size };
     gathered->size = 0;
+    call->is_committed = call->is_audited;
     if (record_read(admin_request_layout, &request, &task->request) && request.size == 0)
         operation_of(call)->run(task);
     else

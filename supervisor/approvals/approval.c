@@ -23,7 +23,6 @@ static const struct column columns[] = {
 
 static TAILQ_HEAD(approvals, approval) approvals = TAILQ_HEAD_INITIALIZER(approvals);
 static LIST_HEAD(, approval_watch) woken;
-static ev_prepare waking;
 
 struct approval *approvals_next(const struct approval *after) {
     return after ? TAILQ_NEXT(after, link) : TAILQ_FIRST(&approvals);
@@ -110,12 +109,11 @@ void approval_unwatch(struct approval_watch *watch) {
     watch->is_set = false;
 }
 
-static void wake(struct ev_loop *loop, ev_prepare *watcher, int events UNUSED) {
+static void wake(struct ev_loop *loop UNUSED, ev_timer *watcher UNUSED, int events UNUSED) {
     for (struct approval_watch *watch; (watch = LIST_FIRST(&woken));) {
         approval_unwatch(watch);
         watch->on_change(watch);
     }
-    ev_prepare_stop(loop, watcher);
 }
 
 static void wake_soon(struct approval *approval) {
@@ -123,11 +121,8 @@ static void wake_soon(struct approval *approval) {
         LIST_REMOVE(watch, link);
         LIST_INSERT_HEAD(&woken, watch, link);
     }
-    if (!ev_is_active(&waking)) {
-        ev_prepare_init(&waking, wake);
-        ev_set_priority(&waking, EV_MAXPRI);
-        ev_prepare_start(EV_DEFAULT, &waking);
-    }
+    static ev_timer waking = { .cb = wake }; /* never started: only fed */
+    ev_feed_event(EV_DEFAULT, &waking, EV_CUSTOM);
     upkeep_soon();
 }
 

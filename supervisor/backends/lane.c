@@ -5,7 +5,6 @@
 
 static TAILQ_HEAD(, lane) held_up = TAILQ_HEAD_INITIALIZER(held_up);
 static size_t shared_limit, running;
-static ev_prepare granting;
 
 struct lane *lane_new(void) {
     struct lane *lane = allocate(sizeof *lane);
@@ -47,7 +46,7 @@ static void leave_queue(struct turn *turn) {
     turn->lane->waiting--;
 }
 
-static void grant_turns(struct ev_loop *loop, ev_prepare *watcher, int events UNUSED) {
+static void grant_turns(struct ev_loop *loop UNUSED, ev_timer *watcher UNUSED, int events UNUSED) {
     for (struct lane *lane; running < shared_limit && (lane = TAILQ_FIRST(&held_up));) {
         struct turn *turn = TAILQ_FIRST(&lane->queue);
         leave_queue(turn);
@@ -56,15 +55,12 @@ static void grant_turns(struct ev_loop *loop, ev_prepare *watcher, int events UN
         set_held_up(lane, wants_to_run(lane));
         turn->on_granted(turn);
     }
-    ev_prepare_stop(loop, watcher);
 }
 
 static void grant_soon(void) {
-    if (running >= shared_limit || TAILQ_EMPTY(&held_up) || ev_is_active(&granting))
-        return;
-    ev_prepare_init(&granting, grant_turns);
-    ev_set_priority(&granting, EV_MAXPRI);
-    ev_prepare_start(EV_DEFAULT, &granting);
+    static ev_timer granting = { .cb = grant_turns }; /* never started: only fed */
+    if (running < shared_limit && !TAILQ_EMPTY(&held_up))
+        ev_feed_event(EV_DEFAULT, &granting, EV_CUSTOM);
 }
 
 static void reconsider(struct lane *lane) {

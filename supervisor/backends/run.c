@@ -15,9 +15,11 @@ static struct map runs;
 static uint64_t last_id;
 
 struct run_order run_order_for(const struct call *call) {
-    /* MCP has no way to mark a result as cut, so there it takes the operator's word. */
+    /* MCP has no way to mark a result as cut, so there it takes the operator's word; and its
+     * clients refuse a result that a cut has taken out of its schema. */
     const struct declaration *tool = call->tool->declared;
-    bool may_cut = call->entry != ENTRY_MCP || tool->max_result_bytes_is_set;
+    bool may_cut =
+        call->entry != ENTRY_MCP || (tool->max_result_bytes_is_set && !tool->output_schema);
     return (struct run_order){ .tool = call->tool,
                                .registry = call->registry,
                                .session = call->caller->session,
@@ -34,7 +36,8 @@ bool run_can_start(const struct tool *tool, struct error *err) {
         return fail(err, ERR_OVERLOADED, "the worker that runs commands is restarting; try again");
     /* What a cancelled call sent stays queued, though the gate no longer counts it. */
     if (channel_backlog(exec_link_channel()) > MAX_EXEC_BACKLOG_BYTES)
-        return fail(err, ERR_OVERLOADED, "the worker that runs commands is not keeping up; try again");
+        return fail(err, ERR_OVERLOADED,
+                    "the worker that runs commands is not keeping up; try again");
     if (tool->lane->waiting >= MAX_WAITING_CALLS)
         return fail(err, ERR_OVERLOADED, "%d calls are already waiting for '%s'; try again",
                     MAX_WAITING_CALLS, name);

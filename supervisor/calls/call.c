@@ -86,6 +86,8 @@ static bool entry_may_send(struct call *call, const struct message *message) {
 bool call_on_entry_message(struct call *call, const struct message *message, struct error *err) {
     if (call->state != CALL_RUNNING)
         return true;
+    if (message->type == MSG_CANCEL && call->is_committed)
+        return true;
     if (message->type == MSG_CANCEL)
         call_fail(call, ERR_CANCELLED, "the caller cancelled the call, or left");
     else if (entry_may_send(call, message))

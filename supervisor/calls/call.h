@@ -43,6 +43,8 @@ struct call {
     size_t request_size, request_left;
     struct outflow request, result; /* the credit in each direction */
     bool is_asking;
+    bool is_committed; /* to a change that cannot be stopped, so its caller's leaving does not end
+                          it */
 
     /* Set by the gate. */
     struct caller *caller;     /* and so the session; NULL if nobody was authenticated */

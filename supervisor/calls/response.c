@@ -11,8 +11,10 @@ void *response_begin(struct call *call, size_t size) {
 void response_send(struct response *response, response_step *next) {
     struct call *call = response->call;
     response->next = next;
-    response->is_waiting = !outflow_send(&call->result, call->entrance->channel, call->entrance_id,
-                                         buffer_slice(&response->bytes));
+    call->is_committed = false;
+    response->is_waiting =
+        call->entrance && !outflow_send(&call->result, call->entrance->channel, call->entrance_id,
+                                        buffer_slice(&response->bytes));
     if (response->is_waiting)
         return;
     response->bytes.size = call->result.sent = 0;

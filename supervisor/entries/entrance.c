@@ -40,13 +40,13 @@ bool entrance_on_message(struct entrance *entrance, const struct message *messag
     return !call || call_on_entry_message(call, message, err);
 }
 
-static bool came_through(const struct call *call, const void *entrance) {
-    return call->entrance == entrance;
+static bool ends_with(const struct call *call, const void *entrance) {
+    return call->entrance == entrance && !call->is_committed;
 }
 
 void entrance_close(struct entrance *entrance) {
     calls_finish_where(
-        came_through, entrance,
+        ends_with, entrance,
         &(struct error){ ERR_CANCELLED, .message = "the caller's connection was lost" });
     size_t position = 0;
     for (struct call *call; (call = map_next(&entrance->calls, &position));)

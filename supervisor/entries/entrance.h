@@ -14,5 +14,5 @@ struct entrance {
 
 MUST_USE bool entrance_on_message(struct entrance *entrance, const struct message *message,
                                   struct error *err);
-/* Its peer has gone, so its calls are cancelled. They are still recorded. */
+/* Its peer has gone, so its calls are cancelled, unless committed. They are still recorded. */
 void entrance_close(struct entrance *entrance);

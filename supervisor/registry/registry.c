@@ -1,5 +1,6 @@
 #include "supervisor/registry/registry.h"
 
+#include "common/settings/reading.h"
 #include "common/text.h"
 #include "sandbox/pool/lease.h"
 #include "supervisor/backends/exec_link.h"
@@ -211,6 +212,11 @@ static void survey(struct registry *registry) {
     strings_add(&around->secret_paths, arena, config->state_dir);
     if (config->log.file)
         strings_add(&around->secret_paths, arena, config->log.file);
+    /* A cover over a file is lost when an editor renames another over it; one over its folder is
+     * not. */
+    const char *folder = path_folder(arena, config->path);
+    if (config_is_usual_folder(folder) || strcmp(strrchr(folder, '/'), "/config") == 0)
+        strings_add(&around->own_folders, arena, folder);
     strings_add(&around->own_folders, arena, config->tool.registry_dir);
     strings_add(&around->own_folders, arena, config->sandbox.policy_dir);
 

@@ -1,4 +1,6 @@
+#include "common/ipc/admin.h"
 #include "tests/support/scene.h"
+#include "tests/support/wire.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -204,4 +206,30 @@ Test(audit, a_key_that_is_given_in_place_of_a_name_is_not_recorded) {
     assert_lacks(trail, gateway.admin_key);
     EVENTUALLY(strstr(gateway_log(), "UnknownTool"));
     assert_lacks(gateway_log(), gateway.admin_key);
+}
+
+Test(audit, a_change_whose_administrator_leaves_is_recorded_as_it_turned_out) {
+    gateway_start("");
+    pid_t store = gateway_worker("store");
+    kill(store, SIGSTOP);
+    scoped(buffer) struct buffer request = { 0 };
+    record_write(admin_request_layout, &(struct admin_request){ .name = "agent" }, &request);
+    struct wire client = wire_as_administrator();
+    WIRE_SEND(&client, MSG_OPEN, 1,
+              .open = { CALL_ADMIN, ENTRY_CLI, .size = request.size, .name = "key.revoke" });
+    WIRE_SEND(&client, MSG_DATA, 1, .bytes = buffer_slice(&request));
+    drop_wire(&client);
+    EVENTUALLY(json_integer_value(at(gateway_status(), "calls_in_flight")) == 1);
+
+    kill(store, SIGCONT);
+    EVENTUALLY(json_array_size(audit_records()) == 1);
+    cr_assert_str_eq(text_at(audit_records(), "0.status"), "success");
+    cr_assert_eq(call("echo", "{}").status, 401);
+}
+
+Test(audit, what_a_failing_tool_printed_reaches_the_log_and_not_the_caller) {
+    site_declare("fails", "endpoint: {command: [sh, -c, 'echo no such row; exit 1']}");
+    gateway_start("");
+    assert_lacks(call("fails", "{}").body, "no such row");
+    EVENTUALLY(strstr(gateway_log(), "no such row"));
 }

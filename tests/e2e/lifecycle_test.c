@@ -139,3 +139,13 @@ Test(turns, a_time_out_frees_its_turn) {
     for (int i = 0; i < 2; i++)
         assert_contains(assert_error(call("held", "{\"id\":\"a\"}"), "Timeout"), "200 ms");
 }
+
+Test(drain, status_says_that_it_is_under_way) {
+    declare_held("held", "");
+    gateway_start("");
+    struct pending_call *pending = held_call_begin(NULL, "held", "a");
+    kill(gateway.pid, SIGTERM);
+    EVENTUALLY(strstr(text_at(gateway_status(), "trouble"), "shutting down"));
+    held_calls_let_go();
+    assert_success(call_wait(pending));
+}

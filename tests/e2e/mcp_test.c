@@ -201,3 +201,14 @@ Test(mcp, a_dropped_connection_does_not_cancel_its_call) {
     EVENTUALLY(strstr(TOOLGATE("audit", "export").out, "\"waiter\""));
     assert_lacks(TOOLGATE("audit", "export").out, "Cancelled");
 }
+
+Test(mcp, a_result_with_a_schema_is_never_cut_out_of_it) {
+    site_declare("t", "endpoint: {command: [cat]}\nmax_result_bytes: 10\n"
+                      "output_schema: {type: object, required: [a, b]}");
+    gateway_start("");
+    struct reply reply =
+        HTTP(.path = "/mcp",
+             .body = "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\":"
+                     "{\"name\":\"t\",\"arguments\":{\"a\":\"0123456789\",\"b\":\"z\"}}}");
+    cr_assert_str_eq(text_at(reply.json, "result.structuredContent.b"), "z", "%s", reply.body);
+}

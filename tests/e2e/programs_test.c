@@ -277,3 +277,18 @@ Test(programs, a_link_that_one_tool_makes_does_not_widen_anothers_sandbox) {
     assert_contains(why_offline("show"), "a tool could have made the link");
     cr_assert_eq(TOOLGATE("reload").status, 0);
 }
+
+Test(programs, the_configuration_stays_hidden_when_it_is_replaced_during_a_call) {
+    site_declare("t", "endpoint:\n"
+                      "  command: [sh, -c, 'touch begun; until [ -e go ]; do sleep 0.02; done; "
+                      "cat config/*; echo x >config/gateway.yaml; echo ended']\n"
+                      "sandbox: {write: [$SITE], cwd: $SITE}");
+    gateway_start("");
+    struct pending_call *pending = call_begin(NULL, "t", "{}");
+    EVENTUALLY(site_read("begun"));
+    cr_assert_eq(RUN("sed", "-i", "s/false/no/", in_site("config/gateway.yaml")).status, 0);
+    site_write("go", "");
+
+    cr_assert_str_eq(json_string_value(assert_success(call_wait(pending))), "ended\n");
+    assert_contains(site_read("config/gateway.yaml"), "port");
+}
