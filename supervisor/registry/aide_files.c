@@ -59,11 +59,26 @@ static bool is_guarded(struct inspection *inspection, const struct node *command
                                 path, write->path, write->file, write->line);
 }
 
+/* With the files beside them that its words name: further hooks, or its rules. */
+static struct strings files_of(const struct declaration *aide, struct arena *arena) {
+    struct strings files = argv_code_files(aide->program, aide->argv, arena);
+    struct strings words = argv_literals(aide->argv, arena);
+    const char *folder = files.count ? path_folder(arena, files.items[files.count - 1]) : NULL;
+    for (size_t i = 0; folder && i < words.count; i++) {
+        const char *word = words.items[i];
+        struct stat status;
+        if (word[0] == '/' && strcmp(path_folder(arena, word), folder) == 0 &&
+            stat(word, &status) == 0 && S_ISREG(status.st_mode))
+            strings_add(&files, arena, word);
+    }
+    return files;
+}
+
 static void inspect(struct inspection *inspection, struct declaration *aide) {
     if (!aide)
         return;
     struct arena *arena = &inspection->declarations->arena;
-    struct strings files = argv_code_files(aide->program, aide->argv, &inspection->scratch);
+    struct strings files = files_of(aide, &inspection->scratch);
     for (size_t i = 0; i < files.count; i++) {
         const char *path = path_resolve(arena, "/", files.items[i]);
         strings_add(&inspection->declarations->aide_files, arena, path);

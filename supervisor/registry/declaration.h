@@ -34,15 +34,14 @@ struct declaration {
     struct slice ok_exit_codes;
     struct policy policy;
 
-    bool dangerous;
-    struct strings approvers; /* groups; none means any approver */
+    bool dangerous, hook_may_approve;
     enum apply_mode apply;    /* APPLY_RERUN if it has a `preview` */
+    struct strings approvers; /* groups; none means any approver */
     uint64_t undo_ms;         /* 0 keeps nothing */
     /* Its aides, or NULL: commands that only the gateway calls, each declared in full, under a name
      * such as "TOOL/hook". A hook takes any object as JSON, and its output is OUTPUT_VERDICT. A
      * preview has its tool's parameters and policy. */
     struct declaration *hook, *preview;
-    bool hook_may_approve;
 };
 
 struct declarations {

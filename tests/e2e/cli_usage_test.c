@@ -155,7 +155,8 @@ Test(cli_init, it_writes_the_shipped_files_with_their_run_bits_whatever_the_umas
     assert_contains(
         run.out, format("toolgated --config '%s/it'\\''s new/config/gateway.yaml'", in_site("")));
     const char *list = "cd \"$0\" && find $1 -type f -exec cksum {} + -perm -u+x -print | sort";
-    const char *written = RUN("sh", "-c", list, in_site("it's new"), "config tools policies").out;
+    const char *written =
+        RUN("sh", "-c", list, in_site("it's new"), "config hooks policies tools").out;
     const char *shipped =
         format("config/gateway.yaml %s", RUN("cat", in_checkout("packaging/shipped.txt")).out);
     assert_contains(written, "tools/echo.yaml");

@@ -86,6 +86,9 @@ Test(safeguards, a_hook_that_everyone_may_replace_is_refused) {
     assert_one_fault(declare(HOOKED), "everyone may write this file");
     assert_one_fault(declare(CAT "guardrails: {pre_exec_hook: [sh, -e, ../hooks/check]}"),
                      "everyone may write this file");
+    site_script("hooks/all", "");
+    assert_one_fault(declare(CAT "guardrails: {pre_exec_hook: [../hooks/all, ../hooks/check]}"),
+                     "everyone may write this file");
     cr_assert_eq(chmod(in_site("hooks/check"), 0755) | chmod(in_site("hooks"), 0757), 0);
     struct loaded loaded = declare(HOOKED);
     assert_one_fault(loaded, "everyone may write the folder");
