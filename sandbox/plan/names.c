@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "sandbox/plan/stamp.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 
 struct listing names_list(struct arena *arena, const char *folder) {
@@ -10,6 +11,7 @@ struct listing names_list(struct arena *arena, const char *folder) {
     DIR *stream = opendir(folder);
     if (!stream)
         return (struct listing){ .is_closed = true };
+    fcntl(dirfd(stream), F_SETFL, O_NOATIME); /* where we may */
     for (struct dirent *entry; listing.count < MAX_LISTED_NAMES && (entry = readdir(stream));) {
         if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
             continue;

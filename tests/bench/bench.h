@@ -22,12 +22,18 @@ extern const struct contender plain_spawn, bubblewrap, toolgate;
 /* In a temporary folder, with key, validation, rate limiter, log and audit on. */
 void toolgate_start(const char *toolgated);
 void toolgate_stop(void);
+/* Makes one call. The body of the answer lies in `scratch`. */
+const char *toolgate_exchange(int connection, const struct workload *workload,
+                              struct buffer *scratch);
+/* Prints a table of what dry runs and approved changes cost, on the gateway that was started. */
+void previews_measure(const char *toolgated);
 
 double measure_calls_a_second(const struct contender *contender, const struct workload *workload,
                               int clients, double seconds);
 /* The median, in microseconds, of calls made one at a time with a rest before each. */
 double measure_idle_call(const struct contender *contender, const struct workload *workload,
                          int calls);
+double measure_now(void); /* in seconds */
 double median(double *values, size_t count);
 
 PRINTF(1, 2) _Noreturn void bench_die(const char *format, ...);

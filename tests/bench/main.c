@@ -90,6 +90,8 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < COUNT_OF(workloads); i++)
         if (argc < 3 || strstr(workloads[i].title, argv[2]))
             compare(&workloads[i]);
+    if (argc < 3 || strcmp(argv[2], "previews") == 0)
+        previews_measure(argv[1]);
     toolgate_stop();
     return EXIT_SUCCESS;
 }

@@ -7,7 +7,7 @@
 
 #define REST_US 5000
 
-static double now(void) {
+double measure_now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
@@ -34,7 +34,7 @@ static void *keep_calling(void *argument) {
     struct client *client = argument;
     scoped(buffer) struct buffer scratch = { 0 };
     scoped(fd) int connection = client->contender->connect();
-    for (; now() < client->until; client->calls++)
+    for (; measure_now() < client->until; client->calls++)
         client->contender->call(connection, client->workload, &scratch);
     return NULL;
 }
@@ -42,7 +42,7 @@ static void *keep_calling(void *argument) {
 double measure_calls_a_second(const struct contender *contender, const struct workload *workload,
                               int clients, double seconds) {
     scoped(memory) struct client *all = allocate((size_t)clients * sizeof *all);
-    double start = now();
+    double start = measure_now();
     for (struct client *client = all; client < all + clients; client++) {
         *client = (struct client){ .contender = contender,
                                    .workload = workload,
@@ -55,7 +55,7 @@ double measure_calls_a_second(const struct contender *contender, const struct wo
         pthread_join(client->thread, NULL);
         calls += client->calls;
     }
-    return (double)calls / (now() - start);
+    return (double)calls / (measure_now() - start);
 }
 
 double measure_idle_call(const struct contender *contender, const struct workload *workload,
@@ -65,9 +65,9 @@ double measure_idle_call(const struct contender *contender, const struct workloa
     scoped(fd) int connection = contender->connect();
     for (int i = 0; i < calls; i++) {
         usleep(REST_US);
-        double start = now();
+        double start = measure_now();
         contender->call(connection, workload, &scratch);
-        times[i] = (now() - start) * 1e6;
+        times[i] = (measure_now() - start) * 1e6;
     }
     return median(times, (size_t)calls);
 }

@@ -117,10 +117,16 @@ static const char *receive_body(int connection, struct buffer *reply) {
     }
 }
 
+const char *toolgate_exchange(int connection, const struct workload *workload,
+                              struct buffer *scratch) {
+    send_request(connection, workload, scratch);
+    return receive_body(connection, scratch);
+}
+
 static void call_through_gateway(int connection, const struct workload *workload,
                                  struct buffer *scratch) {
-    send_request(connection, workload, scratch);
-    const char *body = receive_body(connection, scratch), *data = strstr(body, "\"data\":");
+    const char *body = toolgate_exchange(connection, workload, scratch);
+    const char *data = strstr(body, "\"data\":");
     if (!data || !strstr(body, "\"status\":\"success\"") ||
         !slice_starts_with(slice_of(data + strlen("\"data\":")), workload->expected_output))
         bench_die("the gateway gave a wrong answer: %.500s", body);
