@@ -58,7 +58,8 @@ static void refer(struct filter *filter, const struct shape *shape) {
         return;
     }
     for (size_t i = 0; i < COUNT_OF(writing); i++)
-        FILTER_REFER(filter, shape->name, ARGUMENT_HAS(shape->flags - 1, writing[i]));
+        FILTER_REFER(filter, shape->name, ARGUMENT_HAS(shape->flags - 1, writing[i]),
+                     ARGUMENT(5, NE, DEED_UNWATCHED));
 }
 
 void deeds_refer(struct filter *filter, bool only_renames) {
@@ -100,6 +101,8 @@ bool deed_read(const struct seccomp_notif *call, struct deed *deed) {
     deed->kind = shape->kind;
     deed->flags = shape->flags ? (unsigned)call->data.args[shape->flags - 1] : 0;
     deed->follows = shape->follows || !shape->path || !call->data.args[shape->path - 1];
+    if (deed->kind == DEED_OPEN && (deed->flags & O_NOFOLLOW))
+        deed->follows = false;
     return read_path(call, shape->folder, shape->path, deed->path, sizeof deed->path) &&
            (!shape->new_path || read_path(call, shape->new_folder, shape->new_path, deed->new_path,
                                           sizeof deed->new_path));

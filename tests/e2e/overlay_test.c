@@ -282,9 +282,9 @@ Test(overlay, in_a_folder_of_mixed_owners_a_tool_does_what_its_owner_could) {
     on_host("mkdir -p out/shared; touch out/theirs out/open out/shared/a; chmod 666 out/open;"
             "chown -R 4321:4322 out/*; chmod 2777 out/shared");
     start_shell(IN_OUT);
-    const char *script = "echo 1 >>open; touch shared/b; (echo >>theirs) && exit 1; rm -f theirs;"
-                         "test \"$(stat -c %u:%g:%a open shared | xargs)\" = "
-                         "'4321:4322:666 4321:4322:2777'";
+    const char *script = "before=$(stat -c %u:%g:%a open shared); echo 1 >>open; touch shared/b;"
+                         "test \"$(stat -c %u:%g:%a open shared)\" = \"$before\";"
+                         "(echo >>theirs) && exit 1; rm -f theirs";
     assert_changes(script, "modify out/open; create out/shared/b; delete out/theirs; ");
     assert_success(call("shell", arguments_for(script)));
     cr_assert_str_eq(on_host("test ! -e out/theirs; stat -c %u:%g out/shared/b"), "0:4322\n");
