@@ -78,7 +78,7 @@ static struct timed_answer ask(const char *tool, const char *arguments, const ch
     double start = measure_now();
     const char *body = toolgate_exchange(connection, &workload, scratch);
     double ms = (measure_now() - start) * 1e3;
-    if (count_in(slice_of(body), expected) != times)
+    if (count_in((struct slice){ body, strlen(body) }, expected) != times)
         bench_die("the gateway gave a wrong answer: %.500s", body);
     return (struct timed_answer){ body, ms };
 }

@@ -48,9 +48,9 @@ static const char *changes_of(const char *script) {
     json_t *change;
     json_array_foreach(at(reply.json, "result.preview.changes"), i, change) {
         const char *path = text_at(change, "path") + strlen(in_site("x")) - 1;
-        all = format("%s%s %s; ", all, text_at(change, "kind"), path);
+        all = format("%s%s %s\n", all, text_at(change, "kind"), path);
     }
-    return all;
+    return RUN("sh", "-c", "printf %s \"$0\" | LC_ALL=C sort -k2 | sed -z 's/\\n/; /g'", all).out;
 }
 
 static void assert_changes(const char *script, const char *expected) {
@@ -275,6 +275,17 @@ Test(overlay, rootless_a_file_of_another_owner_or_group_is_blamed_on_it) {
     for (size_t i = 0; i < COUNT_OF(ordinary); i++)
         assert_fails_by_itself(ordinary[i]);
     assert_changes("rm -f theirs", "delete out/theirs; ");
+}
+
+Test(overlay, rootless_a_write_path_of_another_owner_works_if_we_may_write_there) {
+    need_root();
+    on_host("mkdir -m 777 out; chown 4321:4322 out");
+    make_gateway_rootless();
+    start_shell(IN_OUT);
+    assert_changes("true", "");
+    assert_changes("touch new", "create out/new; ");
+    on_host("chmod 755 out");
+    assert_blames_overlay("touch new", "owner and permissions");
 }
 
 Test(overlay, in_a_folder_of_mixed_owners_a_tool_does_what_its_owner_could) {
