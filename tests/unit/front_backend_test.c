@@ -36,9 +36,9 @@ static void deliver(struct invocation *invocation, struct message message) {
 
 /* Returns the reply, without the result that would be spliced into it. */
 static const char *finish(struct invocation *invocation, const char *detail) {
-    struct message_answer answer = {
-        { .message = "", .detail = slice_of(detail) }, "ours", "t", 0
-    };
+    struct message_answer answer = { .outcome = { .message = "", .detail = slice_of(detail) },
+                                     .req_id = "ours",
+                                     .tool = "t" };
     deliver(invocation, (struct message){ .type = MSG_ANSWER, .answer = answer });
     const char *reply = format("%s", buffer_text(&invocation->reply.text));
     drop_invocation(invocation);
