@@ -30,7 +30,9 @@ static void start_shell(const char *policy) {
 }
 
 static const char *arguments_for(const char *script) {
-    return json_dumps(json_pack("{ss}", "script", script), 0);
+    json_auto_t *arguments = json_pack("{ss}", "script", script);
+    scoped(memory) char *text = json_dumps(arguments, 0);
+    return format("%s", text);
 }
 
 static struct reply dry_run(const char *script) {
