@@ -42,7 +42,8 @@ static void end_in_failure(struct preview *preview, enum error_code code, const 
     preview->done(preview->owner);
 }
 
-static const char *summary_of(const struct stage_report *report, struct arena *arena) {
+static const char *summary_of(const struct stage_report *report, bool saw_everything,
+                              struct arena *arena) {
     const struct {
         uint64_t count;
         const char *what;
@@ -54,7 +55,7 @@ static const char *summary_of(const struct stage_report *report, struct arena *a
         if (parts[i].count)
             buffer_format(&text, "%s%" PRIu64 " %s", text.size ? ", " : "", parts[i].count,
                           parts[i].what);
-    if (!report->notes[0])
+    if (saw_everything)
         return text.size ? arena_copy(arena, buffer_slice(&text)) : "no changes";
     return arena_format(arena, "%s%sthe dry run could not see everything", buffer_text(&text),
                         text.size ? "; " : "");
@@ -132,6 +133,18 @@ static const char *settle_undo(struct preview *preview, const struct stage_repor
     return "";
 }
 
+/* A command may pass over a refusal and still succeed, having done less than it really would. */
+static const char *doubts_about(struct preview *preview, const struct stage_report *report) {
+    const char *refusal = preview->errand.run.overlay_refusal;
+    if (!refusal[0])
+        return report->notes;
+    return arena_format(
+        &preview->arena,
+        "The overlay refused what the real files would allow (%s), and the command went "
+        "on without it; under `apply: rerun` it would not be refused.\n%s",
+        refusal, report->notes);
+}
+
 static void on_captured(void *owner, const struct stage_report *report) {
     struct preview *preview = owner;
     preview->is_capturing = false;
@@ -142,11 +155,11 @@ static void on_captured(void *owner, const struct stage_report *report) {
     } else {
         preview->has_changes = report->created || report->modified || report->deleted;
         preview->staged_bytes = preview->is_staged ? report->staged_bytes : 0;
-        preview->summary = summary_of(report, &preview->arena);
+        const char *doubts = doubts_about(preview, report);
+        preview->summary = summary_of(report, !doubts[0], &preview->arena);
         text_to_hex(report->changes.bytes, sizeof report->changes.bytes, preview->changes);
-        end_well(
-            preview, report->outline, report->detailed,
-            arena_format(&preview->arena, "%s%s", report->notes, settle_undo(preview, report)));
+        end_well(preview, report->outline, report->detailed,
+                 arena_format(&preview->arena, "%s%s", doubts, settle_undo(preview, report)));
     }
 }
 

@@ -596,3 +596,14 @@ Test(undo, the_oldest_gives_way_when_its_space_is_full) {
     site_write("data/log", format("%02000d\n", 0));
     assert_contains(call("append", HELLO).body, "more than approval.max_undo_bytes");
 }
+
+Test(approval, a_refusal_that_the_command_passes_over_is_never_shown_as_no_changes) {
+    site_write("data/old/file", "");
+    site_declare("append",
+                 "dangerous: true\nendpoint: {command: [perl, -e, 'rename \"old\", \"new\"']}\n"
+                 "sandbox: {write: [$SITE/data], cwd: $SITE/data}");
+    gateway_start("");
+    struct reply reply = call("append", "{}");
+    assert_lacks(reply.body, "no changes");
+    assert_contains(text_at(reply.json, "result.preview.notes.0"), "apply: rerun");
+}
