@@ -142,7 +142,7 @@ static bool print_output(struct slice output, bool is_whole) {
 static void print_effect(struct slice preview) {
     scoped(arena) struct arena arena = { 0 };
     struct slice undo = span_member(preview, "undo");
-    output_heading(stdout, "Effect");
+    output_heading(stdout, "On approval");
     say(stdout, STYLE_PLAIN, "  %s",
         span_is(span_member(preview, "apply"), "staged")
             ? "Exactly these changes are applied; the command does not run again."

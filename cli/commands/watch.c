@@ -137,7 +137,7 @@ static bool look(struct watch *watch) {
     note_absence(watch, has_failed && watch->has_begun && !approver_is_refused(list));
     if (watch->is_away)
         return true;
-    if (!approver_succeeded(&watch->approver, list))
+    if (!list || !approver_succeeded(&watch->approver, list))
         return false;
     if (!watch->has_begun)
         say(stderr, STYLE_FAINT, "Watching for calls that need approval. Ctrl-C stops.");

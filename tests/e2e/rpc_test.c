@@ -95,12 +95,8 @@ Test(rpc, a_parameter_that_we_would_not_honour_is_refused) {
     static const char *const cases[][2] = {
         { "\"argument\":{}", "did you mean \"arguments\"" },
         { "\"colour\":1", "expected \"tool\", \"arguments\"" },
-        { "\"dry_run\":true", "not available" },
-        { "\"dry_run\":\"false\"", "not available" },
-        { "\"dry\\u005frun\":true", "not available" },
-        { "\"approval_id\":\"a\"", "not available" },
+        { "\"dry\\u005frun\":\"false\"", "true or false" },
         { "\"labels\":[\"a\"]", "not available" },
-        { "\"wait_ms\":5", "not available" },
     };
     start("");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -1,5 +1,5 @@
 // Drives the official MCP client against a gateway that tests/e2e/interop_test.c has set up.
-// Usage: node sdk_client.mjs SCENARIO URL KEY_FILE FLAGS_FOLDER
+// Usage: node sdk_client.mjs SCENARIO URL KEY_FILE FLAGS_FOLDER ADMIN_URL
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
-const [scenario, url, keyFile, flags] = process.argv.slice(2);
+const [scenario, url, keyFile, flags, adminUrl] = process.argv.slice(2);
 const agentKey = readFileSync(keyFile, "utf8").trim();
 
 async function connect(key = agentKey) {
@@ -29,6 +29,17 @@ async function started(name) {
   while (!existsSync(`${flags}/${name}.started`)) {
     await sleep(5);
   }
+}
+
+async function approve(id) {
+  const key = readFileSync(keyFile.replace(/agent\.key$/, "admin.key"), "utf8").trim();
+  const params = { approval_id: id, decision: "approve" };
+  const response = await fetch(adminUrl, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${key}` },
+    body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "decide_approval", params }),
+  });
+  assert.equal((await response.json()).result.state, "approved");
 }
 
 const scenarios = {
@@ -57,6 +68,30 @@ const scenarios = {
     assert.match(refused.content[0].text, /\$\.n/);
 
     await assert.rejects(client.callTool({ name: "absent" }), { code: -32602 });
+    await leave(client);
+  },
+
+  // Once it has listed a tool, the client holds each result to the tool's outputSchema.
+  async approval() {
+    const client = await connect();
+    const { tools } = await client.listTools();
+    const marked = tools.filter((tool) => tool.annotations.destructiveHint);
+    assert.deepEqual(marked.map((tool) => tool.name), ["publish"]);
+    assert.match(marked[0].description, /^A tool under test\.\s+Needs approval/);
+
+    const pending = await client.callTool({ name: "publish" });
+    const { status, approval_id: id } = pending._meta;
+    assert.equal(status, "approval_required");
+    assert.equal(pending.isError, true);
+    assert.equal(pending.structuredContent, undefined);
+    for (const part of ["nothing has happened", id, "would modify", "a person", "repeat the same"]) {
+      assert.ok(pending.content[0].text.includes(part), `${part}: ${pending.content[0].text}`);
+    }
+
+    await approve(id);
+    const done = await client.callTool({ name: "publish" });
+    assert.equal(done.isError, false);
+    assert.deepEqual(done.structuredContent, { n: 1 });
     await leave(client);
   },
 

@@ -179,6 +179,17 @@ Test(scan, nesting_is_accepted_up_to_the_limit_and_refused_beyond_it) {
     cr_assert_eq(error_from(memset(text, '[', MAX_MESSAGE_BYTES)).code, ERR_TOO_LARGE);
 }
 
+Test(scan, an_envelope_may_be_a_little_deeper_and_is_checked_like_any_text) {
+    char text[2 * (MAX_JSON_DEPTH + ENVELOPE_DEPTH) + 1] = "";
+    memset(text, '[', sizeof text / 2);
+    memset(text + sizeof text / 2, ']', sizeof text / 2);
+    struct slice value;
+    struct error err;
+    cr_assert(span_scan_envelope(slice_of(text), &value, &err));
+    cr_assert_not(span_scan_envelope(slice_of(format("[%s]", text)), &value, &err));
+    cr_assert_not(span_scan_envelope(SLICE("{\"a\":1,\"a\":2}"), &value, &err));
+}
+
 Test(scan, one_duplicate_is_found_among_a_million_keys) {
     scoped(buffer) struct buffer text = { 0 };
     for (int i = 0; i < 1000000; i++)
