@@ -56,21 +56,23 @@ bool excerpt_end(const struct excerpt *excerpt) {
     return hidden == 0 && !excerpt->has_cut_a_line;
 }
 
+typedef void escaper(struct buffer *out, struct slice text);
+
 /* Shows what the string means, however its sender chose to spell it. */
-static void add_quoted(struct buffer *out, struct slice string) {
+static void add_quoted(struct buffer *out, struct slice string, escaper *escape) {
     scoped(buffer) struct buffer spare = { 0 };
     struct slice rest = span_characters(string, &spare);
     buffer_add_byte(out, '"');
     for (const char *quote; (quote = memchr(rest.data, '"', rest.size));) {
-        output_add_exact(out, slice_head(rest, (size_t)(quote - rest.data)));
+        escape(out, slice_head(rest, (size_t)(quote - rest.data)));
         buffer_add_text(out, "\\\"");
         rest = slice_after(rest, (size_t)(quote - rest.data) + 1);
     }
-    output_add_exact(out, rest);
+    escape(out, rest);
     buffer_add_byte(out, '"');
 }
 
-void excerpt_add_word(struct buffer *out, struct slice string) {
+static void add_word(struct buffer *out, struct slice string, escaper *escape) {
     static const char plain[] =
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-./=+,@%";
     scoped(buffer) struct buffer word = { 0 };
@@ -78,7 +80,15 @@ void excerpt_add_word(struct buffer *out, struct slice string) {
     if (word.size > 0 && strspn(buffer_text(&word), plain) == word.size)
         buffer_add(out, buffer_slice(&word));
     else if (span_kind(string) == SPAN_STRING)
-        add_quoted(out, string);
+        add_quoted(out, string, escape);
+}
+
+void excerpt_add_word(struct buffer *out, struct slice string) {
+    add_word(out, string, output_add_exact);
+}
+
+void excerpt_add_name(struct buffer *out, struct slice string) {
+    add_word(out, string, output_add_visible);
 }
 
 static bool has_parts(struct slice value) {
@@ -89,7 +99,7 @@ static bool has_parts(struct slice value) {
 static void add_scalar(struct buffer *out, struct slice value) {
     enum span_kind kind = span_kind(value);
     if (kind == SPAN_STRING)
-        add_quoted(out, value);
+        add_quoted(out, value, output_add_exact);
     else
         buffer_add(out, kind == SPAN_ARRAY    ? SLICE("[]")
                         : kind == SPAN_OBJECT ? SLICE("{}")
@@ -146,7 +156,8 @@ static void show_lines(struct excerpt *excerpt, struct slice string, bool is_dif
     for (struct slice rest = buffer_slice(&text), line; slice_split(&rest, '\n', &line);) {
         in_hunk |= slice_starts_with(line, SLICE("@@"));
         exact.size = 0;
-        output_add_exact(&exact, line);
+        bool names_the_file = is_diff && !in_hunk;
+        (names_the_file ? output_add_visible : output_add_exact)(&exact, line);
         excerpt_line(excerpt, is_diff ? style_in_diff(line, in_hunk) : STYLE_PLAIN,
                      buffer_slice(&exact));
     }

@@ -26,3 +26,5 @@ bool excerpt_end(const struct excerpt *excerpt);
 void excerpt_labelled(const char *label, enum style style, struct slice text);
 /* Adds a string made exact, in quotes unless it is one plain word. */
 void excerpt_add_word(struct buffer *out, struct slice string);
+/* The same for a file's name in a preview, which comes with its backslashes doubled. */
+void excerpt_add_name(struct buffer *out, struct slice string);

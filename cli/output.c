@@ -42,6 +42,10 @@ static void add_visibly(struct buffer *out, struct slice text, bool doubles_back
     }
 }
 
+void output_add_visible(struct buffer *out, struct slice text) {
+    add_visibly(out, text, false);
+}
+
 void output_add_exact(struct buffer *out, struct slice text) {
     add_visibly(out, text, true);
 }
@@ -79,7 +83,7 @@ void output_text(FILE *out, enum style style, struct slice text) {
         [STYLE_BAD] = "31",    [STYLE_ALERT] = "1;33", [STYLE_PLACE] = "36",
     };
     scoped(buffer) struct buffer printable = { 0 };
-    add_visibly(&printable, text, false);
+    output_add_visible(&printable, text);
     if (out != stdout)
         output_flush(); /* keeps the order where both go to one file */
     if (style != STYLE_PLAIN && has_colour(out))

@@ -23,6 +23,8 @@ enum style {
 /* Adds `text` so that no two texts look the same: controls and invisible characters become
  * escapes, and a backslash is doubled. */
 void output_add_exact(struct buffer *out, struct slice text);
+/* The same, for text whose backslashes have been doubled already. */
+void output_add_visible(struct buffer *out, struct slice text);
 /* The start of printable `text` that fills at most `room` columns, and how many it fills. */
 struct slice output_fit(struct slice text, size_t room, size_t *width);
 

@@ -37,7 +37,7 @@ static size_t kind_of(struct slice change) {
 static void add_fact(struct buffer *line, struct slice value) {
     scoped(buffer) struct buffer text = { 0 };
     if (span_kind(value) == SPAN_STRING)
-        excerpt_add_word(line, value);
+        excerpt_add_name(line, value);
     else
         buffer_add_text(line, table_cell(value, &text));
 }
@@ -57,7 +57,7 @@ static void add_transition(struct buffer *line, const char *before, struct slice
 }
 
 static void describe_change(struct buffer *line, struct slice change) {
-    excerpt_add_word(line, span_member(change, "path"));
+    excerpt_add_name(line, span_member(change, "path"));
     buffer_add_text(line, "  (");
     add_fact(line, span_member(change, "type"));
     add_transition(line, "to ", span_member(change, "old_target"), span_member(change, "target"),
