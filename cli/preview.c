@@ -142,6 +142,8 @@ static bool print_output(struct slice output, bool is_whole) {
 static void print_effect(struct slice preview) {
     scoped(arena) struct arena arena = { 0 };
     struct slice undo = span_member(preview, "undo");
+    if (span_kind(span_member(preview, "apply")) != SPAN_STRING)
+        return;
     output_heading(stdout, "On approval");
     say(stdout, STYLE_PLAIN, "  %s",
         span_is(span_member(preview, "apply"), "staged")

@@ -61,6 +61,10 @@ static const char *summary_of(const struct stage_report *report, bool saw_everyt
                         text.size ? "; " : "");
 }
 
+static bool can_need_approval(const struct preview *preview) {
+    return preview->tool->declared->dangerous || preview->tool->hook;
+}
+
 static void put_command(struct buffer *out, const struct preview *preview) {
     put_json(out, "command", SLICE("["));
     put_text(out, NULL, preview->tool->declared->program);
@@ -87,7 +91,10 @@ static void compose(struct buffer *out, const struct preview *preview, struct sl
     buffer_add_byte(out, '{');
     put_bool(out, "predicted", changes.data);
     put_text(out, "summary", preview->summary);
-    put_text(out, "apply", preview->is_staged ? "staged" : "rerun");
+    put_text(out, "apply",
+             !can_need_approval(preview) ? NULL
+             : preview->is_staged        ? "staged"
+                                         : "rerun");
     if (is_detailed || !changes.data)
         put_command(out, preview);
     put_json(out, "changes", changes.data ? changes : SLICE("null"));
@@ -120,6 +127,8 @@ static void end_unpredicted(struct preview *preview, const char *why) {
 
 /* Returns a note, if there is something to say. */
 static const char *settle_undo(struct preview *preview, const struct stage_report *report) {
+    if (!can_need_approval(preview))
+        return "";
     if (!preview->is_staged)
         return "Once approved, the command runs again for real, and may then do otherwise.\n";
     if (!preview->has_changes)

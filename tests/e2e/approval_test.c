@@ -105,6 +105,7 @@ Test(approval, a_dry_run_of_a_harmless_tool_shows_its_caller_everything) {
     json_t *preview = at(call_with(NULL, "{}", "\"dry_run\":true").json, "result.preview");
     assert_contains(text_at(preview, "changes.0.diff"), "-old\n+new\n");
     assert_contains(text_at(preview, "output"), "done");
+    cr_assert(json_is_null(at(preview, "apply")) && json_is_null(at(preview, "undo")));
     assert_log("old\n");
     EVENTUALLY(!RUN("ls", in_site("state/staged")).out[0]);
 }
