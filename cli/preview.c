@@ -65,6 +65,7 @@ static void describe_change(struct buffer *line, struct slice change) {
     add_transition(line, "", span_member(change, "old_size"), span_member(change, "size"),
                    " bytes");
     add_transition(line, "mode ", span_member(change, "old_mode"), span_member(change, "mode"), "");
+    add_transition(line, "also ", (struct slice){ 0 }, span_member(change, "also"), "");
     buffer_add_byte(line, ')');
 }
 
