@@ -106,7 +106,8 @@ TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lev -lyaml -ljansson 
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
 $(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON)
-$(BUILD)/tests/bench: $(call objects,$(call sources,tests/bench)) $(COMMON)
+$(BUILD)/tests/bench: LIBRARIES := -lseccomp
+$(BUILD)/tests/bench: $(call objects,$(call sources,tests/bench)) $(SANDBOX)
 
 $(BUILD)/bin/toolgated $(BUILD)/bin/toolgate $(WORKERS) $(SANDBOX_HELPERS) \
 		$(BUILD)/tests/unit $(BUILD)/tests/e2e $(BUILD)/tests/bench:

@@ -28,7 +28,7 @@ struct sandbox_limits {
     uint64_t memory; /* bytes */
     uint64_t processes;
     double cpus;
-    uint64_t tmp; /* bytes in /tmp, and again in /dev/shm */
+    uint64_t tmp; /* bytes in /tmp */
 };
 
 struct policy {

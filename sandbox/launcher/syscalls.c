@@ -114,6 +114,10 @@ bool syscalls_compile(struct error *err) {
     return filter_compile(&filter, &allowlist_program, err) && compile_refusals(err);
 }
 
+struct slice syscalls_filter(size_t index) {
+    return buffer_slice(index == 0 ? &refusals_program : &allowlist_program);
+}
+
 bool syscalls_restrict(struct error *err) {
     return filter_load(&refusals_program, err) && filter_load(&allowlist_program, err);
 }

@@ -5,11 +5,15 @@
  * cannot learn that word, and would lack the capability as well. */
 #pragma once
 #include "common/error.h"
+#include "common/slice.h"
 
 #include <sys/syscall.h>
 
 /* In the launcher. */
 MUST_USE bool syscalls_compile(struct error *err);
+/* The compiled filters, in the order of their loading. */
+#define SYSCALL_FILTERS 2
+struct slice syscalls_filter(size_t index);
 /* In a keeper. */
 MUST_USE bool syscalls_restrict(struct error *err);
 /* As syscall(2), for mount, open_tree, move_mount, unshare and a clone with namespaces. */

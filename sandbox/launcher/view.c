@@ -101,6 +101,7 @@ static bool add_devices(struct scaffold *scaffold) {
         { "/dev/stdin", "/proc/self/fd/0" },
         { "/dev/stdout", "/proc/self/fd/1" },
         { "/dev/stderr", "/proc/self/fd/2" },
+        { "/dev/shm", "/tmp" }, /* a second file system would cost each call as much again */
     };
     for (size_t i = 0; i < COUNT_OF(devices); i++) {
         scoped(fd) int device =
@@ -125,12 +126,11 @@ static bool add_proc(struct scaffold *scaffold) {
     return scaffold_attach(scaffold, proc, "/proc");
 }
 
-static bool add_own_folders(const struct view *view, struct scaffold *scaffold, struct error *err) {
+static bool add_own_folders(struct scaffold *scaffold, struct error *err) {
     if (!scaffold_folder(scaffold, "/dev") || !add_devices(scaffold))
         return namespaces_refused("make the sandbox's /dev", err);
-    for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
-        if (!scaffold_folder(scaffold, view->scratch[i].path))
-            return cannot_show(view->scratch[i].path, err);
+    if (!scaffold_folder(scaffold, "/tmp"))
+        return cannot_show("/tmp", err);
     return add_proc(scaffold) || namespaces_refused("mount /proc", err);
 }
 
@@ -149,39 +149,34 @@ static bool add_files(struct scaffold *scaffold, const struct blueprint *bluepri
     return true;
 }
 
-static bool list_carried(struct view *view, struct view_scratch *scratch, struct error *err) {
-    DIR *folder = opendir(scratch->path);
+static bool list_carried(struct view *view, struct error *err) {
+    DIR *folder = opendir("/tmp");
     if (!folder)
-        return cannot_show(scratch->path, err);
+        return cannot_show("/tmp", err);
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            strings_add(&scratch->carried, &view->arena,
+            strings_add(&view->carried, &view->arena,
                         arena_copy(&view->arena, slice_of(entry->d_name)));
     closedir(folder);
     return true;
 }
 
 /* A size of 0 would mean no limit, and empty files cost memory too. */
-static bool prepare_scratch(struct view *view, const struct plan *plan, struct error *err) {
+static bool prepare_tmp(struct view *view, const struct plan *plan, struct error *err) {
     uint64_t bytes = MAX(plan->limits.tmp, PAGE_BYTES);
-    view->scratch_options = arena_format(&view->arena, "size=%" PRIu64 ",nr_inodes=%" PRIu64, bytes,
-                                         bytes / PAGE_BYTES + SPARE_INODES);
-    for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
-        if (!list_carried(view, &view->scratch[i], err))
-            return false;
-    return true;
+    view->tmp_options = arena_format(&view->arena, "size=%" PRIu64 ",nr_inodes=%" PRIu64, bytes,
+                                     bytes / PAGE_BYTES + SPARE_INODES);
+    return list_carried(view, err);
 }
 
 bool view_build(struct view *view, const struct blueprint *blueprint, int secrets,
                 struct error *err) {
     const struct plan *plan = &blueprint->plan;
-    view->scratch[0].path = "/tmp";
-    view->scratch[1].path = "/dev/shm";
     scoped(memory) int *trees = reallocate(NULL, plan->mount_count, sizeof *trees);
     if (!copy_mounts(plan, trees, err) || (plan->layers && !overlay_all(plan, trees, err)))
         return false;
     scoped(scaffold) struct scaffold scaffold = { .root = namespaces_new_root(err) };
-    if (!scaffold_own(&scaffold, scaffold.root) || !add_own_folders(view, &scaffold, err))
+    if (!scaffold_own(&scaffold, scaffold.root) || !add_own_folders(&scaffold, err))
         return false;
     for (size_t i = 0; i < plan->mount_count; i++)
         if (!add_mount(view, &scaffold, &plan->mounts[i], trees[i], err))
@@ -190,5 +185,5 @@ bool view_build(struct view *view, const struct blueprint *blueprint, int secret
         return false;
     if (!scaffold_finish(&scaffold))
         return namespaces_refused("make the sandbox's root read-only", err);
-    return namespaces_pivot(scaffold.root, err) && prepare_scratch(view, plan, err);
+    return namespaces_pivot(scaffold.root, err) && prepare_tmp(view, plan, err);
 }

@@ -1,12 +1,7 @@
 /* view.h: the files that a sandbox sees. A keeper builds the view once, read-only apart from the
- * policy's write paths; each sandbox gets a copy, with a /proc and scratch folders of its own. */
+ * policy's write paths; each sandbox gets a copy, with a /proc and a /tmp of its own. */
 #pragma once
 #include "sandbox/launcher/blueprint.h"
-
-struct view_scratch {
-    const char *path;
-    struct strings carried; /* the names in it under which the plan shows something */
-};
 
 struct view_write_path {
     int fd;
@@ -15,8 +10,8 @@ struct view_write_path {
 
 struct view {
     struct arena arena;
-    struct view_scratch scratch[2];
-    const char *scratch_options;
+    const char *tmp_options;
+    struct strings carried; /* the names in /tmp under which the plan shows something */
     struct view_write_path *write_paths;
     size_t write_path_count;
 };

@@ -24,14 +24,14 @@ static bool carry(int covered, int fresh, const char *name) {
            AS_BUILDER(move_mount, tree, "", fresh, name, MOVE_MOUNT_F_EMPTY_PATH) == 0;
 }
 
-static bool refresh_scratch(const struct view_scratch *scratch, const char *options) {
-    bool carries = scratch->carried.count > 0;
-    scoped(fd) int covered = carries ? open_folder(scratch->path) : -1;
-    if (AS_BUILDER(mount, "tmpfs", scratch->path, "tmpfs", MS_NOSUID | MS_NODEV, options) < 0)
+static bool refresh_tmp(const struct view *view) {
+    bool carries = view->carried.count > 0;
+    scoped(fd) int covered = carries ? open_folder("/tmp") : -1;
+    if (AS_BUILDER(mount, "tmpfs", "/tmp", "tmpfs", MS_NOSUID | MS_NODEV, view->tmp_options) < 0)
         return false;
-    scoped(fd) int fresh = carries ? open_folder(scratch->path) : -1;
-    for (size_t i = 0; i < scratch->carried.count; i++)
-        if (!carry(covered, fresh, scratch->carried.items[i]))
+    scoped(fd) int fresh = carries ? open_folder("/tmp") : -1;
+    for (size_t i = 0; i < view->carried.count; i++)
+        if (!carry(covered, fresh, view->carried.items[i]))
             return false;
     return true;
 }
@@ -41,10 +41,7 @@ bool view_refresh(const struct view *view, struct error *err) {
     if (AS_BUILDER(mount, "proc", "/proc", "proc", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC,
                    "hidepid=ptraceable") < 0)
         return namespaces_refused("mount /proc", err);
-    for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
-        if (!refresh_scratch(&view->scratch[i], view->scratch_options))
-            return fail(err, ERR_SANDBOX, "cannot make a private %s: %m", view->scratch[i].path);
-    return true;
+    return refresh_tmp(view) || fail(err, ERR_SANDBOX, "cannot make a private /tmp: %m");
 }
 
 static bool allow(int ruleset, const char *path, enum landlock_grant grant, struct error *err) {
@@ -57,11 +54,9 @@ static bool allow(int ruleset, const char *path, enum landlock_grant grant, stru
 bool view_enforce(const struct view *view, struct error *err) {
     scoped(fd) int ruleset = landlock_begin(err);
     if (ruleset < 0 || !allow(ruleset, "/", LANDLOCK_READ, err) ||
-        !allow(ruleset, "/dev", LANDLOCK_WRITE_FILES, err))
+        !allow(ruleset, "/dev", LANDLOCK_WRITE_FILES, err) ||
+        !allow(ruleset, "/tmp", LANDLOCK_WRITE, err))
         return false;
-    for (size_t i = 0; i < COUNT_OF(view->scratch); i++)
-        if (!allow(ruleset, view->scratch[i].path, LANDLOCK_WRITE, err))
-            return false;
     for (size_t i = 0; i < view->write_path_count; i++) {
         const struct view_write_path *path = &view->write_paths[i];
         if (!landlock_allow(ruleset, path->fd,

@@ -115,7 +115,7 @@ const struct setting policy_settings[] = {
     { KEY(limits.cpus), &as_number, "1", .least = 0.01, .most = 4096,
       .doc = "Processors' worth of time for one call." },
     { KEY(limits.tmp), &as_size, "64MiB", .least = KiB(4), .most = MiB(1 << 24),
-      .doc = "Room in the private `/tmp`, and again in `/dev/shm`." },
+      .doc = "Room in the private `/tmp`, which is also `/dev/shm`." },
     UNAVAILABLE("network"),
     UNAVAILABLE("sockets"),
     { 0 },

@@ -17,7 +17,10 @@ struct contender {
     void (*call)(int connection, const struct workload *workload, struct buffer *scratch);
 };
 
-extern const struct contender plain_spawn, bubblewrap, toolgate;
+extern const struct contender plain_spawn, bubblewrap, bare_bubblewrap, toolgate;
+
+/* Gives bubblewrap the seccomp filters that our own sandboxes have. */
+void bubblewrap_prepare(void);
 
 /* In a temporary folder, with key, validation, rate limiter, log and audit on. */
 void toolgate_start(const char *toolgated);

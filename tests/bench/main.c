@@ -16,10 +16,12 @@
 enum {
     SPAWN,
     BUBBLEWRAP,
+    BARE_BUBBLEWRAP,
     TOOLGATE,
     CONTENDERS
 };
-static const struct contender *const contenders[] = { &plain_spawn, &bubblewrap, &toolgate };
+static const struct contender *const contenders[] = { &plain_spawn, &bubblewrap, &bare_bubblewrap,
+                                                      &toolgate };
 
 void bench_die(const char *format, ...) {
     va_list args;
@@ -44,7 +46,7 @@ static void compare(const struct workload *workload) {
     for (int i = 0; i < CONTENDERS; i++) {
         rate[i] = median(rates[i], ROUNDS);
         time[i] = median(times[i], ROUNDS);
-        printf("| %-22s | %-11s | %7.0f | %12.1f | %7.0f | %7.2f |\n", i ? "" : workload->title,
+        printf("| %-22s | %-22s | %7.0f | %12.1f | %7.0f | %7.2f |\n", i ? "" : workload->title,
                contenders[i]->title, rate[i], rate[i] / median(rates[BUBBLEWRAP], ROUNDS), time[i],
                time[i] / time[SPAWN]);
     }
@@ -82,11 +84,14 @@ int main(int argc, char **argv) {
         echo_of("cat, 64 KiB structure", &rows),
     };
 
+    bubblewrap_prepare();
     toolgate_start(argv[1]);
     printf("%ld cores, %s; the median of %d rounds, with %d clients and then with one at rest\n\n",
            sysconf(_SC_NPROCESSORS_ONLN), geteuid() ? "rootless" : "as root", ROUNDS, CLIENTS);
-    puts("| Command                | Run by      | Calls/s | × bubblewrap | Idle µs | × spawn |\n"
-         "|------------------------|-------------|--------:|-------------:|--------:|--------:|");
+    puts("| Command                | Run by                 | Calls/s | × bubblewrap | Idle µs | × "
+         "spawn |\n"
+         "|------------------------|------------------------|--------:|-------------:|--------:|---"
+         "-----:|");
     for (size_t i = 0; i < COUNT_OF(workloads); i++)
         if (argc < 3 || strstr(workloads[i].title, argv[2]))
             compare(&workloads[i]);
