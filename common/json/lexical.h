@@ -7,20 +7,34 @@
 /* Sixteen bytes that are compared at once, with SSE2 or NEON. Bytes from 0x80 are negative. */
 typedef signed char lexical_block __attribute__((vector_size(16)));
 
+/* Past `end` it holds NUL. */
+static inline lexical_block lexical_load(const char *at, const char *end) {
+    lexical_block block;
+    if (end - at >= (ptrdiff_t)sizeof block) {
+        memcpy(&block, at, sizeof block);
+    } else {
+        char padded[sizeof block] = { 0 };
+        memcpy(padded, at, (size_t)(end - at));
+        memcpy(&block, padded, sizeof block);
+    }
+    return block;
+}
+
+/* A bit for each byte of a comparison, the first byte lowest. */
+static inline unsigned lexical_bits(lexical_block marks) {
+    const uint64_t tops = 0x8080808080808080, gather = 0x0002040810204081;
+    uint64_t halves[2];
+    memcpy(halves, &marks, sizeof halves);
+    return (unsigned)((le64toh(halves[0]) & tops) * gather >> 56 |
+                      (le64toh(halves[1]) & tops) * gather >> 56 << 8);
+}
+
 /* The first byte from `at` for which `mark` holds. Past `end` it sees NUL, so either it marks that
  * or the caller knows that the byte is there. */
 static inline const char *lexical_find(const char *at, const char *end,
                                        lexical_block (*mark)(lexical_block)) {
     for (;; at += sizeof(lexical_block)) {
-        lexical_block block;
-        if (end - at >= (ptrdiff_t)sizeof block) {
-            memcpy(&block, at, sizeof block);
-        } else {
-            char padded[sizeof block] = { 0 };
-            memcpy(padded, at, (size_t)(end - at));
-            memcpy(&block, padded, sizeof block);
-        }
-        block = mark(block);
+        lexical_block block = mark(lexical_load(at, end));
         uint64_t halves[2];
         memcpy(halves, &block, sizeof halves);
         if (halves[0])

@@ -21,9 +21,9 @@ static inline lexical_block mark_quotes(lexical_block block) {
     return block == '"';
 }
 
-static inline lexical_block mark_structure(lexical_block block) {
+static inline lexical_block mark_brackets(lexical_block block) {
     lexical_block folded = block | 0x20; /* a bracket becomes a brace */
-    return (block == '"') | (folded == '{') | (folded == '}');
+    return (folded == '{') | (folded == '}');
 }
 
 static inline lexical_block mark_scalar_ends(lexical_block block) {
@@ -41,18 +41,47 @@ static inline const char *skip_string(const char *at, const char *end) {
     }
 }
 
+/* What one block leaves to the next. */
+struct quoting {
+    unsigned inside;  /* all ones within a string */
+    unsigned escaped; /* 1 after a backslash */
+};
+
+/* A bit for each byte of the block that is in a string. */
+static inline unsigned bits_in_strings(lexical_block block, struct quoting *quoting) {
+    unsigned escaped = quoting->escaped;
+    for (unsigned left = lexical_bits(block == '\\') & ~escaped; left;) {
+        unsigned first = left & -left;
+        escaped |= first << 1;
+        left &= ~(first | first << 1);
+    }
+    unsigned inside = lexical_bits(mark_quotes(block)) & ~escaped;
+    for (unsigned shift = 1; shift < sizeof block; shift *= 2)
+        inside ^= inside << shift;
+    inside ^= quoting->inside;
+    *quoting = (struct quoting){ -(inside >> (sizeof block - 1) & 1), escaped >> sizeof block };
+    return inside;
+}
+
+static inline lexical_block mark_escapes(lexical_block block) {
+    return (block == '\\') | (block == '"');
+}
+
+/* By blocks rather than by tokens, which in dense records are only a few bytes apart. */
 static const char *skip_container(const char *at, const char *end) {
-    size_t depth = 0;
-    do {
-        at = lexical_find(at, end, mark_structure);
-        if (*at == '"')
-            at = skip_string(at, end);
-        else if ((*at++ | 0x20) == '{')
-            depth++;
-        else
-            depth--;
-    } while (depth > 0);
-    return at;
+    struct quoting quoting = { 0 };
+    for (size_t depth = 0;; at += sizeof(lexical_block)) {
+        lexical_block block = lexical_load(at, end);
+        if (quoting.inside && !quoting.escaped && !lexical_bits(mark_escapes(block)))
+            continue;
+        unsigned brackets = lexical_bits(mark_brackets(block)) & ~bits_in_strings(block, &quoting);
+        for (; brackets; brackets &= brackets - 1) {
+            const char *bracket = at + __builtin_ctz(brackets);
+            depth = (*bracket | 0x20) == '{' ? depth + 1 : depth - 1;
+            if (depth == 0)
+                return bracket + 1;
+        }
+    }
 }
 
 struct slice span_first(struct slice rest) {
@@ -132,10 +161,6 @@ int span_compare(struct slice string, struct slice other) {
         if (code != other_code || code < 0)
             return code - other_code;
     }
-}
-
-static inline lexical_block mark_escapes(lexical_block block) {
-    return (block == '\\') | (block == '"');
 }
 
 void span_unescape(struct slice string, struct buffer *out) {

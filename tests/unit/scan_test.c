@@ -226,3 +226,25 @@ Test(sort, items_that_all_share_a_hash_take_no_more_than_n_log_n_comparisons) {
     for (uint32_t i = 0; i < COUNT; i++)
         cr_assert_eq(items[i].place, i);
 }
+
+Test(scan, a_container_ends_where_it_should_whatever_its_strings_hold_at_any_offset) {
+    static const char *const pieces[] = { "\\\\", "\\\"", "]", "}",
+                                          "[",    "{",    "x", "0123456789abcdefg" };
+    uint64_t seed = 7;
+    for (int round = 0; round < 20000; round++) {
+        scoped(buffer) struct buffer text = { 0 };
+        buffer_add_text(&text, "[[");
+        for (int string = 0; string < 3; string++) {
+            buffer_add_text(&text, "[\"");
+            for (size_t n = random_below(&seed, 20); n > 0; n--)
+                buffer_add_text(&text, pieces[random_below(&seed, COUNT_OF(pieces))]);
+            buffer_add_text(&text, string < 2 ? "\"]," : "\"]]");
+        }
+        size_t size = text.size - 1;
+        buffer_add_text(&text, ",[]]");
+
+        struct span_walk walk = span_walk(buffer_slice(&text));
+        cr_assert(span_next(&walk));
+        cr_assert_eq(walk.value.size, size, "%s", buffer_text(&text));
+    }
+}
