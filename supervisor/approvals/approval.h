@@ -76,9 +76,8 @@ struct approval {
 
 /* Oldest first. */
 struct approval *approvals_next(const struct approval *after);
-#define EACH_APPROVAL(approval)                                                                    \
-    for (struct approval *approval = approvals_next(NULL); approval;                               \
-         (approval) = approvals_next(approval))
+#define EACH_APPROVAL(each)                                                                        \
+    for (struct approval * (each) = approvals_next(NULL); each; (each) = approvals_next(each))
 struct approval *approval_find(const char *id);
 bool approvals_are_settled(void); /* none is busy */
 

@@ -4,7 +4,7 @@
 #include "supervisor/approvals/approval.h"
 
 #define GRANT_ROW_KIND "grant"
-#define LONGEST_GRANT_MS (30 * 24 * 3600 * 1000ULL)
+#define LONGEST_GRANT_MS (86400000ULL * 30)
 
 struct grant {
     TAILQ_ENTRY(grant) link;

@@ -29,10 +29,10 @@ struct preview {
     void *owner;
 };
 
-/* For an approval, `id` is its own; for a mere dry run, NULL. `*preview` is set before `done`,
+/* For an approval, `id` is its own; for a mere dry run, NULL. `*made` is set before `done`,
  * which may run before this returns. `prepared` is borrowed until the preview is dropped. */
-void preview_start(struct preview **preview, const struct call *call,
+void preview_start(struct preview **made, const struct call *call,
                    const struct prepared_call *prepared, const char *id, void (*done)(void *owner),
                    void *owner);
 /* Stops it, if need be, and removes its folder. */
-void drop_preview(struct preview **preview);
+void drop_preview(struct preview **pointer);

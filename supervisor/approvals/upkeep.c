@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 #define EVERY_S 1.0
-#define CLOSED_KEPT_MS (24 * 3600 * 1000ULL)
+#define CLOSED_KEPT_MS 86400000
 #define MAX_CLOSED_KEPT 1000
 #define MAX_CLOSED_DOSSIER_BYTES MiB(1024)
 

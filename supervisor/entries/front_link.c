@@ -14,8 +14,8 @@ static struct front {
     { .child = { .name = "front", .role = ROLE_FRONT } },
     { .child = { .name = "admin-front", .program = "front", .role = ROLE_ADMIN_FRONT } },
 };
-#define EACH_FRONT(front)                                                                          \
-    for (struct front *front = fronts; (front) < fronts + FRONT_COUNT; (front)++)
+#define EACH_FRONT(each)                                                                           \
+    for (struct front * (each) = fronts; (each) < fronts + FRONT_COUNT; (each)++)
 
 static bool is_configured;
 
