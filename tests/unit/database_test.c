@@ -140,7 +140,7 @@ Test(database, a_file_that_is_no_database_is_refused_by_name) {
 
 Test(database, a_put_needs_the_next_revision_or_the_same_row_again) {
     scoped(database) struct database *database = open_as("n");
-    cr_assert_str_eq(put(database, 0, ""), "key/a@0= ");
+    cr_assert_str_eq(put(database, 0, "none"), "key/a@0= ");
     cr_assert_str_eq(put(database, 2, "early"), "key/a@0= ");
     cr_assert_str_eq(put(database, 1, "one"), "written");
     cr_assert_str_eq(put(database, 1, "one"), "written");
@@ -148,6 +148,15 @@ Test(database, a_put_needs_the_next_revision_or_the_same_row_again) {
     cr_assert_str_eq(put(database, 3, "skips"), "key/a@1=one ");
     cr_assert_str_eq(put(database, 2, "two"), "written");
     cr_assert_str_eq(put(database, 1, "one"), "key/a@2=two ");
+}
+
+Test(database, an_empty_body_removes_the_row_under_the_same_condition) {
+    scoped(database) struct database *database = open_as("n");
+    put(database, 1, "one");
+    cr_assert_str_eq(put(database, 3, ""), "key/a@1=one ");
+    cr_assert_str_eq(put(database, 2, ""), "written");
+    cr_assert_str_eq(put(database, 2, ""), "written");
+    cr_assert_str_eq(ask_once("SELECT count(*) FROM grants"), "0");
 }
 
 Test(database, only_what_was_committed_is_there_after_a_restart) {
