@@ -56,6 +56,7 @@ void draft_surroundings(struct draft *draft) {
     guard_our_programs(draft);
     draft->secrets = hide_all(draft, around->secret_paths, WISH_SECRET);
     draft->own_folders = hide_all(draft, around->own_folders, WISH_UNNAMED);
+    hide_all(draft, around->covered, WISH_UNNAMED);
 }
 
 static bool check_place(struct draft *draft, const char *written, const char *path,

@@ -56,6 +56,7 @@ struct plan {
 struct surroundings {
     struct strings secret_paths; /* state, gateway.yaml, the log, ${file:...}: never shown */
     struct strings own_folders;  /* declarations, policies: only what a plan names is shown */
+    struct strings covered;      /* the same, but a write path may lie within */
     struct strings writable;     /* the write paths of every tool: links there are distrusted */
 };
 

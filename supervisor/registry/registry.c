@@ -216,7 +216,7 @@ static void survey(struct registry *registry) {
      * not. */
     const char *folder = path_folder(arena, config->path);
     if (config_is_usual_folder(folder) || strcmp(strrchr(folder, '/'), "/config") == 0)
-        strings_add(&around->own_folders, arena, folder);
+        strings_add(&around->covered, arena, folder);
     strings_add(&around->own_folders, arena, config->tool.registry_dir);
     strings_add(&around->own_folders, arena, config->sandbox.policy_dir);
 
