@@ -140,6 +140,11 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
     }
 }
 
+static void on_reloaded(void) {
+    front_link_configure();
+    approvals_wake();
+}
+
 static void serve(void) {
     const struct registry *registry = registry_current();
     gateway.phase = PHASE_SERVING;
@@ -259,7 +264,7 @@ int gateway_run(const char *config_path, enum gateway_purpose purpose) {
     children_init((uid_t)config->sandbox.first_uid, advance);
     struct error err;
     if (exec_link_start(&err)) {
-        reload_first(config, &faults, &warnings, &gateway.first_load, front_link_configure);
+        reload_first(config, &faults, &warnings, &gateway.first_load, on_reloaded);
         ev_run(EV_DEFAULT, 0);
     } else {
         print_faults(&faults, "");

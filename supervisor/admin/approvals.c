@@ -222,6 +222,11 @@ static bool may_approve(const struct admin_task *task, const struct approval *ap
     if (approval_state(approval) != APPROVAL_PENDING)
         return fail(err, ERR_INVALID_REQUEST, "approval %s is %s, and no longer pending",
                     approval->id, approval_state_name(approval));
+    if (!approval_fits_current_tool(approval))
+        return fail(err, ERR_APPROVAL_STALE,
+                    "'%s' has been changed or removed since approval %s was asked for; its caller "
+                    "must ask again",
+                    approval->facts.bound.tool, approval->id);
     if (task->request.expires_ms > LONGEST_GRANT_MS)
         return fail(err, ERR_INVALID_REQUEST, "a grant lasts 30 days at most");
     return true;

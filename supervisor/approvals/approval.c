@@ -1,10 +1,12 @@
 #include "supervisor/approvals/approval.h"
 
 #include "common/json/write.h"
+#include "common/text.h"
 #include "supervisor/approvals/folder.h"
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/calls/record.h"
 #include "supervisor/clock.h"
+#include "supervisor/registry/registry.h"
 #include "supervisor/store/columns.h"
 
 #include <stdlib.h>
@@ -97,6 +99,21 @@ struct approval *approval_new(const struct binding *bound) {
     return approval;
 }
 
+/* Under the MAC, since the tool's secrets are part of its identity. */
+const char *approval_definition_of(const struct tool *tool, struct arena *arena) {
+    char *definition = arena_allocate(arena, DIGEST_HEX_SIZE);
+    text_to_hex(CRYPTO_MAC(SLICE("tool"), digest_slice(&tool->identity)).bytes, MAC_BYTES,
+                definition);
+    return definition;
+}
+
+bool approval_fits_current_tool(const struct approval *approval) {
+    scoped(arena) struct arena arena = { 0 };
+    const struct binding *bound = &approval->facts.bound;
+    const struct tool *tool = registry_find(registry_current(), bound->tool);
+    return tool && strcmp(approval_definition_of(tool, &arena), bound->definition) == 0;
+}
+
 void approval_watch(struct approval *approval, struct approval_watch *watch) {
     approval_unwatch(watch);
     watch->is_set = true;
@@ -124,6 +141,12 @@ static void wake_soon(struct approval *approval) {
     static ev_timer waking = { .cb = wake }; /* never started: only fed */
     ev_feed_event(EV_DEFAULT, &waking, EV_CUSTOM);
     upkeep_soon();
+}
+
+void approvals_wake(void) {
+    EACH_APPROVAL(approval)
+        if (!approval->is_busy)
+            wake_soon(approval);
 }
 
 void approval_withdraw(struct approval *approval) {

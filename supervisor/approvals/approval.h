@@ -86,6 +86,11 @@ enum approval_state approval_state(const struct approval *approval);
 const char *approval_state_name(const struct approval *approval);
 bool approval_can_be_undone(const struct approval *approval);
 
+/* For a binding. The result lies in `arena`. */
+const char *approval_definition_of(const struct tool *tool, struct arena *arena);
+/* Whether its tool is still declared as it was when the call was previewed. */
+bool approval_fits_current_tool(const struct approval *approval);
+
 /* Busy, and APPROVAL_PREVIEWING. Its owner stores it or withdraws it. */
 struct approval *approval_new(const struct binding *bound);
 void approval_withdraw(struct approval *approval);
@@ -99,6 +104,8 @@ void approval_release(struct approval *approval);
 
 void approval_watch(struct approval *approval, struct approval_watch *watch);
 void approval_unwatch(struct approval_watch *watch);
+/* Has every watcher look again, since what it waits for may no longer come. */
+void approvals_wake(void);
 
 /* An audit record of a step, such as "approval.claimed", which leads to `facts`. Made before the
  * row is stored, it is synced with it. */

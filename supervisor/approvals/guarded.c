@@ -248,12 +248,18 @@ static void on_pending(struct guard *guard, struct approval *approval) {
     }
 }
 
+/* A call may have waited through a reload that took rights from its caller's groups. */
+static bool is_still_permitted(const struct call *call, struct error *err) {
+    return caller_may_use(call->caller, call->tool->declared, registry_current()->config, true,
+                          err);
+}
+
 static void on_approved(struct guard *guard, struct approval *approval) {
     struct call *call = call_of(guard);
     struct error err;
     if (call->tool->hook && !hook_has_heard(guard, approval)) {
         ask_hook_about(guard, approval);
-    } else if (effect_start(approval, call, &err)) {
+    } else if (is_still_permitted(call, &err) && effect_start(approval, call, &err)) {
         guard->followed = call->approval_id;
         approval_watch(approval, &guard->watch);
     } else {
@@ -297,7 +303,8 @@ static void follow(struct guard *guard, struct approval *approval) {
                   facts->reason[0] ? ": " : "", facts->reason);
     else if (state >= APPROVAL_RUNNING)
         answer_as_recorded(guard, approval);
-    else if (state == APPROVAL_EXPIRED || !is_same_definition(guard, approval))
+    else if (state == APPROVAL_EXPIRED || !is_same_definition(guard, approval) ||
+             !approval_fits_current_tool(approval))
         call_fail(call, ERR_APPROVAL_STALE,
                   "approval %s %s; repeat the call without it to ask again", approval->id,
                   state == APPROVAL_EXPIRED ? "has expired" : "was for the tool as it used to be");
@@ -335,10 +342,7 @@ static void on_prepared(struct scrutiny *scrutiny) {
     struct call *call = call_of(guard);
     char *arguments = arena_allocate(&call->arena, DIGEST_HEX_SIZE);
     crypto_sha256_hex(scrutiny->prepared.canonical, arguments);
-    /* Under the MAC, since the tool's secrets are part of its identity. */
-    char *definition = arena_allocate(&call->arena, DIGEST_HEX_SIZE);
-    text_to_hex(CRYPTO_MAC(SLICE("tool"), digest_slice(&call->tool->identity)).bytes, MAC_BYTES,
-                definition);
+    const char *definition = approval_definition_of(call->tool, &call->arena);
     guard->bound =
         (struct binding){ call->caller->id, call->tool->declared->name, definition, arguments };
     guard->followed = call->approval_id;

@@ -305,18 +305,52 @@ static void *call_and_wait(void *reply) {
     return NULL;
 }
 
+static pthread_t start_waiting(struct reply *reply) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, call_and_wait, reply);
+    EVENTUALLY(json_integer_value(at(gateway_status(), "calls_in_flight")) == 1);
+    return thread;
+}
+
 Test(approval, a_call_can_wait_for_the_decision) {
     declare_append("");
     gateway_start("");
     const char *id = assert_pending(call_with(NULL, HELLO, "\"wait_ms\":20"));
     struct reply reply;
-    pthread_t thread;
-    pthread_create(&thread, NULL, call_and_wait, &reply);
-    EVENTUALLY(json_integer_value(at(gateway_status(), "calls_in_flight")) == 1);
+    pthread_t thread = start_waiting(&reply);
     approved(id);
     pthread_join(thread, NULL);
     assert_success(reply);
     assert_log("hello\n");
+}
+
+Test(approval, a_waiting_call_does_not_outlast_its_tools_definition) {
+    declare_append("");
+    gateway_start("");
+    const char *id = ask(HELLO);
+    struct reply reply;
+    pthread_t thread = start_waiting(&reply);
+    declare_append("enabled: false");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    assert_contains(TOOLGATE("approval", "approve", id).err, "must ask again");
+    pthread_join(thread, NULL);
+    assert_error(reply, "ApprovalStale");
+    assert_log("");
+}
+
+Test(approval, a_waiting_call_does_not_outlast_its_callers_rights) {
+    declare_append("");
+    gateway_start("groups: {staff: {scopes: ['tools:append']}}");
+    gateway.agent_key = CREATE_KEY("worker", "--groups", "staff");
+    const char *id = ask(HELLO);
+    struct reply reply;
+    pthread_t thread = start_waiting(&reply);
+    site_configure("groups: {staff: {scopes: ['tools:other']}}");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    approved(id);
+    pthread_join(thread, NULL);
+    assert_error(reply, "PermissionDenied");
+    assert_log("");
 }
 
 static struct run approve_with(const char *key, const char *id) {
