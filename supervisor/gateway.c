@@ -5,6 +5,7 @@
 #include "supervisor/access/first_keys.h"
 #include "supervisor/approvals/effect.h"
 #include "supervisor/approvals/notice.h"
+#include "supervisor/approvals/services.h"
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/backends/launcher_link.h"
@@ -227,6 +228,7 @@ static void on_stop_signal(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSE
             clock_steady() + (double)registry_current()->config->drain_timeout_ms / 1000;
         reload_watch(false);
         upkeep_set_running(false);
+        guarded_end_waiting();
         front_link_drain();
         keep_ticking();
     } else if (gateway.phase == PHASE_DRAINING) {

@@ -28,6 +28,7 @@ struct guard {
 };
 
 static const struct slice no_preview;
+static bool waiting_has_ended;
 
 static struct guard *guard_of(struct scrutiny *scrutiny) {
     return OWNER_OF(scrutiny, struct guard, scrutiny);
@@ -222,7 +223,7 @@ static void await_decision(struct guard *guard, struct approval *approval) {
     if (guard->has_opened)
         notice_send(call->registry, approval);
     guard->has_opened = false;
-    if (guard->has_waited || call->wait_ms == 0) {
+    if (guard->has_waited || waiting_has_ended || call->wait_ms == 0) {
         answer_pending(guard, approval);
         return;
     }
@@ -232,6 +233,11 @@ static void await_decision(struct guard *guard, struct approval *approval) {
         ev_timer_init(&guard->patience, on_patience_over, (double)call->wait_ms / 1000, 0);
         ev_timer_start(EV_DEFAULT, &guard->patience);
     }
+}
+
+void guarded_end_waiting(void) {
+    waiting_has_ended = true;
+    approvals_wake();
 }
 
 static void on_pending(struct guard *guard, struct approval *approval) {

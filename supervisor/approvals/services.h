@@ -4,5 +4,8 @@
 
 /* Of a tool that is dangerous or has a hook, or one that names an approval. */
 extern const struct service guarded_service;
+/* From now on no call waits for a decision: each is told that its approval is pending. */
+void guarded_end_waiting(void);
+
 extern const struct service dry_run_service;
 extern const struct service hook_test_service;

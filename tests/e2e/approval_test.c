@@ -353,6 +353,17 @@ Test(approval, a_waiting_call_does_not_outlast_its_callers_rights) {
     assert_log("");
 }
 
+Test(approval, a_gateway_that_stops_tells_a_waiting_call_that_it_is_pending) {
+    declare_append("");
+    gateway_start("");
+    const char *id = ask(HELLO);
+    struct reply reply;
+    pthread_t thread = start_waiting(&reply);
+    cr_assert_eq(gateway_stop(), 0);
+    pthread_join(thread, NULL);
+    cr_assert_str_eq(assert_pending(reply), id);
+}
+
 static struct run approve_with(const char *key, const char *id) {
     return TOOLGATE("approval", "approve", id, "--key-file", site_write("approver.key", key));
 }
