@@ -129,11 +129,11 @@ static bool print_command(struct slice command, bool is_whole) {
     return excerpt_end(&excerpt);
 }
 
-static bool print_output(struct slice output, bool is_whole) {
+static bool print_output(const char *heading, struct slice output, bool is_whole) {
     if (!output.data)
         return true;
     struct excerpt excerpt = { "  │ ", .most_lines = is_whole ? 0 : MOST_OUTPUT_LINES };
-    output_heading(stdout, "Output of the dry run");
+    output_heading(stdout, heading);
     excerpt_value(&excerpt, output);
     if (excerpt.lines == 0)
         say(stdout, STYLE_PLAIN, "  None.");
@@ -164,7 +164,8 @@ static void print_effect(struct slice preview) {
 bool request_print_preview(struct slice preview, bool is_whole) {
     bool showed_all = print_command(span_member(preview, "command"), is_whole);
     showed_all &= print_changes(span_member(preview, "changes"), is_whole);
-    showed_all &= print_output(span_member(preview, "output"), is_whole);
+    showed_all &= print_output("Output of the dry run", span_member(preview, "output"), is_whole);
+    showed_all &= print_output("Its standard error", span_member(preview, "stderr"), is_whole);
     print_effect(preview);
     print_notes(span_member(preview, "notes"));
     return showed_all;

@@ -107,6 +107,9 @@ static void compose(struct buffer *out, const struct preview *preview, struct sl
         put_json(out, "output", preview->dossier.result);
         put_text(out, "output_summary", preview->dossier.outcome.message);
     }
+    /* The caller of a harmless tool gets the details of its dry run, but never standard error. */
+    if (is_detailed && preview->is_for_approval)
+        put_unless_empty(out, "stderr", slice_of(preview->dossier.outcome.log));
     buffer_add_byte(out, '}');
 }
 

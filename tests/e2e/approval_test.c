@@ -97,6 +97,20 @@ Test(approval, diffs_and_output_are_for_approvers_alone) {
     cr_assert_eq(pending_count(), 1);
 }
 
+Test(approval, standard_error_is_shown_to_approvers_alone) {
+    const char *warns = "endpoint: {command: [sh, -c, 'printf \"sk%s \\377\" ipped >&2']}";
+    site_declare("risky", format("dangerous: true\n%s", warns));
+    site_declare("append", warns);
+    gateway_start("");
+    struct reply pending = call("risky", "{}");
+    assert_lacks(pending.body, "skipped");
+    assert_lacks(call_with(NULL, "{}", "\"dry_run\":true").body, "skipped");
+    const char *id = assert_pending(pending);
+    assert_contains(text_at(TOOLGATE("approval", "show", id, "--json").json, "preview.stderr"),
+                    "skipped");
+    assert_contains(TOOLGATE("approval", "show", id).out, "Its standard error\n  │ skipped");
+}
+
 Test(approval, a_dry_run_of_a_harmless_tool_shows_its_caller_everything) {
     site_write("data/log", "old\n");
     site_declare("append", "endpoint: {command: [sh, -c, 'echo new >log; echo done']}\n"
