@@ -3,8 +3,12 @@
 #include "sandbox/plan/names.h"
 
 #include <fcntl.h>
+#include <ftw.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
+#include <unistd.h>
+
+#define MAX_FOLDERS_HELD_OPEN 8
 
 void drop_folder_entry(struct folder_entry *entry) {
     drop_fd(&entry->folder);
@@ -38,8 +42,21 @@ bool entries_share_an_overlay(const struct folder_entry *a, const struct folder_
     return entry_file_is_overlaid(a->folder) && mount_of(a->folder) == mount_of(b->folder);
 }
 
+static const char *path_of(const struct folder_entry *entry, struct arena *arena) {
+    return arena_format(arena, "/proc/self/fd/%d/%s", entry->folder, entry->name);
+}
+
 bool entry_has_contents(const struct folder_entry *entry) {
     scoped(arena) struct arena arena = { 0 };
-    const char *path = arena_format(&arena, "/proc/self/fd/%d/%s", entry->folder, entry->name);
-    return entry_is_folder(entry) && names_list(&arena, path).count > 0;
+    return entry_is_folder(entry) && names_list(&arena, path_of(entry, &arena)).count > 0;
+}
+
+static int is_others(const char *path UNUSED, const struct stat *status, int type,
+                     struct FTW *place UNUSED) {
+    return type != FTW_NS && (status->st_uid != geteuid() || status->st_gid != getegid());
+}
+
+bool entry_holds_others_files(const struct folder_entry *entry) {
+    scoped(arena) struct arena arena = { 0 };
+    return nftw(path_of(entry, &arena), is_others, MAX_FOLDERS_HELD_OPEN, FTW_PHYS) > 0;
 }

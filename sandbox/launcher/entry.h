@@ -16,5 +16,7 @@ struct folder_entry entry_at(const char *path);
 void drop_folder_entry(struct folder_entry *entry);
 bool entry_is_folder(const struct folder_entry *entry);
 bool entry_has_contents(const struct folder_entry *entry);
+/* Whether it, or anything beneath it, has an owner or group other than ours. */
+bool entry_holds_others_files(const struct folder_entry *entry);
 bool entry_file_is_overlaid(int fd);
 bool entries_share_an_overlay(const struct folder_entry *a, const struct folder_entry *b);

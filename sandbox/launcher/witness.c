@@ -18,37 +18,43 @@
 #define MAX_OPEN_REFUSALS 64
 
 struct refused_rename {
-    struct folder_entry from, to;
+    struct folder_entry from;
+    int source; /* the folder itself: while it is held, no other takes its number */
 };
 
 struct witness {
     int listener, children;
     bool has_unmapped_ids;
-    bool saw_unmapped_file;
+    bool saw_unmapped_file, saw_others_files_move;
     struct refused_rename refused[MAX_OPEN_REFUSALS];
     size_t refused_count;
 };
 
-/* mv answers a refusal by copying and deleting, which leaves the folder gone, or at its goal. */
+/* mv answers a refusal by copying and deleting, and has got round it if the folder is gone. */
 static bool still_stands(const struct refused_rename *rename) {
-    return faccessat(rename->from.folder, rename->from.name, F_OK, AT_SYMLINK_NOFOLLOW) == 0 &&
-           (rename->to.exists ||
-            faccessat(rename->to.folder, rename->to.name, F_OK, AT_SYMLINK_NOFOLLOW) < 0);
+    struct stat now;
+    return fstatat(rename->from.folder, rename->from.name, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
+           now.st_dev == rename->from.status.st_dev && now.st_ino == rename->from.status.st_ino;
 }
 
-static void remember(struct witness *witness, struct folder_entry *from, struct folder_entry *to) {
+static void remember(struct witness *witness, struct folder_entry *from) {
+    witness->saw_others_files_move =
+        witness->saw_others_files_move || entry_holds_others_files(from);
     for (size_t i = witness->refused_count; i-- > 0;) {
         struct refused_rename *old = &witness->refused[i];
         if (still_stands(old))
             continue;
         drop_folder_entry(&old->from);
-        drop_folder_entry(&old->to);
+        drop_fd(&old->source);
         *old = witness->refused[--witness->refused_count];
     }
     if (witness->refused_count == MAX_OPEN_REFUSALS)
         return;
-    witness->refused[witness->refused_count++] = (struct refused_rename){ *from, *to };
-    from->folder = to->folder = -1;
+    struct refused_rename *rename = &witness->refused[witness->refused_count++];
+    *rename = (struct refused_rename){ *from, openat(from->folder, from->name,
+                                                     O_PATH | O_NOFOLLOW | O_CLOEXEC) };
+    fstat(rename->source, &rename->from.status);
+    from->folder = -1;
 }
 
 /* Only trying tells which folders an overlay will move, and that all else was in order. So init,
@@ -64,7 +70,7 @@ static bool try_renaming_folder(struct witness *witness, const struct deed *deed
                 DEED_UNWATCHED) == 0)
         return true;
     if (errno == EXDEV && (exchanges || !entry_has_contents(&to)))
-        remember(witness, &from, &to);
+        remember(witness, &from);
     return false;
 }
 
@@ -131,5 +137,8 @@ const char *witness_testify(const struct witness *witness) {
     if (witness->saw_unmapped_file)
         return "it changed a file or folder of another user or group, which the overlay of a "
                "gateway that is not root refuses (EOVERFLOW)";
+    if (witness->saw_others_files_move)
+        return "it renamed a folder that was there before (EXDEV), and a copy in its place cannot "
+               "keep the owners of other users' files";
     return NULL;
 }

@@ -248,6 +248,23 @@ Test(overlay, renames_that_it_allows_or_that_a_tool_gets_round_are_no_failure) {
                    "create out/b; create out/b/file; delete out/file; ");
 }
 
+Test(overlay, a_move_that_fails_half_way_round_it_is_blamed_on_it) {
+    on_host("mkdir -p out/old/kept out/other; touch out/old/kept/file; chmod 555 out/old/kept");
+    start_shell(IN_OUT);
+    assert_blames_overlay("mv old new", "renamed a folder");
+    assert_fails_by_itself("mv other new; mkdir other; exit 1");
+    on_host("chmod 755 out/old/kept");
+}
+
+Test(overlay, a_move_that_would_take_files_from_their_owners_says_so) {
+    need_root();
+    on_host("mkdir -p out/mixed/deep out/ours; touch out/mixed/deep/a out/ours/a;"
+            "chmod 644 out/mixed/deep/a; chown 4321 out/mixed/deep/a");
+    start_shell(IN_OUT);
+    assert_contains(text_at(dry_run("mv mixed new").json, "result.preview.notes.0"), "owners");
+    assert_lacks(dry_run("mv ours new").body, "owners");
+}
+
 Test(overlay, a_failure_that_the_real_folder_would_share_is_not_blamed_on_it) {
     on_host("mkdir -p out/old out/full/x out/closed/old; chmod 555 out/closed");
     start_shell(IN_OUT);
