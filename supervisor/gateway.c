@@ -5,6 +5,7 @@
 #include "supervisor/access/first_keys.h"
 #include "supervisor/approvals/effect.h"
 #include "supervisor/approvals/notice.h"
+#include "supervisor/approvals/services.h"
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/backends/launcher_link.h"
@@ -140,6 +141,11 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
     }
 }
 
+static void on_reloaded(void) {
+    front_link_configure();
+    approvals_wake();
+}
+
 static void serve(void) {
     const struct registry *registry = registry_current();
     gateway.phase = PHASE_SERVING;
@@ -222,6 +228,7 @@ static void on_stop_signal(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSE
             clock_steady() + (double)registry_current()->config->drain_timeout_ms / 1000;
         reload_watch(false);
         upkeep_set_running(false);
+        guarded_end_waiting();
         front_link_drain();
         keep_ticking();
     } else if (gateway.phase == PHASE_DRAINING) {
@@ -259,7 +266,7 @@ int gateway_run(const char *config_path, enum gateway_purpose purpose) {
     children_init((uid_t)config->sandbox.first_uid, advance);
     struct error err;
     if (exec_link_start(&err)) {
-        reload_first(config, &faults, &warnings, &gateway.first_load, front_link_configure);
+        reload_first(config, &faults, &warnings, &gateway.first_load, on_reloaded);
         ev_run(EV_DEFAULT, 0);
     } else {
         print_faults(&faults, "");

@@ -97,6 +97,20 @@ Test(approval, diffs_and_output_are_for_approvers_alone) {
     cr_assert_eq(pending_count(), 1);
 }
 
+Test(approval, standard_error_is_shown_to_approvers_alone) {
+    const char *warns = "endpoint: {command: [sh, -c, 'printf \"sk%s \\377\" ipped >&2']}";
+    site_declare("risky", format("dangerous: true\n%s", warns));
+    site_declare("append", warns);
+    gateway_start("");
+    struct reply pending = call("risky", "{}");
+    assert_lacks(pending.body, "skipped");
+    assert_lacks(call_with(NULL, "{}", "\"dry_run\":true").body, "skipped");
+    const char *id = assert_pending(pending);
+    assert_contains(text_at(TOOLGATE("approval", "show", id, "--json").json, "preview.stderr"),
+                    "skipped");
+    assert_contains(TOOLGATE("approval", "show", id).out, "Its standard error\n  │ skipped");
+}
+
 Test(approval, a_dry_run_of_a_harmless_tool_shows_its_caller_everything) {
     site_write("data/log", "old\n");
     site_declare("append", "endpoint: {command: [sh, -c, 'echo new >log; echo done']}\n"
@@ -305,18 +319,63 @@ static void *call_and_wait(void *reply) {
     return NULL;
 }
 
+static pthread_t start_waiting(struct reply *reply) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, call_and_wait, reply);
+    EVENTUALLY(json_integer_value(at(gateway_status(), "calls_in_flight")) == 1);
+    return thread;
+}
+
 Test(approval, a_call_can_wait_for_the_decision) {
     declare_append("");
     gateway_start("");
     const char *id = assert_pending(call_with(NULL, HELLO, "\"wait_ms\":20"));
     struct reply reply;
-    pthread_t thread;
-    pthread_create(&thread, NULL, call_and_wait, &reply);
-    EVENTUALLY(json_integer_value(at(gateway_status(), "calls_in_flight")) == 1);
+    pthread_t thread = start_waiting(&reply);
     approved(id);
     pthread_join(thread, NULL);
     assert_success(reply);
     assert_log("hello\n");
+}
+
+Test(approval, a_waiting_call_does_not_outlast_its_tools_definition) {
+    declare_append("");
+    gateway_start("");
+    const char *id = ask(HELLO);
+    struct reply reply;
+    pthread_t thread = start_waiting(&reply);
+    declare_append("enabled: false");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    assert_contains(TOOLGATE("approval", "approve", id).err, "must ask again");
+    pthread_join(thread, NULL);
+    assert_error(reply, "ApprovalStale");
+    assert_log("");
+}
+
+Test(approval, a_waiting_call_does_not_outlast_its_callers_rights) {
+    declare_append("");
+    gateway_start("groups: {staff: {scopes: ['tools:append']}}");
+    gateway.agent_key = CREATE_KEY("worker", "--groups", "staff");
+    const char *id = ask(HELLO);
+    struct reply reply;
+    pthread_t thread = start_waiting(&reply);
+    site_configure("groups: {staff: {scopes: ['tools:other']}}");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    approved(id);
+    pthread_join(thread, NULL);
+    assert_error(reply, "PermissionDenied");
+    assert_log("");
+}
+
+Test(approval, a_gateway_that_stops_tells_a_waiting_call_that_it_is_pending) {
+    declare_append("");
+    gateway_start("");
+    const char *id = ask(HELLO);
+    struct reply reply;
+    pthread_t thread = start_waiting(&reply);
+    cr_assert_eq(gateway_stop(), 0);
+    pthread_join(thread, NULL);
+    cr_assert_str_eq(assert_pending(reply), id);
 }
 
 static struct run approve_with(const char *key, const char *id) {
