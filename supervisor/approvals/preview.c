@@ -37,6 +37,7 @@ void drop_preview(struct preview **pointer) {
 }
 
 static void end_in_failure(struct preview *preview, enum error_code code, const char *message) {
+    preview->error_is_ours = true;
     preview->dossier.outcome.error = code;
     preview->dossier.outcome.message = arena_copy(&preview->arena, slice_of(message));
     preview->done(preview->owner);
@@ -191,7 +192,6 @@ static void capture(struct preview *preview) {
 static void on_overlay_failure(struct preview *preview, const char *refusal) {
     struct arena *arena = &preview->arena;
     if (preview->is_staged) {
-        preview->was_foiled = true;
         end_in_failure(
             preview, ERR_TOOL_FAILED,
             arena_format(arena,

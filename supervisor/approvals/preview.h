@@ -9,7 +9,7 @@ struct preview {
     char id[APPROVAL_ID_SIZE]; /* of its folder */
     /* Once it is done. If `dossier.outcome` is an error, that is all there is. */
     struct dossier dossier;
-    bool was_foiled; /* the error is the overlay's doing, and quotes nothing of the command */
+    bool error_is_ours; /* and so quotes nothing that the command printed */
     const char *summary;
     bool is_staged, has_changes;
     char changes[DIGEST_HEX_SIZE];

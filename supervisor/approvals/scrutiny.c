@@ -154,7 +154,7 @@ static void on_previewed(void *owner) {
         scrutiny->next(scrutiny);
         return;
     }
-    if (outcome.error == ERR_TOOL_FAILED && !scrutiny->preview->was_foiled &&
+    if (outcome.error == ERR_TOOL_FAILED && !scrutiny->preview->error_is_ours &&
         !scrutiny_may_show_all(scrutiny)) {
         outcome.log = arena_format(&call->arena, "%s\n%s", outcome.message, outcome.log);
         outcome.message = "the command failed in its dry run, so there is nothing to approve; "

@@ -145,10 +145,8 @@ Test(staging, secrets_are_masked_in_diffs_names_and_errors) {
 
 Test(staging, what_cannot_be_applied_opens_no_approval_and_is_a_note_in_a_dry_run) {
     start("echo >u; chmod 4755 u");
-    assert_error(change("mkfifo p"), "ToolFailed");
-    EVENTUALLY(strstr(gateway_log(), "data/p is a FIFO"));
-    assert_error(change("mv u v"), "ToolFailed");
-    EVENTUALLY(strstr(gateway_log(), "data/v has a set-id bit"));
+    assert_contains(assert_error(change("mkfifo p"), "ToolFailed"), "data/p is a FIFO");
+    assert_contains(assert_error(change("mv u v"), "ToolFailed"), "data/v has a set-id bit");
     struct run dry = TOOLGATE("tool", "test", "change", "--dry-run", "--params",
                               arguments_for("mv u v"), "--json");
     assert_contains(dry.out, "never applied");
