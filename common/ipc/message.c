@@ -108,7 +108,8 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(stage_report.modified, MAX_STAGED_CHANGES), F(stage_report.deleted, MAX_STAGED_CHANGES),
          F(stage_report.staged_bytes, INT64_MAX), F(stage_report.undo_bytes, INT64_MAX),
          F(stage_report.changes, MAC_BYTES), F(stage_report.outline, MAX_CHANGE_LIST_BYTES),
-         F(stage_report.detailed, MAX_CHANGE_LIST_BYTES), F(stage_report.notes, MAX_DETAIL_BYTES)),
+         F(stage_report.detailed, MAX_CHANGE_LIST_BYTES), F(stage_report.notes, MAX_DETAIL_BYTES),
+         F(stage_report.is_doubtful, 1)),
 };
 // clang-format on
 

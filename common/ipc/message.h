@@ -338,6 +338,7 @@ struct message_stage_report {
     uint64_t created, modified, deleted, staged_bytes, undo_bytes;
     struct slice changes, outline, detailed;
     const char *notes;
+    uint64_t is_doubtful;
 };
 
 struct message {

@@ -147,7 +147,7 @@ static const char *settle_undo(struct preview *preview, const struct stage_repor
 }
 
 /* A command may pass over a refusal and still succeed, having done less than it really would. */
-static const char *doubts_about(struct preview *preview, const struct stage_report *report) {
+static const char *notes_about(struct preview *preview, const struct stage_report *report) {
     const char *refusal = preview->errand.run.overlay_refusal;
     if (!refusal[0])
         return report->notes;
@@ -168,11 +168,12 @@ static void on_captured(void *owner, const struct stage_report *report) {
     } else {
         preview->has_changes = report->created || report->modified || report->deleted;
         preview->staged_bytes = preview->is_staged ? report->staged_bytes : 0;
-        const char *doubts = doubts_about(preview, report);
-        preview->summary = summary_of(report, !doubts[0], &preview->arena);
+        bool saw_everything = !report->is_doubtful && !preview->errand.run.overlay_refusal[0];
+        preview->summary = summary_of(report, saw_everything, &preview->arena);
         text_to_hex(report->changes.bytes, sizeof report->changes.bytes, preview->changes);
         end_well(preview, report->outline, report->detailed,
-                 arena_format(&preview->arena, "%s%s", doubts, settle_undo(preview, report)));
+                 arena_format(&preview->arena, "%s%s", notes_about(preview, report),
+                              settle_undo(preview, report)));
     }
 }
 

@@ -50,7 +50,8 @@ static bool on_message(void *owner, struct message *message, struct error *err) 
                                      .undo_bytes = said->undo_bytes,
                                      .outline = copy_of(said->outline, &attempt->arena),
                                      .detailed = copy_of(said->detailed, &attempt->arena),
-                                     .notes = arena_copy(&attempt->arena, slice_of(said->notes)) };
+                                     .notes = arena_copy(&attempt->arena, slice_of(said->notes)),
+                                     .is_doubtful = said->is_doubtful };
     memcpy(report->changes.bytes, said->changes.data, said->changes.size);
     error_set(&report->failure, NULL, said->error, "%s", said->message);
     attempt->has_reported = true;

@@ -32,7 +32,8 @@ struct stage_report {
      * old_mode (as "0644") and `also` (what else changes, as a phrase). Only `detailed` has diff,
      * diff_omitted (why), target and old_target. At most MAX_CHANGE_LIST_BYTES. */
     struct slice outline, detailed;
-    const char *notes; /* what the preview cannot show faithfully; each ends with a line end */
+    const char *notes; /* where the preview or an undo falls short; each ends with a line end */
+    bool is_doubtful;  /* the preview does */
 };
 
 /* `done` runs once, from the loop, and borrows the report. If a worker dies while it applies or

@@ -157,6 +157,8 @@ Test(staging, hard_links_and_what_undo_cannot_restore_are_noted) {
     assert_contains(text_at(preview_of("echo >>a"), "notes.0"), "data/a has other hard links");
     assert_contains(text_at(preview_of("ln c d"), "notes.0"), "data/d is a hard link");
     assert_contains(text_at(preview_of("rm p"), "notes.0"), "undo cannot bring back");
+    assert_contains(text_at(preview_of("ln c d"), "summary"), "could not see everything");
+    cr_assert_str_eq(text_at(preview_of("rm p"), "summary"), "1 deleted");
     undo(applied("rm a b p"));
     cr_assert_str_eq(shell_in("data", "ls; cat b"), "a\nb\nc\n1\n");
 }

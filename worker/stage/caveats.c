@@ -11,11 +11,17 @@ struct review {
     uint64_t now_ns;
     struct buffer *notes;
     size_t note_count;
+    bool is_doubtful;
 };
 
 static void note(struct review *review, const struct change *change, const char *what) {
     if (++review->note_count <= MAX_NOTES)
         buffer_format(review->notes, "%.600s %s.\n", change->shown, what);
+}
+
+static void doubt(struct review *review, const struct change *change, const char *what) {
+    review->is_doubtful = true;
+    note(review, change, what);
 }
 
 static const char *obstacle_in(const struct change *change) {
@@ -43,12 +49,12 @@ static void note_links(struct review *review, const struct change *change) {
     if (!after->mode || S_ISDIR(after->mode))
         return;
     if (after->links > 1)
-        note(review, change,
-             "is a hard link that the command made; staged changes make it a separate copy");
+        doubt(review, change,
+              "is a hard link that the command made; staged changes make it a separate copy");
     if (before->links > 1 && !S_ISDIR(before->mode))
-        note(review, change,
-             "has other hard links, which a real run might change too; staged changes part it "
-             "from them");
+        doubt(review, change,
+              "has other hard links, which a real run might change too; staged changes part it "
+              "from them");
 }
 
 static bool has_foreign_owner(const struct inode *inode) {
@@ -73,7 +79,7 @@ static bool review_change(struct review *review, const struct change *change, st
                         "%.500s changed during the dry run; call again, or declare `apply: rerun` "
                         "for files that never rest",
                         change->shown);
-        note(review, change, "changed during the dry run, so what is shown of it may be wrong");
+        doubt(review, change, "changed during the dry run, so what is shown of it may be wrong");
     }
     const char *obstacle = obstacle_in(change);
     if (obstacle && will_be_applied)
@@ -81,7 +87,7 @@ static bool review_change(struct review *review, const struct change *change, st
                     "%.500s %s; with `apply: rerun` in its declaration, the tool runs for real",
                     change->shown, obstacle);
     if (obstacle)
-        note(review, change, obstacle);
+        doubt(review, change, obstacle);
     if (change_is_swapped(change))
         note_links(review, change);
     if (change_is_swapped(change) && will_be_applied)
@@ -90,7 +96,7 @@ static bool review_change(struct review *review, const struct change *change, st
 }
 
 bool caveats_find(const struct manifest *manifest, const struct message_stage_order *order,
-                  struct buffer *notes, struct error *err) {
+                  struct buffer *notes, bool *is_doubtful, struct error *err) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     struct review review = { order, (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec,
@@ -100,5 +106,6 @@ bool caveats_find(const struct manifest *manifest, const struct message_stage_or
             return false;
     if (review.note_count > MAX_NOTES)
         buffer_format(notes, "There are %zu more such notes.\n", review.note_count - MAX_NOTES);
+    *is_doubtful = review.is_doubtful;
     return true;
 }

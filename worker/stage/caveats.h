@@ -4,6 +4,6 @@
 #include "worker/stage/manifest.h"
 
 /* Adds a line to `notes` for each, up to a limit. If the changes will be applied, what stands in
- * the way of that is an error instead. */
+ * the way of that is an error instead. `is_doubtful` is set by all but those about undo. */
 MUST_USE bool caveats_find(const struct manifest *manifest, const struct message_stage_order *order,
-                           struct buffer *notes, struct error *err);
+                           struct buffer *notes, bool *is_doubtful, struct error *err);

@@ -27,9 +27,10 @@ static bool capture(const struct ground *ground, const struct message_stage_orde
     scoped(account) struct account account = { 0 };
     struct naming naming = { ground, &mask };
     uint64_t staged_bytes = 0;
+    bool is_doubtful = false;
     mask_add_secrets(&mask, order->secrets);
     if (!layers_read(&naming, order, &manifest, &staged_bytes, err) ||
-        !caveats_find(&manifest, order, &notes, err) ||
+        !caveats_find(&manifest, order, &notes, &is_doubtful, err) ||
         !account_write(&manifest, &naming, &account, err))
         return false;
     if (order->will_be_applied && !(manifest_save(&manifest, ground->work, err) &&
@@ -43,7 +44,8 @@ static bool capture(const struct ground *ground, const struct message_stage_orde
                                               .changes = content_digest_slice(&manifest.digest),
                                               .outline = buffer_slice(&account.outline),
                                               .detailed = buffer_slice(&account.detailed),
-                                              .notes = buffer_text(&notes) },
+                                              .notes = buffer_text(&notes),
+                                              .is_doubtful = is_doubtful },
                frame);
     return true;
 }
