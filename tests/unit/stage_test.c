@@ -243,6 +243,16 @@ Test(stage, what_changes_after_the_first_check_is_still_noticed_and_kept) {
     }
 }
 
+Test(stage, taking_a_change_back_keeps_an_old_entry_whose_name_another_has_taken) {
+    rehearse();
+    set_out(STAGE_APPLY);
+    const char *meddling = "mkdir gone; echo 9 >theirs; mv theirs edited; echo 9 >kept/new";
+    cr_assert_eq(work(STAGE_APPLY, (struct trouble){ MEDDLE, 3, true, meddling }).error,
+                 ERR_APPROVAL_STALE);
+    cr_assert_str_eq(shell_in("data", "cat edited; find .toolgate-*.old -type f -exec cat {} +"),
+                     "9\n1\n1\n");
+}
+
 Test(stage, a_deletion_needs_no_room_for_a_temporary_name) {
     rehearse();
     set_out(STAGE_APPLY);

@@ -1,6 +1,7 @@
 #include "worker/stage/step.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 /* The journal's mark for a swap is the inode number of what was built, which tells the new entry
@@ -72,19 +73,40 @@ bool step_swap(const struct step *swap) {
     return check_again(swap, false);
 }
 
+/* 0 if there is no such entry. */
+static bool find_number(const struct pair *pair, const char *name, uint64_t *number) {
+    struct stat status = { 0 };
+    bool is_known =
+        fstatat(pair->real.folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno == ENOENT;
+    *number = status.st_ino;
+    return is_known;
+}
+
+/* What keeps a temporary name is removed, and this was never to be. */
+static bool rescue_old(const struct step *swap, const struct pair *pair) {
+    scoped(memory) char *name = text_format("%s.old", pair->aside);
+    if (renameat2(pair->real.folder, pair->aside, pair->real.folder, name, RENAME_NOREPLACE) < 0)
+        return false;
+    fprintf(stderr, "another program has taken the name %s; the old entry is beside it, as %s\n",
+            swap->change->shown, name);
+    return true;
+}
+
 /* Whatever someone else has since put at the real name stays there. */
+static bool put_back(const struct step *swap, const struct pair *pair) {
+    uint64_t real, aside;
+    if (!find_number(pair, pair->real.name, &real) || !find_number(pair, pair->aside, &aside))
+        return false;
+    if (swap->to->mode && real == *mark_of(swap))
+        return move(pair, true, swap->from->mode);
+    bool old_is_aside = aside && !(swap->to->mode && aside == *mark_of(swap));
+    return !old_is_aside || move(pair, false, true) || (errno == EEXIST && rescue_old(swap, pair));
+}
+
 bool step_swap_back(const struct step *swap) {
     scoped(pair) struct pair pair = pair_of(swap);
-    struct stat status;
-    bool is_back;
-    if (pair.real.folder < 0)
-        is_back = false;
-    else if (!swap->to->mode)
-        is_back = move(&pair, false, true) || errno == EEXIST;
-    else
-        is_back = fstatat(pair.real.folder, pair.real.name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-                  (status.st_ino != *mark_of(swap) || move(&pair, true, swap->from->mode));
-    return is_back || beneath_way_is_gone() || step_fail(swap, "put back");
+    return (pair.real.folder >= 0 && put_back(swap, &pair)) || beneath_way_is_gone() ||
+           step_fail(swap, "put back");
 }
 
 bool step_remove_aside(const struct step *swap) {
