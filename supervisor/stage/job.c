@@ -118,7 +118,9 @@ static void remove_work(const char *folder, struct error *failure) {
 static void on_attempt_ended(struct stage_attempt *attempt) {
     struct job *job = OWNER_OF(attempt, struct job, attempt);
     enum stage_action asked = job->order.action;
-    if (writes(asked) && !attempt->has_reported && job->recoveries < MAX_RECOVERIES) {
+    bool is_unsettled =
+        attempt->action == STAGE_RECOVER ? attempt->report.failure.code : !attempt->has_reported;
+    if (writes(asked) && is_unsettled && job->recoveries < MAX_RECOVERIES) {
         recover_soon(job);
         return;
     }

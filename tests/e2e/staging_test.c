@@ -352,6 +352,26 @@ Test(staging, a_killed_worker_leaves_all_or_nothing_and_the_caller_hears_which) 
     assert_whole(at(call_wait(pending).json, "result") != NULL);
 }
 
+static bool has_tried_recovery_twice(void) {
+    const char *first = strstr(gateway_log(), "recovering");
+    return first && strstr(first + 1, "recovering");
+}
+
+Test(staging, recovery_waits_for_a_folder_that_is_away) {
+    start(MANY_FILES);
+    approved(CHANGE_MANY);
+    pid_t worker;
+    struct pending_call *pending = catch_applying(&worker);
+    shell_in("", "mv data away");
+    if (worker > 0)
+        kill(worker, SIGKILL);
+    EVENTUALLY(has_tried_recovery_twice() || strstr(gateway_log(), "approval.closed"));
+    shell_in("", "mv away data");
+    struct reply reply = call_wait(pending);
+    assert_lacks(reply.body, "OutcomeUnknown");
+    assert_whole(at(reply.json, "result") != NULL);
+}
+
 Test(staging, a_killed_supervisor_recovers_before_it_serves_again) {
     start(MANY_FILES);
     const char *id = approved(CHANGE_MANY);
