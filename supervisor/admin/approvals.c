@@ -264,8 +264,9 @@ static void on_undone(void *owner, const struct error *failure) {
     struct decision *decision = owner;
     decision->undo = NULL;
     if (failure->code)
-        call_fail(decision->task->response.call, failure->code, "nothing was undone: %s",
-                  failure->message);
+        call_fail(
+            decision->task->response.call, failure->code, "%s%s",
+            failure->code == ERR_OUTCOME_UNKNOWN ? "" : "nothing was undone: ", failure->message);
     else
         then(decision, answer);
 }
