@@ -83,11 +83,23 @@ static void on_ran(struct errand *errand, const struct outcome *outcome) {
     free_effect(effect);
 }
 
+/* The empty outcome marks it as used, even if the gateway dies and the store forgets the claim. */
+static void run_command(struct effect *effect) {
+    char digest[DIGEST_HEX_SIZE];
+    struct error err;
+    if (folder_write(effect->approval->id, "outcome", &(struct dossier){ 0 }, digest, &err)) {
+        errand_start(&effect->errand, effect->order, effect->dossier.arguments, on_ran);
+        return;
+    }
+    close_as(effect->approval, err.code, err.message);
+    free_effect(effect);
+}
+
 static void on_claimed(void *owner, bool written) {
     struct effect *effect = owner;
     struct approval *approval = effect->approval;
     if (written && !approval->facts.is_staged) {
-        errand_start(&effect->errand, effect->order, effect->dossier.arguments, on_ran);
+        run_command(effect);
         return;
     }
     if (!written)

@@ -1,7 +1,7 @@
 /* folder.h: state_dir/staged/ID, where a dry run's changes and an approval's bytes are kept.
  *
  *     dossier         what was asked and previewed; the approval's row holds its digest
- *     outcome         what the command gave when it ran again
+ *     outcome         what the command gave when it ran again; empty from the moment it starts
  *     ground, work/   the rehearsal's. Only a stage worker ever walks work/. */
 #pragma once
 #include "common/ipc/message.h"

@@ -478,11 +478,31 @@ Test(approval, an_old_row_put_back_does_not_run_the_command_again) {
     assert_log("hello\n");
 }
 
-Test(approval, a_command_cut_short_by_a_crash_is_unknown_and_never_runs_again) {
+static void declare_slow_append(void) {
     site_write("data/log", "");
     site_declare("append", "dangerous: true\npreview: {command: [echo, would]}\n"
                            "endpoint: {command: [sh, -c, 'echo ran >>log; sleep 100']}\n"
                            "sandbox: {write: [$SITE/data], cwd: $SITE/data}");
+}
+
+Test(approval, an_old_row_put_back_after_a_crash_does_not_run_the_command_again) {
+    declare_slow_append();
+    gateway_start("");
+    approved(ask("{}"));
+    store_sql("CREATE TABLE saved AS SELECT * FROM grants");
+    struct pending_call *running = call_begin(NULL, "append", "{}");
+    EVENTUALLY(site_read("data/log")[0]);
+    kill(gateway.pid, SIGKILL);
+    waitpid(gateway.pid, NULL, 0);
+    call_wait(running);
+    store_sql("REPLACE INTO grants SELECT * FROM saved");
+    gateway_start(NULL);
+    assert_contains(assert_error(call("append", "{}"), "ApprovalStale"), "has been used");
+    assert_log("ran\n");
+}
+
+Test(approval, a_command_cut_short_by_a_crash_is_unknown_and_never_runs_again) {
+    declare_slow_append();
     gateway_start("");
     struct reply first = call("append", "{}");
     cr_assert(json_is_false(at(first.json, "result.preview.predicted")));
