@@ -62,6 +62,11 @@ const char *approval_state_name(const struct approval *approval) {
     return name_of(approval_state(approval));
 }
 
+bool approval_is_open(const struct approval *approval) {
+    enum approval_state state = approval_state(approval);
+    return state <= APPROVAL_APPROVED || state == APPROVAL_RUNNING;
+}
+
 bool approval_can_be_undone(const struct approval *approval) {
     return approval->facts.state == APPROVAL_APPLIED &&
            approval->facts.undo_until_ms > clock_unix_ms();

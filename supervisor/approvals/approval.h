@@ -84,6 +84,7 @@ bool approvals_are_settled(void); /* none is busy */
 /* With the passing of time taken into account. */
 enum approval_state approval_state(const struct approval *approval);
 const char *approval_state_name(const struct approval *approval);
+bool approval_is_open(const struct approval *approval); /* it may yet take effect */
 bool approval_can_be_undone(const struct approval *approval);
 
 /* For a binding. The result lies in `arena`. */

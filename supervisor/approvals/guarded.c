@@ -52,11 +52,10 @@ static bool is_same_definition(const struct guard *guard, const struct approval 
 /* A denial holds even if the tool's definition has changed since. */
 static struct approval *find_standing(const struct guard *guard) {
     EACH_APPROVAL(approval) {
-        enum approval_state state = approval_state(approval);
-        bool is_open = state <= APPROVAL_APPROVED || state == APPROVAL_RUNNING;
-        bool is_denied = state == APPROVAL_DENIED && approval->facts.expires_ms > clock_unix_ms();
+        bool is_denied = approval->facts.state == APPROVAL_DENIED &&
+                         approval->facts.expires_ms > clock_unix_ms();
         if (is_same_call(&approval->facts.bound, &guard->bound) &&
-            (is_denied || (is_open && is_same_definition(guard, approval))))
+            (is_denied || (approval_is_open(approval) && is_same_definition(guard, approval))))
             return approval;
     }
     return NULL;

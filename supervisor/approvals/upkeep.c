@@ -16,16 +16,12 @@
 static ev_timer timer;
 static bool may_run;
 
-static bool is_open(const struct approval *approval) {
-    enum approval_state state = approval_state(approval);
-    return state <= APPROVAL_APPROVED || state == APPROVAL_RUNNING;
-}
-
 bool upkeep_has_room_for(const char *caller_id, const struct config *config, struct error *err) {
     uint64_t all = 0, own = 0;
     EACH_APPROVAL(approval) {
-        all += is_open(approval);
-        own += is_open(approval) && strcmp(approval->facts.bound.caller_id, caller_id) == 0;
+        all += approval_is_open(approval);
+        own +=
+            approval_is_open(approval) && strcmp(approval->facts.bound.caller_id, caller_id) == 0;
     }
     if (own >= config->approval.max_pending_per_caller)
         return fail(err, ERR_OVERLOADED,
@@ -42,7 +38,7 @@ bool upkeep_has_room_for(const char *caller_id, const struct config *config, str
 uint64_t upkeep_room_to_stage(const struct config *config) {
     uint64_t room = config->approval.max_staged_bytes;
     EACH_APPROVAL(approval)
-        if (is_open(approval))
+        if (approval_is_open(approval))
             room -= MIN(room, approval->facts.staged_bytes + approval->facts.dossier_bytes);
     return room;
 }
@@ -87,22 +83,22 @@ static void tend_closed(struct approval *approval, struct holdings *held) {
 }
 
 static bool needs_its_work(const struct approval *approval) {
-    return is_open(approval) ? approval->facts.is_staged && approval->facts.has_changes
-                             : approval_can_be_undone(approval);
+    return approval_is_open(approval) ? approval->facts.is_staged && approval->facts.has_changes
+                                      : approval_can_be_undone(approval);
 }
 
 static void on_due(struct ev_loop *loop, ev_timer *watcher, int events UNUSED) {
     struct holdings held = { 0 };
     bool is_changing = false;
     EACH_APPROVAL(approval) {
-        held.count += !is_open(approval);
-        held.dossier_bytes += is_open(approval) ? 0 : approval->facts.dossier_bytes;
+        held.count += !approval_is_open(approval);
+        held.dossier_bytes += approval_is_open(approval) ? 0 : approval->facts.dossier_bytes;
         held.undo_bytes += bytes_kept_for_undo(approval);
-        is_changing |= approval->is_busy && !is_open(approval);
+        is_changing |= approval->is_busy && !approval_is_open(approval);
     }
     EACH_APPROVAL(approval) {
         /* One that is already on its way out would be counted again. */
-        if (!approval->is_busy && !is_open(approval))
+        if (!approval->is_busy && !approval_is_open(approval))
             tend_closed(approval, is_changing ? &(struct holdings){ 0 } : &held);
         if (!approval->is_busy && !approval->work_is_discarded && !needs_its_work(approval)) {
             approval->work_is_discarded = true;
