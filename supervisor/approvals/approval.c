@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "common/text.h"
 #include "supervisor/approvals/folder.h"
+#include "supervisor/approvals/grants.h"
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/calls/record.h"
 #include "supervisor/clock.h"
@@ -13,14 +14,14 @@
 
 #define C(member) COLUMN(struct approval_facts, member)
 static const struct column columns[] = {
-    C(state),           C(bound.caller_id), C(bound.tool), C(bound.definition),
-    C(bound.arguments), C(caller),          C(req_id),     C(summary),
-    C(asked_because),   C(approvers),       C(is_staged),  C(has_changes),
-    C(ran_before),      C(dossier),         C(changes),    C(dossier_bytes),
-    C(staged_bytes),    C(undo_bytes),      C(undo_ms),    C(created_ms),
-    C(expires_ms),      C(decided_ms),      C(ended_ms),   C(undo_until_ms),
-    C(decided_by),      C(reason),          C(error_code), C(message),
-    C(outcome),         C(undone_by),       { 0 },
+    C(state),           C(bound.caller_id), C(bound.tool),     C(bound.definition),
+    C(bound.arguments), C(caller),          C(req_id),         C(summary),
+    C(asked_because),   C(approvers),       C(is_staged),      C(has_changes),
+    C(ran_before),      C(dossier),         C(changes),        C(dossier_bytes),
+    C(staged_bytes),    C(undo_bytes),      C(undo_ms),        C(created_ms),
+    C(expires_ms),      C(decided_ms),      C(ended_ms),       C(undo_until_ms),
+    C(decided_by),      C(reason),          C(error_code),     C(message),
+    C(outcome),         C(undone_by),       C(is_under_grant), { 0 },
 };
 
 static TAILQ_HEAD(approvals, approval) approvals = TAILQ_HEAD_INITIALIZER(approvals);
@@ -45,9 +46,12 @@ bool approvals_are_settled(void) {
 }
 
 enum approval_state approval_state(const struct approval *approval) {
-    enum approval_state state = approval->facts.state;
-    bool is_open = state == APPROVAL_PENDING || state == APPROVAL_APPROVED;
-    return is_open && approval->facts.expires_ms <= clock_unix_ms() ? APPROVAL_EXPIRED : state;
+    const struct approval_facts *facts = &approval->facts;
+    if (facts->state != APPROVAL_PENDING && facts->state != APPROVAL_APPROVED)
+        return facts->state;
+    bool has_lapsed = facts->expires_ms <= clock_unix_ms() ||
+                      (facts->is_under_grant && !grant_covering(&facts->bound));
+    return has_lapsed ? APPROVAL_EXPIRED : facts->state;
 }
 
 static const char *name_of(enum approval_state state) {
@@ -225,12 +229,23 @@ void approval_record(const char *step, const struct approval *approval,
     record_step(LEVEL_INFO, "approval", buffer_slice(&members), NULL);
 }
 
-void approval_decide(struct approval *approval, bool approves, const char *by, const char *reason) {
+static void decide(struct approval *approval, enum approval_state state, const char *by,
+                   const char *reason, bool is_under_grant) {
     struct approval_facts facts = approval->facts;
-    facts.state = approves ? APPROVAL_APPROVED : APPROVAL_DENIED;
+    facts.state = state;
+    facts.is_under_grant = is_under_grant;
     facts.decided_ms = clock_unix_ms();
     facts.decided_by = by;
     facts.reason = reason;
     approval_record("approval.decided", approval, &facts);
     approval_store(approval, &facts, NULL, NULL);
+}
+
+void approval_decide(struct approval *approval, bool approves, const char *by, const char *reason) {
+    decide(approval, approves ? APPROVAL_APPROVED : APPROVAL_DENIED, by, reason, false);
+}
+
+void approval_decide_under(struct approval *approval, const struct grant *grant) {
+    scoped(memory) char *reason = text_format("under the grant %s", grant->id);
+    decide(approval, APPROVAL_APPROVED, grant->granted_by, reason, true);
 }

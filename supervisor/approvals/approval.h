@@ -46,7 +46,7 @@ struct approval_facts {
     const char *caller, *req_id; /* of the call that asked, and then of the one that claimed it */
     const char *summary, *asked_because;
     struct strings approvers;
-    bool is_staged, has_changes, ran_before;
+    bool is_staged, has_changes, ran_before, is_under_grant;
     const char *dossier, *changes, *outcome; /* digests of what its folder holds */
     uint64_t dossier_bytes, staged_bytes, undo_bytes, undo_ms;
     uint64_t created_ms, expires_ms, decided_ms, ended_ms, undo_until_ms;
@@ -81,7 +81,7 @@ struct approval *approvals_next(const struct approval *after);
 struct approval *approval_find(const char *id);
 bool approvals_are_settled(void); /* none is busy */
 
-/* With the passing of time taken into account. */
+/* With the passing of time, and the end of a grant that approved it, taken into account. */
 enum approval_state approval_state(const struct approval *approval);
 const char *approval_state_name(const struct approval *approval);
 bool approval_is_open(const struct approval *approval); /* it may yet take effect */
@@ -113,5 +113,7 @@ void approvals_wake(void);
 void approval_record(const char *step, const struct approval *approval,
                      const struct approval_facts *facts);
 void approval_decide(struct approval *approval, bool approves, const char *by, const char *reason);
+struct grant;
+void approval_decide_under(struct approval *approval, const struct grant *grant);
 
 void approvals_on_row(const struct row *row, bool is_authentic);

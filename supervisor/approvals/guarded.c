@@ -242,8 +242,7 @@ void guarded_end_waiting(void) {
 static void on_pending(struct guard *guard, struct approval *approval) {
     const struct grant *grant = grant_covering(&guard->bound);
     if (grant) {
-        scoped(memory) char *reason = text_format("under the grant %s", grant->id);
-        approval_decide(approval, true, grant->granted_by, reason);
+        approval_decide_under(approval, grant);
         approval_watch(approval, &guard->watch);
     } else if (call_of(guard)->tool->declared->hook_may_approve &&
                !hook_has_heard(guard, approval)) {

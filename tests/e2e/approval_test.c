@@ -609,6 +609,28 @@ Test(grant, it_lets_one_caller_use_one_tool_until_it_is_revoked) {
     assert_log("hello\n");
 }
 
+/* `script` runs in judge/, whenever the hook is shown a preview. */
+static const char *second_hook(const char *script, const char *guardrails) {
+    site_write("judge/empty", "");
+    site_script("hooks/second",
+                format("#!/bin/sh\ngrep -q '\"preview\":null' && exit\n%s\n", script));
+    return format("guardrails: {pre_exec_hook: ../hooks/second, timeout_ms: 120000, "
+                  "sandbox: {write: $SITE/judge, cwd: $SITE/judge}, %s}\n",
+                  guardrails);
+}
+
+Test(grant, what_it_approved_but_is_still_unused_ends_with_it) {
+    declare_append(second_hook("test -e go", ""));
+    gateway_start("");
+    const char *id = ask("{\"line\":\"a\"}");
+    cr_assert_eq(TOOLGATE("approval", "approve", id, "--for", "8h").status, 0);
+    assert_error(call("append", HELLO), "GuardrailDenied");
+    cr_assert_eq(TOOLGATE("approval", "revoke", id).status, 0);
+    site_write("judge/go", "");
+    ask(HELLO);
+    assert_log("");
+}
+
 Test(grant, it_lapses_and_does_not_cover_a_changed_tool) {
     declare_append("");
     gateway_start("");
