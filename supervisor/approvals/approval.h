@@ -68,7 +68,7 @@ struct approval {
     struct approval_facts facts;
     struct arena arena;
     bool is_busy;
-    bool work_is_discarded;
+    bool work_is_discarded, needs_notice;
     LIST_HEAD(, approval_watch) watches;
     void (*then)(void *owner, bool written);
     void *owner;

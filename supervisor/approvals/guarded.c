@@ -20,7 +20,7 @@ struct guard {
     const char *followed;     /* the id of the approval that the call named, or has claimed */
     struct approval_watch watch;
     ev_timer patience;
-    bool has_waited, has_opened;
+    bool has_waited;
     /* The hook has had its say on this approval, as it stood at this revision. */
     char heard_id[APPROVAL_ID_SIZE];
     uint64_t heard_revision;
@@ -125,7 +125,7 @@ static void store_request(struct scrutiny *scrutiny) {
     facts.expires_ms = clock_unix_ms() + call->registry->config->approval.expires_ms;
     approval_record("approval.requested", approval, &facts);
     approval_store(approval, &facts, NULL, NULL);
-    preview->folder_is_kept = guard->has_opened = true;
+    preview->folder_is_kept = approval->needs_notice = true;
     drop_preview(&scrutiny->preview);
     approval_watch(approval, &guard->watch);
 }
@@ -219,9 +219,9 @@ static void on_patience_over(struct ev_loop *loop UNUSED, ev_timer *timer, int e
 
 static void await_decision(struct guard *guard, struct approval *approval) {
     struct call *call = call_of(guard);
-    if (guard->has_opened)
+    if (approval->needs_notice)
         notice_send(call->registry, approval);
-    guard->has_opened = false;
+    approval->needs_notice = false;
     if (guard->has_waited || waiting_has_ended || call->wait_ms == 0) {
         answer_pending(guard, approval);
         return;

@@ -1,3 +1,5 @@
+#include "common/files.h"
+#include "tests/support/raw_http.h"
 #include "tests/support/scene.h"
 
 #include <pthread.h>
@@ -571,13 +573,17 @@ Test(approval, every_step_is_audited_with_who_decided) {
                                           "approval.undo success \n");
 }
 
-Test(approval, the_operators_command_hears_of_each_new_request_once) {
-    declare_append("");
+static void start_with_notices(void) {
     site_write("inbox/notices", "");
     gateway_start("approval:\n"
                   "  notify:\n"
                   "    command: [sh, -c, 'cat >>notices']\n"
                   "    sandbox: {write: [$SITE/inbox], cwd: $SITE/inbox}\n");
+}
+
+Test(approval, the_operators_command_hears_of_each_new_request_once) {
+    declare_append("");
+    start_with_notices();
     const char *id = ask(HELLO);
     ask(HELLO);
     cr_assert_eq(gateway_stop(), 0);
@@ -708,4 +714,22 @@ Test(approval, a_refusal_that_the_command_passes_over_is_never_shown_as_no_chang
     struct reply reply = call("append", "{}");
     assert_lacks(reply.body, "no changes");
     assert_contains(text_at(reply.json, "result.preview.notes.0"), "apply: rerun");
+}
+
+static const char *hook_that_waits(void) {
+    return second_hook(": >begun; until [ -e go ]; do sleep 0.02; done", "may_approve: true");
+}
+
+Test(approval, the_operators_command_hears_of_a_request_whose_first_caller_left) {
+    declare_append(hook_that_waits());
+    start_with_notices();
+    int leaver = raw_open();
+    raw_send(leaver, raw_post("/rpc", "", raw_call("1", "append", HELLO)));
+    EVENTUALLY(site_read("judge/begun"));
+    drop_fd(&leaver);
+    EVENTUALLY(strstr(gateway_log(), "\"Cancelled\""));
+    site_write("judge/go", "");
+    const char *id = ask(HELLO);
+    cr_assert_eq(gateway_stop(), 0);
+    assert_contains(site_read("inbox/notices"), id);
 }
