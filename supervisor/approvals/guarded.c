@@ -18,6 +18,7 @@ struct guard {
     struct binding bound;
     struct approval *opening; /* ours, while we preview it */
     const char *followed;     /* the id of the approval that the call named, or has claimed */
+    char opened_id[APPROVAL_ID_SIZE];
     struct approval_watch watch;
     ev_timer patience;
     bool has_waited;
@@ -106,6 +107,7 @@ static void store_request(struct scrutiny *scrutiny) {
         return;
 
     struct approval *approval = take(guard->opening);
+    memcpy(guard->opened_id, approval->id, sizeof guard->opened_id);
     struct approval_facts facts = approval->facts;
     facts.state = APPROVAL_PENDING;
     facts.caller = call->caller->name;
@@ -318,13 +320,20 @@ static void follow(struct guard *guard, struct approval *approval) {
         on_approved(guard, approval);
 }
 
+/* A call whose own request has expired ends, or it might ask anew for ever. */
+static struct approval *find_relevant(const struct guard *guard) {
+    if (guard->followed[0])
+        return approval_find(guard->followed);
+    struct approval *opened = approval_find(guard->opened_id);
+    return opened && approval_state(opened) == APPROVAL_EXPIRED ? opened : find_standing(guard);
+}
+
 static void look(struct guard *guard) {
     struct call *call = call_of(guard);
     approval_unwatch(&guard->watch);
     call->approval_id = guard->followed;
     call->decided_by = NULL;
-    struct approval *approval =
-        guard->followed[0] ? approval_find(guard->followed) : find_standing(guard);
+    struct approval *approval = find_relevant(guard);
     if (approval && is_same_call(&approval->facts.bound, &guard->bound))
         follow(guard, approval);
     else if (guard->followed[0])

@@ -733,3 +733,9 @@ Test(approval, the_operators_command_hears_of_a_request_whose_first_caller_left)
     cr_assert_eq(gateway_stop(), 0);
     assert_contains(site_read("inbox/notices"), id);
 }
+
+Test(approval, a_call_ends_if_its_request_expires_before_it_is_answered) {
+    declare_append(second_hook("sleep 0.01", "may_approve: true"));
+    gateway_start("approval: {expires_ms: 1}");
+    assert_contains(assert_error(call("append", HELLO), "ApprovalStale"), "has expired");
+}
