@@ -10,8 +10,10 @@
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/clock.h"
 #include "supervisor/entries/entrance.h"
+#include "supervisor/store/audit.h"
 
 #define DECIDED_BY_HOOK "hook"
+#define STORE_WATCH_S 1.0
 
 struct guard {
     struct scrutiny scrutiny;
@@ -20,7 +22,7 @@ struct guard {
     const char *followed;     /* the id of the approval that the call named, or has claimed */
     char opened_id[APPROVAL_ID_SIZE];
     struct approval_watch watch;
-    ev_timer patience;
+    ev_timer patience, store_watch;
     bool has_waited;
     /* The hook has had its say on this approval, as it stood at this revision. */
     char heard_id[APPROVAL_ID_SIZE];
@@ -350,6 +352,14 @@ static void on_change(struct approval_watch *watch) {
     look(OWNER_OF(watch, struct guard, watch));
 }
 
+/* An approval stays busy for as long as the store is silent, but a call must end. */
+static void on_store_watch(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    struct guard *guard = OWNER_OF(timer, struct guard, store_watch);
+    if (guard->watch.is_set && audit_is_stalled())
+        call_fail(call_of(guard), ERR_OUTCOME_UNKNOWN,
+                  "the store did not answer while this call waited for its approval");
+}
+
 static void on_prepared(struct scrutiny *scrutiny) {
     struct guard *guard = guard_of(scrutiny);
     struct call *call = call_of(guard);
@@ -360,6 +370,8 @@ static void on_prepared(struct scrutiny *scrutiny) {
         (struct binding){ call->caller->id, call->tool->declared->name, definition, arguments };
     guard->followed = call->approval_id;
     guard->watch.on_change = on_change;
+    ev_timer_init(&guard->store_watch, on_store_watch, STORE_WATCH_S, STORE_WATCH_S);
+    ev_timer_start(EV_DEFAULT, &guard->store_watch);
     look(guard);
 }
 
@@ -371,6 +383,7 @@ static void stop(struct call *call) {
     struct guard *guard = call->work;
     approval_unwatch(&guard->watch);
     ev_timer_stop(EV_DEFAULT, &guard->patience);
+    ev_timer_stop(EV_DEFAULT, &guard->store_watch);
     if (guard->opening)
         approval_withdraw(take(guard->opening));
     drop_buffer(&guard->dossier_bytes);

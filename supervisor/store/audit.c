@@ -48,6 +48,10 @@ uint64_t audit_unstored_count(void) {
     return chain.last - chain.stored + chain.lost;
 }
 
+bool audit_is_stalled(void) {
+    return chain.is_stalled;
+}
+
 bool audit_is_settled(void) {
     return TAILQ_EMPTY(&backlog) || chain.is_stalled;
 }

@@ -17,6 +17,7 @@ void audit_append_refusal(struct slice members, audit_settled *settled, void *ow
 MUST_USE bool audit_is_keeping_up(struct error *err);
 /* Nothing is left that is worth waiting for. */
 bool audit_is_settled(void);
+bool audit_is_stalled(void); /* so that answers no longer wait for their records */
 uint64_t audit_stored_count(void);
 uint64_t audit_unstored_count(void);
 /* The MAC of a record, given the one before it (zeroes before the first). */

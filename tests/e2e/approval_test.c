@@ -739,3 +739,18 @@ Test(approval, a_call_ends_if_its_request_expires_before_it_is_answered) {
     gateway_start("approval: {expires_ms: 1}");
     assert_contains(assert_error(call("append", HELLO), "ApprovalStale"), "has expired");
 }
+
+Test(approval, with_the_store_stalled_a_repeat_ends_and_can_learn_its_outcome_later) {
+    declare_append("");
+    gateway_start("");
+    const char *id = approved(ask(HELLO));
+    pid_t store = gateway_worker("store");
+    kill(store, SIGSTOP);
+    assert_error(call("append", HELLO), "OutcomeUnknown");
+    assert_log("");
+
+    kill(store, SIGCONT);
+    EVENTUALLY(HTTP(.path = "/health").status == 200);
+    assert_success(call_with(NULL, HELLO, naming(id)));
+    assert_log("hello\n");
+}
