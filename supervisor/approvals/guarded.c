@@ -232,7 +232,7 @@ static void await_decision(struct guard *guard, struct approval *approval) {
     }
     guard->followed = call->approval_id;
     approval_watch(approval, &guard->watch);
-    if (!ev_is_active(&guard->patience)) {
+    if (!ev_is_active(&guard->patience) && !ev_is_pending(&guard->patience)) {
         ev_timer_init(&guard->patience, on_patience_over, (double)call->wait_ms / 1000, 0);
         ev_timer_start(EV_DEFAULT, &guard->patience);
     }
