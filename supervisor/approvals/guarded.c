@@ -14,6 +14,7 @@
 
 #define DECIDED_BY_HOOK "hook"
 #define STORE_WATCH_S 1.0
+#define MAX_HELD_DOSSIER_BYTES MiB(128)
 
 struct guard {
     struct scrutiny scrutiny;
@@ -23,15 +24,17 @@ struct guard {
     char opened_id[APPROVAL_ID_SIZE];
     struct approval_watch watch;
     ev_timer patience, store_watch;
-    bool has_waited;
+    bool has_waited, has_claimed;
     /* The hook has had its say on this approval, as it stood at this revision. */
     char heard_id[APPROVAL_ID_SIZE];
     uint64_t heard_revision;
     struct buffer dossier_bytes;
+    uint64_t held_bytes;
 };
 
 static const struct slice no_preview;
 static bool waiting_has_ended;
+static uint64_t all_held_bytes;
 
 static struct guard *guard_of(struct scrutiny *scrutiny) {
     return OWNER_OF(scrutiny, struct guard, scrutiny);
@@ -75,11 +78,26 @@ static bool has_run_before(const struct guard *guard) {
     return false;
 }
 
+/* A repeat costs its caller little, and makes us hold a whole dossier for as long as it lasts.
+ * Small ones always fit, and so does the outcome for the one call that brought it about. */
+static bool may_hold_dossier(struct guard *guard, const struct approval *approval,
+                             struct error *err) {
+    uint64_t size = approval->facts.dossier_bytes, others = all_held_bytes - guard->held_bytes;
+    if (others >= MAX_HELD_DOSSIER_BYTES && size > CALL_WINDOW_BYTES && !guard->has_claimed)
+        return fail(err, ERR_OVERLOADED,
+                    "too many large previews are in use; try again, naming approval %s",
+                    approval->id);
+    guard->held_bytes = size;
+    all_held_bytes = others + size;
+    return true;
+}
+
 /* Each of these two has ended the call if it returns false. */
 static bool read_dossier(struct guard *guard, const struct approval *approval,
                          struct dossier *dossier) {
     struct error err;
-    if (folder_read(approval->id, "dossier", approval->facts.dossier, &guard->dossier_bytes,
+    if (may_hold_dossier(guard, approval, &err) &&
+        folder_read(approval->id, "dossier", approval->facts.dossier, &guard->dossier_bytes,
                     dossier, &err))
         return true;
     call_fail(call_of(guard), err.code, "%s", err.message);
@@ -268,6 +286,7 @@ static void on_approved(struct guard *guard, struct approval *approval) {
     if (call->tool->hook && !hook_has_heard(guard, approval)) {
         ask_hook_about(guard, approval);
     } else if (is_still_permitted(call, &err) && effect_start(approval, call, &err)) {
+        guard->has_claimed = true;
         guard->followed = call->approval_id;
         approval_watch(approval, &guard->watch);
     } else {
@@ -279,7 +298,8 @@ static void answer_as_recorded(struct guard *guard, const struct approval *appro
     struct call *call = call_of(guard);
     struct dossier recorded;
     struct error err;
-    if (!effect_read_outcome(approval, &guard->dossier_bytes, &recorded, &err)) {
+    if (!may_hold_dossier(guard, approval, &err) ||
+        !effect_read_outcome(approval, &guard->dossier_bytes, &recorded, &err)) {
         call_fail(call, err.code, "%s", err.message);
         return;
     }
@@ -387,6 +407,7 @@ static void stop(struct call *call) {
     if (guard->opening)
         approval_withdraw(take(guard->opening));
     drop_buffer(&guard->dossier_bytes);
+    all_held_bytes -= guard->held_bytes;
     scrutiny_stop(call);
 }
 

@@ -754,3 +754,22 @@ Test(approval, with_the_store_stalled_a_repeat_ends_and_can_learn_its_outcome_la
     assert_success(call_with(NULL, HELLO, naming(id)));
     assert_log("hello\n");
 }
+
+static void declare_talkative(size_t bytes, const char *yaml) {
+    site_declare("append", format("dangerous: true\nmax_result_bytes: 8MiB\n"
+                                  "endpoint: {command: [perl, -e, 'print \"a\" x %zu']}\n%s",
+                                  bytes, yaml));
+}
+
+Test(approval, repeats_cannot_make_the_gateway_hold_large_previews_without_bound) {
+    declare_talkative(8000000, hook_that_waits());
+    gateway_start("");
+    struct pending_call *repeats[10];
+    for (size_t i = 0; i < COUNT_OF(repeats); i++)
+        repeats[i] = call_begin(NULL, "append", "{}");
+    EVENTUALLY(strstr(gateway_log(), "too many large previews"));
+    site_write("judge/go", "");
+    for (size_t i = 0; i < COUNT_OF(repeats); i++)
+        call_wait(repeats[i]);
+    ask("{}");
+}
