@@ -106,10 +106,11 @@ static bool read_dossier(struct guard *guard, const struct approval *approval,
 
 static bool write_dossier(struct guard *guard, char digest[DIGEST_HEX_SIZE]) {
     const struct preview *preview = guard->scrutiny.preview;
-    struct error err = { ERR_OVERLOADED,
-                         .message =
-                             "the changes that await approval fill approval.max_staged_bytes; "
-                             "try again when some have been decided" };
+    struct error err = {
+        ERR_TOO_LARGE, .message =
+                           "approval.max_staged_bytes has no room for this preview; ask for less, "
+                           "or try again when other requests have been decided"
+    };
     if (preview->staged_bytes + dossier_size(&preview->dossier) <=
             upkeep_room_to_stage(call_of(guard)->registry->config) &&
         folder_write(preview->id, "dossier", &preview->dossier, digest, &err))

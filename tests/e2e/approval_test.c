@@ -773,3 +773,10 @@ Test(approval, repeats_cannot_make_the_gateway_hold_large_previews_without_bound
         call_wait(repeats[i]);
     ask("{}");
 }
+
+Test(approval, a_previews_output_counts_as_staged) {
+    declare_talkative(700000, "");
+    gateway_start("approval: {max_staged_bytes: 1MiB}");
+    assert_contains(assert_error(call("append", "{}"), "TooLarge"), "max_staged_bytes");
+    cr_assert_eq(pending_count(), 0);
+}
