@@ -35,7 +35,22 @@ static void put_dossier(struct buffer *out, const struct approval *approval) {
     put_json(out, "preview", dossier.detailed);
 }
 
-static void put_approval_members(struct buffer *out, const struct approval *approval) {
+static bool is_among(struct strings approvers, const struct caller *caller) {
+    for (size_t i = 0; i < approvers.count; i++)
+        for (size_t j = 0; j < caller->groups.count; j++)
+            if (strcmp(approvers.items[i], caller->groups.items[j]) == 0)
+                return true;
+    return approvers.count == 0;
+}
+
+/* Diffs and output are not for the caller that asked, nor for another tool's approvers. */
+static bool may_see_all(const struct caller *caller, const struct approval *approval) {
+    return caller->is_administrator || (is_among(approval->facts.approvers, caller) &&
+                                        strcmp(caller->name, approval->facts.caller) != 0);
+}
+
+static void put_approval_members(struct buffer *out, const struct approval *approval,
+                                 const struct caller *reader) {
     const struct approval_facts *facts = &approval->facts;
     put_text(out, "approval_id", approval->id);
     put_text(out, "state", approval_state_name(approval));
@@ -51,7 +66,8 @@ static void put_approval_members(struct buffer *out, const struct approval *appr
     put_text_or_null(out, "decided_by", facts->decided_by);
     put_time(out, "decided_at", facts->decided_ms);
     put_text_or_null(out, "reason", facts->reason);
-    put_text_or_null(out, "failure", facts->message);
+    put_text_or_null(out, "failure",
+                     may_see_all(reader, approval) ? facts->message : facts->error_code);
     put_time(out, "undo_until", approval_can_be_undone(approval) ? facts->undo_until_ms : 0);
     put_text(out, "req_id", facts->req_id);
 }
@@ -66,20 +82,6 @@ static void put_grant(struct buffer *out, const char *key, const struct grant *g
     buffer_add_byte(out, '}');
 }
 
-static bool is_among(struct strings approvers, const struct caller *caller) {
-    for (size_t i = 0; i < approvers.count; i++)
-        for (size_t j = 0; j < caller->groups.count; j++)
-            if (strcmp(approvers.items[i], caller->groups.items[j]) == 0)
-                return true;
-    return approvers.count == 0;
-}
-
-/* Diffs and output are not for the caller that asked, nor for another tool's approvers. */
-static bool may_see_all(const struct caller *caller, const struct approval *approval) {
-    return caller->is_administrator || (is_among(approval->facts.approvers, caller) &&
-                                        strcmp(caller->name, approval->facts.caller) != 0);
-}
-
 void admin_approval_list(struct admin_task *task) {
     const struct caller *caller = task->response.call->caller;
     struct buffer *out = &task->response.bytes;
@@ -89,7 +91,7 @@ void admin_approval_list(struct admin_task *task) {
         if (state != APPROVAL_PENDING && !(task->request.all && state != APPROVAL_PREVIEWING))
             continue;
         put_json(out, NULL, SLICE("{"));
-        put_approval_members(out, approval);
+        put_approval_members(out, approval, caller);
         if (task->request.detailed && out->size < MAX_LISTED_DETAIL_BYTES &&
             may_see_all(caller, approval))
             put_dossier(out, approval);
@@ -136,7 +138,7 @@ void admin_approval_show(struct admin_task *task) {
         return;
     struct buffer *out = &task->response.bytes;
     buffer_add_byte(out, '{');
-    put_approval_members(out, approval);
+    put_approval_members(out, approval, task->response.call->caller);
     if (may_see_all(task->response.call->caller, approval))
         put_dossier(out, approval);
     buffer_add_byte(out, '}');
@@ -198,7 +200,7 @@ static void answer(struct decision *decision, struct approval *approval) {
     const struct grant *grant = grant_find(approval->id);
     struct buffer *out = &decision->task->response.bytes;
     buffer_add_byte(out, '{');
-    put_approval_members(out, approval);
+    put_approval_members(out, approval, decision->task->response.call->caller);
     if (grant && grant_is_in_force(grant))
         put_grant(out, "grant", grant);
     else

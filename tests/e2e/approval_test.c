@@ -409,6 +409,20 @@ Test(approval, the_operator_can_demand_a_key_and_a_group) {
     cr_assert_str_eq(text_at(call("append", HELLO).json, "result.approved_by"), "pager");
 }
 
+Test(approval, what_a_failed_command_said_is_not_for_another_tools_approvers) {
+    site_declare("append", "dangerous: true\napprovers: [oncall]\npreview: {command: ['true']}\n"
+                           "endpoint: {command: [sh, -c, 'echo hush >&2; exit 3']}");
+    gateway_start("groups: {oncall: {scopes: ['admin:approve']}}");
+    const char *id = ask("{}");
+    cr_assert_eq(approve_with(CREATE_KEY("pager", "--groups", "oncall"), id).status, 0);
+    assert_error(call("append", "{}"), "ToolFailed");
+    assert_contains(text_at(TOOLGATE("approval", "show", id, "--json").json, "failure"), "hush");
+    const char *outsider = site_write("outsider.key", gateway.admin_key);
+    cr_assert_str_eq(
+        text_at(TOOLGATE("approval", "show", id, "--json", "--key-file", outsider).json, "failure"),
+        "ToolFailed");
+}
+
 Test(approval, pending_requests_are_bounded_for_each_caller_and_in_all) {
     declare_append("");
     gateway_start("approval: {max_pending_per_caller: 2, max_pending: 3}");
