@@ -62,9 +62,9 @@ static void refer(struct filter *filter, const struct shape *shape) {
                      ARGUMENT(5, NE, DEED_UNWATCHED));
 }
 
-void deeds_refer(struct filter *filter, bool only_renames) {
+void deeds_refer(struct filter *filter, bool has_unmapped_ids) {
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
-        if (shapes[i].kind == DEED_RENAME || !only_renames)
+        if (shapes[i].kind <= DEED_OPEN || has_unmapped_ids)
             refer(filter, &shapes[i]);
 }
 

@@ -6,8 +6,8 @@
 
 enum deed_kind {
     DEED_RENAME,
-    /* These need watching only where some ids are not mapped. */
     DEED_OPEN,
+    /* These need watching only where some ids are not mapped. */
     DEED_TRUNCATE,
     DEED_MAKE,
     DEED_LINK,
@@ -25,6 +25,6 @@ struct deed {
 /* As its unused sixth argument, this lets init's own call pass unwatched. */
 #define DEED_UNWATCHED UINT64_C(0x756e776174636865)
 
-void deeds_refer(struct filter *filter, bool only_renames);
+void deeds_refer(struct filter *filter, bool has_unmapped_ids);
 /* False if the caller's memory cannot be read, or a path would lead elsewhere from init. */
 MUST_USE bool deed_read(const struct seccomp_notif *call, struct deed *deed);

@@ -13,9 +13,11 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MAX_OPEN_REFUSALS 64
+#define NS_PER_S INT64_C(1000000000)
 
 struct refused_rename {
     struct folder_entry from;
@@ -25,7 +27,8 @@ struct refused_rename {
 struct witness {
     int listener, children;
     bool has_unmapped_ids;
-    bool saw_unmapped_file, saw_others_files_move;
+    bool saw_unmapped_file, saw_others_files_move, saw_host_fifo;
+    int64_t began_ns; /* by the clock that dates files */
     struct refused_rename refused[MAX_OPEN_REFUSALS];
     size_t refused_count;
 };
@@ -74,6 +77,15 @@ static bool try_renaming_folder(struct witness *witness, const struct deed *deed
     return false;
 }
 
+/* A real run would reach whoever holds the other end. One that the tool made has no such holder. */
+static bool opens_host_fifo(const struct witness *witness, const struct deed *deed) {
+    scoped(fd) int file = open(deed->path, O_PATH | O_CLOEXEC | (deed->follows ? 0 : O_NOFOLLOW));
+    struct statx status;
+    return statx(file, "", AT_EMPTY_PATH, STATX_TYPE | STATX_BTIME, &status) == 0 &&
+           S_ISFIFO(status.stx_mode) && entry_file_is_overlaid(file) &&
+           status.stx_btime.tv_sec * NS_PER_S + status.stx_btime.tv_nsec < witness->began_ns;
+}
+
 static void observe(struct witness *witness) {
     struct seccomp_notif call = { 0 };
     struct deed deed;
@@ -83,6 +95,8 @@ static void observe(struct witness *witness) {
     if (deed_read(&call, &deed)) {
         if (deed.kind == DEED_RENAME && try_renaming_folder(witness, &deed))
             answer.flags = 0;
+        else if (deed.kind == DEED_OPEN && opens_host_fifo(witness, &deed))
+            witness->saw_host_fifo = true;
         else if (witness->has_unmapped_ids && !witness->saw_unmapped_file)
             witness->saw_unmapped_file = unmapped_ids_foil(&deed);
     }
@@ -99,12 +113,15 @@ static sigset_t only_children(void) {
 bool witness_begin(struct witness **made, struct error *err) {
     struct witness *witness = *made = allocate(sizeof *witness);
     sigset_t signals = only_children();
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    witness->began_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
     witness->has_unmapped_ids = !host_is_privileged();
     witness->children = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     if (witness->children < 0)
         return fail(err, ERR_SANDBOX, "cannot watch a dry run: %m");
     struct filter filter = filter_new_refusals();
-    deeds_refer(&filter, !witness->has_unmapped_ids);
+    deeds_refer(&filter, witness->has_unmapped_ids);
     witness->listener = filter_listen(&filter, err);
     return witness->listener >= 0;
 }
@@ -137,6 +154,8 @@ const char *witness_testify(const struct witness *witness) {
     if (witness->saw_unmapped_file)
         return "it changed a file or folder of another user or group, which the overlay of a "
                "gateway that is not root refuses (EOVERFLOW)";
+    if (witness->saw_host_fifo)
+        return "it opened a FIFO to write to it, and on an overlay nobody is at the other end";
     if (witness->saw_others_files_move)
         return "it renamed a folder that was there before (EXDEV), and a copy in its place cannot "
                "keep the owners of other users' files";

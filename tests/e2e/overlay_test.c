@@ -151,6 +151,16 @@ Test(overlay, a_fifo_under_a_read_or_write_path_is_neither_drained_nor_fed) {
     }
 }
 
+Test(overlay, writing_to_a_fifo_of_the_hosts_never_passes_for_no_changes) {
+    on_host("mkdir out; mkfifo out/control");
+    start_shell(IN_OUT);
+    struct reply reply = dry_run("exec 5<>control; echo stop >&5");
+    assert_lacks(reply.body, "no changes");
+    assert_contains(text_at(reply.json, "result.preview.notes.0"), "FIFO");
+    assert_blames_overlay("echo stop | dd of=control oflag=nonblock", "FIFO");
+    assert_contains(dry_run("mkfifo own; exec 5<>own; rm own").body, "no changes");
+}
+
 Test(overlay, a_socket_under_a_read_or_write_path_gets_no_connection) {
     const char *folders[] = { "in", "out" };
     on_host("mkdir in out");
