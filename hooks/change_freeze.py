@@ -24,6 +24,8 @@ def notice_in(path: str) -> str | None:
     folder, name = os.path.split(os.path.abspath(path))
     if name not in os.listdir(folder):
         return None
+    if not os.access(path, os.R_OK):  # made under a strict umask
+        return "until further notice"
     with open(path, encoding="utf-8", errors="replace") as file:
         return file.readline(500).strip() or "until further notice"
 

@@ -89,6 +89,8 @@ Test(shipped_guards, a_freeze_holds_back_even_what_was_approved_before_it) {
     site_write("hooks/FREEZE", "release day\nmore\n");
     assert_denied(call("log_cleanup", "{}"), "frozen: release day");
     assert_denied(call("batch_delete", PATHS("\"README.txt\"")), "frozen: release day");
+    RUN("chmod", "0", in_site("hooks/FREEZE"));
+    assert_denied(call("log_cleanup", "{}"), "frozen: until further notice");
     cr_assert(exists("logs/import.log"));
     cr_assert_eq(unlink(in_site("hooks/FREEZE")), 0);
     assert_success(call("log_cleanup", "{}"));
