@@ -316,6 +316,10 @@ static void answer_as_recorded(struct guard *guard, const struct approval *appro
     else
         buffer_add_byte(&detail, '}');
     recorded.outcome.detail = buffer_slice(&detail);
+    if (approval->facts.state == APPROVAL_STALE)
+        recorded.outcome.message =
+            arena_format(&call->arena, "%s; repeat the call, naming no approval, to ask again",
+                         recorded.outcome.message);
     scrutiny_answer(&guard->scrutiny, ANSWER_SUCCESS, &recorded.outcome, recorded.result);
 }
 

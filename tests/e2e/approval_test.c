@@ -291,7 +291,7 @@ Test(approval, a_change_meanwhile_makes_it_stale_unless_the_command_runs_again) 
     gateway_start("");
     const char *id = approved(ask(HELLO));
     site_write("data/log", "theirs\n");
-    assert_error(call("append", HELLO), "ApprovalStale");
+    assert_contains(assert_error(call("append", HELLO), "ApprovalStale"), "to ask again");
     assert_log("theirs\n");
     cr_assert_str_eq(state_of(id), "stale");
 
