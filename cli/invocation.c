@@ -146,8 +146,9 @@ static enum exit_status judge_command(struct invocation *invocation, struct stri
     if (operands.count > wanted)
         return report_usage(command, "unexpected argument '%s'", operands.items[wanted]);
     if (wanted && (operands.count == 0 || !operands.items[0][0]))
-        return report_usage(command, "'%s' needs a %s, as in: toolgate %s", command->name,
-                            command->operand, command->example);
+        return report_usage(command, "'%s' needs %s %s, as in: toolgate %s", command->name,
+                            strchr("AEIOU", command->operand[0]) ? "an" : "a", command->operand,
+                            command->example);
     invocation->operand = wanted ? operands.items[0] : NULL;
     return STATUS_DONE;
 }

@@ -58,6 +58,7 @@ Test(cli_usage, a_missing_command_or_operand_is_wrong_usage) {
     assert_misuse(BARE("key"), "name a command: create, list, revoke");
     assert_misuse(BARE("key", "create"), "needs a NAME");
     assert_misuse(BARE("init", ""), "needs a DIR");
+    assert_misuse(BARE("approval", "approve"), "needs an ID");
     assert_misuse(BARE("status", "now"), "unexpected argument 'now'");
     assert_misuse(BARE("status", "--", "--json"), "unexpected argument '--json'");
 }
