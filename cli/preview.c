@@ -140,6 +140,13 @@ static bool print_output(const char *heading, struct slice output, bool is_whole
     return excerpt_end(&excerpt);
 }
 
+static void print_caveat_on_output(struct slice detail) {
+    if (span_member(detail, "encoding").data)
+        say(stdout, STYLE_WARNING, "  That is base64: the output is not text.");
+    if (span_member(detail, "truncated").data)
+        say(stdout, STYLE_WARNING, "  The output was longer, and was cut to max_result_bytes.");
+}
+
 static void print_effect(struct slice preview) {
     scoped(arena) struct arena arena = { 0 };
     struct slice undo = span_member(preview, "undo");
@@ -165,6 +172,7 @@ bool request_print_preview(struct slice preview, bool is_whole) {
     bool showed_all = print_command(span_member(preview, "command"), is_whole);
     showed_all &= print_changes(span_member(preview, "changes"), is_whole);
     showed_all &= print_output("Output of the dry run", span_member(preview, "output"), is_whole);
+    print_caveat_on_output(span_member(preview, "output_detail"));
     showed_all &= print_output("Its standard error", span_member(preview, "stderr"), is_whole);
     print_effect(preview);
     print_notes(span_member(preview, "notes"));

@@ -42,6 +42,7 @@ struct binding {
 /* Times are Unix milliseconds, or 0. No text is NULL. */
 struct approval_facts {
     uint64_t state;
+    uint64_t interrupted; /* the state in which it was left beyond recovery, or 0 */
     struct binding bound;
     const char *caller, *req_id; /* of the call that asked, and then of the one that claimed it */
     const char *summary, *asked_because;

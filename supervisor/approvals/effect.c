@@ -29,7 +29,9 @@ static void start_job(enum stage_action action, const struct approval *approval,
 static struct approval_facts closing_facts(const struct approval *approval, enum error_code code,
                                            const char *message) {
     struct approval_facts facts = approval->facts;
-    facts.ended_ms = clock_unix_ms();
+    facts.ended_ms = facts.ended_ms ? facts.ended_ms : clock_unix_ms();
+    facts.interrupted = 0;
+    facts.error_code = facts.message = "";
     if (code == ERR_NONE) {
         facts.state = facts.is_staged ? APPROVAL_APPLIED : APPROVAL_DONE;
         facts.undo_until_ms = facts.undo_ms ? facts.ended_ms + facts.undo_ms : 0;
@@ -53,8 +55,12 @@ static void close_as(struct approval *approval, enum error_code code, const char
     close_with(approval, &facts);
 }
 
+/* A change that could not be recovered keeps its journal, for the next start to try again. */
 static void on_applied(void *approval, const struct stage_report *report) {
-    close_as(approval, report->failure.code, report->failure.message);
+    const struct error *failure = &report->failure;
+    struct approval_facts facts = closing_facts(approval, failure->code, failure->message);
+    facts.interrupted = failure->code == ERR_OUTCOME_UNKNOWN ? APPROVAL_RUNNING : 0;
+    close_with(approval, &facts);
 }
 
 static void free_effect(struct effect *effect) {
@@ -187,7 +193,8 @@ static void on_undone(void *owner, const struct stage_report *report) {
     bool is_undone = !report->failure.code && !report->is_applied;
     undo->failure = report->failure;
     facts.state = is_undone ? APPROVAL_UNDONE : APPROVAL_APPLIED;
-    facts.undone_by = is_undone ? facts.undone_by : "";
+    facts.interrupted = report->failure.code == ERR_OUTCOME_UNKNOWN ? APPROVAL_UNDOING : 0;
+    facts.undone_by = is_undone || facts.interrupted ? facts.undone_by : "";
     approval_record(is_undone ? "approval.undone" : "approval.not_undone", undo->approval, &facts);
     approval_store(undo->approval, &facts, on_undo_stored, undo);
 }
@@ -233,18 +240,16 @@ struct undo *effect_undo(struct approval *approval, const char *by,
 }
 
 static void on_recovered(void *approval, const struct stage_report *report) {
-    if (report->failure.code)
-        close_as(approval, ERR_OUTCOME_UNKNOWN, report->failure.message);
-    else if (report->is_applied)
-        close_as(approval, ERR_NONE, "");
+    if (report->failure.code || report->is_applied)
+        on_applied(approval, report);
     else
         close_as(approval, ERR_OUTCOME_UNKNOWN,
                  "the gateway stopped while it applied these changes, and has taken them back");
 }
 
-static void recover(struct approval *approval) {
+static void recover(struct approval *approval, enum approval_state state) {
     approval->is_busy = true;
-    if (approval->facts.state == APPROVAL_UNDOING) {
+    if (state == APPROVAL_UNDOING) {
         struct undo *undo = allocate(sizeof *undo);
         undo->approval = approval;
         start_job(STAGE_RECOVER, approval, on_undone, undo);
@@ -259,7 +264,9 @@ static void recover(struct approval *approval) {
 }
 
 void effects_recover(void) {
-    EACH_APPROVAL(approval)
-        if (approval->facts.state == APPROVAL_RUNNING || approval->facts.state == APPROVAL_UNDOING)
-            recover(approval);
+    EACH_APPROVAL(approval) {
+        enum approval_state state = approval->facts.interrupted ?: approval->facts.state;
+        if (state == APPROVAL_RUNNING || state == APPROVAL_UNDOING)
+            recover(approval, state);
+    }
 }

@@ -106,7 +106,8 @@ static void compose(struct buffer *out, const struct preview *preview, struct sl
     put_undo(out, preview);
     if (is_detailed && preview->dossier.result.size > 0) {
         put_json(out, "output", preview->dossier.result);
-        put_text(out, "output_summary", preview->dossier.outcome.message);
+        if (preview->dossier.outcome.detail.size > 0)
+            put_json(out, "output_detail", preview->dossier.outcome.detail);
     }
     /* The caller of a harmless tool gets the details of its dry run, but never standard error. */
     if (is_detailed && preview->is_for_approval)

@@ -83,8 +83,9 @@ static void tend_closed(struct approval *approval, struct holdings *held) {
 }
 
 static bool needs_its_work(const struct approval *approval) {
-    return approval_is_open(approval) ? approval->facts.is_staged && approval->facts.has_changes
-                                      : approval_can_be_undone(approval);
+    return approval_is_open(approval)
+               ? approval->facts.is_staged && approval->facts.has_changes
+               : approval_can_be_undone(approval) || approval->facts.interrupted;
 }
 
 static void on_due(struct ev_loop *loop, ev_timer *watcher, int events UNUSED) {

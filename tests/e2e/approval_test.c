@@ -1,66 +1,7 @@
-#include "common/files.h"
-#include "tests/support/raw_http.h"
-#include "tests/support/scene.h"
+#include "tests/support/appending.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
-
-#define HELLO "{\"line\":\"hello\"}"
-
-/* Each real effect is one more line in data/log, so the file counts them. */
-static void declare_append(const char *yaml) {
-    if (!site_read("data/log"))
-        site_write("data/log", "");
-    site_declare(
-        "append",
-        format("dangerous: true\n"
-               "endpoint:\n"
-               "  command: [sh, -c, 'echo \"$1\" >>log; echo \"wrote $1\"', sh, '{line}']\n"
-               "parameters:\n"
-               "  properties: {line: {type: string}, note: {type: object}}\n"
-               "  required: [line]\n"
-               "sandbox: {write: [$SITE/data], cwd: $SITE/data}\n%s",
-               yaml));
-}
-
-static const char *assert_pending(struct reply reply) {
-    cr_assert_str_eq(text_at(reply.json, "result.status"), "approval_required", "%s", reply.body);
-    return text_at(reply.json, "result.approval_id");
-}
-
-static const char *ask(const char *arguments) {
-    return assert_pending(call("append", arguments));
-}
-
-static const char *approved(const char *id) {
-    struct run run = TOOLGATE("approval", "approve", id);
-    cr_assert_eq(run.status, 0, "%s", run.err);
-    return id;
-}
-
-static struct reply call_with(const char *key, const char *arguments, const char *members) {
-    return HTTP(.key = key,
-                .body = format("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"call_tool\",\"params\":"
-                               "{\"tool\":\"append\",\"arguments\":%s,%s}}",
-                               arguments, members));
-}
-
-static const char *naming(const char *id) {
-    return format("\"approval_id\":\"%s\"", id);
-}
-
-static const char *state_of(const char *id) {
-    return text_at(TOOLGATE("approval", "show", id, "--json").json, "state");
-}
-
-static size_t pending_count(void) {
-    return json_array_size(at(TOOLGATE("approval", "list", "--json").json, "approvals"));
-}
-
-static void assert_log(const char *expected) {
-    cr_assert_str_eq(site_read("data/log"), expected);
-}
 
 Test(approval, a_dangerous_call_takes_effect_only_after_approval_and_its_repeat) {
     declare_append("");
@@ -254,12 +195,6 @@ Test(approval, a_used_one_gives_the_reruns_output_again) {
     assert_a_used_one_gives_its_outcome_again("apply: rerun");
 }
 
-static void kill_and_restart(void) {
-    kill(gateway.pid, SIGKILL);
-    waitpid(gateway.pid, NULL, 0);
-    gateway_start(NULL);
-}
-
 Test(approval, it_survives_the_gateways_death_pending_and_approved) {
     declare_append("");
     gateway_start("");
@@ -316,74 +251,6 @@ Test(approval, a_denied_call_stays_denied) {
     assert_log("");
 }
 
-static void *call_and_wait(void *reply) {
-    *(struct reply *)reply = call_with(NULL, HELLO, "\"wait_ms\":100000");
-    return NULL;
-}
-
-static pthread_t start_waiting(struct reply *reply) {
-    pthread_t thread;
-    pthread_create(&thread, NULL, call_and_wait, reply);
-    EVENTUALLY(json_integer_value(at(gateway_status(), "calls_in_flight")) == 1);
-    return thread;
-}
-
-Test(approval, a_call_can_wait_for_the_decision) {
-    declare_append("");
-    gateway_start("");
-    const char *id = assert_pending(call_with(NULL, HELLO, "\"wait_ms\":20"));
-    struct reply reply;
-    pthread_t thread = start_waiting(&reply);
-    approved(id);
-    pthread_join(thread, NULL);
-    assert_success(reply);
-    assert_log("hello\n");
-}
-
-Test(approval, a_waiting_call_does_not_outlast_its_tools_definition) {
-    declare_append("");
-    gateway_start("");
-    const char *id = ask(HELLO);
-    struct reply reply;
-    pthread_t thread = start_waiting(&reply);
-    declare_append("enabled: false");
-    cr_assert_eq(TOOLGATE("reload").status, 0);
-    assert_contains(TOOLGATE("approval", "approve", id).err, "must ask again");
-    pthread_join(thread, NULL);
-    assert_error(reply, "ApprovalStale");
-    assert_log("");
-}
-
-Test(approval, a_waiting_call_does_not_outlast_its_callers_rights) {
-    declare_append("");
-    gateway_start("groups: {staff: {scopes: ['tools:append']}}");
-    gateway.agent_key = CREATE_KEY("worker", "--groups", "staff");
-    const char *id = ask(HELLO);
-    struct reply reply;
-    pthread_t thread = start_waiting(&reply);
-    site_configure("groups: {staff: {scopes: ['tools:other']}}");
-    cr_assert_eq(TOOLGATE("reload").status, 0);
-    approved(id);
-    pthread_join(thread, NULL);
-    assert_error(reply, "PermissionDenied");
-    assert_log("");
-}
-
-Test(approval, a_gateway_that_stops_tells_a_waiting_call_that_it_is_pending) {
-    declare_append("");
-    gateway_start("");
-    const char *id = ask(HELLO);
-    struct reply reply;
-    pthread_t thread = start_waiting(&reply);
-    cr_assert_eq(gateway_stop(), 0);
-    pthread_join(thread, NULL);
-    cr_assert_str_eq(assert_pending(reply), id);
-}
-
-static struct run approve_with(const char *key, const char *id) {
-    return TOOLGATE("approval", "approve", id, "--key-file", site_write("approver.key", key));
-}
-
 Test(approval, a_caller_cannot_approve_its_own_call_or_see_its_diff) {
     declare_append("");
     gateway_start("");
@@ -421,42 +288,6 @@ Test(approval, what_a_failed_command_said_is_not_for_another_tools_approvers) {
     cr_assert_str_eq(
         text_at(TOOLGATE("approval", "show", id, "--json", "--key-file", outsider).json, "failure"),
         "ToolFailed");
-}
-
-Test(approval, pending_requests_are_bounded_for_each_caller_and_in_all) {
-    declare_append("");
-    gateway_start("approval: {max_pending_per_caller: 2, max_pending: 3}");
-    const char *id = ask("{\"line\":\"a\"}");
-    ask("{\"line\":\"b\"}");
-    assert_contains(assert_error(call("append", HELLO), "Overloaded"), "this caller");
-    assert_pending(call_as(gateway.admin_key, "append", HELLO));
-    assert_contains(
-        assert_error(call_as(gateway.admin_key, "append", "{\"line\":\"a\"}"), "Overloaded"),
-        "3 calls");
-    cr_assert_eq(TOOLGATE("approval", "deny", id).status, 0);
-    ask(HELLO);
-}
-
-Test(approval, staged_files_are_bounded) {
-    site_write("data/log", "");
-    site_declare("append", "dangerous: true\n"
-                           "endpoint: {command: [sh, -c, 'head -c 600000 /dev/urandom >big']}\n"
-                           "sandbox: {write: [$SITE/data], cwd: $SITE/data}");
-    gateway_start("approval: {max_staged_bytes: 1MiB}");
-    ask("{\"n\":1}");
-    assert_error(call("append", "{\"n\":2}"), "TooLarge");
-    cr_assert_eq(pending_count(), 1);
-}
-
-Test(approval, a_dry_run_that_writes_without_end_is_stopped) {
-    site_write("data/log", "");
-    site_declare("append",
-                 "dangerous: true\ntimeout_ms: 100000\n"
-                 "endpoint: {command: [sh, -c, 'head -c 400M /dev/zero >big; sleep 100']}\n"
-                 "sandbox: {write: [$SITE/data], cwd: $SITE/data}");
-    gateway_start("approval: {max_staged_bytes: 1MiB}");
-    assert_contains(assert_error(call("append", "{}"), "TooLarge"), "was stopped");
-    EVENTUALLY(!RUN("ls", in_site("state/staged")).out[0]);
 }
 
 Test(approval, a_dossier_changed_on_disk_is_not_acted_on) {
@@ -587,138 +418,6 @@ Test(approval, every_step_is_audited_with_who_decided) {
                                           "approval.undo success \n");
 }
 
-static void start_with_notices(void) {
-    site_write("inbox/notices", "");
-    gateway_start("approval:\n"
-                  "  notify:\n"
-                  "    command: [sh, -c, 'cat >>notices']\n"
-                  "    sandbox: {write: [$SITE/inbox], cwd: $SITE/inbox}\n");
-}
-
-Test(approval, the_operators_command_hears_of_each_new_request_once) {
-    declare_append("");
-    start_with_notices();
-    const char *id = ask(HELLO);
-    ask(HELLO);
-    cr_assert_eq(gateway_stop(), 0);
-    json_t *notice = parse_json(site_read("inbox/notices"));
-    cr_assert_str_eq(text_at(notice, "approval_id"), id);
-    cr_assert_str_eq(text_at(notice, "caller"), "agent");
-    assert_lacks(site_read("inbox/notices"), "hello");
-}
-
-Test(grant, it_lets_one_caller_use_one_tool_until_it_is_revoked) {
-    declare_append("");
-    declare_echo("echo", "dangerous: true");
-    gateway_start("");
-    const char *id = ask(HELLO);
-    cr_assert_eq(TOOLGATE("approval", "approve", id, "--for", "31d").status, 1);
-    cr_assert_eq(TOOLGATE("approval", "approve", id, "--for", "8h").status, 0);
-    assert_success(call("append", HELLO));
-    kill_and_restart();
-    struct reply under_grant = call("append", "{\"line\":\"more\"}");
-    assert_success(under_grant);
-    assert_contains(TOOLGATE("audit", "export").out, format("under the grant %s", id));
-    cr_assert_eq(
-        TOOLGATE("approval", "undo", text_at(under_grant.json, "result.approval_id")).status, 0);
-    assert_pending(call_as(gateway.admin_key, "append", HELLO));
-    assert_pending(call("echo", "{}"));
-
-    cr_assert_eq(TOOLGATE("approval", "revoke", id).status, 0);
-    ask(HELLO);
-    assert_log("hello\n");
-}
-
-/* `script` runs in judge/, whenever the hook is shown a preview. */
-static const char *second_hook(const char *script, const char *guardrails) {
-    site_write("judge/empty", "");
-    site_script("hooks/second",
-                format("#!/bin/sh\ngrep -q '\"preview\":null' && exit\n%s\n", script));
-    return format("guardrails: {pre_exec_hook: ../hooks/second, timeout_ms: 120000, "
-                  "sandbox: {write: $SITE/judge, cwd: $SITE/judge}, %s}\n",
-                  guardrails);
-}
-
-Test(grant, what_it_approved_but_is_still_unused_ends_with_it) {
-    declare_append(second_hook("test -e go", ""));
-    gateway_start("");
-    const char *id = ask("{\"line\":\"a\"}");
-    cr_assert_eq(TOOLGATE("approval", "approve", id, "--for", "8h").status, 0);
-    assert_error(call("append", HELLO), "GuardrailDenied");
-    cr_assert_eq(TOOLGATE("approval", "revoke", id).status, 0);
-    site_write("judge/go", "");
-    ask(HELLO);
-    assert_log("");
-}
-
-Test(grant, it_lapses_and_does_not_cover_a_changed_tool) {
-    declare_append("");
-    gateway_start("");
-    cr_assert_eq(TOOLGATE("approval", "approve", ask("{\"line\":\"a\"}"), "--for", "1s").status, 0);
-    EVENTUALLY(!store_sql("SELECT id FROM grants WHERE kind = 'grant'")[0]);
-    cr_assert_eq(TOOLGATE("approval", "approve", ask("{\"line\":\"b\"}"), "--for", "8h").status, 0);
-    declare_append("timeout_ms: 9999");
-    cr_assert_eq(TOOLGATE("reload").status, 0);
-    ask(HELLO);
-    assert_log("");
-}
-
-Test(undo, it_puts_the_files_back_once_unless_they_have_changed) {
-    site_write("data/log", "before\n");
-    declare_append("");
-    gateway_start("");
-    struct reply first = call("append", HELLO);
-    cr_assert_eq(json_integer_value(at(first.json, "result.preview.undo.bytes")),
-                 strlen("before\n"));
-    const char *id = approved(assert_pending(first));
-    assert_contains(TOOLGATE("approval", "undo", id).err, "nothing to undo");
-    assert_success(call("append", HELLO));
-    kill_and_restart();
-    cr_assert_eq(TOOLGATE("approval", "undo", id).status, 0);
-    assert_log("before\n");
-    assert_contains(TOOLGATE("approval", "undo", id).err, "undone");
-
-    id = approved(ask(HELLO));
-    assert_success(call("append", HELLO));
-    site_write("data/log", "theirs\n");
-    assert_contains(TOOLGATE("approval", "undo", id).err, "nothing was undone");
-    assert_log("theirs\n");
-}
-
-Test(undo, it_is_kept_for_the_stated_time_or_not_at_all) {
-    declare_append("undo: false");
-    gateway_start("");
-    struct reply reply = call("append", HELLO);
-    assert_contains(reply.body, "cannot be undone");
-    const char *id = approved(assert_pending(reply));
-    assert_success(call("append", HELLO));
-    assert_contains(TOOLGATE("approval", "undo", id).err, "nothing was kept");
-
-    declare_append("undo: 1s");
-    cr_assert_eq(TOOLGATE("reload").status, 0);
-    id = approved(ask(HELLO));
-    assert_success(call("append", HELLO));
-    EVENTUALLY(RUN("test", "-e", in_site(format("state/staged/%s/work", id))).status != 0);
-    assert_contains(TOOLGATE("approval", "undo", id).err, "has been let go");
-}
-
-Test(undo, the_oldest_gives_way_when_its_space_is_full) {
-    site_write("data/log", format("%0700d\n", 0));
-    declare_append("");
-    gateway_start("approval: {max_undo_bytes: 1KiB}");
-    const char *ids[2];
-    for (size_t i = 0; i < COUNT_OF(ids); i++) {
-        ids[i] = approved(ask(HELLO));
-        assert_success(call("append", HELLO));
-    }
-    EVENTUALLY(strstr(TOOLGATE("audit", "export").out, "approval.undo_given_up"));
-    assert_contains(TOOLGATE("approval", "undo", ids[0]).err, "has been let go");
-    cr_assert_eq(TOOLGATE("approval", "undo", ids[1]).status, 0);
-
-    site_write("data/log", format("%02000d\n", 0));
-    assert_contains(call("append", HELLO).body, "more than approval.max_undo_bytes");
-}
-
 Test(approval, a_refusal_that_the_command_passes_over_is_never_shown_as_no_changes) {
     site_write("data/old/file", "");
     site_declare("append",
@@ -728,69 +427,4 @@ Test(approval, a_refusal_that_the_command_passes_over_is_never_shown_as_no_chang
     struct reply reply = call("append", "{}");
     assert_lacks(reply.body, "no changes");
     assert_contains(text_at(reply.json, "result.preview.notes.0"), "apply: rerun");
-}
-
-static const char *hook_that_waits(void) {
-    return second_hook(": >begun; until [ -e go ]; do sleep 0.02; done", "may_approve: true");
-}
-
-Test(approval, the_operators_command_hears_of_a_request_whose_first_caller_left) {
-    declare_append(hook_that_waits());
-    start_with_notices();
-    int leaver = raw_open();
-    raw_send(leaver, raw_post("/rpc", "", raw_call("1", "append", HELLO)));
-    EVENTUALLY(site_read("judge/begun"));
-    drop_fd(&leaver);
-    EVENTUALLY(strstr(gateway_log(), "\"Cancelled\""));
-    site_write("judge/go", "");
-    const char *id = ask(HELLO);
-    cr_assert_eq(gateway_stop(), 0);
-    assert_contains(site_read("inbox/notices"), id);
-}
-
-Test(approval, a_call_ends_if_its_request_expires_before_it_is_answered) {
-    declare_append(second_hook("sleep 0.01", "may_approve: true"));
-    gateway_start("approval: {expires_ms: 1}");
-    assert_contains(assert_error(call("append", HELLO), "ApprovalStale"), "has expired");
-}
-
-Test(approval, with_the_store_stalled_a_repeat_ends_and_can_learn_its_outcome_later) {
-    declare_append("");
-    gateway_start("");
-    const char *id = approved(ask(HELLO));
-    pid_t store = gateway_worker("store");
-    kill(store, SIGSTOP);
-    assert_error(call("append", HELLO), "OutcomeUnknown");
-    assert_log("");
-
-    kill(store, SIGCONT);
-    EVENTUALLY(HTTP(.path = "/health").status == 200);
-    assert_success(call_with(NULL, HELLO, naming(id)));
-    assert_log("hello\n");
-}
-
-static void declare_talkative(size_t bytes, const char *yaml) {
-    site_declare("append", format("dangerous: true\nmax_result_bytes: 8MiB\n"
-                                  "endpoint: {command: [perl, -e, 'print \"a\" x %zu']}\n%s",
-                                  bytes, yaml));
-}
-
-Test(approval, repeats_cannot_make_the_gateway_hold_large_previews_without_bound) {
-    declare_talkative(8000000, hook_that_waits());
-    gateway_start("");
-    struct pending_call *repeats[10];
-    for (size_t i = 0; i < COUNT_OF(repeats); i++)
-        repeats[i] = call_begin(NULL, "append", "{}");
-    EVENTUALLY(strstr(gateway_log(), "too many large previews"));
-    site_write("judge/go", "");
-    for (size_t i = 0; i < COUNT_OF(repeats); i++)
-        call_wait(repeats[i]);
-    ask("{}");
-}
-
-Test(approval, a_previews_output_counts_as_staged) {
-    declare_talkative(700000, "");
-    gateway_start("approval: {max_staged_bytes: 1MiB}");
-    assert_contains(assert_error(call("append", "{}"), "TooLarge"), "max_staged_bytes");
-    cr_assert_eq(pending_count(), 0);
 }

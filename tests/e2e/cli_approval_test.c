@@ -203,3 +203,9 @@ Test(cli_approval, hook_test_gives_each_verdict_and_fails_on_a_denial) {
     assert_contains(said(TOOLGATE("tool", "list")), "yes        judge  tools:hooked");
     assert_contains(said(TOOLGATE("tool", "show", "hooked")), in_site("hooks/judge"));
 }
+
+Test(cli_approval, show_says_when_the_output_was_cut) {
+    declare_deed("deed", "seq 1000", "max_result_bytes: 100");
+    desk_start("");
+    assert_contains(TOOLGATE("approval", "show", desk_request("deed", "{}")).out, "was cut");
+}

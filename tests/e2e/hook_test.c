@@ -133,7 +133,7 @@ Test(hook, any_other_ending_denies_and_the_log_says_why) {
         { "kill -SEGV $$", "signal" },
         { "echo fine", "is not one JSON object" },
         { SAYS("{\"decision\":\"allow\"}{\"decision\":\"allow\"}"), "is not one JSON object" },
-        { SAYS("{\"desicion\":\"deny\"}"), "unknown key" },
+        { SAYS("{\"desicion\":\"deny\"}"), "has no decision" },
         { SAYS("{\"decision\":\"denied\"}"), "has a decision other than" },
         { "exec yes", "more than 16 MiB" },
     };
@@ -144,6 +144,12 @@ Test(hook, any_other_ending_denies_and_the_log_says_why) {
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_denied_and_logged(format("case%zu", i), cases[i][1]);
     assert_denied_and_logged("slow", "200 ms");
+}
+
+Test(hook, a_clear_verdict_stands_with_a_null_reason_and_members_of_the_hooks_own) {
+    declare_hooked("make", SAYS("{\"decision\":\"allow\",\"reason\":null,\"ticket\":7}"), "", "");
+    gateway_start("");
+    assert_success(call("make", ARGUMENTS));
 }
 
 Test(hook, one_that_cannot_start_denies_until_it_can) {

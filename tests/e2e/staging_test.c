@@ -357,6 +357,25 @@ static bool has_tried_recovery_twice(void) {
     return first && strstr(first + 1, "recovering");
 }
 
+Test(staging, a_change_that_could_not_be_recovered_is_recovered_at_the_next_start) {
+    start(MANY_FILES);
+    approved(CHANGE_MANY);
+    pid_t worker;
+    struct pending_call *pending = catch_applying(&worker);
+    shell_in("", "mv data away");
+    if (worker > 0)
+        kill(worker, SIGKILL);
+    call_wait(pending);
+    EVENTUALLY(strstr(gateway_log(), "approval.closed"));
+    cr_assert_eq(gateway_stop(), 0);
+
+    shell_in("", "mv away data");
+    gateway_start(NULL);
+    json_t *all = TOOLGATE("approval", "list", "--all", "--json").json;
+    assert_lacks(text_at(all, "approvals.0.failure"), "could not be recovered");
+    assert_whole(strcmp(text_at(all, "approvals.0.state"), "applied") == 0);
+}
+
 Test(staging, recovery_waits_for_a_folder_that_is_away) {
     start(MANY_FILES);
     approved(CHANGE_MANY);

@@ -131,7 +131,7 @@ Test(hook_verdict, anything_else_is_a_failure_that_says_what_was_wrong) {
         { "{\"decision\":\"deny\",\"decision\":\"allow\"}", "is not one JSON object" },
         { "{}", "has no decision" },
         { "{\"decison\":\"deny\"}", "unknown key: \"decison\"" },
-        { "{\"decision\":\"allow\",\"deny\":true}", "unknown key" },
+        { "{\"deny\":true}", "has no decision" },
         { "{\"decision\":\"Allow\"}", "ask or approve: \"Allow\"" },
         { "{\"decision\":true}", "ask or approve: true" },
         { "{\"decision\":\"allow\",\"reason\":1}", "no string" },

@@ -39,17 +39,14 @@ static enum verdict verdict_named(struct slice decision) {
 }
 
 static bool check_members(struct slice object, const struct mask *mask, struct error *err) {
-    for (struct span_walk walk = span_walk(object); span_next(&walk);) {
-        bool is_decision = span_is(walk.key, "decision");
-        if (!is_decision && !span_is(walk.key, "reason"))
-            return refuse("has an unknown key", walk.key, mask, err);
-        if (is_decision && verdict_named(walk.value) == VERDICT_COUNT)
-            return refuse("has a decision other than allow, deny, ask or approve", walk.value, mask,
-                          err);
-        if (span_kind(walk.value) != SPAN_STRING)
-            return refuse("has a reason that is no string", walk.value, mask, err);
-    }
-    return span_member(object, "decision").data || refuse("has no decision", object, mask, err);
+    struct slice decision = span_member(object, "decision"), reason = span_member(object, "reason");
+    if (!decision.data)
+        return refuse("has no decision", object, mask, err);
+    if (verdict_named(decision) == VERDICT_COUNT)
+        return refuse("has a decision other than allow, deny, ask or approve", decision, mask, err);
+    if (reason.data && span_kind(reason) != SPAN_STRING && span_kind(reason) != SPAN_NULL)
+        return refuse("has a reason that is no string", reason, mask, err);
+    return true;
 }
 
 bool hook_read_verdict(struct slice output, const struct mask *mask, enum verdict *verdict,
