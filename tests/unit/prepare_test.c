@@ -130,7 +130,7 @@ Test(hook_verdict, anything_else_is_a_failure_that_says_what_was_wrong) {
         { "{\"decision\":\"allow\"}{\"decision\":\"deny\"}", "is not one JSON object" },
         { "{\"decision\":\"deny\",\"decision\":\"allow\"}", "is not one JSON object" },
         { "{}", "has no decision" },
-        { "{\"decison\":\"deny\"}", "unknown key: \"decison\"" },
+        { "{\"decison\":\"deny\"}", "has no decision" },
         { "{\"deny\":true}", "has no decision" },
         { "{\"decision\":\"Allow\"}", "ask or approve: \"Allow\"" },
         { "{\"decision\":true}", "ask or approve: true" },
