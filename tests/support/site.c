@@ -6,7 +6,6 @@
 #include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <pthread.h>
 #include <signal.h>
@@ -74,10 +73,30 @@ const char *in_shared_data(const char *path) {
     return whole;
 }
 
-static int remove_entry(const char *path, const struct stat *status UNUSED, int type UNUSED,
-                        struct FTW *walk UNUSED) {
-    remove(path);
-    return 0;
+static pid_t start_program(const char *const *argv, int out, int err) {
+    pid_t pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        dup2(out, STDOUT_FILENO);
+        dup2(err, STDERR_FILENO);
+        execvp(argv[0], (char *const *)argv);
+        _exit(127);
+    }
+    cr_assert_gt(pid, 0);
+    return pid;
+}
+
+static int wait_for_program(pid_t pid) {
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+/* An overlay leaves folders that are closed even to their owner. */
+static void remove_site(void) {
+    const char *argv[] = { "sh", "-c", "chmod -Rf u+rwx \"$0\"; rm -rf \"$0\"", site, NULL };
+    wait_for_program(start_program(argv, STDERR_FILENO, STDERR_FILENO));
 }
 
 /* Criterion reports a test whose process ends badly, which is all that is left to do here. */
@@ -85,7 +104,7 @@ static void site_end(void) {
     int status = gateway.pid ? gateway_stop() : 0;
     const char *log = gateway_log();
     bool clean = status == 0 && !strstr(log, "Sanitizer") && !strstr(log, "runtime error:");
-    nftw(site, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    remove_site();
     if (!clean) {
         fprintf(stderr, "the gateway did not end cleanly (status %d):\n%s\n", status, log);
         abort();
@@ -144,26 +163,6 @@ void site_configure(const char *settings) {
     site_write("config/gateway.yaml",
                format("%s\n%s%s", settings, unless_set(settings, "port", "0"),
                       unless_set(settings, "rate_limit", "{enabled: false}")));
-}
-
-static pid_t start_program(const char *const *argv, int out, int err) {
-    pid_t pid = fork();
-    if (pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGTERM);
-        dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-        dup2(out, STDOUT_FILENO);
-        dup2(err, STDERR_FILENO);
-        execvp(argv[0], (char *const *)argv);
-        _exit(127);
-    }
-    cr_assert_gt(pid, 0);
-    return pid;
-}
-
-static int wait_for_program(pid_t pid) {
-    int status = 0;
-    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 static const char *contents_of(int fd) {
