@@ -16,7 +16,8 @@ packages_for() {
     case $1 in
     build) echo "$build" ;;
     run) echo "$run" ;;
-    test) echo "$run $test_libraries $node git patch python3-venv sqlite3=sqlite3" ;;
+    test) echo "$run $test_libraries $node git mount patch procps python3-venv" \
+        sqlite3=sqlite3 ;;
     lint) echo "$build $test_libraries $node clang-format clang-tidy mypy pycodestyle pyflakes3" \
         shellcheck=shellcheck ;;
     bench) echo "$run bubblewrap=bwrap" ;;

@@ -301,7 +301,12 @@ Test(staging, on_a_full_disk_nothing_is_half_written_and_deleting_works) {
     if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0 ||
         mount("small", in_site("data"), "tmpfs", 0, "size=256k,mode=755") < 0)
         cr_skip_test("this user may not mount a small disk");
-    start("echo 1 >a; mkdir d; echo 1 >d/b; cat /dev/zero >filler || true");
+    /* A tmpfs has no id-mapped mounts before Linux 6.3, so the tool is its owner outright. */
+    declare_shell("change", "data", "dangerous: true");
+    shell_in("tools", "sed -i 's/^sandbox: {/&user: nobody, /' change.yaml");
+    shell_in("data",
+             "echo 1 >a; mkdir d; echo 1 >d/b; cat /dev/zero >filler || true; chown -R nobody: .");
+    gateway_start("");
     const char *original = picture(), *script = "rm -r d; : >a; echo more >z";
     approved(script);
     assert_contains(assert_error(change(script), "ToolFailed"), "No space left");
