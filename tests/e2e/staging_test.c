@@ -357,12 +357,7 @@ Test(staging, a_killed_worker_leaves_all_or_nothing_and_the_caller_hears_which) 
     assert_whole(at(call_wait(pending).json, "result") != NULL);
 }
 
-static bool has_tried_recovery_twice(void) {
-    const char *first = strstr(gateway_log(), "recovering");
-    return first && strstr(first + 1, "recovering");
-}
-
-Test(staging, a_change_that_could_not_be_recovered_is_recovered_at_the_next_start) {
+static struct pending_call *kill_the_worker_with_its_folder_away(void) {
     start(MANY_FILES);
     approved(CHANGE_MANY);
     pid_t worker;
@@ -370,6 +365,16 @@ Test(staging, a_change_that_could_not_be_recovered_is_recovered_at_the_next_star
     shell_in("", "mv data away");
     if (worker > 0)
         kill(worker, SIGKILL);
+    return pending;
+}
+
+static bool has_tried_recovery_twice(void) {
+    const char *first = strstr(gateway_log(), "recovering");
+    return first && strstr(first + 1, "recovering");
+}
+
+Test(staging, a_change_that_could_not_be_recovered_is_recovered_at_the_next_start) {
+    struct pending_call *pending = kill_the_worker_with_its_folder_away();
     call_wait(pending);
     EVENTUALLY(strstr(gateway_log(), "approval.closed"));
     cr_assert_eq(gateway_stop(), 0);
@@ -382,13 +387,7 @@ Test(staging, a_change_that_could_not_be_recovered_is_recovered_at_the_next_star
 }
 
 Test(staging, recovery_waits_for_a_folder_that_is_away) {
-    start(MANY_FILES);
-    approved(CHANGE_MANY);
-    pid_t worker;
-    struct pending_call *pending = catch_applying(&worker);
-    shell_in("", "mv data away");
-    if (worker > 0)
-        kill(worker, SIGKILL);
+    struct pending_call *pending = kill_the_worker_with_its_folder_away();
     EVENTUALLY(has_tried_recovery_twice() || strstr(gateway_log(), "approval.closed"));
     shell_in("", "mv away data");
     struct reply reply = call_wait(pending);

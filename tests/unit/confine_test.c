@@ -2,8 +2,8 @@
 #include "sandbox/confine/confine.h"
 #include "sandbox/confine/filter.h"
 #include "sandbox/confine/landlock.h"
-#include "sandbox/confine/namespaces.h"
 #include "sandbox/launcher/syscalls.h"
+#include "tests/unit/confined_child.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>
@@ -13,30 +13,11 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define WORKER_UID 4321
-#define REQUIRE(condition)                                                                         \
-    do {                                                                                           \
-        if (!(condition))                                                                          \
-            _exit(__LINE__);                                                                       \
-    } while (0)
-#define REFUSED(call, error) REQUIRE((long)(call) == -1 && errno == (error))
 
 static struct error err;
-
-static void in_child(void (*run)(void)) {
-    pid_t pid = namespaces_fork(&err);
-    if (pid == 0) {
-        REQUIRE(namespaces_map_ids(0, 0, &err));
-        run();
-        _exit(0);
-    }
-    int status = 0;
-    cr_assert(pid > 0 && waitpid(pid, &status, 0) == pid, "%s", err.message);
-    cr_assert_eq(status, 0, "line %d, signal %d", WEXITSTATUS(status), WTERMSIG(status));
-}
 
 static void be_a_front(void) {
     REQUIRE(confine_worker(WORKER_UID, WORKER_ACCEPTS, &err));

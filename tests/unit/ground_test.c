@@ -3,8 +3,8 @@
 
 #include "common/files.h"
 #include "sandbox/confine/confine.h"
-#include "sandbox/confine/namespaces.h"
 #include "sandbox/rehearsal/rehearsal.h"
+#include "tests/unit/confined_child.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>
@@ -15,17 +15,10 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define TOOL_ID 4321
 #define OTHER_ID 77
-#define REQUIRE(condition)                                                                         \
-    do {                                                                                           \
-        if (!(condition))                                                                          \
-            _exit(__LINE__);                                                                       \
-    } while (0)
-#define REFUSED(call, error) REQUIRE((long)(call) == -1 && errno == (error))
 
 static char top[] = "/var/tmp/toolgate-test-XXXXXX";
 static struct arena arena;
@@ -73,18 +66,6 @@ static void clear(void) {
 }
 
 TestSuite(ground, .init = prepare, .fini = clear);
-
-static void in_child(void (*run)(void)) {
-    pid_t pid = namespaces_fork(&err);
-    if (pid == 0) {
-        REQUIRE(namespaces_map_ids(0, 0, &err));
-        run();
-        _exit(0);
-    }
-    int status = 0;
-    cr_assert(pid > 0 && waitpid(pid, &status, 0) == pid, "%s", err.message);
-    cr_assert_eq(status, 0, "line %d, signal %d", WEXITSTATUS(status), WTERMSIG(status));
-}
 
 static int enter_root(void) {
     REQUIRE(ground_enter(folder, &ground, true, &err) && ground.root_count == 1);
