@@ -141,3 +141,31 @@ Test(shipped, a_further_folder_is_searched_too) {
     json_t *found = assert_success(call("file_search", "{\"keyword\": \"word\"}"));
     cr_assert_str_eq(text_at(found, "1.path"), in_site("second/b"));
 }
+
+static json_t *paste(const char *start) {
+    const char *line;
+    EVENTUALLY((line = strstr(site_read("welcome") ?: "", start)) && strchr(line, '\n'));
+    struct run run = RUN("env", "no_proxy=127.0.0.1", "sh", "-c",
+                         format("%.*s", (int)strcspn(line, "\n"), line));
+    cr_assert(run.json, "%s%s", run.out, run.err);
+    return run.json;
+}
+
+Test(shipped, the_curl_line_and_the_mcp_settings_that_are_printed_work_as_pasted) {
+    gateway.program =
+        site_script("start", format("#!/bin/bash\nexec '%s' \"$@\" > >(tee $SITE/welcome)\n",
+                                    in_build("toolgated")));
+    copy_shipped();
+    site_write("docs/a.md", "License: ours\n");
+    RUN("sed", "-i", format("s|/usr/share/doc|%s|", in_site("docs")),
+        in_site("policies/documents.yaml"));
+    gateway_start("");
+    cr_assert_str_eq(text_at(paste("  curl "), "result.data.0.text"), "License: ours");
+
+    json_t *server = at(paste("  printf "), "mcpServers.toolgate");
+    struct run listing = RUN("curl", "-s", "--noproxy", "*", text_at(server, "url"), "-H",
+                             format("Authorization: %s", text_at(server, "headers.Authorization")),
+                             "-d", "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/list\"}");
+    assert_contains(listing.out, "\"name\":\"file_search\"");
+    assert_lacks(site_read("welcome"), gateway.agent_key);
+}

@@ -357,6 +357,24 @@ Test(staging, a_killed_worker_leaves_all_or_nothing_and_the_caller_hears_which) 
     assert_whole(at(call_wait(pending).json, "result") != NULL);
 }
 
+Test(staging, an_apply_goes_on_when_its_call_is_cancelled) {
+    start(MANY_FILES);
+    const char *id = approved(CHANGE_MANY);
+    pid_t worker;
+    struct pending_call *pending = catch_applying(&worker);
+    struct run revoke = TOOLGATE("key", "revoke", "agent");
+    struct reply reply = call_wait(pending);
+    if (worker > 0)
+        kill(worker, SIGCONT);
+    cr_assert_eq(revoke.status, 0, "%s", revoke.err);
+    if (!at(reply.json, "result"))
+        assert_error(reply, "Cancelled");
+
+    EVENTUALLY(
+        !strcmp(text_at(TOOLGATE("approval", "show", id, "--json").json, "state"), "applied"));
+    assert_whole(true);
+}
+
 static struct pending_call *kill_the_worker_with_its_folder_away(void) {
     start(MANY_FILES);
     approved(CHANGE_MANY);
