@@ -2,7 +2,7 @@
 
 #define FRONTS (ROLE_FRONT | ROLE_ADMIN_FRONT)
 #define ENTRIES (FRONTS | ROLE_ADMIN)
-#define BACKENDS ROLE_EXEC
+#define BACKENDS (ROLE_EXEC | ROLE_MCP)
 #define WORKERS (FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER)
 #define LIST_BYTES KiB(64)
 
@@ -32,16 +32,19 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(open.credential, MAX_CREDENTIAL_BYTES), F(open.name, 2L * MAX_NAME_BYTES),
          F(open.rpc_id, MAX_RPC_ID_BYTES), F(open.address, 64), F(open.refusal, ERR_INTERNAL),
          F(open.reason, KiB(1)), F(open.approval_id, MAX_APPROVAL_ID_BYTES),
-         F(open.wait_ms, MAX_APPROVAL_WAIT_MS)),
+         F(open.wait_ms, MAX_APPROVAL_WAIT_MS), F(open.context, MAX_CONTEXT_BYTES)),
     RULE(START,         ROLE_SUPERVISOR,                      0,
          F(start.generation, ANY_NUMBER), F(start.index, ANY_NUMBER), F(start.flags, OPEN_FLAGS),
          F(start.size, MAX_MESSAGE_BYTES), F(start.max_result_bytes, ANY_NUMBER),
-         F(start.only_prepares, 1)),
+         F(start.only_prepares, 1), F(start.kind, CALL_KIND_COUNT - 1), F(start.session, 64),
+         F(start.context, MAX_CONTEXT_BYTES), F(start.has_turn, 1), F(start.only_claims, 1),
+         F(start.is_guarded, 1), F(start.wants_mcp_result, 1)),
+    RULE(TURN,          ROLE_SUPERVISOR,                      0),
     RULE(DATA,          ROLE_SUPERVISOR | ENTRIES | BACKENDS, 0, F(bytes, MAX_CHUNK_BYTES)),
     RULE(CREDIT,        ROLE_SUPERVISOR | ENTRIES | BACKENDS, 0, F(number, CALL_WINDOW_BYTES)),
-    RULE(EVENT,         ROLE_SUPERVISOR | BACKENDS,           0, F(bytes, MAX_TEXT_BYTES)),
-    RULE(ASK,           ROLE_SUPERVISOR | BACKENDS,           0, F(bytes, MAX_CHUNK_BYTES)),
-    RULE(REPLY,         ROLE_SUPERVISOR | ENTRIES,            0, F(bytes, MAX_CHUNK_BYTES)),
+    RULE(EVENT,         ROLE_SUPERVISOR | BACKENDS,           0, F(bytes, MAX_CHUNK_BYTES)),
+    RULE(ASK,           ROLE_SUPERVISOR | BACKENDS,           0, F(bytes, MAX_QUESTION_BYTES)),
+    RULE(REPLY,         ROLE_SUPERVISOR | ENTRIES,            0, F(bytes, MAX_QUESTION_BYTES)),
     RULE(CANCEL,        ROLE_SUPERVISOR | ENTRIES,            0),
     RULE(END,           BACKENDS,                             0, OUTCOME(end)),
     RULE(ANSWER,        ROLE_SUPERVISOR,                      0,
@@ -52,6 +55,10 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(SANDBOX_ENDED, ROLE_SUPERVISOR,                      0,
          F(sandbox_ended.exit_status, 255), F(sandbox_ended.signal, 127),
          F(sandbox_ended.reason, KiB(1)), F(sandbox_ended.overlay_refusal, KiB(1))),
+
+    RULE(CHILD_WANTED,  ROLE_MCP,                             0, F(number, ANY_NUMBER)),
+    RULE(CHILD_REFUSED, ROLE_SUPERVISOR,                      0, OUTCOME(end)),
+    RULE(CHILD_RELEASED, ROLE_MCP,                            0),
 
     RULE(LIMITS,        ROLE_LAUNCHER,                        0, F(number, ANY_NUMBER)),
     RULE(CELL_START,    ROLE_SUPERVISOR,                      CELL_FD_COUNT),
@@ -70,10 +77,30 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(ANNOUNCE,      BACKENDS,                             0,
          F(announce.index, ANY_NUMBER), F(announce.name, 2L * MAX_NAME_BYTES),
          F(announce.flags, TOOL_FLAGS), F(announce.tags, MAX_TEXT_BYTES),
-         F(announce.definition, MAX_DEFINITION_BYTES)),
-    RULE(REJECT,        BACKENDS,                             0,
+         F(announce.definition, MAX_DEFINITION_BYTES), F(announce.digest, MAC_BYTES),
+         F(announce.problem, KiB(1))),
+    RULE(REJECT,        ROLE_EXEC,                            0,
          F(reject.index, ANY_NUMBER), F(reject.faults, LIST_BYTES)),
     RULE(RETIRE,        ROLE_SUPERVISOR,                      0),
+
+    RULE(SERVE,         ROLE_SUPERVISOR,                      0,
+         F(serve.name, MAX_NAME_BYTES), F(serve.prefix, MAX_NAME_BYTES),
+         F(serve.transport, TRANSPORT_COUNT - 1), F(serve.endpoint, MAX_TEXT_BYTES),
+         F(serve.headers, LIST_BYTES), F(serve.authorities, MiB(4)), F(serve.proxy, MAX_TEXT_BYTES),
+         F(serve.secrets, MAX_SECRETS_BYTES), F(serve.is_shared, 1), F(serve.is_pinned, 1),
+         F(serve.sync_ms, ANY_NUMBER), F(serve.heartbeat_ms, ANY_NUMBER),
+         F(serve.idle_ms, ANY_NUMBER), F(serve.start_ms, ANY_NUMBER),
+         F(serve.max_sessions, ANY_NUMBER)),
+    RULE(DISCOVER,      ROLE_SUPERVISOR,                      0),
+    RULE(DISCOVERED,    ROLE_MCP,                             0,
+         F(discovered.failure, MAX_TEXT_BYTES), F(discovered.features, SERVER_FEATURES),
+         F(discovered.revision, 32), F(discovered.instructions, MAX_INSTRUCTIONS_BYTES)),
+    RULE(SERVER_STATE,  ROLE_MCP,                             0,
+         F(server_state.sessions, ANY_NUMBER), F(server_state.restarts, ANY_NUMBER),
+         F(server_state.trouble, KiB(1)), F(server_state.last_errors, MAX_TEXT_BYTES)),
+    RULE(NOTICE,        ROLE_MCP,                             0,
+         F(notice.session, 64), F(notice.changed, SERVER_FEATURES),
+         F(notice.event, MAX_CHUNK_BYTES)),
 
     RULE(LISTEN,        ROLE_SUPERVISOR,                      0,
          F(listen.own_hosts, LIST_BYTES), F(listen.allowed_hosts, LIST_BYTES),

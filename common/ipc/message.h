@@ -5,6 +5,7 @@
 #include "common/bounds.h"
 #include "common/error.h"
 #include "common/ipc/record.h"
+#include "common/ipc/server.h"
 
 /* A peer's role is fixed when its socket is made, never read from a message. */
 enum role {
@@ -17,6 +18,7 @@ enum role {
     ROLE_CELL = 1 << 6, /* a keeper that the launcher forked, and the sandboxes that it builds */
     ROLE_ADMIN_FRONT = 1 << 7,
     ROLE_STAGE = 1 << 8,
+    ROLE_MCP = 1 << 9,
 };
 
 enum message_type {
@@ -29,9 +31,10 @@ enum message_type {
      * A message about an id that has already ended is ignored. */
     MSG_OPEN,   /* entry: admit this. Exactly one MSG_ANSWER follows, even after MSG_CANCEL. */
     MSG_START,  /* to a backend: an admitted call */
+    MSG_TURN,   /* to a server's worker: the call that was waiting may now be sent */
     MSG_DATA,   /* the next bytes of the request, or of the result; uses credit */
     MSG_CREDIT, /* the other end may send this many more bytes */
-    MSG_EVENT,  /* towards the entry: a line of progress; uses credit */
+    MSG_EVENT,  /* towards the entry: an MCP notification, as server.h says; uses credit */
     MSG_ASK,    /* towards the entry: a backend's question, one at a time */
     MSG_REPLY,  /* towards the backend: the answer to that question */
     MSG_CANCEL, /* entry: the client left. To a backend: forget the call, and say no more. */
@@ -41,6 +44,11 @@ enum message_type {
     /* Between the supervisor and exec: the sandbox of a call. */
     MSG_SANDBOX,       /* here are its pipes; it waits for the placeholder values */
     MSG_SANDBOX_ENDED, /* every process in it is dead, and this is how the command ended */
+
+    /* A server's worker gets those two as well, for a child that it has numbered from 1. */
+    MSG_CHILD_WANTED,   /* for the caller of the call `number`, or with 0 for the gateway itself */
+    MSG_CHILD_REFUSED,  /* it never started: `end` says why */
+    MSG_CHILD_RELEASED, /* kill it, and say no more of it */
 
     /* Sandboxes. A cell builds one after another, and `id` counts them from 1. */
     MSG_LIMITS,     /* launcher: how it enforces limits, as an enum limit_means */
@@ -54,6 +62,14 @@ enum message_type {
     MSG_ANNOUNCE, /* backend: a tool that I can serve */
     MSG_REJECT,   /* backend: what is wrong with that declaration */
     MSG_RETIRE,   /* no call uses this generation any more */
+
+    /* A server's worker. It is sent MSG_DECLARE too, before the first call of each tool, and does
+     * not answer. It says MSG_ANNOUNCE for each tool of a listing, then MSG_DISCOVERED. */
+    MSG_SERVE,        /* the first that it hears, and only once */
+    MSG_DISCOVER,     /* list the server's tools now */
+    MSG_DISCOVERED,   /* worker: the listing is whole; or it failed, and is void */
+    MSG_SERVER_STATE, /* worker: whenever that changes */
+    MSG_NOTICE,       /* worker: what the server said outside any call */
 
     /* To a front. */
     MSG_LISTEN, /* accept clients, under these settings; sent again after each reload */
@@ -94,13 +110,29 @@ enum message_type {
 enum call_kind {
     CALL_TOOL,     /* request: the arguments. Result: `data`, one JSON value. */
     CALL_LIST,     /* result: a struct listing for each tool that the caller may use, by name */
-    CALL_GREETING, /* only authenticates: initialize, ping, a notification, a large body to come */
+    CALL_GREETING, /* only authenticates: ping, a notification, a large body to come */
+    CALL_WELCOME,  /* result: a struct server_summary for each server that the caller may use */
     CALL_HEALTH,   /* needs no credential. Result: {"status":"ok","tools":N} */
     CALL_REFUSAL,  /* a request that the entry found malformed, to be recorded and given an id */
     CALL_ADMIN,    /* `name` is an operation of admin.h */
     /* Only on the admin socket. Request: the arguments. Runs the tool's hook as a call would, and
      * never the tool for real. Result: {trials: [{phase, decision, reason, input, log}]} */
     CALL_HOOK_TEST,
+
+    /* Of every server that the caller may use. Result: a struct server_share for each that
+     * answered. */
+    CALL_RESOURCE_LIST,
+    CALL_TEMPLATE_LIST,
+    CALL_PROMPT_LIST,
+    /* Of the one that has the best claim to it. Request: the method's `params`, without the members
+     * of the context. Result: MCP's. `name` is the URI or the prompt, for the record alone. */
+    CALL_RESOURCE,
+    CALL_PROMPT,
+    CALL_COMPLETION,
+    /* These two last until they are cancelled. The first event is empty, and says that it stands.
+     */
+    CALL_SUBSCRIPTION, /* routed likewise. Request: {uri}. Events: its updates. */
+    CALL_WATCH,        /* events: the caller's lists have changed, and its servers' notices */
     CALL_KIND_COUNT
 };
 
@@ -116,7 +148,10 @@ enum {
     OPEN_WANTS_EVENTS = 1 << 0,
     OPEN_TAKES_QUESTIONS = 1 << 1,
     OPEN_DRY_RUN = 1 << 2,
-    OPEN_FLAGS = (1 << 3) - 1
+    /* Its client speaks the stateless revision, so a server's `input_required` may be the result.
+     */
+    OPEN_TAKES_INPUT_REQUIRED = 1 << 3,
+    OPEN_FLAGS = (1 << 4) - 1
 };
 
 struct message_open {
@@ -130,6 +165,7 @@ struct message_open {
     const char *reason;     /* unless it is PermissionDenied (a foreign Host or Origin). */
     const char *approval_id;
     uint64_t wait_ms; /* for an approver's decision; on MCP the operator's setting stands instead */
+    struct slice context; /* as server.h says; or empty */
 };
 
 struct message_start {
@@ -137,6 +173,17 @@ struct message_start {
     uint64_t flags, size;       /* as opened */
     uint64_t max_result_bytes;  /* cut a longer result; 0 leaves it whole */
     uint64_t only_prepares;     /* no sandbox comes; the result is one struct prepared_call */
+
+    /* For a server's worker. */
+    uint64_t kind;
+    const char *session;  /* the caller's: whatever two calls share, they share this */
+    struct slice context; /* as opened */
+    uint64_t has_turn;    /* otherwise the call is checked, and then waits for MSG_TURN */
+    uint64_t only_claims; /* the server hears nothing; the result is an enum claim, as a byte */
+    /* A hook or a person judged the arguments, so nothing else of the caller's goes upstream but
+     * its capabilities and log level; and the call is not handed back as `input_required`. */
+    uint64_t is_guarded;
+    uint64_t wants_mcp_result; /* and not `data` */
 };
 
 /* A call whose arguments have passed their check, and that has not run. */
@@ -157,7 +204,7 @@ enum verdict {
     VERDICT_COUNT
 };
 
-/* How a call went. On failure, any result already sent is void. */
+/* How a call went. On failure, any result already sent is void, except under MCP_RESULT_DETAIL. */
 struct outcome {
     uint64_t error;      /* an error_code */
     const char *message; /* for the caller: the summary, or what went wrong */
@@ -250,15 +297,22 @@ enum {
     TOOL_READ_ONLY = 1 << 0,
     TOOL_IDEMPOTENT = 1 << 1,
     TOOL_DANGEROUS = 1 << 2,
-    TOOL_FLAGS = (1 << 3) - 1
+    /* The operator has said whether it is, so that overrules a server's hint to its clients. */
+    TOOL_READ_ONLY_IS_DECLARED = 1 << 3,
+    TOOL_IDEMPOTENT_IS_DECLARED = 1 << 4,
+    TOOL_FLAGS = (1 << 5) - 1
 };
 
 struct message_announce {
-    uint64_t index; /* of the declaration that it answers */
-    const char *name;
-    uint64_t flags;
-    const char *tags; /* beyond those declared, each followed by a line end */
-    struct slice definition;
+    uint64_t index;          /* of the declaration that it answers */
+    const char *name;        /* a server's own name for it */
+    uint64_t flags;          /* what a server's hints say outright */
+    const char *tags;        /* beyond those declared, each followed by a line end */
+    struct slice definition; /* from a server, the whole of its tool as it was written */
+    /* From a server's worker. */
+    struct slice
+        digest; /* SHA-256 of the canonical definition, so that key order changes nothing */
+    const char *problem; /* why it cannot be offered, or "" */
 };
 
 struct message_reject {
@@ -362,6 +416,10 @@ struct message {
         struct message_declare declare;
         struct message_announce announce;
         struct message_reject reject;
+        struct message_serve serve;
+        struct message_discovered discovered;
+        struct message_server_state server_state;
+        struct message_notice notice;
         struct message_listen listen;
         struct row row;
         struct audit_entry audit; /* MSG_STORE_READY: the last one, without `json`, or number 0 */

@@ -31,6 +31,7 @@ void confine_reset_signals(void);
 enum worker_right {
     WORKER_ACCEPTS = 1 << 0,     /* FD_RESOURCE is a listener, whose connections it may serve */
     WORKER_KEEPS_FILES = 1 << 1, /* FD_RESOURCE is a folder, which becomes its working directory */
+    WORKER_CONNECTS = 1 << 2,    /* may look names up, and dial TCP on the host's network */
 };
 
 /* Called by a worker before it reads anything: namespaces, an empty root, `uid` (when privileged),

@@ -72,6 +72,9 @@ struct plan_request {
 /* The plan copies what it needs, and has one reference. NULL says why the tool cannot start, and
  * what to change: ERR_CONFIG for a policy that must be refused, ERR_SANDBOX for the rest. */
 MUST_USE struct plan *plan_build(const struct plan_request *request, struct error *err);
+/* The same sandbox for one lease, with the host's `folder` as its home. The folder must exist, and
+ * belong to the plan's uid. Holds `plan`, and has one reference. */
+struct plan *plan_with_home(struct plan *plan, const char *folder);
 /* False once something that it was built from has been replaced. Quick enough for every call. */
 bool plan_is_current(struct plan *plan);
 /* Adds a JSON object without secrets: {program, user, cwd, env: [names], limits, files: [paths],

@@ -28,6 +28,10 @@ void drop_caller(struct caller **pointer);
 /* `admin:` scopes count only `with_admin_scopes`. `err` may be NULL; it says what is missing. */
 bool caller_may_use(const struct caller *caller, const struct declaration *tool,
                     const struct config *config, bool with_admin_scopes, struct error *err);
+/* Its resources, prompts and notices. Whoever may use a server may use those of its tools that
+ * have no scope of their own. */
+bool caller_may_use_server(const struct caller *caller, const struct declaration *server,
+                           const struct config *config, bool with_admin_scopes);
 /* Its own or a group's, whatever the tool. */
 bool caller_has_scope(const struct caller *caller, const char *scope, const struct config *config);
 /* Exactly, or by a final `*`. Only a scope that starts with `admin:` covers one that does. */

@@ -186,8 +186,8 @@ bool run_start(struct run *run, const struct run_order *order,
     map_put(&runs, MAP_KEY(run->id), run);
     ev_init(&run->deadline, on_deadline);
     CHANNEL_SEND(exec_link_channel(), MSG_START, run->id,
-                 .start = { .generation = order->registry->generation,
-                            .index = (uint64_t)(order->tool - order->registry->tools),
+                 .start = { .generation = order->tool->generation,
+                            .index = order->tool->index,
                             .flags = order->flags,
                             .size = order->size,
                             .max_result_bytes = order->max_result_bytes,

@@ -133,6 +133,8 @@ static void fill(struct builder *builder, struct tool *tool, const struct declar
                            .tags = strings_as_lines(declared->tags, arena),
                            .secrets = joined_secrets(declared->policy.secrets, arena),
                            .uid = uid,
+                           .generation = registry->generation,
+                           .index = (uint64_t)(tool - registry->tools),
                            .lane = before ? lane_hold(before->lane) : lane_new() };
     if (tool->secrets.size > MAX_SECRETS_BYTES)
         node_fault(declared->source, builder->faults, "its secrets come to more than %zu MiB",

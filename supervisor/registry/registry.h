@@ -5,7 +5,7 @@
 #include "sandbox/plan/plan.h"
 #include "supervisor/backends/lane.h"
 #include "supervisor/crypto.h"
-#include "supervisor/registry/declaration.h"
+#include "supervisor/registry/server_declaration.h"
 
 #define TOOL_SOURCE "local"
 
@@ -19,10 +19,27 @@ struct tool {
     struct tool *hook, *preview; /* its aides, or NULL */
     uint32_t uid;
     struct lane *lane;
+    /* How its backend knows it. A generation's definitions never change. */
+    uint64_t generation, index;
+
+    /* Of an MCP server's tool. */
+    struct offered_server *server;
+    const char *upstream_name;
+    uint64_t declared_to; /* which start of that server's worker has been sent its definition */
 
     /* These follow the host's files, and so are all that ever changes. One of them is NULL. */
     struct plan *plan;
     char *problem;
+};
+
+struct offered_server {
+    const struct server_declaration *declared;
+    struct server *process;
+    /* Stands for the server itself: the lane that all its calls share, its secrets, and over stdio
+     * its uid and plan. No caller can name it. */
+    struct tool *self;
+    uint64_t features; /* that it was last seen to have, and that the operator offers */
+    const char *instructions;
 };
 
 struct registry {
@@ -37,6 +54,8 @@ struct registry {
     struct tool *tools; /* sorted by name; then the aides, which no caller can name */
     size_t count, enabled_count, count_with_aides;
     struct tool *notify;
+    struct offered_server *servers; /* those that are enabled, by name */
+    size_t server_count;
     struct map by_name; /* and by alias */
     struct surroundings surroundings;
     struct arena arena;

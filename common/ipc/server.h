@@ -1,0 +1,115 @@
+/* server.h: how calls reach MCP servers, whatever revision the client and the server speak. A front
+ * puts what its client says into the forms below, and a server's worker puts them into its server's
+ * revision. To the supervisor they are bytes. Part of message.h.
+ *
+ * A context is a JSON object with any of these, named as in a stateless request's `params`:
+ *     _meta           the client's, unchanged. For a handshake client the front adds its session's
+ *                     io.modelcontextprotocol/clientCapabilities and /logLevel.
+ *     inputResponses  only under OPEN_TAKES_INPUT_REQUIRED, as is
+ *     requestState    the server's own, never one that the front made up
+ *     headers         {"foo": "text"}: each Mcp-Param-Foo, decoded, of a stateless HTTP request
+ *
+ * An event is {"method", "params"} of a notification. Progress has no progressToken: the front
+ * supplies its client's. A log line is sent only at the context's level or above; one that is a
+ * notice, the front filters.
+ *
+ * A question is an `inputRequests` object, {KEY: {"method", "params"}}, of only those methods that
+ * the context's capabilities allow. Its reply is {KEY: {"result": ...} or {"error": ...}}.
+ *
+ * Results are in the server's own revision, less its `resultType` of "complete". The front adds
+ * what its client needs, and turns what is too new for it into text. */
+#pragma once
+#include "common/bounds.h"
+#include "common/ipc/record.h"
+
+#define MAX_CONTEXT_BYTES MiB(4)
+#define MAX_QUESTION_BYTES MiB(4)
+#define MAX_INSTRUCTIONS_BYTES KiB(32)
+#define MAX_SERVER_TOOLS 10000
+
+/* The whole detail of a tool call whose result is MCP's own. With ERR_TOOL_FAILED, that result says
+ * `isError`, and stands. A JSON-RPC error from a server is ERR_TOOL_FAILED too, with the detail
+ * {"server_error": {"code", "message", "data"}}; a resource that is not found has the code -32002.
+ */
+#define MCP_RESULT_DETAIL "{\"format\":\"mcp\"}"
+
+/* Where two servers offer one URI, toolgate://SERVER/URI names that server's. Its worker takes this
+ * off a request's URI or template, and puts it back on the result's. */
+#define QUALIFIED_URI_SCHEME "toolgate://"
+
+enum server_transport {
+    TRANSPORT_STDIO,
+    TRANSPORT_HTTP, /* each of these two is only tried first */
+    TRANSPORT_SSE,
+    TRANSPORT_COUNT
+};
+
+struct message_serve {
+    const char *name;
+    const char *prefix; /* of its prompts' names, as clients see them: "notes__", or "" */
+    uint64_t transport;
+    const char *endpoint;
+    const char *headers;      /* "Name: value", each followed by a line end */
+    struct slice authorities; /* PEM, in place of the system's; or empty */
+    const char *proxy;        /* a URL, or "" */
+    struct slice secrets;     /* to mask in whatever comes back; each ends with NUL */
+    uint64_t is_shared;       /* all callers have one session */
+    uint64_t is_pinned;       /* call no tool that a session lists otherwise than it was declared */
+    uint64_t sync_ms;         /* between listings; with 0, a changed list is ignored too */
+    uint64_t heartbeat_ms, idle_ms, start_ms;
+    uint64_t max_sessions; /* of callers; the gateway's own is one more */
+};
+
+enum {
+    SERVER_TOOLS = 1 << 0,
+    SERVER_RESOURCES = 1 << 1,
+    SERVER_SUBSCRIPTIONS = 1 << 2,
+    SERVER_PROMPTS = 1 << 3,
+    SERVER_COMPLETIONS = 1 << 4,
+    SERVER_LOGGING = 1 << 5,
+    SERVER_FEATURES = (1 << 6) - 1
+};
+
+struct message_discovered {
+    const char *failure; /* or "" */
+    uint64_t features;
+    const char *revision, *instructions;
+};
+
+struct message_server_state {
+    uint64_t sessions, restarts;
+    const char *trouble;     /* why the last session could not be opened, or "" */
+    const char *last_errors; /* with that, the last lines of its standard error */
+};
+
+struct message_notice {
+    const char *session; /* of the one caller that it is for; "" for all who may use the server */
+    uint64_t changed;    /* SERVER_RESOURCES, SERVER_PROMPTS: those lists */
+    struct slice event;  /* or empty; never passed on without a session */
+};
+
+/* How sure a worker is that a URI, a template or a prompt is its server's. */
+enum claim {
+    CLAIM_NONE,
+    CLAIM_SCHEME,   /* it has others of that scheme */
+    CLAIM_TEMPLATE, /* it fits one of its templates */
+    CLAIM_LISTED,
+    CLAIM_LINKED,    /* it has lately given this caller a link to it */
+    CLAIM_QUALIFIED, /* by QUALIFIED_URI_SCHEME */
+    CLAIM_COUNT
+};
+
+struct server_summary {
+    const char *name;
+    uint64_t features; /* those that the operator offers */
+    const char *instructions;
+};
+extern const struct field server_summary_layout[];
+
+/* A worker answers for a list at once, from the caller's own session if it has one, and otherwise
+ * with what the gateway's session listed. */
+struct server_share {
+    const char *name;
+    struct slice items; /* the worker's result: a JSON array, of all pages */
+};
+extern const struct field server_share_layout[];

@@ -1,0 +1,27 @@
+/* server.h: an MCP server's worker and children, which outlive any reload that does not change how
+ * the server is reached. */
+#pragma once
+#include "supervisor/registry/registry.h"
+
+struct server;
+
+/* A reference to the one that has this name and `connection`, or else to a new one, which does
+ * nothing before servers_serve. After the last reference it is stopped. */
+struct server *server_obtain(const struct server_declaration *declared);
+struct server *server_hold(struct server *server);
+void drop_server(struct server **pointer);
+
+/* Starts those of the registry that now serves, and waits for none. Each other one only finishes
+ * its calls. Before the gateway itself serves, and under --check-config, it starts nothing. */
+void servers_serve(const struct registry *registry);
+/* Has its tools listed now. */
+void server_discover(struct server *server);
+/* Puts the members that `status` shows: state ("starting", "ready" or "offline"), sessions,
+ * restarts, trouble and last_errors. */
+void server_describe(const struct server *server, struct buffer *json);
+/* Why it is known to be unreachable, or NULL. A call may still try it. */
+const char *server_trouble(const struct server *server);
+
+/* The registry that serves has changed, or what it offers has: tells each caller that watches, if
+ * its own lists have. */
+void watches_review(void);
