@@ -42,10 +42,12 @@ static bool is_writable(const struct mount *mount) {
 
 /* Where the owner's rights cannot be lent for reading, the tool's own may well be enough. */
 static int copy_mount(const struct plan *plan, const struct mount *mount, struct error *err) {
+    const char *source =
+        mount->kind == MOUNT_WRITE && mount->target[0] ? mount->target : mount->path;
     scoped(fd) int tree = scaffold_copy_from_host(
-        mount->path, HARMLESS | (mount->kind == MOUNT_WRITE ? 0 : MOUNT_ATTR_RDONLY));
+        source, HARMLESS | (mount->kind == MOUNT_WRITE ? 0 : MOUNT_ATTR_RDONLY));
     if (tree < 0) {
-        cannot_show(mount->path, err);
+        cannot_show(source, err);
         return -1;
     }
     if (mount->as_owner && host_is_privileged() && !idmap_lend(tree, plan->uid, plan->gid) &&
@@ -53,7 +55,7 @@ static int copy_mount(const struct plan *plan, const struct mount *mount, struct
         error_set(err, NULL, ERR_SANDBOX,
                   "cannot let the tool write in %s as its owner, since its file system has no "
                   "id-mapped mounts (%m); set `user:` in the policy to the folder's owner",
-                  mount->path);
+                  source);
         return -1;
     }
     return take_fd(&tree);

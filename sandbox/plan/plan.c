@@ -33,6 +33,16 @@ struct plan *plan_build(const struct plan_request *request, struct error *err) {
     return work_out(&draft, err) ? take(plan) : NULL;
 }
 
+struct plan *plan_derive(struct plan *base) {
+    struct plan *plan = allocate(sizeof *plan);
+    *plan = *base;
+    plan->references = 1;
+    plan->arena = (struct arena){ 0 };
+    plan->sources = NULL;
+    plan->base = plan_hold(base);
+    return plan;
+}
+
 bool plan_is_current(struct plan *plan) {
     return sources_are_current(plan->sources);
 }
@@ -97,7 +107,7 @@ void drop_plan(struct plan **plan) {
     struct plan *dropped = take(*plan);
     if (!dropped || --dropped->references > 0)
         return;
-    drop_plan(&dropped->rehearsed);
+    drop_plan(&dropped->base);
     drop_sources(&dropped->sources);
     drop_arena(&dropped->arena);
     free(dropped);

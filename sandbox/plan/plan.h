@@ -17,13 +17,15 @@ enum mount_kind {
     MOUNT_KIND_COUNT
 };
 
+#define SANDBOX_HOME "/toolgate/home"
+
 /* Paths are the same inside and outside, and have no link in them. */
 struct mount {
     enum mount_kind kind;
     const char *path;
-    const char *target;
-    bool as_owner;   /* as root, the tool acts here as the owner and group of `path` */
-    const char *why; /* for people: "system", "script", "interpreter", "policy", ... */
+    const char *target; /* under MOUNT_WRITE, only a home has one: its path outside */
+    bool as_owner;      /* as root, the tool acts here as the owner and group of `path` */
+    const char *why;    /* for people: "system", "script", "interpreter", "policy", ... */
 };
 
 struct plan {
@@ -47,9 +49,9 @@ struct plan {
     struct slice argv;      /* a template of argv.h */
     struct plan_sources *sources;
 
-    /* Set in a rehearsal's plan alone, which has no sources. */
-    const char *layers;     /* the folder that holds them */
-    struct plan *rehearsed; /* held, since most of the above is borrowed from it */
+    /* Of a plan that is derived for one lease, and has no sources. */
+    struct plan *base;  /* held, since most of the above is borrowed from it */
+    const char *layers; /* a rehearsal's: the folder that holds them */
 };
 
 /* What plan_build needs to know of the gateway around the tool. */
@@ -72,9 +74,11 @@ struct plan_request {
 /* The plan copies what it needs, and has one reference. NULL says why the tool cannot start, and
  * what to change: ERR_CONFIG for a policy that must be refused, ERR_SANDBOX for the rest. */
 MUST_USE struct plan *plan_build(const struct plan_request *request, struct error *err);
-/* The same sandbox for one lease, with the host's `folder` as its home. The folder must exist, and
- * belong to the plan's uid. Holds `plan`, and has one reference. */
-struct plan *plan_with_home(struct plan *plan, const char *folder);
+/* A copy to be altered for one lease. It holds `base`, and has one reference. */
+struct plan *plan_derive(struct plan *base);
+/* Such a copy, with the host's `folder` as its home. That must exist; as root, it needs id-mapped
+ * mounts unless it belongs to the plan's uid. */
+struct plan *plan_with_home(struct plan *base, const char *folder);
 /* False once something that it was built from has been replaced. Quick enough for every call. */
 bool plan_is_current(struct plan *plan);
 /* Adds a JSON object without secrets: {program, user, cwd, env: [names], limits, files: [paths],

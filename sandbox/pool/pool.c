@@ -217,7 +217,7 @@ static struct family *family_of(struct plan *plan, const char *caller) {
     family = allocate(sizeof *family);
     family->plan = plan_hold(plan);
     family->caller = text_copy(caller);
-    family->is_forgotten = plan->layers != NULL; /* a rehearsal has one lease */
+    family->is_forgotten = plan->base != NULL; /* a derived plan has one lease */
     TAILQ_INIT(&family->waiting);
     ev_timer_init(&family->review, on_review, 0, 0);
     LIST_INSERT_HEAD(&families, family, in_pool);

@@ -116,7 +116,7 @@ static bool is_covered(const struct covering *covering, const char *path) {
 /* An overlay shows none of the mounts in its folder, so each needs one of its own. A mount point
  * that a later mount has buried is none. */
 static bool add_submount(struct covering *covering, const char *path, struct error *err) {
-    const struct mount *outer = nearest_mount(covering->rehearsal->rehearsed, path);
+    const struct mount *outer = nearest_mount(covering->rehearsal->base, path);
     if (!outer || (outer->kind != MOUNT_READ && outer->kind != MOUNT_WRITE) ||
         is_covered(covering, path))
         return true;
@@ -141,8 +141,8 @@ bool rehearsal_cover_mounts(struct plan *rehearsal, struct error *err) {
     scoped(covering) struct covering covering = { .rehearsal = rehearsal };
     if (!list_mount_points(&covering, err))
         return false;
-    for (size_t i = 0; i < rehearsal->rehearsed->mount_count; i++)
-        if (!add(&covering, rehearsal->rehearsed->mounts[i], err))
+    for (size_t i = 0; i < rehearsal->base->mount_count; i++)
+        if (!add(&covering, rehearsal->base->mounts[i], err))
             return false;
     for (size_t i = 0; host_is_privileged() && i < covering.mount_points.count; i++)
         if (!add_submount(&covering, covering.mount_points.items[i], err))

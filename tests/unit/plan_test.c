@@ -149,6 +149,18 @@ Test(plan, the_environment_is_built_and_the_policy_has_the_last_word) {
     assert_lacks(buffer_text(&json), "hunter2");
 }
 
+Test(plan, a_home_is_the_one_part_of_the_state_that_is_shown_and_under_another_path) {
+    build("[cat]");
+    scoped(plan) struct plan *base = take(plan);
+    plan = plan_with_home(base, folder("state/homes/a"));
+    cr_assert(is(SANDBOX_HOME, MOUNT_WRITE) && is("state/homes/a", MOUNT_HIDE));
+    cr_assert_str_eq(mount_over(SANDBOX_HOME)->target, in_site("state/homes/a"));
+    cr_assert_str_eq(variable("HOME"), SANDBOX_HOME);
+    cr_assert_str_eq(plan->cwd, SANDBOX_HOME);
+    assert_contains(plan->files.items[0].value.data, "::" SANDBOX_HOME ":");
+    cr_assert_eq(base->mount_count + 1, plan->mount_count);
+}
+
 Test(plan, a_folder_that_is_the_scripts_alone_is_shown_whole) {
     site_write("apps/one/words.txt", "");
     site_write("apps/two/words.txt", "");
