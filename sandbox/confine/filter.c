@@ -49,6 +49,11 @@ void filter_allow(struct filter *filter, const char *calls) {
     add_rules(filter, SCMP_ACT_ALLOW, calls, NULL, 0);
 }
 
+void filter_allow_if(struct filter *filter, const char *calls,
+                     const struct scmp_arg_cmp *conditions, unsigned count) {
+    add_rules(filter, SCMP_ACT_ALLOW, calls, conditions, count);
+}
+
 void filter_refuse(struct filter *filter, const char *calls, const struct scmp_arg_cmp *conditions,
                    unsigned count) {
     add_rules(filter, SCMP_ACT_ERRNO(EPERM), calls, conditions, count);

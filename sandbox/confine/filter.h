@@ -15,6 +15,12 @@ struct filter {
 struct filter filter_new_allowlist(void);
 /* `calls` are names with spaces between them. Those that this architecture lacks are skipped. */
 void filter_allow(struct filter *filter, const char *calls);
+/* The same, where all the conditions hold. */
+void filter_allow_if(struct filter *filter, const char *calls,
+                     const struct scmp_arg_cmp *conditions, unsigned count);
+#define FILTER_ALLOW_IF(filter, calls, ...)                                                        \
+    filter_allow_if((filter), (calls), (struct scmp_arg_cmp[]){ __VA_ARGS__ },                     \
+                    COUNT_OF(((struct scmp_arg_cmp[]){ __VA_ARGS__ })))
 
 /* To be stacked on an allowlist: answers EPERM where all the conditions of one rule hold. */
 struct filter filter_new_refusals(void);

@@ -7,7 +7,8 @@
 /* Newer than the headers of the oldest system that we build on. */
 #define FS_TRUNCATE (UINT64_C(1) << 14)
 #define FS_RESOLVE_UNIX (UINT64_C(1) << 16)
-#define NET_BIND_AND_CONNECT_TCP UINT64_C(3)
+#define NET_BIND_TCP UINT64_C(1)
+#define NET_CONNECT_TCP UINT64_C(2)
 #define SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS UINT64_C(3)
 
 enum {
@@ -53,7 +54,7 @@ bool landlock_guards_socket_files(void) {
     return abi() >= ABI_RESOLVE_UNIX;
 }
 
-int landlock_begin(struct error *err) {
+static int begin(uint64_t refused_on_network, struct error *err) {
     if (abi() < ABI_REFER) {
         error_set(err, NULL, ERR_SANDBOX,
                   "Landlock is not available; boot Linux 6.1 or later with `landlock` in its lsm= "
@@ -62,13 +63,21 @@ int landlock_begin(struct error *err) {
     }
     struct handled handled = {
         .files = handled_file_rights(),
-        .network = since(ABI_TCP, NET_BIND_AND_CONNECT_TCP),
+        .network = since(ABI_TCP, refused_on_network),
         .scopes = since(ABI_SCOPES, SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS),
     };
     int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0);
     if (ruleset < 0)
         error_set(err, NULL, ERR_SANDBOX, "cannot make a Landlock ruleset: %m");
     return ruleset;
+}
+
+int landlock_begin(struct error *err) {
+    return begin(NET_BIND_TCP | NET_CONNECT_TCP, err);
+}
+
+int landlock_begin_dialling(struct error *err) {
+    return begin(NET_BIND_TCP, err);
 }
 
 bool landlock_allow(int ruleset, int place, enum landlock_grant grant, struct error *err) {

@@ -15,6 +15,8 @@ bool landlock_guards_socket_files(void);
 
 /* A ruleset that allows nothing. -1 says why. */
 MUST_USE int landlock_begin(struct error *err);
+/* One that allows only TCP connections outward. */
+MUST_USE int landlock_begin_dialling(struct error *err);
 /* `place` is a descriptor; -1 fails with the errno that came with it. */
 MUST_USE bool landlock_allow(int ruleset, int place, enum landlock_grant grant, struct error *err);
 MUST_USE bool landlock_enforce(int ruleset, struct error *err);

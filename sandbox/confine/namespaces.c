@@ -73,14 +73,22 @@ bool namespaces_map_ids(uid_t uid, gid_t gid, struct error *err) {
            namespaces_refused("map ids in a user namespace", err);
 }
 
-bool namespaces_enter(struct error *err) {
+static bool enter(int more, struct error *err) {
     static const char hostname[] = "toolgate";
-    if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWNET | CLONE_NEWCGROUP) < 0)
+    if (unshare(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP | more) < 0)
         return namespaces_refused("make namespaces", err);
     if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
         return namespaces_refused("make mounts private", err);
     return sethostname(hostname, strlen(hostname)) == 0 ||
            namespaces_refused("set a host name", err);
+}
+
+bool namespaces_enter(struct error *err) {
+    return enter(CLONE_NEWNET, err);
+}
+
+bool namespaces_enter_but_network(struct error *err) {
+    return enter(0, err);
 }
 
 int namespaces_new_tmpfs(void) {

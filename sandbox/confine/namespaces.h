@@ -14,6 +14,7 @@ MUST_USE bool namespaces_map_ids(uid_t uid, gid_t gid, struct error *err);
 MUST_USE bool namespaces_map_id(int folder, const char *map, unsigned inner, unsigned outer);
 /* New mount, ipc, uts, network and cgroup namespaces. No mount propagates in or out. */
 MUST_USE bool namespaces_enter(struct error *err);
+MUST_USE bool namespaces_enter_but_network(struct error *err);
 
 /* A new, empty tmpfs that is not attached anywhere yet. -1 with errno set. */
 int namespaces_new_tmpfs(void);

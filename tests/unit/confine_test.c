@@ -8,6 +8,9 @@
 #include <criterion/criterion.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -50,6 +53,48 @@ Test(confine, a_store_has_its_folder_and_nothing_around_it) {
     cr_assert(mkdtemp(folder) && chmod(folder, 0777) == 0 && chdir(folder) == 0);
     in_child(be_a_store);
     rmdir(folder);
+}
+
+static struct sockaddr_in listening = { .sin_family = AF_INET };
+
+static void *look_up_localhost(void *found) {
+    REQUIRE(getaddrinfo("localhost", NULL, &(struct addrinfo){ .ai_family = AF_INET }, found) == 0);
+    return NULL;
+}
+
+static void be_a_dialler(void) {
+    REQUIRE(confine_worker(WORKER_UID, WORKER_CONNECTS, &err));
+    pthread_t thread;
+    struct addrinfo *found = NULL;
+    REQUIRE(pthread_create(&thread, NULL, look_up_localhost, &found) == 0);
+    REQUIRE(pthread_join(thread, NULL) == 0);
+    listening.sin_addr = ((struct sockaddr_in *)found->ai_addr)->sin_addr;
+    REQUIRE(connect(socket(AF_INET, SOCK_STREAM, 0), &listening, sizeof listening) == 0);
+
+    int pair[2], unused = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, IPPROTO_TCP);
+    REQUIRE(unused >= 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
+    REFUSED(bind(unused, &listening, sizeof listening), ENOSYS);
+    REFUSED(listen(unused, 1), ENOSYS);
+    REFUSED(accept4(unused, NULL, NULL, 0), ENOSYS);
+    REFUSED(socket(AF_UNIX, SOCK_STREAM, 0), ENOSYS);
+    REFUSED(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair), ENOSYS);
+    REFUSED(socket(AF_NETLINK, SOCK_RAW, 0), ENOSYS);
+    REFUSED(socket(AF_INET, SOCK_DGRAM, IPPROTO_ICMP), ENOSYS);
+    REFUSED(socket(AF_INET, SOCK_STREAM, IPPROTO_SCTP), ENOSYS);
+    REFUSED(open("/etc/passwd", O_RDONLY), ENOENT);
+    REFUSED(open("/etc/hosts", O_WRONLY), ENOSYS);
+    REFUSED(open("/", O_RDONLY), EACCES);
+    REFUSED(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0), ENOSYS);
+    REFUSED(syscall(SYS_execve, "/", NULL, NULL), ENOSYS);
+}
+
+Test(confine, a_dialler_resolves_and_connects_but_has_no_listener_unix_socket_file_or_child) {
+    scoped(fd) int listener = socket(AF_INET, SOCK_STREAM, 0);
+    socklen_t size = sizeof listening;
+    listening.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    cr_assert(bind(listener, &listening, size) == 0 && listen(listener, 1) == 0 &&
+              getsockname(listener, &listening, &size) == 0);
+    in_child(be_a_dialler);
 }
 
 static void hide_landlock(void) {
