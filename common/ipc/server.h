@@ -27,6 +27,9 @@
 #define MAX_INSTRUCTIONS_BYTES KiB(32)
 #define MAX_SERVER_TOOLS 10000
 
+/* Starts a line on a worker's standard error that is its server's, and so no error of ours. */
+#define SERVER_LINE_MARK "server: "
+
 /* The whole detail of a tool call whose result is MCP's own. With ERR_TOOL_FAILED, that result says
  * `isError`, and stands. A JSON-RPC error from a server is ERR_TOOL_FAILED too, with the detail
  * {"server_error": {"code", "message", "data"}}; a resource that is not found has the code -32002.

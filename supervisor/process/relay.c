@@ -1,5 +1,6 @@
 #include "supervisor/process/relay.h"
 
+#include "common/ipc/server.h"
 #include "common/json/write.h"
 #include "supervisor/access/bucket.h"
 #include "supervisor/clock.h"
@@ -25,7 +26,8 @@ static void log_line(struct relay *relay, struct slice text) {
     if (text.size == 0 || !bucket_take(&relay->bucket, &limit, clock_steady()))
         return;
     scoped(memory) char *message = text_format("%.*s", SLICE_ARGS(text));
-    struct buffer *line = log_begin(LEVEL_ERROR, message);
+    bool is_servers = slice_starts_with(text, SLICE(SERVER_LINE_MARK));
+    struct buffer *line = log_begin(is_servers ? LEVEL_INFO : LEVEL_ERROR, message);
     if (!line)
         return;
     put_text(line, "process", relay->name);

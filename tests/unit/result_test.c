@@ -3,8 +3,8 @@
 #include "common/text.h"
 #include "tests/support/random.h"
 #include "tests/support/site.h"
-#include "worker/exec/remarks.h"
 #include "worker/shared/cut.h"
+#include "worker/shared/remarks.h"
 #include "worker/shared/result.h"
 
 static const char *text_of(struct slice text) {

@@ -5,8 +5,9 @@
 #include "common/map.h"
 #include "worker/exec/hook.h"
 #include "worker/exec/input.h"
-#include "worker/exec/pipe.h"
-#include "worker/exec/remarks.h"
+#include "worker/shared/arguments.h"
+#include "worker/shared/pipe.h"
+#include "worker/shared/remarks.h"
 #include "worker/shared/result.h"
 #include "worker/shared/worker.h"
 
@@ -33,7 +34,7 @@ struct call {
     struct outflow outflow;
 
     bool has_sandbox;
-    struct exec_pipe pipes[PIPE_COUNT];
+    struct sandbox_pipe pipes[PIPE_COUNT];
     ev_timer unwatched;
     struct mask mask;
 
@@ -48,7 +49,7 @@ static struct map calls;
 static void close_pipes(struct call *call) {
     ev_timer_stop(EV_DEFAULT, &call->unwatched);
     for (size_t i = 0; call->has_sandbox && i < PIPE_COUNT; i++)
-        exec_pipe_close(&call->pipes[i]);
+        sandbox_pipe_close(&call->pipes[i]);
 }
 
 static void call_free(struct call *call) {
@@ -114,20 +115,20 @@ static bool take_bytes(struct call *call, size_t pipe, struct slice bytes, struc
 
 static void on_readable(struct ev_loop *loop UNUSED, ev_io *ready, int events UNUSED) {
     struct call *call = ready->data;
-    struct exec_pipe *pipe = OWNER_OF(ready, struct exec_pipe, ready);
+    struct sandbox_pipe *pipe = OWNER_OF(ready, struct sandbox_pipe, ready);
     struct error err;
-    if (!take_bytes(call, (size_t)(pipe - call->pipes), exec_pipe_read(pipe), &err))
+    if (!take_bytes(call, (size_t)(pipe - call->pipes), sandbox_pipe_read(pipe), &err))
         call_fail(call, &err);
 }
 
 /* True once nothing is left to write. */
 static bool write_input(struct call *call) {
-    struct exec_pipe *pipe = &call->pipes[PIPE_INPUT];
+    struct sandbox_pipe *pipe = &call->pipes[PIPE_INPUT];
     call->input_written +=
-        exec_pipe_write(pipe, slice_after(buffer_slice(&call->input), call->input_written));
+        sandbox_pipe_write(pipe, slice_after(buffer_slice(&call->input), call->input_written));
     if (call->input_written < call->input.size)
         return false;
-    exec_pipe_close(pipe);
+    sandbox_pipe_close(pipe);
     drop_buffer(&call->input);
     return true;
 }
@@ -138,7 +139,7 @@ static void on_writable(struct ev_loop *loop UNUSED, ev_io *ready, int events UN
 
 static void watch_pipes(struct call *call) {
     for (size_t i = 0; i < PIPE_COUNT; i++) {
-        if (!exec_pipe_watch(&call->pipes[i], i == PIPE_INPUT ? EV_WRITE : EV_READ)) {
+        if (!sandbox_pipe_watch(&call->pipes[i], i == PIPE_INPUT ? EV_WRITE : EV_READ)) {
             struct error err;
             error_set(&err, NULL, ERR_OVERLOADED, "cannot watch the tool's output: %m");
             call_fail(call, &err);
@@ -175,8 +176,7 @@ static void start_sending(struct call *call) {
 
 static void end_as_refused(struct call *call, struct slice errors, const struct error *err) {
     scoped(buffer) struct buffer detail = { 0 };
-    if (errors.size > 0 && errors.size < MAX_DETAIL_BYTES - KiB(1))
-        buffer_format(&detail, "{\"errors\":%.*s}", SLICE_ARGS(errors));
+    arguments_describe_errors(errors, &detail);
     call_end(call, err->code, err->message, buffer_slice(&detail));
 }
 
@@ -229,8 +229,8 @@ static void on_data(struct call *call, struct slice bytes) {
 
 static void on_sandbox(struct call *call, struct message *message) {
     for (size_t i = 0; i < PIPE_COUNT; i++)
-        exec_pipe_open(&call->pipes[i], take_fd(&message->fds[i]),
-                       i == PIPE_INPUT ? on_writable : on_readable, call);
+        sandbox_pipe_open(&call->pipes[i], take_fd(&message->fds[i]),
+                          i == PIPE_INPUT ? on_writable : on_readable, call);
     call->has_sandbox = true;
     mask_add_secrets(&call->mask, message->sandbox.secrets);
     run_when_ready(call);
@@ -240,7 +240,7 @@ static void on_sandbox(struct call *call, struct message *message) {
 static bool read_rest(struct call *call, size_t pipe, struct error *err) {
     struct slice bytes;
     do {
-        bytes = exec_pipe_read(&call->pipes[pipe]);
+        bytes = sandbox_pipe_read(&call->pipes[pipe]);
         if (!take_bytes(call, pipe, bytes, err))
             return false;
     } while (bytes.size == PIPE_CAPACITY);

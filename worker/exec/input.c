@@ -4,15 +4,7 @@
 #include "common/json/path.h"
 #include "common/json/scan.h"
 #include "common/json/write.h"
-#include "worker/shared/canonical.h"
-
-static bool refuse(const char *path, const char *reason, struct buffer *errors, struct error *err) {
-    buffer_add_text(errors, "[{");
-    put_text(errors, "path", path);
-    put_text(errors, "message", reason);
-    buffer_add_text(errors, "}]");
-    return fail(err, ERR_INVALID_ARGUMENTS, "%s: %s", path, reason);
-}
+#include "worker/shared/arguments.h"
 
 static bool refuse_value(const struct argv_refusal *refusal, struct slice arguments,
                          struct buffer *errors, struct error *err) {
@@ -23,7 +15,7 @@ static bool refuse_value(const struct argv_refusal *refusal, struct slice argume
     if (refusal->placeholder.use == ARGV_ITEMS &&
         span_kind(span_member(arguments, name)) == SPAN_ARRAY)
         buffer_format(&path, "[%zu]", refusal->item);
-    return refuse(buffer_text(&path), refusal->reason, errors, err);
+    return arguments_refuse(buffer_text(&path), refusal->reason, errors, err);
 }
 
 static bool is_present(struct slice value) {
@@ -101,18 +93,7 @@ static bool check_arguments(const struct exec_tool *tool, struct slice request,
                             struct error *err) {
     if (tool->output == OUTPUT_VERDICT) /* a hook's input wraps arguments that were checked */
         return span_scan_envelope(request, arguments, err);
-    *arguments = SLICE("{}");
-    if (request.size > 0 && !span_scan(request, arguments, err))
-        return false;
-    if (span_kind(*arguments) != SPAN_OBJECT)
-        return refuse("$", "must be an object, with a member for each argument", errors, err);
-    enum schema_filling filling = schema_fill(tool->input_schema, *arguments, filled);
-    if (filling == SCHEMA_TOO_MUCH_TO_FILL)
-        return fail(err, ERR_TOO_LARGE,
-                    "with their defaults filled in, the arguments would be too large; send fewer");
-    if (filling == SCHEMA_FILLED)
-        *arguments = buffer_slice(filled);
-    return schema_check(tool->input_schema, *arguments, errors, err);
+    return arguments_check(tool->input_schema, request, filled, arguments, errors, err);
 }
 
 bool exec_input_build(const struct exec_tool *tool, struct slice request, struct buffer *input,
@@ -142,37 +123,15 @@ static bool describe_words(struct slice template, struct slice arguments, struct
     return true;
 }
 
-/* What is approved is checked once more when it runs, and must come out of that as it went in. */
-static bool is_final(const struct exec_tool *tool, struct slice arguments, struct error *err) {
-    scoped(buffer) struct buffer again = { 0 };
-    if (arguments.size > MAX_MESSAGE_BYTES)
-        return fail(err, ERR_TOO_LARGE, "with their defaults, the arguments are over 16 MiB");
-    if (!span_scan(arguments, &arguments, err))
-        return fail(err, err->code, "with their defaults, the arguments are refused: %s",
-                    err->message);
-    return schema_fill(tool->input_schema, arguments, &again) == SCHEMA_NOTHING_TO_FILL ||
-           fail(err, ERR_TOO_LARGE,
-                "the defaults of these arguments are too many, or contain themselves; give the "
-                "values that they stand for");
-}
-
 bool exec_input_prepare(const struct exec_tool *tool, struct slice request, struct buffer *record,
                         struct buffer *errors, struct error *err) {
     scoped(buffer) struct buffer filled = { 0 };
     scoped(buffer) struct buffer words = { 0 };
-    scoped(buffer) struct buffer canonical = { 0 };
     struct slice arguments;
     struct argv_refusal refusal;
     if (!check_arguments(tool, request, &filled, &arguments, errors, err))
         return false;
     if (!describe_words(buffer_slice(&tool->argv), arguments, &words, &refusal))
         return refuse_value(&refusal, arguments, errors, err);
-    if (!is_final(tool, arguments, err))
-        return false;
-    canonical_add(arguments, &canonical);
-    record_write(
-        prepared_call_layout,
-        &(struct prepared_call){ arguments, buffer_slice(&canonical), buffer_slice(&words) },
-        record);
-    return true;
+    return arguments_prepare(tool->input_schema, arguments, buffer_slice(&words), record, err);
 }

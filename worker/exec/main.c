@@ -1,8 +1,8 @@
 /* toolgate-exec: checks a local command's arguments, feeds and drains its sandbox, and shapes the
  * result. It holds no file and starts no program. */
 #include "worker/exec/call.h"
-#include "worker/exec/pipe.h"
 #include "worker/exec/tool.h"
+#include "worker/shared/pipe.h"
 #include "worker/shared/worker.h"
 
 static bool on_message(struct message *message, struct error *err) {
@@ -14,7 +14,7 @@ static bool on_message(struct message *message, struct error *err) {
 }
 
 int main(int argc, char **argv) {
-    static const struct worker_role role = { .prepare = exec_pipes_prepare,
+    static const struct worker_role role = { .prepare = sandbox_pipes_prepare,
                                              .on_message = on_message };
     return worker_run(&role, argc, argv);
 }

@@ -151,8 +151,15 @@ static bool mask_scalars(const struct mask *mask, struct slice json, struct buff
     return copied > 0;
 }
 
+static bool may_hold_secret(const struct mask *mask, struct slice json) {
+    if (mask->count > 0 && memchr(json.data, '\\', json.size))
+        return true;
+    scoped(memory) bool *marks = mark_secrets(mask, json);
+    return marks;
+}
+
 struct slice mask_json(const struct mask *mask, struct slice json, struct buffer *spare) {
-    if (mask->count == 0)
+    if (!may_hold_secret(mask, json))
         return json;
     spare->size = 0;
     struct slice masked = mask_scalars(mask, json, spare) ? buffer_slice(spare) : json;

@@ -136,17 +136,11 @@ static void summarise_cut(struct result *result, size_t whole_size) {
              whole, kept, result->data.size, whole_size);
 }
 
-bool result_shape(struct slice output, const struct result_rules *rules, struct result *result,
-                  struct error *err) {
-    if (!read_output(output, rules->format, rules->mask, result, err) ||
-        !check_schema(output, rules, result, err))
-        return false;
-
+static void fit(struct result *result, size_t max_bytes) {
     size_t whole_size = result->data.size;
-    bool is_cut =
-        rules->max_bytes > 0 && whole_size > rules->max_bytes && cut_data(result, rules->max_bytes);
+    bool is_cut = max_bytes > 0 && whole_size > max_bytes && cut_data(result, max_bytes);
     if (!is_cut && !result->is_base64)
-        return true;
+        return;
     buffer_add_byte(&result->detail, '{');
     if (result->is_base64)
         put_text(&result->detail, "encoding", "base64");
@@ -156,5 +150,19 @@ bool result_shape(struct slice output, const struct result_rules *rules, struct 
         summarise_cut(result, whole_size);
     }
     buffer_add_byte(&result->detail, '}');
+}
+
+bool result_shape(struct slice output, const struct result_rules *rules, struct result *result,
+                  struct error *err) {
+    if (!read_output(output, rules->format, rules->mask, result, err) ||
+        !check_schema(output, rules, result, err))
+        return false;
+    fit(result, rules->max_bytes);
     return true;
+}
+
+void result_adopt(struct slice json, size_t max_bytes, struct result *result) {
+    result->data = json;
+    summarise_json(result);
+    fit(result, max_bytes);
 }

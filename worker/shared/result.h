@@ -23,4 +23,6 @@ struct result {
 /* Reads, masks, checks and cuts, in that order. False gives ERR_TOOL_FAILED. */
 MUST_USE bool result_shape(struct slice output, const struct result_rules *rules,
                            struct result *result, struct error *err);
+/* For JSON that is scanned and masked already, and that `data` then borrows: only cuts it. */
+void result_adopt(struct slice json, size_t max_bytes, struct result *result);
 void drop_result(struct result *result);

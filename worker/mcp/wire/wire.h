@@ -53,6 +53,8 @@ struct wire_kind {
     void (*listen)(struct wire *wire, const char *revision);
     /* Takes leave of the server in the background. No handler follows. */
     void (*close)(struct wire *wire);
+    /* The end of the server's standard error, masked, until the next call. May be NULL. */
+    const char *(*last_errors)(struct wire *wire);
     bool has_own_streams; /* for requests; closing one cancels a stateless request */
 };
 

@@ -10,23 +10,25 @@
 
 #define PIPE_CAPACITY KiB(64)
 
-struct exec_pipe {
+struct sandbox_pipe {
     ev_io ready; /* holds the descriptor (-1 once closed) and the callback; is never started */
     bool is_watched;
 };
 
-typedef void exec_pipe_callback(struct ev_loop *loop, ev_io *ready, int events);
+typedef void sandbox_pipe_callback(struct ev_loop *loop, ev_io *ready, int events);
 
-void exec_pipes_prepare(void);
+void sandbox_pipes_prepare(void);
 
 /* Takes `fd` over. `owner` becomes the watcher's `data`. */
-void exec_pipe_open(struct exec_pipe *pipe, int fd, exec_pipe_callback *on_ready, void *owner);
+void sandbox_pipe_open(struct sandbox_pipe *pipe, int fd, sandbox_pipe_callback *on_ready,
+                       void *owner);
 /* From now on the callback runs whenever it can do `events`: EV_READ or EV_WRITE. False with errno
  * set. Does nothing to a pipe that is closed or watched. */
-MUST_USE bool exec_pipe_watch(struct exec_pipe *pipe, int events);
+MUST_USE bool sandbox_pipe_watch(struct sandbox_pipe *pipe, int events);
+void sandbox_pipe_unwatch(struct sandbox_pipe *pipe);
 /* Up to PIPE_CAPACITY bytes, valid until the next read of any pipe. Closes the pipe at its end. */
-struct slice exec_pipe_read(struct exec_pipe *pipe);
+struct slice sandbox_pipe_read(struct sandbox_pipe *pipe);
 /* Yields how many bytes are dealt with: all of them, if nobody reads any more. */
-size_t exec_pipe_write(struct exec_pipe *pipe, struct slice bytes);
+size_t sandbox_pipe_write(struct sandbox_pipe *pipe, struct slice bytes);
 /* No callback follows. May be repeated. */
-void exec_pipe_close(struct exec_pipe *pipe);
+void sandbox_pipe_close(struct sandbox_pipe *pipe);

@@ -1,4 +1,4 @@
-#include "worker/exec/remarks.h"
+#include "worker/shared/remarks.h"
 
 #include "common/json/write.h"
 #include "common/text.h"

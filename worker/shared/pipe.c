@@ -1,4 +1,4 @@
-#include "worker/exec/pipe.h"
+#include "worker/shared/pipe.h"
 
 #include "worker/shared/worker.h"
 
@@ -16,7 +16,7 @@ static void on_set_ready(struct ev_loop *loop, ev_io *set, int events UNUSED) {
         ev_feed_event(loop, ready[i].data.ptr, EV_CUSTOM);
 }
 
-void exec_pipes_prepare(void) {
+void sandbox_pipes_prepare(void) {
     int fd = epoll_create1(EPOLL_CLOEXEC);
     if (fd < 0)
         worker_die("cannot watch pipes: %m");
@@ -24,13 +24,14 @@ void exec_pipes_prepare(void) {
     ev_io_start(EV_DEFAULT, &watched_set);
 }
 
-void exec_pipe_open(struct exec_pipe *pipe, int fd, exec_pipe_callback *on_ready, void *owner) {
+void sandbox_pipe_open(struct sandbox_pipe *pipe, int fd, sandbox_pipe_callback *on_ready,
+                       void *owner) {
     ev_io_init(&pipe->ready, on_ready, fd, 0);
     pipe->ready.data = owner;
     pipe->is_watched = false;
 }
 
-bool exec_pipe_watch(struct exec_pipe *pipe, int events) {
+bool sandbox_pipe_watch(struct sandbox_pipe *pipe, int events) {
     if (pipe->ready.fd < 0 || pipe->is_watched)
         return true;
     struct epoll_event wanted = { events == EV_READ ? EPOLLIN : EPOLLOUT, { .ptr = &pipe->ready } };
@@ -38,23 +39,27 @@ bool exec_pipe_watch(struct exec_pipe *pipe, int events) {
     return pipe->is_watched;
 }
 
-struct slice exec_pipe_read(struct exec_pipe *pipe) {
+struct slice sandbox_pipe_read(struct sandbox_pipe *pipe) {
     static char bytes[PIPE_CAPACITY];
     ssize_t size = pipe->ready.fd < 0 ? 0 : read(pipe->ready.fd, bytes, sizeof bytes);
     if (size == 0 || (size < 0 && errno != EAGAIN))
-        exec_pipe_close(pipe);
+        sandbox_pipe_close(pipe);
     return (struct slice){ bytes, (size_t)MAX(size, 0) };
 }
 
-size_t exec_pipe_write(struct exec_pipe *pipe, struct slice bytes) {
+size_t sandbox_pipe_write(struct sandbox_pipe *pipe, struct slice bytes) {
     ssize_t size = write(pipe->ready.fd, bytes.data, bytes.size);
     return size >= 0 ? (size_t)size : errno == EAGAIN ? 0 : bytes.size;
 }
 
-void exec_pipe_close(struct exec_pipe *pipe) {
+void sandbox_pipe_unwatch(struct sandbox_pipe *pipe) {
     if (pipe->is_watched)
         epoll_ctl(watched_set.fd, EPOLL_CTL_DEL, pipe->ready.fd, NULL);
     pipe->is_watched = false;
     ev_clear_pending(EV_DEFAULT, &pipe->ready);
+}
+
+void sandbox_pipe_close(struct sandbox_pipe *pipe) {
+    sandbox_pipe_unwatch(pipe);
     drop_fd(&pipe->ready.fd);
 }
