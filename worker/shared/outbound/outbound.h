@@ -1,0 +1,68 @@
+/* outbound.h: HTTP/1.1 requests, on the default event loop, for a worker with WORKER_CONNECTS. Only
+ * http and https are spoken, no redirect is followed, no cookie is kept, and the environment is not
+ * heeded. Connections are reused. Handlers run from the loop, never from inside these functions,
+ * and may call any of them. */
+#pragma once
+#include "worker/shared/outbound/sse.h"
+
+#define MAX_RESPONSE_HEAD_BYTES KiB(64)
+
+/* How a server is reached. What it points to must outlast the exchanges that use it. */
+struct outbound_route {
+    struct slice authorities; /* PEM, in place of the system's; or empty */
+    const char *proxy;        /* a URL, perhaps with credentials; or NULL or "" */
+};
+
+/* Nothing else in it is borrowed beyond outbound_send. */
+struct outbound_request {
+    struct outbound_route route;
+    const char *method, *url;
+    /* "Name: value", each followed by a line end. Only Host, Content-Length and, unless one is
+     * given, User-Agent are added. */
+    struct slice headers;
+    const struct slice *parts; /* together the body, if there are any */
+    size_t part_count;
+    size_t max_bytes;    /* of the response's body that is held at once, or of one event */
+    uint64_t timeout_ms; /* for all of it; 0 bounds only the connecting */
+    /* Whether it may be sent again when a reused connection ends without a word. */
+    bool is_repeatable;
+};
+
+/* What a handler is shown stays valid until it returns, even if it ends the exchange. */
+struct exchange {
+    void *owner;   /* NULL once it is cancelled or abandoned */
+    bool has_left; /* if not, the server has provably seen none of the request */
+    unsigned status;
+    bool has_events;    /* a successful text/event-stream, for which there is an on_event */
+    struct buffer body; /* otherwise what has come, less what the owner has consumed */
+    struct sse_reader events;
+};
+
+struct outbound_fault {
+    bool is_too_large;
+    const char *message; /* for a person; of the URL it has only host and port */
+};
+
+/* All but on_end may be NULL. */
+struct outbound_handlers {
+    void (*on_head)(struct exchange *exchange);
+    void (*on_body)(struct exchange *exchange);
+    void (*on_event)(struct exchange *exchange, const struct sse_event *event);
+    /* The last. `fault` is NULL after a whole response, whatever its status. */
+    void (*on_end)(struct exchange *exchange, const struct outbound_fault *fault);
+};
+
+/* Once, before confinement. */
+void outbound_prepare(void);
+/* `owner` is not NULL. The result is borrowed until it ends, or is cancelled or abandoned. */
+struct exchange *outbound_send(const struct outbound_request *request,
+                               const struct outbound_handlers *handlers, void *owner);
+/* Closes its connection, unless the response is whole. No handler follows. Accepts NULL. */
+void outbound_cancel(struct exchange *exchange);
+/* The same, but gives it a moment to finish, so that it arrives and its connection can be reused. */
+void outbound_abandon(struct exchange *exchange);
+
+/* The first header of the response with that name; or absent. */
+struct slice outbound_header(const struct exchange *exchange, const char *name);
+/* Adds what the status means, for a person: where a redirect points, say. */
+void outbound_describe_status(const struct exchange *exchange, struct buffer *out);
