@@ -16,8 +16,14 @@ void wire_prepare_http(void) {
 /* A declaration that was copied from another client may well have one of these. */
 static bool is_ours_to_send(struct slice line) {
     static const char *const names[] = {
-        "Accept:",         "Accept-Encoding:", "Content-Type:",   "Content-Length:",
-        "Expect:",         "Last-Event-ID:",   "Mcp-Session-Id:", "MCP-Protocol-Version:",
+        "Accept:",
+        "Accept-Encoding:",
+        "Content-Type:",
+        "Content-Length:",
+        "Expect:",
+        "Last-Event-ID:",
+        "Mcp-Session-Id:",
+        "MCP-Protocol-Version:",
         "Transfer-Encoding:",
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -153,10 +159,11 @@ static void send_waiting(struct post *post) {
     TAILQ_REMOVE(&remote->waiting, post, link);
     TAILQ_INSERT_TAIL(&remote->sent, post, link);
     post->is_waiting = false;
-    struct slice body = buffer_slice(&post->body);
-    remote->dispatch(post, &(struct outgoing){ &body, 1, .headers = buffer_text(&post->headers) });
-    drop_buffer(&post->headers);
-    drop_buffer(&post->body);
+    scoped(buffer) struct buffer headers = post->headers;
+    scoped(buffer) struct buffer body = post->body;
+    post->headers = post->body = (struct buffer){ 0 };
+    struct slice whole = buffer_slice(&body);
+    remote->dispatch(post, &(struct outgoing){ &whole, 1, .headers = buffer_text(&headers) });
 }
 
 void remote_release(struct remote *remote, const void *holder) {
@@ -204,16 +211,15 @@ struct wire_failure remote_failure(const struct exchange *exchange,
     outbound_describe_status(exchange, text);
     if (exchange->status / 100 == 2)
         buffer_add_text(text, ", but not in MCP; check the URL");
-    return (struct wire_failure){ WIRE_REFUSED, exchange->status,
-                                  remote_shown_body(exchange),
+    return (struct wire_failure){ WIRE_REFUSED, exchange->status, remote_shown_body(exchange),
                                   buffer_text(text) };
 }
 
 /* The reference servers, and all that were copied from them, say it with a 400. */
 bool remote_is_forgotten(const struct exchange *exchange) {
-    static const char *const phrases[] = { "no valid session", "invalid session",
-                                           "unknown session",  "session not found",
-                                           "missing session",  "server not initialized",
+    static const char *const phrases[] = { "no valid session",  "invalid session",
+                                           "unknown session",   "session not found",
+                                           "missing session",   "server not initialized",
                                            "no transport found" };
     if (exchange->status != 400)
         return exchange->status == 404;

@@ -51,7 +51,9 @@ static void describe_result(const struct transfer *transfer, const char *server,
             buffer_add_text(out, "the URL is malformed, or is not http or https");
         break;
     case CURLE_COULDNT_RESOLVE_HOST:
-    case CURLE_COULDNT_RESOLVE_PROXY: buffer_format(out, "cannot find the address of %s", hop); break;
+    case CURLE_COULDNT_RESOLVE_PROXY:
+        buffer_format(out, "cannot find the address of %s", hop);
+        break;
     case CURLE_COULDNT_CONNECT:
         buffer_format(out, "cannot connect to %s", hop);
         if (info(transfer, CURLINFO_OS_ERRNO))
@@ -81,9 +83,7 @@ static void describe_result(const struct transfer *transfer, const char *server,
         add_detail(transfer, out);
         buffer_add_text(out, "); does it serve https on that port?");
         break;
-    default:
-        buffer_format(out, "the connection to %s failed: ", server);
-        add_detail(transfer, out);
+    default: buffer_format(out, "the connection to %s failed: ", server); add_detail(transfer, out);
     }
 }
 

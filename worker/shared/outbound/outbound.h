@@ -59,7 +59,8 @@ struct exchange *outbound_send(const struct outbound_request *request,
                                const struct outbound_handlers *handlers, void *owner);
 /* Closes its connection, unless the response is whole. No handler follows. Accepts NULL. */
 void outbound_cancel(struct exchange *exchange);
-/* The same, but gives it a moment to finish, so that it arrives and its connection can be reused. */
+/* The same, but gives it a moment to finish, so that it arrives and its connection can be reused.
+ */
 void outbound_abandon(struct exchange *exchange);
 
 /* The first header of the response with that name; or absent. */
