@@ -87,7 +87,7 @@ static void describe_result(const struct transfer *transfer, const char *server,
     }
 }
 
-void fault_describe(struct transfer *transfer, struct buffer *out) {
+void transfer_describe_fault(struct transfer *transfer, struct buffer *out) {
     const char *proxy_url = transfer->route.proxy;
     scoped(memory) char *server = url_address(buffer_text(&transfer->kit.url));
     scoped(memory) char *proxy = proxy_url && *proxy_url ? url_address(proxy_url) : NULL;
@@ -95,6 +95,8 @@ void fault_describe(struct transfer *transfer, struct buffer *out) {
     long tunnel = info(transfer, CURLINFO_HTTP_CONNECTCODE);
     if (transfer->objection)
         describe_objection(transfer, server, out);
+    else if (transfer->exchange.has_left && transfer->result == CURLE_COULDNT_CONNECT)
+        buffer_format(out, "%s hung up without an answer, and is gone", server);
     else if (tunnel >= 300)
         buffer_format(out, "%s refused to connect to %s, with HTTP %ld%s", hop, server, tunnel,
                       tunnel == 407 ? meaning_of(tunnel) : "");

@@ -64,7 +64,7 @@ static struct transfer *acquire(void) {
         memset(transfer, 0, offsetof(struct transfer, kit));
     } else {
         transfer = allocate(sizeof *transfer);
-        transfer->kit.easy = request_new_handle(transfer);
+        transfer->kit.easy = transfer_new_handle(transfer);
     }
     return transfer;
 }
@@ -86,7 +86,7 @@ static void tell_end(struct transfer *transfer) {
     scoped(buffer) struct buffer message = { 0 };
     if (transfer->result == CURLE_OK)
         transfer->result = CURLE_PARTIAL_FILE;
-    fault_describe(transfer, &message);
+    transfer_describe_fault(transfer, &message);
     struct outbound_fault fault = { transfer->objection == OBJECTION_LARGE_BODY,
                                     buffer_text(&message) };
     transfer->handlers->on_end(&transfer->exchange, &fault);
@@ -141,7 +141,7 @@ struct exchange *outbound_send(const struct outbound_request *request,
     transfer->handlers = handlers;
     transfer->route = request->route;
     transfer->is_repeatable = request->is_repeatable;
-    request_load(transfer, request);
+    transfer_load(transfer, request);
     if (curl_multi_add_handle(multi, transfer->kit.easy) != CURLM_OK)
         abort();
     return &transfer->exchange;

@@ -22,7 +22,7 @@ static int on_leaving(void *data, char *to UNUSED, char *from UNUSED, int to_por
     return CURL_PREREQFUNC_OK;
 }
 
-CURL *request_new_handle(struct transfer *transfer) {
+CURL *transfer_new_handle(struct transfer *transfer) {
     CURL *easy = curl_easy_init();
     if (!easy || curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") != CURLE_OK ||
         curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_leaving) != CURLE_OK)
@@ -30,9 +30,9 @@ CURL *request_new_handle(struct transfer *transfer) {
     pump_adopt(easy);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
-    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, response_on_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, transfer_on_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, response_on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, transfer_on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->kit.detail);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -117,7 +117,7 @@ static void load_body(struct transfer *transfer, const struct outbound_request *
     }
 }
 
-void request_load(struct transfer *transfer, const struct outbound_request *request) {
+void transfer_load(struct transfer *transfer, const struct outbound_request *request) {
     CURL *easy = transfer->kit.easy;
     buffer_add_text(&transfer->kit.url, request->url);
     curl_easy_setopt(easy, CURLOPT_URL, request->url);

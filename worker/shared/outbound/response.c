@@ -45,7 +45,7 @@ static void end_head(struct transfer *transfer) {
 }
 
 /* Interim responses and trailers are not kept, but count towards the bound. */
-size_t response_on_header(char *line, size_t one UNUSED, size_t size, void *data) {
+size_t transfer_on_header(char *line, size_t one UNUSED, size_t size, void *data) {
     struct transfer *transfer = data;
     transfer->head_bytes += size;
     if (transfer->head_bytes > MAX_RESPONSE_HEAD_BYTES) {
@@ -61,7 +61,7 @@ size_t response_on_header(char *line, size_t one UNUSED, size_t size, void *data
     return size;
 }
 
-size_t response_on_body(char *bytes, size_t one UNUSED, size_t size, void *data) {
+size_t transfer_on_body(char *bytes, size_t one UNUSED, size_t size, void *data) {
     struct transfer *transfer = data;
     struct exchange *exchange = &transfer->exchange;
     if (!exchange->owner)

@@ -41,15 +41,15 @@ struct transfer {
 };
 
 /* request.c */
-CURL *request_new_handle(struct transfer *transfer);
-void request_load(struct transfer *transfer, const struct outbound_request *request);
+CURL *transfer_new_handle(struct transfer *transfer);
+void transfer_load(struct transfer *transfer, const struct outbound_request *request);
 
 /* response.c: libcurl's callbacks. */
-size_t response_on_header(char *line, size_t one, size_t size, void *transfer);
-size_t response_on_body(char *bytes, size_t one, size_t size, void *transfer);
+size_t transfer_on_header(char *line, size_t one, size_t size, void *transfer);
+size_t transfer_on_body(char *bytes, size_t one, size_t size, void *transfer);
 
 /* fault.c */
-void fault_describe(struct transfer *transfer, struct buffer *out);
+void transfer_describe_fault(struct transfer *transfer, struct buffer *out);
 
 /* outbound.c */
 void transfer_note_news(struct transfer *transfer);
