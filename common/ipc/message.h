@@ -253,11 +253,12 @@ struct message_sandbox_ended {
     const char *overlay_refusal;
 };
 
-/* The descriptors of MSG_CELL_START: the cell's end of its socket, and two sealed files. */
+/* The descriptors of MSG_CELL_START: the cell's end of its socket, and files. */
 enum {
     CELL_SOCKET,
     CELL_BLUEPRINT,
     CELL_SECRETS,
+    CELL_TESTIMONY, /* as sighting.h says, if the plan is observed */
     CELL_FD_COUNT
 };
 

@@ -114,8 +114,12 @@ bool filter_install(struct filter filter, struct error *err) {
     return filter_compile(&filter, &program, err) && filter_load(&program, err);
 }
 
+int filter_load_with_listener(const struct buffer *program, struct error *err) {
+    return load(program, SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
+                err);
+}
+
 int filter_listen(struct filter *filter, struct error *err) {
-    unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
     scoped(buffer) struct buffer program = { 0 };
-    return filter_compile(filter, &program, err) ? load(&program, flags, err) : -1;
+    return filter_compile(filter, &program, err) ? filter_load_with_listener(&program, err) : -1;
 }

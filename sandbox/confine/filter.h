@@ -51,5 +51,6 @@ MUST_USE int filter_listen(struct filter *filter, struct error *err);
 /* Ends the filter, whatever the outcome. */
 MUST_USE bool filter_compile(struct filter *filter, struct buffer *program, struct error *err);
 MUST_USE bool filter_load(const struct buffer *program, struct error *err);
+MUST_USE int filter_load_with_listener(const struct buffer *program, struct error *err);
 /* Both at once, for a filter that is loaded only once. */
 MUST_USE bool filter_install(struct filter filter, struct error *err);

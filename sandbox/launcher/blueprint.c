@@ -11,6 +11,7 @@
 
 struct head {
     uint64_t uid, gid, environment_size, mount_count, file_count, word_count;
+    uint64_t is_observed, shows_host;
     const char *cwd, *layers;
     struct slice groups, limits, argv;
 };
@@ -25,10 +26,20 @@ struct item {
 #define NUMBER(owner, member) FIELD_OF(struct owner, member, ANY_NUMBER)
 
 static const struct field head_layout[] = {
-    NUMBER(head, uid),         NUMBER(head, gid),        NUMBER(head, environment_size),
-    NUMBER(head, mount_count), NUMBER(head, file_count), NUMBER(head, word_count),
-    FIELD(head, cwd),          FIELD(head, layers),      FIELD(head, groups),
-    FIELD(head, limits),       FIELD(head, argv),        { 0 },
+    NUMBER(head, uid),
+    NUMBER(head, gid),
+    NUMBER(head, environment_size),
+    NUMBER(head, mount_count),
+    NUMBER(head, file_count),
+    NUMBER(head, word_count),
+    FIELD(head, cwd),
+    FIELD(head, layers),
+    FIELD(head, groups),
+    FIELD(head, limits),
+    FIELD(head, argv),
+    NUMBER(head, is_observed),
+    NUMBER(head, shows_host),
+    { 0 },
 };
 
 static const struct field item_layout[] = {
@@ -51,6 +62,8 @@ static void write_plan(const struct plan *plan, struct buffer *out, struct buffe
         .mount_count = plan->mount_count,
         .file_count = plan->files.count,
         .word_count = plan->command.count,
+        .is_observed = plan->is_observed,
+        .shows_host = plan->shows_host,
         .cwd = plan->cwd,
         .layers = plan->layers,
         .groups = { (const char *)plan->groups, plan->group_count * sizeof *plan->groups },
@@ -85,10 +98,14 @@ bool blueprint_seal(const struct plan *plan, int *fds, struct error *err) {
     write_plan(plan, &records, &hidden);
     scoped(fd) int blueprint = sealed_file("blueprint", &records);
     scoped(fd) int secrets = sealed_file("secrets", &hidden);
-    if (blueprint < 0 || secrets < 0)
+    /* A message has a fixed number of descriptors, so another stands in for an absent one. */
+    scoped(fd) int testimony =
+        fcntl(plan->is_observed ? plan->testimony : blueprint, F_DUPFD_CLOEXEC, 0);
+    if (blueprint < 0 || secrets < 0 || testimony < 0)
         return fail(err, ERR_SANDBOX, "cannot hand a plan to the launcher: %m");
     fds[CELL_BLUEPRINT] = take_fd(&blueprint);
     fds[CELL_SECRETS] = take_fd(&secrets);
+    fds[CELL_TESTIMONY] = take_fd(&testimony);
     return true;
 }
 
@@ -122,6 +139,8 @@ bool blueprint_open(int file, struct blueprint *blueprint, struct error *err) {
     blueprint->environment_size = head.environment_size;
     plan->uid = head.uid;
     plan->gid = head.gid;
+    plan->is_observed = head.is_observed;
+    plan->shows_host = head.shows_host;
     plan->cwd = head.cwd;
     plan->layers = head.layers[0] ? head.layers : NULL;
     plan->argv = head.argv;

@@ -10,7 +10,7 @@ struct blueprint {
     size_t environment_size;
 };
 
-/* In the supervisor. Sets CELL_BLUEPRINT and CELL_SECRETS of `fds`, or neither. */
+/* In the supervisor. Sets the files among `fds`, or none. */
 MUST_USE bool blueprint_seal(const struct plan *plan, int *fds, struct error *err);
 /* In the launcher. `blueprint` starts zeroed, and is dropped whatever the outcome. */
 MUST_USE bool blueprint_open(int file, struct blueprint *blueprint, struct error *err);

@@ -5,8 +5,8 @@
  * The keeper lives long, and holds what is slow to make and keeps nothing of a call: the cgroup,
  * the view, an empty network, the tool's uid, the filters. It runs one sandbox at a time and builds
  * the next as soon as one ends. Init is PID 1 of that sandbox, and the command becomes the tool.
- * A rehearsal's cell runs only one. Keeper and init share one socket to the supervisor, at
- * FD_CHANNEL. */
+ * A cell that is rehearsed or observed runs only one. Keeper and init share one socket to the
+ * supervisor, at FD_CHANNEL. */
 #pragma once
 #include "common/ipc/message.h"
 #include "sandbox/cgroup.h"
@@ -17,7 +17,7 @@
 
 struct cell {
     struct blueprint blueprint;
-    int secrets;
+    int secrets, testimony;
     struct cgroup *group;
     struct view view;
     uint64_t number;             /* of the current sandbox */

@@ -1,4 +1,4 @@
-/* deed.h: a call that would change a file, as a witness sees it while the caller waits. */
+/* deed.h: a call that names a file, as a witness sees it while the caller waits. */
 #pragma once
 #include "sandbox/confine/filter.h"
 
@@ -7,24 +7,35 @@
 enum deed_kind {
     DEED_RENAME,
     DEED_OPEN,
-    /* These need watching only where some ids are not mapped. */
     DEED_TRUNCATE,
     DEED_MAKE,
     DEED_LINK,
     DEED_REMOVE,
     DEED_ALTER, /* a mode, an owner, times or attributes */
+    DEED_LOOK,
+    DEED_RUN,
+    DEED_CONNECT, /* to a socket file */
 };
+
+/* Each takes in the kinds up to its own. Only the last has the opening of a file to read it. */
+enum deed_scope {
+    DEEDS_THAT_OVERLAYS_REFUSE = DEED_OPEN,
+    DEEDS_THAT_CHANGE = DEED_ALTER,
+    DEEDS_ALL = DEED_CONNECT,
+};
+
+#define DEED_PATH_BYTES (PATH_MAX + 64)
 
 struct deed {
     enum deed_kind kind;
-    char path[PATH_MAX + 64], new_path[PATH_MAX + 64]; /* as they lead there from init */
-    bool follows;                                      /* a link at the end of `path` */
-    unsigned flags;                                    /* of open or renameat2 */
+    char path[DEED_PATH_BYTES], new_path[DEED_PATH_BYTES]; /* as they lead there from init */
+    size_t start_size, new_start_size; /* of the link in /proc that a relative path begins with */
+    bool leads_elsewhere;              /* from init, since it goes through /proc or /dev */
+    bool follows;                      /* a link at the end of `path` */
+    unsigned flags;                    /* of open or renameat2 */
 };
 
-/* As its unused sixth argument, this lets init's own call pass unwatched. */
-#define DEED_UNWATCHED UINT64_C(0x756e776174636865)
-
-void deeds_refer(struct filter *filter, bool has_unmapped_ids);
-/* False if the caller's memory cannot be read, or a path would lead elsewhere from init. */
+void deeds_refer(struct filter *filter, enum deed_scope scope);
+/* False if the call is no deed, or the caller's memory cannot be read. */
 MUST_USE bool deed_read(const struct seccomp_notif *call, struct deed *deed);
+bool deed_changes(const struct deed *deed);

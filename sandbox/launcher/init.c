@@ -5,6 +5,7 @@
 #include "sandbox/launcher/witness.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@
 struct launch {
     const struct cell *cell;
     int pipes[PIPE_COUNT];
-    struct witness *witness; /* of a rehearsal */
+    struct witness *witness; /* or NULL */
     bool has_failed;
     struct error failure;
 };
@@ -44,7 +45,8 @@ static bool offer_pipes(const struct cell *cell, int inner[PIPE_COUNT], struct e
 
 static int run_command(void *argument) {
     struct launch *launch = argument;
-    launch->has_failed = !command_run(launch->cell, launch->pipes, &launch->failure);
+    launch->has_failed = (launch->witness && !witness_attach(launch->witness, &launch->failure)) ||
+                         !command_run(launch->cell, launch->pipes, &launch->failure);
     return NEVER_CALLED;
 }
 
@@ -68,10 +70,12 @@ static bool start(struct launch *launch, pid_t *command, struct error *err) {
     if (setpgid(0, 0) < 0)
         return fail(err, ERR_SANDBOX, "cannot start a process group: %m");
     if (!view_refresh(&launch->cell->view, err) || !identity_keep(0, err) ||
-        (launch->cell->blueprint.plan.layers && !witness_begin(&launch->witness, err)) ||
+        !witness_begin(&launch->witness, launch->cell, err) ||
         !offer_pipes(launch->cell, launch->pipes, err))
         return false;
-    *command = twin_start(run_command, launch, 0);
+    *command = twin_start(run_command, launch, launch->witness ? CLONE_FILES : 0);
+    if (*command > 0 && launch->witness)
+        witness_await_attachment(launch->witness);
     return *command > 0 || fail(err, ERR_SANDBOX, "cannot start the tool's process: %m");
 }
 

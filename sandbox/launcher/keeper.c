@@ -27,8 +27,9 @@ static int compare_numbers(const void *a, const void *b) {
 
 /* The launcher may be holding the descriptors of other cells. */
 static void close_what_is_not_ours(const struct cell *cell) {
-    int kept[5] = { cell->secrets };
-    size_t count = 1 + cgroup_descriptors(cell->group, kept + 1);
+    int kept[6] = { cell->secrets, cell->testimony };
+    size_t count = cell->blueprint.plan.is_observed ? 2 : 1;
+    count += cgroup_descriptors(cell->group, kept + count);
     qsort(kept, count, sizeof *kept, compare_numbers);
     unsigned next = FD_CHANNEL + 1;
     for (size_t i = 0; i < count; next = kept[i++] + 1)
@@ -59,7 +60,7 @@ static bool settle_in(struct cell *cell, struct error *err) {
     return namespaces_enter(err) && view_build(&cell->view, &cell->blueprint, cell->secrets, err) &&
            reset_resource_limits(err) && identity_assume(&tool, CAPABILITY(SYS_ADMIN), err) &&
            (!shares_count || identity_count_apart(process, CAPABILITY(SYS_ADMIN), err)) &&
-           syscalls_restrict(err);
+           syscalls_restrict(plan->is_observed, err);
 }
 
 /* False when the supervisor has hung up. An order may be about a sandbox that has since ended. */
@@ -118,6 +119,10 @@ static bool run_one_sandbox(struct cell *cell) {
     return false;
 }
 
+static bool serves_again(const struct plan *plan) {
+    return !plan->layers && !plan->is_observed && !plan->shows_host;
+}
+
 int keeper_run(struct cell *cell, int socket) {
     struct error err;
     if (dup2(socket, FD_CHANNEL) < 0)
@@ -127,7 +132,7 @@ int keeper_run(struct cell *cell, int socket) {
         return EXIT_FAILURE;
     }
     malloc_trim(0); /* every page that we hold makes each sandbox dearer */
-    while (run_one_sandbox(cell) && !cell->blueprint.plan.layers)
+    while (run_one_sandbox(cell) && serves_again(&cell->blueprint.plan))
         cell->number++;
     return EXIT_SUCCESS;
 }

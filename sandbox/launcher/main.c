@@ -57,7 +57,9 @@ static bool fork_cell(struct cell *cell, int socket, struct error *err) {
 }
 
 static void start_cell(const int fds[CELL_FD_COUNT]) {
-    struct cell cell = { .secrets = fds[CELL_SECRETS], .number = 1 };
+    struct cell cell = { .secrets = fds[CELL_SECRETS],
+                         .testimony = fds[CELL_TESTIMONY],
+                         .number = 1 };
     struct error err;
     if (!blueprint_open(fds[CELL_BLUEPRINT], &cell.blueprint, &err) ||
         !fork_cell(&cell, fds[CELL_SOCKET], &err))

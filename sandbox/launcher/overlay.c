@@ -1,12 +1,15 @@
 #include "sandbox/launcher/overlay.h"
 
-#include "sandbox/confine/namespaces.h"
+#include "sandbox/confine/confine.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
+
+#define LAYERS_IN_MEMORY "2g"
 
 /* Before Linux 6.15, a layer must be attached somewhere. They all go on a tmpfs that covers the
  * rehearsal's layers, and that is left behind with the host's root. */
@@ -24,10 +27,24 @@ static void drop_bench(struct bench *bench) {
     drop_fd(&bench->empty);
 }
 
+static bool set(int context, const char *key, const char *value) {
+    return fsconfig(context, value ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, key, value, 0) == 0;
+}
+
+static int new_top(void) {
+    scoped(fd) int context = fsopen("tmpfs", FSOPEN_CLOEXEC);
+    return set(context, "size", LAYERS_IN_MEMORY) &&
+                   fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0
+               ? fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+               : -1;
+}
+
+/* Without `layers`, they are made on that tmpfs. */
 static bool set_up(struct bench *bench, const char *layers) {
-    return (bench->layers = open_folder(AT_FDCWD, layers)) >= 0 &&
-           (bench->top = namespaces_new_tmpfs()) >= 0 &&
-           move_mount(bench->top, "", AT_FDCWD, layers, MOVE_MOUNT_F_EMPTY_PATH) == 0 &&
+    return (bench->top = new_top()) >= 0 &&
+           (bench->layers =
+                layers ? open_folder(AT_FDCWD, layers) : open_folder(bench->top, ".")) >= 0 &&
+           move_mount(bench->top, "", AT_FDCWD, layers ?: "/tmp", MOVE_MOUNT_F_EMPTY_PATH) == 0 &&
            mkdirat(bench->top, "empty", 0755) == 0 &&
            (bench->empty = open_folder(bench->top, "empty")) >= 0;
 }
@@ -38,8 +55,16 @@ static bool lay_out(const struct bench *bench, int tree) {
            move_mount(tree, "", bench->top, name, MOVE_MOUNT_F_EMPTY_PATH) == 0;
 }
 
-static bool set(int context, const char *key, const char *value) {
-    return fsconfig(context, value ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, key, value, 0) == 0;
+/* An overlay's root is its upper layer's. Rootless, another's folder becomes ours. */
+static bool make_layer(const struct bench *bench, const char *layer, int tree) {
+    scoped(memory) char *upper = text_format("%s/upper", layer);
+    scoped(memory) char *work = text_format("%s/work", layer);
+    struct stat real;
+    return fstat(tree, &real) == 0 && mkdirat(bench->layers, layer, 0700) == 0 &&
+           mkdirat(bench->layers, work, 0700) == 0 && mkdirat(bench->layers, upper, 0700) == 0 &&
+           fchmodat(bench->layers, upper, real.st_mode & ALLPERMS, 0) == 0 &&
+           (!host_is_privileged() ||
+            fchownat(bench->layers, upper, real.st_uid, real.st_gid, 0) == 0);
 }
 
 /* Folders are named by descriptor, since a comma or a colon in a path would be read as syntax.
@@ -106,6 +131,8 @@ static bool refuse(const struct mount *mount, struct error *err) {
 
 bool overlay_all(const struct plan *plan, int *trees, struct error *err) {
     scoped(bench) struct bench bench = { -1, -1, -1 };
+    if (!plan->layers && !plan->shows_host)
+        return true;
     if (!set_up(&bench, plan->layers))
         return fail(err, ERR_SANDBOX, "cannot reach the layers of a dry run: %m");
     for (size_t i = 0; i < plan->mount_count; i++) {
@@ -113,8 +140,9 @@ bool overlay_all(const struct plan *plan, int *trees, struct error *err) {
         if (mount->kind != MOUNT_OVERLAY && mount->kind != MOUNT_SHIELD)
             continue;
         scoped(fd) int tree = trees[i];
-        trees[i] = overlay_of(&bench, mount, tree);
-        if (trees[i] < 0)
+        bool has_layer = plan->layers || make_layer(&bench, mount->target, tree);
+        trees[i] = has_layer ? overlay_of(&bench, mount, tree) : -1;
+        if (trees[i] < 0 && (!plan->shows_host || strcmp(mount->path, "/usr") == 0))
             return refuse(mount, err);
     }
     return true;

@@ -1,4 +1,5 @@
-/* overlay.h: a rehearsal's mounts. Runs in a keeper, before it makes its new root. */
+/* overlay.h: the mounts of a rehearsal, or of a plan that shows the host. Runs in a keeper, before
+ * it makes its new root. */
 #pragma once
 #include "sandbox/plan/plan.h"
 

@@ -1,6 +1,7 @@
 #include "sandbox/launcher/scaffold.h"
 
 #include "sandbox/confine/namespaces.h"
+#include "sandbox/launcher/entry.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,7 +49,8 @@ static int open_or_make(struct scaffold *scaffold, const char *path, bool as_fol
 static int open_own_parent(struct scaffold *scaffold, const char *path) {
     scoped(memory) char *above = text_format("%.*s", (int)MAX(last_name(path) - path - 1, 1), path);
     scoped(fd) int parent = open_or_make(scaffold, above, true);
-    return parent >= 0 && is_own(scaffold, parent) ? take_fd(&parent) : -1;
+    bool is_disposable = scaffold->may_make_in_overlays && entry_file_is_overlaid(parent);
+    return parent >= 0 && (is_disposable || is_own(scaffold, parent)) ? take_fd(&parent) : -1;
 }
 
 static int open_or_make(struct scaffold *scaffold, const char *path, bool as_folder) {

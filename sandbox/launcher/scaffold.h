@@ -16,6 +16,7 @@ struct scaffold {
     struct arena arena;
     struct scaffold_part *parts;
     size_t part_count;
+    bool may_make_in_overlays; /* since each one that can be written is thrown away */
 };
 
 /* A detached copy of the host's `path` and the mounts beneath it, with MOUNT_ATTR_ flags. */

@@ -2,6 +2,7 @@
 
 #include "sandbox/confine/filter.h"
 #include "sandbox/confine/landlock.h"
+#include "sandbox/confine/program.h"
 
 #include <linux/netlink.h>
 #include <netinet/in.h>
@@ -118,8 +119,14 @@ struct slice syscalls_filter(size_t index) {
     return buffer_slice(index == 0 ? &refusals_program : &allowlist_program);
 }
 
-bool syscalls_restrict(struct error *err) {
-    return filter_load(&refusals_program, err) && filter_load(&allowlist_program, err);
+bool syscalls_restrict(bool is_observed, struct error *err) {
+    for (size_t i = 0; i < SYSCALL_FILTERS; i++) {
+        scoped(buffer) struct buffer program = { 0 };
+        (is_observed ? program_add_as_yielding : buffer_add)(&program, syscalls_filter(i));
+        if (!filter_load(&program, err))
+            return false;
+    }
+    return true;
 }
 
 long syscalls_as_builder(long number, long a, long b, long c, long d, long e) {

@@ -4,7 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 /* What an id that is not mapped reads as. It may be ours as well. */
@@ -16,8 +16,7 @@ static char *path_of(int file) {
 
 static int reopen(int file, unsigned flags) {
     scoped(memory) char *path = path_of(file);
-    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NONBLOCK, 0, 0,
-                        DEED_UNWATCHED);
+    return open(path, (int)flags | O_CLOEXEC | O_NONBLOCK, 0);
 }
 
 static bool may_write(int file) {
@@ -28,8 +27,7 @@ static bool may_write(int file) {
  * an attribute without a namespace cannot be set. */
 static bool foils_writing(int file) {
     scoped(memory) char *path = path_of(file);
-    return entry_file_is_overlaid(file) &&
-           syscall(SYS_setxattr, path, "toolgate", "", 0, 0, DEED_UNWATCHED) < 0 &&
+    return entry_file_is_overlaid(file) && setxattr(path, "toolgate", "", 0, 0) < 0 &&
            errno == EOVERFLOW;
 }
 
@@ -89,9 +87,8 @@ bool unmapped_ids_foil(const struct deed *deed) {
     case DEED_LINK: return foils_moving(deed, file, &status);
     case DEED_OPEN: return S_ISREG(status.st_mode) && foils_opening(file, deed->flags);
     case DEED_TRUNCATE: return S_ISREG(status.st_mode) && foils_writing(file);
-    case DEED_MAKE: return false;
     case DEED_REMOVE: return foils_removing(deed->path);
     case DEED_ALTER: return is_ours(file, &status) && foils_copying(file, &status);
+    default: return false;
     }
-    return false;
 }

@@ -51,7 +51,7 @@ static int copy_mount(const struct plan *plan, const struct mount *mount, struct
         return -1;
     }
     if (mount->as_owner && host_is_privileged() && !idmap_lend(tree, plan->uid, plan->gid) &&
-        is_writable(mount)) {
+        is_writable(mount) && !plan->shows_host) {
         error_set(err, NULL, ERR_SANDBOX,
                   "cannot let the tool write in %s as its owner, since its file system has no "
                   "id-mapped mounts (%m); set `user:` in the policy to the folder's owner",
@@ -67,7 +67,7 @@ static bool copy_mounts(const struct plan *plan, int *trees, struct error *err) 
         const struct mount *mount = &plan->mounts[i];
         bool is_bind = mount->kind != MOUNT_HIDE && mount->kind != MOUNT_LINK;
         trees[i] = is_bind ? copy_mount(plan, mount, err) : -1;
-        if (is_bind && trees[i] < 0)
+        if (is_bind && trees[i] < 0 && !plan->shows_host)
             return false;
     }
     return true;
@@ -93,6 +93,11 @@ static bool add_mount(struct view *view, struct scaffold *scaffold, const struct
         return cannot_show(mount->path, err);
     keep_if_writable(view, mount, &tree);
     return true;
+}
+
+/* What is not there, or is out of our reach, needs no hiding. */
+static bool can_do_without(const struct plan *plan, const struct mount *mount) {
+    return plan->shows_host && (mount->kind != MOUNT_HIDE || errno == ENOENT || errno == EACCES);
 }
 
 static bool add_devices(struct scaffold *scaffold) {
@@ -175,14 +180,16 @@ bool view_build(struct view *view, const struct blueprint *blueprint, int secret
                 struct error *err) {
     const struct plan *plan = &blueprint->plan;
     scoped(memory) int *trees = reallocate(NULL, plan->mount_count, sizeof *trees);
-    if (!copy_mounts(plan, trees, err) || (plan->layers && !overlay_all(plan, trees, err)))
+    if (!copy_mounts(plan, trees, err) || !overlay_all(plan, trees, err))
         return false;
     scoped(scaffold) struct scaffold scaffold = { .root = namespaces_new_root(err) };
     if (!scaffold_own(&scaffold, scaffold.root) || !add_own_folders(&scaffold, err))
         return false;
     for (size_t i = 0; i < plan->mount_count; i++)
-        if (!add_mount(view, &scaffold, &plan->mounts[i], trees[i], err))
+        if (!add_mount(view, &scaffold, &plan->mounts[i], trees[i], err) &&
+            !can_do_without(plan, &plan->mounts[i]))
             return false;
+    scaffold.may_make_in_overlays = plan->shows_host && plan->is_observed;
     if (!add_files(&scaffold, blueprint, secrets, err))
         return false;
     if (!scaffold_finish(&scaffold))

@@ -8,9 +8,6 @@
 
 /* `modules` and `worktrees` hold the hooks and settings of further repositories. */
 #define IN_GIT_FOLDER "hooks config config.worktree modules worktrees"
-#define START_UP_FILES                                                                             \
-    ".profile .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .zshenv .zprofile "     \
-    ".zshrc .zlogin .zlogout .kshrc .cshrc .tcshrc .login .envrc .gitconfig .ssh"
 
 struct searched_folder {
     const char *path;

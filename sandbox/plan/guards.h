@@ -5,6 +5,9 @@
 
 #define MAX_GUARDED_DEPTH 2 /* of a repository, beneath the writable folder */
 #define MAX_GUARDED_FOLDERS 256
+#define START_UP_FILES                                                                             \
+    ".profile .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .zshenv .zprofile "     \
+    ".zshrc .zlogin .zlogout .kshrc .cshrc .tcshrc .login .envrc .gitconfig .ssh"
 
 struct guards *guards_find(const char *folder);
 /* What must be read-only; that includes a folder of ours that we cannot look into, even the

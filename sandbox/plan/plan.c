@@ -1,8 +1,11 @@
+#include "common/files.h"
 #include "common/json/write.h"
 #include "sandbox/confine/confine.h"
 #include "sandbox/plan/draft.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 static bool work_out(struct draft *draft, struct error *err) {
     draft_surroundings(draft);
@@ -18,6 +21,7 @@ static bool work_out(struct draft *draft, struct error *err) {
 struct plan *plan_build(const struct plan_request *request, struct error *err) {
     scoped(plan) struct plan *plan = allocate(sizeof *plan);
     plan->references = 1;
+    plan->testimony = -1;
     plan->sources = sources_new();
     plan->tool = arena_copy(&plan->arena, slice_of(request->tool));
     plan->argv = (struct slice){ arena_copy(&plan->arena, request->argv), request->argv.size };
@@ -41,6 +45,25 @@ struct plan *plan_derive(struct plan *base) {
     plan->sources = NULL;
     plan->base = plan_hold(base);
     return plan;
+}
+
+struct plan *plan_observed(struct plan *base, int testimony) {
+    int file = testimony < 0 ? memfd_create("testimony", MFD_CLOEXEC)
+                             : fcntl(testimony, F_DUPFD_CLOEXEC, 0);
+    if (file < 0)
+        return NULL;
+    struct plan *plan = plan_derive(base);
+    plan->is_observed = true;
+    plan->testimony = file;
+    return plan;
+}
+
+/* The last that holds `path`, since parents come first. */
+const struct mount *plan_mount_at(const struct plan *plan, const char *path) {
+    for (size_t i = plan->mount_count; i-- > 0;)
+        if (path_is_within(path, plan->mounts[i].path))
+            return &plan->mounts[i];
+    return NULL;
 }
 
 bool plan_is_current(struct plan *plan) {
@@ -107,6 +130,8 @@ void drop_plan(struct plan **plan) {
     struct plan *dropped = take(*plan);
     if (!dropped || --dropped->references > 0)
         return;
+    if (dropped->is_observed && dropped->testimony != dropped->base->testimony)
+        drop_fd(&dropped->testimony);
     drop_plan(&dropped->base);
     drop_sources(&dropped->sources);
     drop_arena(&dropped->arena);

@@ -52,6 +52,10 @@ struct plan {
     /* Of a plan that is derived for one lease, and has no sources. */
     struct plan *base;  /* held, since most of the above is borrowed from it */
     const char *layers; /* a rehearsal's: the folder that holds them */
+    bool is_observed;
+    int testimony; /* if so: the file in which init notes what the tool tries */
+    /* The mounts are most of the host, less any that cannot be made. Layers are in memory. */
+    bool shows_host;
 };
 
 /* What plan_build needs to know of the gateway around the tool. */
@@ -79,6 +83,11 @@ struct plan *plan_derive(struct plan *base);
 /* Such a copy, with the host's `folder` as its home. That must exist; as root, it needs id-mapped
  * mounts unless it belongs to the plan's uid. */
 struct plan *plan_with_home(struct plan *base, const char *folder);
+/* Such a copy, whose tool is observed. It adds to `testimony`, or with -1 to a new file. NULL if
+ * that cannot be had. */
+struct plan *plan_observed(struct plan *base, int testimony);
+/* The mount that decides what is seen at `path`, or NULL. */
+const struct mount *plan_mount_at(const struct plan *plan, const char *path);
 /* False once something that it was built from has been replaced. Quick enough for every call. */
 bool plan_is_current(struct plan *plan);
 /* Adds a JSON object without secrets: {program, user, cwd, env: [names], limits, files: [paths],

@@ -4,13 +4,10 @@
 #include "sandbox/confine/confine.h"
 #include "sandbox/plan/names.h"
 #include "sandbox/plan/stamp.h"
+#include "sandbox/rehearsal/mount_points.h"
 #include "sandbox/rehearsal/steps.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
 #include <sys/statvfs.h>
-
-#define MOUNT_POINT_COLUMN 4
 
 struct covering {
     struct plan *rehearsal;
@@ -20,42 +17,6 @@ struct covering {
 
 static void drop_covering(struct covering *covering) {
     drop_arena(&covering->arena);
-}
-
-/* The kernel writes a space, a tab, a line end and a backslash as three octal digits. */
-static const char *unescaped(struct arena *arena, struct slice text) {
-    char *path = arena_copy(arena, text), *out = path;
-    for (const char *in = path; *in; in++) {
-        bool is_escape = *in == '\\' && strnlen(in, 4) == 4;
-        *out++ = (char)(is_escape ? (in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0') : *in);
-        in += is_escape ? 3 : 0;
-    }
-    *out = '\0';
-    return path;
-}
-
-static bool list_mount_points(struct covering *covering, struct error *err) {
-    scoped(buffer) struct buffer text = { 0 };
-    if (!file_read(AT_FDCWD, "/proc/self/mountinfo", MiB(16), &text))
-        return fail(err, ERR_IO, "cannot list this host's mounts: %m");
-    for (struct slice rest = buffer_slice(&text), line; slice_split(&rest, '\n', &line);) {
-        struct slice field = { 0 };
-        for (int column = 0; column <= MOUNT_POINT_COLUMN; column++)
-            slice_split(&line, ' ', &field);
-        strings_add(&covering->mount_points, &covering->arena, unescaped(&covering->arena, field));
-    }
-    return true;
-}
-
-static bool lies_beneath(const char *path, const char *folder) {
-    return path_is_within(path, folder) && strcmp(path, folder) != 0;
-}
-
-static const char *first_mount_beneath(const struct covering *covering, const char *folder) {
-    for (size_t i = 0; i < covering->mount_points.count; i++)
-        if (lies_beneath(covering->mount_points.items[i], folder))
-            return covering->mount_points.items[i];
-    return NULL;
 }
 
 static bool host_lets_write(const char *path) {
@@ -78,7 +39,8 @@ static bool choose_kind(struct covering *covering, struct mount *mount, struct e
 
     /* The kernel lets no user namespace see what a mount covers, as an overlay would. Containers
      * mount drivers in /usr, and nobody keeps a FIFO there. */
-    const char *inner = host_is_privileged() ? NULL : first_mount_beneath(covering, mount->path);
+    const char *inner =
+        host_is_privileged() ? NULL : mount_point_beneath(covering->mount_points, mount->path);
     if (inner && strcmp(mount->why, "system") == 0)
         mount->kind = MOUNT_READ;
     else if (inner)
@@ -98,14 +60,6 @@ static bool add(struct covering *covering, struct mount mount, struct error *err
     return true;
 }
 
-/* The last that holds `path`, since parents come first. */
-static const struct mount *nearest_mount(const struct plan *plan, const char *path) {
-    for (size_t i = plan->mount_count; i-- > 0;)
-        if (path_is_within(path, plan->mounts[i].path))
-            return &plan->mounts[i];
-    return NULL;
-}
-
 static bool is_covered(const struct covering *covering, const char *path) {
     for (size_t i = 0; i < covering->rehearsal->mount_count; i++)
         if (strcmp(covering->rehearsal->mounts[i].path, path) == 0)
@@ -116,7 +70,7 @@ static bool is_covered(const struct covering *covering, const char *path) {
 /* An overlay shows none of the mounts in its folder, so each needs one of its own. A mount point
  * that a later mount has buried is none. */
 static bool add_submount(struct covering *covering, const char *path, struct error *err) {
-    const struct mount *outer = nearest_mount(covering->rehearsal->base, path);
+    const struct mount *outer = plan_mount_at(covering->rehearsal->base, path);
     if (!outer || (outer->kind != MOUNT_READ && outer->kind != MOUNT_WRITE) ||
         is_covered(covering, path))
         return true;
@@ -133,13 +87,9 @@ static bool add_submount(struct covering *covering, const char *path, struct err
     return add(covering, mount, err);
 }
 
-static int compare_mounts(const void *a, const void *b) {
-    return names_compare(((const struct mount *)a)->path, ((const struct mount *)b)->path);
-}
-
 bool rehearsal_cover_mounts(struct plan *rehearsal, struct error *err) {
     scoped(covering) struct covering covering = { .rehearsal = rehearsal };
-    if (!list_mount_points(&covering, err))
+    if (!mount_points_list(&covering.mount_points, &covering.arena, err))
         return false;
     for (size_t i = 0; i < rehearsal->base->mount_count; i++)
         if (!add(&covering, rehearsal->base->mounts[i], err))
@@ -147,9 +97,6 @@ bool rehearsal_cover_mounts(struct plan *rehearsal, struct error *err) {
     for (size_t i = 0; host_is_privileged() && i < covering.mount_points.count; i++)
         if (!add_submount(&covering, covering.mount_points.items[i], err))
             return false;
-    qsort(rehearsal->mounts, rehearsal->mount_count, sizeof *rehearsal->mounts, compare_mounts);
-    for (size_t i = 0, roots = 0; i < rehearsal->mount_count; i++)
-        if (rehearsal->mounts[i].kind == MOUNT_OVERLAY)
-            rehearsal->mounts[i].target = arena_format(&rehearsal->arena, "%zu", roots++);
+    mounts_settle(rehearsal);
     return true;
 }

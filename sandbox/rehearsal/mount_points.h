@@ -1,0 +1,9 @@
+/* mount_points.h: the host's mounts, which an overlay does not show, and a plan's own. */
+#pragma once
+#include "sandbox/plan/plan.h"
+
+MUST_USE bool mount_points_list(struct strings *points, struct arena *arena, struct error *err);
+/* The first that lies inside `folder`, or NULL. */
+const char *mount_point_beneath(struct strings points, const char *folder);
+/* Puts parents first, and names each overlay's layer. */
+void mounts_settle(struct plan *plan);
