@@ -140,6 +140,17 @@ static bool print_output(const char *heading, struct slice output, bool is_whole
     return excerpt_end(&excerpt);
 }
 
+static void print_server_tool(struct slice preview) {
+    if (!span_member(preview, "server").data)
+        return;
+    scoped(buffer) struct buffer line = { 0 };
+    excerpt_add_name(&line, span_member(preview, "tool"));
+    buffer_add_text(&line, " of the server ");
+    excerpt_add_name(&line, span_member(preview, "server"));
+    output_heading(stdout, "Tool");
+    say(stdout, STYLE_PLAIN, "  %s", buffer_text(&line));
+}
+
 static void print_caveat_on_output(struct slice detail) {
     if (span_member(detail, "encoding").data)
         say(stdout, STYLE_WARNING, "  That is base64: the output is not text.");
@@ -156,7 +167,7 @@ static void print_effect(struct slice preview) {
     say(stdout, STYLE_PLAIN, "  %s",
         span_is(span_member(preview, "apply"), "staged")
             ? "Exactly these changes are applied; the command does not run again."
-            : "The command runs for real, once.");
+            : "The call runs for real, once.");
     if (span_kind(undo) != SPAN_OBJECT) {
         say(stdout, STYLE_PLAIN, "  Nothing is kept for undo.");
         return;
@@ -170,6 +181,7 @@ static void print_effect(struct slice preview) {
 /* The notes come last, where a long diff cannot push them off the screen. */
 bool request_print_preview(struct slice preview, bool is_whole) {
     bool showed_all = print_command(span_member(preview, "command"), is_whole);
+    print_server_tool(preview);
     showed_all &= print_changes(span_member(preview, "changes"), is_whole);
     showed_all &= print_output("Output of the dry run", span_member(preview, "output"), is_whole);
     print_caveat_on_output(span_member(preview, "output_detail"));

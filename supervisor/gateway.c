@@ -16,6 +16,7 @@
 #include "supervisor/log.h"
 #include "supervisor/process/child.h"
 #include "supervisor/registry/reload.h"
+#include "supervisor/servers/server.h"
 #include "supervisor/stage/job.h"
 #include "supervisor/store/state.h"
 #include "supervisor/store/store_link.h"
@@ -52,7 +53,7 @@ double gateway_uptime(void) {
 
 static const struct child *child_not_running(void) {
     for (struct child *const *child = children_list(); *child; child++)
-        if ((*child)->state != CHILD_RUNNING)
+        if ((*child)->state != CHILD_RUNNING && !(*child)->is_optional)
             return *child;
     return NULL;
 }
@@ -154,6 +155,7 @@ static void serve(void) {
     admin_socket_serve();
     reload_watch(true);
     upkeep_set_running(true);
+    servers_open();
     log_say(LEVEL_INFO, "serving %zu tools at %s", registry->enabled_count,
             front_link_url(FRONT_FOR_AGENTS));
     log_flush();
@@ -229,6 +231,7 @@ static void on_stop_signal(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSE
         reload_watch(false);
         upkeep_set_running(false);
         guarded_end_waiting();
+        servers_close();
         front_link_drain();
         keep_ticking();
     } else if (gateway.phase == PHASE_DRAINING) {

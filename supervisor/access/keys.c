@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "supervisor/calls/call.h"
 #include "supervisor/clock.h"
+#include "supervisor/servers/server.h"
 #include "supervisor/store/columns.h"
 
 #include <inttypes.h>
@@ -88,10 +89,26 @@ static struct row_write *store_key(const char *name, uint64_t revision,
                       done, owner);
 }
 
+static void on_expiry(struct ev_loop *loop UNUSED, ev_periodic *timer, int events UNUSED) {
+    const struct key *key = OWNER_OF(timer, struct key, expiry);
+    struct error why;
+    error_set(&why, NULL, ERR_CANCELLED, "the key '%s' has expired", key->caller->name);
+    servers_forget_caller(key->caller, &why);
+}
+
+static void watch_expiry(struct key *key) {
+    if (!key->facts.expires_ms || !key_is_active(key))
+        return;
+    ev_periodic_init(&key->expiry, on_expiry, (double)(key->facts.expires_ms + 1) / 1000, 0, NULL);
+    ev_periodic_start(EV_DEFAULT, &key->expiry);
+}
+
 static void forget(struct key *key) {
     struct error why;
     error_set(&why, NULL, ERR_CANCELLED, "the key '%s' was revoked", key->caller->name);
     calls_finish_where(call_is_made_by, key->caller, &why);
+    servers_forget_caller(key->caller, &why);
+    ev_periodic_stop(EV_DEFAULT, &key->expiry);
     map_remove(&by_name, slice_of(key->caller->name));
     map_remove(&by_digest, slice_of(key->facts.sha256));
     drop_caller(&key->caller);
@@ -118,6 +135,7 @@ void keys_on_row(const struct row *row, bool is_authentic) {
     caller->groups = key->facts.groups;
     caller->tools = key->facts.tools;
     map_put(&by_digest, slice_of(key->facts.sha256), key);
+    watch_expiry(key);
 }
 
 void key_generate(char text[KEY_TEXT_SIZE]) {

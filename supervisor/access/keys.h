@@ -5,6 +5,8 @@
 #include "supervisor/crypto.h"
 #include "supervisor/store/rows.h"
 
+#include <ev.h>
+
 #define KEY_ROW_KIND "key"
 #define KEY_PREFIX "tg_"
 #define KEY_TEXT_SIZE (sizeof KEY_PREFIX - 1 + DIGEST_HEX_SIZE)
@@ -20,6 +22,7 @@ struct key {
     uint64_t revision;
     struct key_facts facts;
     bool is_forged; /* its row failed the MAC, and grants nothing */
+    ev_periodic expiry;
 };
 
 /* The caller is borrowed. */

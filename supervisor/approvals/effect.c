@@ -13,7 +13,7 @@ struct effect {
     struct approval *approval;
     struct run_order order;
     struct caller *caller;
-    struct buffer bytes;
+    struct buffer bytes, context;
     struct dossier dossier;
     struct errand errand;
 };
@@ -68,6 +68,7 @@ static void free_effect(struct effect *effect) {
     drop_registry(&effect->order.registry);
     drop_caller(&effect->caller);
     drop_buffer(&effect->bytes);
+    drop_buffer(&effect->context);
     free(effect);
 }
 
@@ -128,7 +129,7 @@ static bool may_claim(struct effect *effect, const struct call *call, struct err
                        &effect->dossier, err);
 }
 
-bool effect_start(struct approval *approval, const struct call *call, struct error *err) {
+bool effect_start(struct approval *approval, struct call *call, struct error *err) {
     struct effect *effect = allocate(sizeof *effect);
     *effect = (struct effect){ approval, run_order_for(call), .caller = caller_hold(call->caller) };
     registry_hold(effect->order.registry);
@@ -136,6 +137,11 @@ bool effect_start(struct approval *approval, const struct call *call, struct err
         free_effect(effect);
         return false;
     }
+    buffer_add(&effect->context, call->context);
+    effect->order.context = buffer_slice(&effect->context);
+    effect->order.is_guarded = true;
+    errand_attend(&effect->errand, call);
+
     struct approval_facts facts = approval->facts;
     facts.state = APPROVAL_RUNNING;
     facts.req_id = call->req_id;
@@ -213,7 +219,7 @@ static bool may_undo(const struct approval *approval, struct error *err) {
     const struct approval_facts *facts = &approval->facts;
     if (approval_can_be_undone(approval))
         return true;
-    const char *why = facts->state == APPROVAL_DONE      ? "its command ran for real (apply: rerun)"
+    const char *why = facts->state == APPROVAL_DONE      ? "it ran for real, and was not staged"
                       : facts->state != APPROVAL_APPLIED ? NULL
                       : !facts->has_changes              ? "it changed nothing"
                       : !facts->undo_ms                  ? "nothing was kept for that"

@@ -5,8 +5,8 @@
 #include "supervisor/approvals/folder.h"
 
 /* Syncs the claim and its audit record; then applies the staged changes, or runs the command with
- * the stored arguments. */
-MUST_USE bool effect_start(struct approval *approval, const struct call *call, struct error *err);
+ * the stored arguments. Its progress and questions go to `call` for as long as that lasts. */
+MUST_USE bool effect_start(struct approval *approval, struct call *call, struct error *err);
 /* Fills in `outcome` and `result`, which borrow from `bytes` and from the approval. */
 MUST_USE bool effect_read_outcome(const struct approval *approval, struct buffer *bytes,
                                   struct dossier *recorded, struct error *err);

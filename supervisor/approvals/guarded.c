@@ -9,7 +9,6 @@
 #include "supervisor/approvals/services.h"
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/clock.h"
-#include "supervisor/entries/entrance.h"
 #include "supervisor/store/audit.h"
 
 #define DECIDED_BY_HOOK "hook"
@@ -153,11 +152,6 @@ static void store_request(struct scrutiny *scrutiny) {
     approval_watch(approval, &guard->watch);
 }
 
-static void pass_event(struct errand *errand, struct slice event) {
-    struct call *call = OWNER_OF(errand, struct scrutiny, errand)->response.call;
-    outflow_send_event(&call->result, call->entrance->channel, call->entrance_id, event);
-}
-
 static void on_ran(struct errand *errand, const struct outcome *outcome) {
     scrutiny_answer(OWNER_OF(errand, struct scrutiny, errand), ANSWER_SUCCESS, outcome,
                     buffer_slice(&errand->result));
@@ -170,8 +164,10 @@ static void after_first_hook(struct scrutiny *scrutiny) {
     if (scrutiny_ends_if_denied(scrutiny))
         return;
     if (!call->tool->declared->dangerous && scrutiny->verdict != VERDICT_ASK) {
-        scrutiny->errand.on_event = pass_event;
-        errand_start(&scrutiny->errand, run_order_for(call), scrutiny->prepared.arguments, on_ran);
+        struct run_order order = run_order_for(call);
+        order.is_guarded = true;
+        errand_attend(&scrutiny->errand, call);
+        errand_start(&scrutiny->errand, order, scrutiny->prepared.arguments, on_ran);
     } else if (find_standing(guard)) {
         look(guard);
     } else if (!upkeep_has_room_for(guard->bound.caller_id, call->registry->config, &err)) {
@@ -315,7 +311,8 @@ static void answer_as_recorded(struct guard *guard, const struct approval *appro
         put_json(&detail, NULL, slice_after(own, 1));
     else
         buffer_add_byte(&detail, '}');
-    recorded.outcome.detail = buffer_slice(&detail);
+    if (!slice_is(own, MCP_RESULT_DETAIL))
+        recorded.outcome.detail = buffer_slice(&detail);
     if (approval->facts.state == APPROVAL_STALE)
         recorded.outcome.message =
             arena_format(&call->arena, "%s; repeat the call, naming no approval, to ask again",

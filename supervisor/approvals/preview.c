@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "common/text.h"
 #include "supervisor/approvals/upkeep.h"
+#include "supervisor/backends/backend.h"
 #include "supervisor/stage/job.h"
 
 #include <inttypes.h>
@@ -62,17 +63,12 @@ static const char *summary_of(const struct stage_report *report, bool saw_everyt
                         text.size ? "; " : "");
 }
 
-static bool can_need_approval(const struct preview *preview) {
-    return preview->tool->declared->dangerous || preview->tool->hook;
+static const struct adapter *adapter_of(const struct preview *preview) {
+    return backend_of(preview->tool)->adapter;
 }
 
-static void put_command(struct buffer *out, const struct preview *preview) {
-    put_json(out, "command", SLICE("["));
-    put_text(out, NULL, preview->tool->declared->program);
-    if (preview->words.size > strlen("[]"))
-        put_json(out, NULL, slice_after(preview->words, 1));
-    else
-        buffer_add_byte(out, ']');
+static bool can_need_approval(const struct preview *preview) {
+    return preview->tool->declared->dangerous || preview->tool->hook;
 }
 
 static void put_undo(struct buffer *out, const struct preview *preview) {
@@ -97,7 +93,7 @@ static void compose(struct buffer *out, const struct preview *preview, struct sl
              : preview->is_staged        ? "staged"
                                          : "rerun");
     if (is_detailed || !changes.data)
-        put_command(out, preview);
+        adapter_of(preview)->describe(preview->tool, preview->prepared, out);
     put_json(out, "changes", changes.data ? changes : SLICE("null"));
     put_json(out, "notes", SLICE("["));
     for (struct slice rest = slice_of(notes), note; slice_split(&rest, '\n', &note);)
@@ -126,8 +122,10 @@ static void end_well(struct preview *preview, struct slice outline, struct slice
 
 static void end_unpredicted(struct preview *preview, const char *why) {
     preview->summary = "effects are not predicted";
-    end_well(preview, (struct slice){ 0 }, (struct slice){ 0 },
-             arena_format(&preview->arena, "%s\nOnce approved, the command runs for real.\n", why));
+    end_well(
+        preview, (struct slice){ 0 }, (struct slice){ 0 },
+        arena_format(&preview->arena, "%s\n%s", why,
+                     can_need_approval(preview) ? "Once approved, the call runs for real.\n" : ""));
 }
 
 /* Returns a note, if there is something to say. */
@@ -245,6 +243,21 @@ static void on_disk_watch(struct ev_loop *loop, ev_timer *timer, int events UNUS
                    "approval.max_staged_bytes, and the free space in the state folder");
 }
 
+static void rehearse(struct preview *preview, const struct call *call) {
+    scoped(memory) char *folder = folder_path(preview->id);
+    struct run_order order = run_order_for(call);
+    order.tool = call->tool->preview ? call->tool->preview : call->tool;
+    order.rehearsal = arena_copy(&preview->arena, slice_of(folder));
+    ev_timer_init(&preview->disk_watch, on_disk_watch, DISK_WATCH_S, DISK_WATCH_S);
+    ev_timer_start(EV_DEFAULT, &preview->disk_watch);
+    errand_start(&preview->errand, order, preview->prepared->arguments, on_rehearsed);
+}
+
+static void end_unrehearsed(struct preview *preview, const char *why) {
+    preview->is_staged = false;
+    end_unpredicted(preview, why);
+}
+
 void preview_start(struct preview **made, const struct call *call,
                    const struct prepared_call *prepared, const char *id, void (*done)(void *owner),
                    void *owner) {
@@ -253,7 +266,7 @@ void preview_start(struct preview **made, const struct call *call,
                                  .is_staged = call->tool->declared->apply == APPLY_STAGED,
                                  .registry = registry_hold(call->registry),
                                  .tool = call->tool,
-                                 .words = prepared->words,
+                                 .prepared = prepared,
                                  .is_for_approval = id != NULL,
                                  .room = upkeep_room_to_stage(call->registry->config),
                                  .free_bytes_before = folders_free_bytes(),
@@ -264,16 +277,12 @@ void preview_start(struct preview **made, const struct call *call,
     else
         crypto_random_hex(preview->id, sizeof preview->id);
 
+    const char *why_unrehearsed = adapter_of(preview)->why_unrehearsed(call->tool);
     struct error err = { ERR_OVERLOADED, .message = "too many dry runs are under way; try again" };
-    if (++under_way > MAX_PREVIEWS_UNDER_WAY || !folder_make(preview->id, &err)) {
+    if (++under_way > MAX_PREVIEWS_UNDER_WAY || !folder_make(preview->id, &err))
         end_in_failure(preview, err.code, err.message);
-        return;
-    }
-    scoped(memory) char *folder = folder_path(preview->id);
-    struct run_order order = run_order_for(call);
-    order.tool = call->tool->preview ? call->tool->preview : call->tool;
-    order.rehearsal = arena_copy(&preview->arena, slice_of(folder));
-    ev_timer_init(&preview->disk_watch, on_disk_watch, DISK_WATCH_S, DISK_WATCH_S);
-    ev_timer_start(EV_DEFAULT, &preview->disk_watch);
-    errand_start(&preview->errand, order, prepared->arguments, on_rehearsed);
+    else if (why_unrehearsed)
+        end_unrehearsed(preview, why_unrehearsed);
+    else
+        rehearse(preview, call);
 }

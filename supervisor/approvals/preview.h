@@ -1,5 +1,6 @@
 /* preview.h: what a call would do. The command is rehearsed, and a stage worker captures what it
- * changed; or else the tool's own `preview` command is. */
+ * changed; or else the tool's own `preview` command is; or nothing runs, if its backend cannot
+ * rehearse it. */
 #pragma once
 #include "supervisor/approvals/approval.h"
 #include "supervisor/approvals/folder.h"
@@ -19,7 +20,7 @@ struct preview {
     struct arena arena;
     struct registry *registry;
     struct tool *tool;
-    struct slice words;
+    const struct prepared_call *prepared;
     bool is_for_approval, is_capturing;
     struct errand errand;
     uint64_t room, free_bytes_before;

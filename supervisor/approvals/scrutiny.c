@@ -3,7 +3,6 @@
 #include "common/json/write.h"
 #include "common/text.h"
 #include "supervisor/calls/record.h"
-#include "supervisor/entries/entrance.h"
 
 static struct scrutiny *scrutiny_of(struct errand *errand) {
     return OWNER_OF(errand, struct scrutiny, errand);
@@ -16,10 +15,10 @@ static void on_prepared(struct errand *errand, const struct outcome *outcome) {
         call_finish(call, outcome);
         return;
     }
-    drop_buffer(&scrutiny->request);
-    scrutiny->request = errand->result;
+    drop_buffer(&scrutiny->request.bytes);
+    scrutiny->request.bytes = errand->result;
     errand->result = (struct buffer){ 0 };
-    struct slice rest = buffer_slice(&scrutiny->request);
+    struct slice rest = buffer_slice(&scrutiny->request.bytes);
     if (record_read(prepared_call_layout, &rest, &scrutiny->prepared))
         scrutiny->next(scrutiny);
     else
@@ -32,7 +31,7 @@ static void prepare_when_whole(struct scrutiny *scrutiny) {
         return;
     struct run_order order = run_order_for(call);
     order.only_prepares = true;
-    errand_start(&scrutiny->errand, order, buffer_slice(&scrutiny->request), on_prepared);
+    errand_start(&scrutiny->errand, order, buffer_slice(&scrutiny->request.bytes), on_prepared);
 }
 
 void scrutiny_begin(struct call *call, size_t size, scrutiny_step *next) {
@@ -43,22 +42,22 @@ void scrutiny_begin(struct call *call, size_t size, scrutiny_step *next) {
 
 void scrutiny_on_message(struct call *call, const struct message *message) {
     struct scrutiny *scrutiny = call->work;
-    if (message->type != MSG_DATA) {
+    if (message->type == MSG_DATA) {
+        request_hold(&scrutiny->request, call, message->bytes);
+        prepare_when_whole(scrutiny);
+    } else if (message->type == MSG_REPLY) {
+        errand_reply(call, message);
+    } else {
         response_on_message(call, message);
-        return;
     }
-    buffer_add(&scrutiny->request, message->bytes);
-    inflow_consumed(&scrutiny->inflow, call->entrance->channel, call->entrance_id,
-                    message->bytes.size);
-    call->request.in_flight = scrutiny->inflow.owed;
-    prepare_when_whole(scrutiny);
 }
 
 void scrutiny_stop(struct call *call) {
     struct scrutiny *scrutiny = call->work;
     drop_preview(&scrutiny->preview);
     drop_errand(&scrutiny->errand);
-    drop_buffer(&scrutiny->request);
+    errand_leave(call);
+    drop_buffer(&scrutiny->request.bytes);
     drop_buffer(&scrutiny->hook_input);
     response_stop(call);
 }
@@ -175,7 +174,7 @@ void scrutiny_answer(struct scrutiny *scrutiny, enum answer_status status,
     struct response *response = &scrutiny->response;
     response->call->status = status;
     response->outcome = outcome_copy(outcome, &response->call->arena);
-    if (!outcome->error)
+    if (outcome_has_result(outcome))
         buffer_add(&response->bytes, result);
     response_send(response, NULL);
 }

@@ -3,6 +3,7 @@
  * call; so nothing may follow the call that starts one. */
 #pragma once
 #include "supervisor/approvals/preview.h"
+#include "supervisor/calls/request.h"
 #include "supervisor/calls/response.h"
 
 struct scrutiny;
@@ -19,8 +20,7 @@ struct scrutiny {
     const char *reason, *hook_log;
     struct buffer hook_input;
 
-    struct buffer request;
-    struct inflow inflow;
+    struct held_request request;
     struct errand errand;
     const char *phase;
     scrutiny_step *next;

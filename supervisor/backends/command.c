@@ -1,6 +1,5 @@
 #include "supervisor/backends/command.h"
 
-#include "supervisor/backends/exec_link.h"
 #include "supervisor/backends/run.h"
 
 struct command {
@@ -24,14 +23,12 @@ static void start(struct call *call) {
     run_start(&command->run, &order, &handlers);
 }
 
-static void pass_to_exec(struct call *call, const struct message *message) {
-    struct message passed = *message;
-    passed.id = ((struct command *)call->work)->run.id;
-    channel_send(exec_link_channel(), &passed);
+static void pass_to_worker(struct call *call, const struct message *message) {
+    run_send(&((struct command *)call->work)->run, message);
 }
 
 static void stop(struct call *call) {
     run_stop(&((struct command *)call->work)->run);
 }
 
-const struct service command_service = { start, pass_to_exec, stop };
+const struct service command_service = { start, pass_to_worker, stop };

@@ -1,4 +1,4 @@
-/* command.h: a call that nothing guards: a run, with its frames passed straight through. */
+/* command.h: a tool call that nothing guards: a run, with its frames passed straight through. */
 #pragma once
 #include "supervisor/calls/call.h"
 

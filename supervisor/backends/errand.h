@@ -9,12 +9,12 @@ typedef void errand_done(struct errand *errand, const struct outcome *outcome);
 struct errand {
     struct run run;
     struct buffer result;
-    /* Needed under OPEN_WANTS_EVENTS. */
-    void (*on_event)(struct errand *errand, struct slice event);
 
+    struct call *audience;
     struct slice input;
     struct outflow outflow;
     struct inflow inflow;
+    size_t held_bytes;
     errand_done *done;
 };
 
@@ -23,3 +23,10 @@ void errand_start(struct errand *errand, struct run_order order, struct slice in
                   errand_done *done);
 /* Kills it, if it has not ended. `done` does not follow. */
 void drop_errand(struct errand *errand);
+
+/* Before errand_start: its events and questions go to `call`, whose service passes each MSG_REPLY
+ * to errand_reply, and calls errand_leave when it stops. */
+void errand_attend(struct errand *errand, struct call *call);
+void errand_reply(struct call *call, const struct message *reply);
+/* The errand goes on alone, unless it waits for a reply. */
+void errand_leave(struct call *call);

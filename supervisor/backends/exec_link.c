@@ -1,8 +1,8 @@
 #include "supervisor/backends/exec_link.h"
 
-#include "supervisor/backends/run.h"
 #include "supervisor/process/child.h"
 
+struct backend exec_backend = { .adapter = &exec_adapter };
 static struct child exec;
 
 static struct {
@@ -12,12 +12,8 @@ static struct {
     void (*on_compiled)(void);
 } compiling;
 
-struct channel *exec_link_channel(void) {
-    return exec.state == CHILD_RUNNING ? exec.channel : NULL;
-}
-
 static void declare(const struct registry *registry) {
-    for (size_t i = 0; registry && exec_link_channel() && i < registry->count_with_aides; i++) {
+    for (size_t i = 0; registry && exec_backend.channel && i < registry->count_with_aides; i++) {
         const struct declaration *tool = registry->tools[i].declared;
         CHANNEL_SEND(exec.channel, MSG_DECLARE, registry->generation,
                      .declare = { .index = i,
@@ -46,7 +42,7 @@ void exec_link_compile(struct registry *registry, struct faults *faults,
 }
 
 void exec_link_retire(uint64_t generation) {
-    if (exec_link_channel())
+    if (exec_backend.channel)
         CHANNEL_SEND(exec.channel, MSG_RETIRE, generation);
 }
 
@@ -100,16 +96,17 @@ static bool on_verdict(const struct message *message, struct error *err) {
 static bool on_message(struct child *child UNUSED, struct message *message, struct error *err) {
     if (message->type == MSG_ANNOUNCE || message->type == MSG_REJECT)
         return on_verdict(message, err);
-    return runs_on_exec_message(message, err);
+    return backend_on_message(&exec_backend, message, err);
 }
 
 static void on_up(struct child *child UNUSED) {
+    exec_backend.channel = exec.channel;
     declare(registry_current());
     declare(compiling.registry);
 }
 
 static void on_down(struct child *child UNUSED) {
-    runs_on_exec_lost();
+    backend_lose_worker(&exec_backend);
     if (!compiling.registry)
         return;
     node_fault(compiling.registry->tools[compiling.answered].declared->source, compiling.faults,

@@ -1,10 +1,6 @@
 #include "supervisor/backends/lane.h"
 
-#include <ev.h>
 #include <stdlib.h>
-
-static TAILQ_HEAD(, lane) held_up = TAILQ_HEAD_INITIALIZER(held_up);
-static size_t shared_limit, running;
 
 struct lane *lane_new(void) {
     struct lane *lane = allocate(sizeof *lane);
@@ -23,49 +19,56 @@ void drop_lane(struct lane **pointer) {
         free(lane);
 }
 
-static void begin(struct turn *turn) {
+void turn_seize(struct turn *turn, struct lane *lane, struct road *road) {
+    turn->lane = lane;
+    turn->road = road;
     turn->is_running = true;
-    turn->lane->running++;
-    running++;
+    lane->running++;
+    road->running++;
 }
 
-static void set_held_up(struct lane *lane, bool is_held_up) {
-    if (is_held_up && !lane->is_held_up)
-        TAILQ_INSERT_TAIL(&held_up, lane, link);
-    else if (!is_held_up && lane->is_held_up)
-        TAILQ_REMOVE(&held_up, lane, link);
-    lane->is_held_up = is_held_up;
+static void set_held_up(struct lane *lane, struct road *road) {
+    if (lane->held_up_by == road)
+        return;
+    if (lane->held_up_by)
+        TAILQ_REMOVE(&lane->held_up_by->held_up, lane, link);
+    if (road)
+        TAILQ_INSERT_TAIL(&road->held_up, lane, link);
+    lane->held_up_by = road;
 }
 
-static bool wants_to_run(const struct lane *lane) {
-    return lane->waiting > 0 && lane->running < lane->limit;
+/* After a reload, the turns in one lane may be for different roads. */
+static struct road *road_wanted_by(const struct lane *lane) {
+    return lane->waiting > 0 && lane->running < lane->limit ? TAILQ_FIRST(&lane->queue)->road
+                                                            : NULL;
+}
+
+static void grant_soon(struct road *road) {
+    if (road && road->running < road->limit && !TAILQ_EMPTY(&road->held_up))
+        ev_feed_event(EV_DEFAULT, &road->granting, EV_CUSTOM);
+}
+
+static void reconsider(struct lane *lane) {
+    set_held_up(lane, road_wanted_by(lane));
+    grant_soon(lane->held_up_by);
 }
 
 static void leave_queue(struct turn *turn) {
     TAILQ_REMOVE(&turn->lane->queue, turn, link);
     turn->lane->waiting--;
+    turn->road->waiting--;
 }
 
-static void grant_turns(struct ev_loop *loop UNUSED, ev_timer *watcher UNUSED, int events UNUSED) {
-    for (struct lane *lane; running < shared_limit && (lane = TAILQ_FIRST(&held_up));) {
+static void grant_turns(struct ev_loop *loop UNUSED, ev_timer *watcher, int events UNUSED) {
+    struct road *road = OWNER_OF(watcher, struct road, granting);
+    for (struct lane *lane; road->running < road->limit && (lane = TAILQ_FIRST(&road->held_up));) {
         struct turn *turn = TAILQ_FIRST(&lane->queue);
         leave_queue(turn);
-        begin(turn);
-        set_held_up(lane, false);
-        set_held_up(lane, wants_to_run(lane));
+        turn_seize(turn, lane, road);
+        set_held_up(lane, NULL);
+        reconsider(lane);
         turn->on_granted(turn);
     }
-}
-
-static void grant_soon(void) {
-    static ev_timer granting = { .cb = grant_turns }; /* never started: only fed */
-    if (running < shared_limit && !TAILQ_EMPTY(&held_up))
-        ev_feed_event(EV_DEFAULT, &granting, EV_CUSTOM);
-}
-
-static void reconsider(struct lane *lane) {
-    set_held_up(lane, wants_to_run(lane));
-    grant_soon();
 }
 
 void lane_set_limit(struct lane *lane, size_t limit) {
@@ -73,19 +76,30 @@ void lane_set_limit(struct lane *lane, size_t limit) {
     reconsider(lane);
 }
 
-void lanes_set_shared_limit(size_t limit) {
-    shared_limit = limit;
-    grant_soon();
+void road_set_limit(struct road *road, size_t limit) {
+    if (TAILQ_EMPTY(&road->held_up))
+        TAILQ_INIT(&road->held_up);
+    ev_set_cb(&road->granting, grant_turns);
+    road->limit = limit;
+    grant_soon(road);
 }
 
-bool turn_request(struct turn *turn, struct lane *lane) {
-    turn->lane = lane;
-    if (lane->running < lane->limit && running < shared_limit && TAILQ_EMPTY(&held_up)) {
-        begin(turn);
+void drop_road(struct road *road) {
+    ev_clear_pending(EV_DEFAULT, &road->granting);
+}
+
+bool turn_request(struct turn *turn, struct lane *lane, struct road *road) {
+    if (lane->running < lane->limit && road->running < road->limit && lane->waiting == 0 &&
+        TAILQ_EMPTY(&road->held_up)) {
+        turn_seize(turn, lane, road);
         return true;
     }
+    turn->lane = lane;
+    turn->road = road;
+    turn->is_running = false;
     TAILQ_INSERT_TAIL(&lane->queue, turn, link);
     lane->waiting++;
+    road->waiting++;
     reconsider(lane);
     return false;
 }
@@ -95,9 +109,10 @@ void turn_end(struct turn *turn) {
         return;
     if (turn->is_running) {
         turn->lane->running--;
-        running--;
+        turn->road->running--;
     } else {
         leave_queue(turn);
     }
     reconsider(take(turn->lane));
+    grant_soon(turn->road);
 }

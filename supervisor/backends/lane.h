@@ -1,8 +1,10 @@
-/* lane.h: turns to run a command. Each tool has a limit and a queue, all tools share a further
- * limit, and tools that wait for that one take turns. A lane outlives reloads. */
+/* lane.h: turns to run. Each tool has a lane, with a limit and a queue. All tools of one backend
+ * share a road, with a further limit, and those that wait for that one take turns. Both outlive
+ * reloads. */
 #pragma once
 #include "supervisor/access/bucket.h"
 
+#include <ev.h>
 #include <sys/queue.h>
 
 #define MAX_WAITING_CALLS 1024
@@ -10,6 +12,7 @@
 struct turn {
     TAILQ_ENTRY(turn) link;
     struct lane *lane; /* NULL before turn_request and after turn_end */
+    struct road *road;
     bool is_running;
     void (*on_granted)(struct turn *turn); /* may end the turn */
 };
@@ -20,15 +23,26 @@ struct lane {
     size_t limit, running, waiting;
     TAILQ_HEAD(, turn) queue;
     TAILQ_ENTRY(lane) link;
-    bool is_held_up; /* by the shared limit alone */
+    struct road *held_up_by; /* if only that limit holds it up */
+};
+
+/* A zeroed one lets nothing run, and needs road_set_limit before any other use. */
+struct road {
+    size_t limit, running, waiting;
+    TAILQ_HEAD(, lane) held_up;
+    ev_timer granting; /* never started: only fed */
 };
 
 struct lane *lane_new(void);
 struct lane *lane_hold(struct lane *lane);
 void drop_lane(struct lane **pointer);
 void lane_set_limit(struct lane *lane, size_t limit);
-void lanes_set_shared_limit(size_t limit);
+void road_set_limit(struct road *road, size_t limit);
+/* Once no turn is on it. */
+void drop_road(struct road *road);
 
 /* True if it may run now. Otherwise on_granted runs later, from the loop. */
-bool turn_request(struct turn *turn, struct lane *lane);
+bool turn_request(struct turn *turn, struct lane *lane, struct road *road);
+/* It runs now, whatever the limits, and counts against them. */
+void turn_seize(struct turn *turn, struct lane *lane, struct road *road);
 void turn_end(struct turn *turn);

@@ -1,12 +1,16 @@
-/* run.h: one run of a local command. Exec checks the arguments and shapes the result; this gives it
- * a turn, a sandbox and a deadline, and believes only the sandbox about how it ended. */
+/* run.h: one trip to a backend's worker, which checks the arguments and shapes the result. The
+ * supervisor gives it a turn and a deadline, and believes only what the worker can know. */
 #pragma once
 #include "supervisor/calls/call.h"
 #include "supervisor/registry/registry.h"
 
+/* For a worker to check arguments, or to shape and send a result. */
+#define WORKER_PATIENCE_MS 30000
+#define MAX_OPEN_QUESTIONS 64 /* of one backend, to one caller */
+
 /* All of it is borrowed until the run ends. */
 struct run_order {
-    struct tool *tool;
+    struct tool *tool; /* for any kind but CALL_TOOL, a server's `self` */
     struct registry *registry;
     const char *session;
     unsigned flags;
@@ -14,12 +18,18 @@ struct run_order {
     uint64_t max_result_bytes;
     bool only_prepares;
     const char *rehearsal; /* the folder for a dry run, or NULL */
+
+    /* For a server, as in struct message_start. */
+    struct caller *caller;
+    enum call_kind kind;
+    struct slice context;
+    bool only_claims, is_guarded, wants_mcp_result;
 };
 
 struct run;
 
 struct run_handlers {
-    /* MSG_DATA, MSG_CREDIT, MSG_EVENT or MSG_ASK from exec. False if that broke the protocol. */
+    /* The worker's MSG_DATA, MSG_CREDIT, MSG_EVENT or MSG_ASK. False if that broke the protocol. */
     bool (*on_message)(struct run *run, const struct message *message, struct error *err);
     /* The run has stopped, and may be freed. */
     void (*on_end)(struct run *run, const struct outcome *outcome);
@@ -28,20 +38,25 @@ struct run_handlers {
 enum run_stage {
     RUN_IDLE,
     RUN_PREPARING,
+    RUN_AWAITING_WORKER,
     RUN_QUEUED,
     RUN_BUILDING,
-    RUN_RUNNING,
+    RUN_RUNNING, /* from here on it may have taken effect */
     RUN_SHAPING
 };
 
 struct run {
     struct run_order order;
     const struct run_handlers *handlers;
+    struct backend *backend;
     uint64_t id;
     enum run_stage stage;
     struct turn turn;
-    struct lease *lease;
     ev_timer deadline;
+    bool is_asking;
+
+    /* Of a command. */
+    struct lease *lease;
     bool exited_well;
 
     /* Of a dry run. */
@@ -55,9 +70,9 @@ struct run_order run_order_for(const struct call *call);
 MUST_USE bool run_can_start(const struct tool *tool, struct error *err);
 /* False if it has ended already, in which case on_end has been called. */
 bool run_start(struct run *run, const struct run_order *order, const struct run_handlers *handlers);
+/* Passes MSG_DATA, MSG_CREDIT or MSG_REPLY on to the worker of a run that has not ended. */
+void run_send(struct run *run, const struct message *message);
 /* Kills it, if it has not ended. No handler follows. */
 void run_stop(struct run *run);
-
-/* For exec_link.c. */
-MUST_USE bool runs_on_exec_message(const struct message *message, struct error *err);
-void runs_on_exec_lost(void);
+/* The same, but on_end follows at once. Yields false. */
+PRINTF(3, 4) bool run_fail(struct run *run, enum error_code code, const char *format, ...);

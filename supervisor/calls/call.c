@@ -35,6 +35,7 @@ struct call *call_new(struct entrance *entrance, const struct message *message) 
         .rpc_id = { arena_copy(&arena, open->rpc_id), open->rpc_id.size },
         .approval_id = arena_copy(&arena, slice_of(open->approval_id)),
         .wait_ms = open->wait_ms,
+        .context = open->context,
         .entrance = entrance,
         .entrance_id = message->id,
         .request_size = open->size,
@@ -60,11 +61,13 @@ static void call_free(struct call *call) {
 void call_start(struct call *call, const struct service *service) {
     call->state = CALL_RUNNING;
     call->service = service;
-    request_bytes += call->request_size;
+    if (call->context.size > 0)
+        call->context = arena_keep(&call->arena, call->context);
+    request_bytes += call->request_size + call->context.size;
     service->start(call);
 }
 
-static bool overran(const struct message *message, struct error *err) {
+bool call_overran(const struct message *message, struct error *err) {
     return fail(err, ERR_PROTOCOL, "its %s was more than the call allowed",
                 message_rules[message->type].name);
 }
@@ -93,7 +96,7 @@ bool call_on_entry_message(struct call *call, const struct message *message, str
     else if (entry_may_send(call, message))
         call->service->on_message(call, message);
     else
-        return overran(message, err);
+        return call_overran(message, err);
     return true;
 }
 
@@ -112,7 +115,7 @@ static bool backend_may_send(struct call *call, const struct message *message) {
 
 bool call_on_backend_message(struct call *call, const struct message *message, struct error *err) {
     if (!backend_may_send(call, message))
-        return overran(message, err);
+        return call_overran(message, err);
     if (call->entrance) {
         struct message passed = *message;
         passed.id = call->entrance_id;
@@ -143,6 +146,11 @@ static void on_recorded(void *owner, bool stored) {
     call_free(call);
 }
 
+bool outcome_has_result(const struct outcome *outcome) {
+    return !outcome->error ||
+           (outcome->error == ERR_TOOL_FAILED && slice_is(outcome->detail, MCP_RESULT_DETAIL));
+}
+
 struct outcome outcome_copy(const struct outcome *outcome, struct arena *arena) {
     return (struct outcome){
         .error = MIN(outcome->error, ERR_INTERNAL),
@@ -160,7 +168,7 @@ void call_finish(struct call *call, const struct outcome *outcome) {
     call->was_refused = was == CALL_AT_GATE;
     call->outcome = outcome_copy(outcome, &call->arena);
     if (was == CALL_RUNNING) {
-        request_bytes -= call->request_size;
+        request_bytes -= call->request_size + call->context.size;
         if (call->service->stop)
             call->service->stop(call);
     }

@@ -37,12 +37,14 @@ struct call {
     struct slice rpc_id;
     const char *approval_id; /* that it named, and then that which it is about; or "" */
     uint64_t wait_ms;
+    struct slice context; /* the entry's own bytes, until the call is started */
 
     struct entrance *entrance; /* NULL once it has gone; the call may go on */
     uint64_t entrance_id;      /* what it calls this call */
     size_t request_size, request_left;
     struct outflow request, result; /* the credit in each direction */
     bool is_asking;
+    bool is_standing;  /* it lasts until it is cancelled, and that is no failure */
     bool is_committed; /* to a change that cannot be stopped, so its caller's leaving does not end
                           it */
 
@@ -50,12 +52,13 @@ struct call {
     struct caller *caller;     /* and so the session; NULL if nobody was authenticated */
     struct registry *registry; /* the generation that admitted it */
     struct tool *tool;
-    const char *method, *subject; /* for the record */
-    bool is_audited;              /* as every refusal is */
+    const char *method, *subject, *server_name; /* for the record */
+    bool is_audited;                            /* as every refusal is */
     uint64_t retry_after_ms;
 
     const struct service *service;
-    void *work; /* the service's */
+    void *work;              /* the service's */
+    struct errand *attended; /* as errand.h says */
     enum answer_status status;
     const char *decided_by;
     struct outcome outcome;
@@ -64,7 +67,7 @@ struct call {
 
 struct call *call_new(struct entrance *entrance, const struct message *message);
 size_t calls_count(void);
-size_t calls_request_bytes(void); /* of those that are running */
+size_t calls_request_bytes(void); /* of those that are running, with their contexts */
 
 void call_start(struct call *call, const struct service *service);
 /* For MSG_DATA, MSG_CREDIT, MSG_REPLY and MSG_CANCEL. False if the entry broke the protocol. */
@@ -74,6 +77,11 @@ MUST_USE bool call_on_entry_message(struct call *call, const struct message *mes
 MUST_USE bool call_on_backend_message(struct call *call, const struct message *message,
                                       struct error *err);
 
+/* Yields false: a peer has sent more than its credit or the call's state allowed. */
+bool call_overran(const struct message *message, struct error *err);
+
+/* Whether the result that came before it stands. */
+bool outcome_has_result(const struct outcome *outcome);
 struct outcome outcome_copy(const struct outcome *outcome, struct arena *arena);
 /* Result, refusal, time-out, cancellation and lost peer all end here, and the first ending stands.
  * The call may be gone when this returns. */

@@ -8,6 +8,7 @@
 #include "supervisor/calls/enquiries.h"
 #include "supervisor/entries/entrance.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/servers/services.h"
 #include "supervisor/store/audit.h"
 
 #include <math.h>
@@ -19,7 +20,7 @@
 static const struct route {
     const struct service *service;
     const char *method; /* a call that has one is audited */
-    bool is_rate_limited;
+    bool is_rate_limited, names_subject;
 } routes[CALL_KIND_COUNT] = {
     [CALL_TOOL] = { NULL, "call_tool", true },
     [CALL_LIST] = { &listing_service, "list_tools", true },
@@ -27,6 +28,14 @@ static const struct route {
     [CALL_HEALTH] = { &health_service },
     [CALL_ADMIN] = { &admin_service },
     [CALL_HOOK_TEST] = { &hook_test_service, "hook.test", true },
+    [CALL_RESOURCE_LIST] = { &server_list_service, "resources/list", true },
+    [CALL_TEMPLATE_LIST] = { &server_list_service, "resources/templates/list", true },
+    [CALL_PROMPT_LIST] = { &server_list_service, "prompts/list", true },
+    [CALL_RESOURCE] = { &routed_service, "resources/read", true, true },
+    [CALL_PROMPT] = { &routed_service, "prompts/get", true, true },
+    [CALL_COMPLETION] = { &routed_service, "completion/complete", true, true },
+    [CALL_SUBSCRIPTION] = { &routed_service, "resources/subscribe", true, true },
+    [CALL_WATCH] = { &watch_service, "subscriptions/listen", true },
 };
 
 static struct caller *identify(const struct call *call, const char *credential, struct error *err) {
@@ -74,7 +83,15 @@ static bool has_token(struct call *call, struct bucket *bucket, const struct rat
                 limit->qps, (double)call->retry_after_ms / 1000);
 }
 
-/* A call that one bucket refuses costs nothing from the other. */
+static bool take_token_of(struct call *call, const struct offered_server *server,
+                          struct error *err) {
+    struct bucket *bucket = &server->self->lane->bucket;
+    const struct rate_limit *limit = &server->declared->base.rate_limit;
+    return has_token(call, bucket, limit, "this server's", err) &&
+           bucket_take(bucket, limit, call->opened);
+}
+
+/* A call that one bucket refuses costs nothing from the others. */
 static bool limit_rate(struct call *call, struct error *err) {
     if (!routes[call->kind].is_rate_limited || call->caller->is_administrator)
         return true;
@@ -84,7 +101,8 @@ static bool limit_rate(struct call *call, struct error *err) {
     if (call->tool) {
         struct bucket *bucket = &call->tool->lane->bucket;
         const struct rate_limit *shared = &call->tool->declared->rate_limit;
-        if (!has_token(call, bucket, shared, "this tool's", err))
+        if (!has_token(call, bucket, shared, "this tool's", err) ||
+            (call->tool->server && !take_token_of(call, call->tool->server, err)))
             return false;
         bucket_take(bucket, shared, call->opened);
     }
@@ -92,11 +110,17 @@ static bool limit_rate(struct call *call, struct error *err) {
     return true;
 }
 
+bool gate_admit_to_server(struct call *call, const struct offered_server *server,
+                          struct error *err) {
+    return call->caller->is_administrator || take_token_of(call, server, err);
+}
+
 static bool has_room(const struct call *call, struct error *err) {
     if (call->kind == CALL_ADMIN && call->entrance->role == ROLE_ADMIN)
         return true;
     if (calls_count() > MAX_OPEN_CALLS ||
-        calls_request_bytes() + call->request_size > MAX_REQUEST_BYTES_IN_FLIGHT ||
+        calls_request_bytes() + call->request_size + call->context.size >
+            MAX_REQUEST_BYTES_IN_FLIGHT ||
         channel_backlog(call->entrance->channel) > MAX_ENTRY_BACKLOG_BYTES)
         return fail(err, ERR_OVERLOADED, "the gateway has too much in flight; try again");
     return true;
@@ -107,7 +131,7 @@ static bool can_route(struct call *call, struct error *err) {
            (!call->tool || run_can_start(call->tool, err));
 }
 
-/* Only a call that nothing guards goes straight to its command. */
+/* Only a call that nothing guards goes straight to its backend. */
 static const struct service *service_for(const struct call *call) {
     if (call->kind != CALL_TOOL)
         return routes[call->kind].service;
@@ -122,6 +146,7 @@ void gate_admit(struct call *call, const struct message_open *open) {
     const struct route *route = &routes[call->kind];
     call->registry = registry_hold(registry_current());
     call->method = route->method;
+    call->subject = route->names_subject ? call->name : NULL;
     call->is_audited = route->method != NULL;
     if (call->entry == ENTRY_MCP)
         call->wait_ms = call->registry->config->approval.wait_ms;

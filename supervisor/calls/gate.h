@@ -2,5 +2,10 @@
 #pragma once
 #include "supervisor/calls/call.h"
 
+struct offered_server;
+
 /* Authenticates, authorises, limits and routes; or refuses. The call may be gone on return. */
 void gate_admit(struct call *call, const struct message_open *open);
+/* The rest of the gate, for an admitted call whose server has only now been chosen. */
+MUST_USE bool gate_admit_to_server(struct call *call, const struct offered_server *server,
+                                   struct error *err);

@@ -29,9 +29,14 @@ static const char *tool_name_of(const struct call *call) {
     return call->kind == CALL_TOOL ? call->name : NULL;
 }
 
+static enum error_code error_of(const struct call *call) {
+    return call->is_standing && call->outcome.error == ERR_CANCELLED ? ERR_NONE
+                                                                     : call->outcome.error;
+}
+
 static void describe(const struct call *call, struct buffer *out) {
     static const char *const entries[ENTRY_COUNT] = { "rpc", "mcp", "cli", "admin" };
-    enum error_code error = call->outcome.error;
+    enum error_code error = error_of(call);
     put_text(out, "req_id", call->req_id);
     put_text(out, "caller", call->caller ? call->caller->name : NULL);
     put_text(out, "session", call->caller ? call->caller->session : NULL);
@@ -44,6 +49,7 @@ static void describe(const struct call *call, struct buffer *out) {
                                : answer_status_name(call->status));
     put_text(out, "error_code", error ? error_name(error) : NULL);
     put_duration(out, "duration_ms", clock_steady() - call->opened);
+    put_unless_empty(out, "server", slice_of(call->server_name));
     put_unless_empty(out, "subject", slice_of(call->subject));
     put_unless_empty(out, "approval_id", slice_of(call->approval_id));
     put_unless_empty(out, "decided_by", slice_of(call->decided_by));
@@ -125,7 +131,7 @@ void record_call(struct call *call, audit_settled *settled) {
     members.size = 0;
     describe(call, &members);
     blank_keys(&members);
-    log_members(call->outcome.error ? LEVEL_WARN : LEVEL_INFO, "call", buffer_slice(&members),
+    log_members(error_of(call) ? LEVEL_WARN : LEVEL_INFO, "call", buffer_slice(&members),
                 call->outcome.log);
     (call->was_refused ? audit_append_refusal : audit_append)(buffer_slice(&members), settled,
                                                               call);

@@ -13,8 +13,11 @@ static bool is_its_own(enum role role, const struct message_open *open) {
         return open->entry == ENTRY_CLI;
     if (role == ROLE_ADMIN_FRONT)
         return open->entry == ENTRY_ADMIN && kind & (any | KIND(ADMIN));
+    const unsigned of_servers = KIND(WELCOME) | KIND(RESOURCE_LIST) | KIND(TEMPLATE_LIST) |
+                                KIND(PROMPT_LIST) | KIND(RESOURCE) | KIND(PROMPT) |
+                                KIND(COMPLETION) | KIND(SUBSCRIPTION) | KIND(WATCH);
     return (open->entry == ENTRY_RPC || open->entry == ENTRY_MCP) &&
-           kind & (any | KIND(TOOL) | KIND(LIST));
+           kind & (any | KIND(TOOL) | KIND(LIST) | of_servers);
 }
 
 static bool may_open(const struct entrance *entrance, const struct message *message,

@@ -6,7 +6,6 @@
 #include "supervisor/log.h"
 #include "supervisor/process/relay.h"
 
-#include <assert.h>
 #include <math.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -17,14 +16,19 @@
 #define FIRST_BACK_OFF_S 0.05
 #define LONGEST_BACK_OFF_S 10.0
 #define EXIT_PATIENCE_S 5
+#define OPTIONAL_EXIT_PATIENCE_S 1
+#define ROLE_UIDS 64
 
-static struct child *children[16];
+static struct child **children;
+static size_t child_count;
+static bool uid_is_taken[WORKER_UIDS];
 static uid_t first_worker_uid;
 static void (*notify)(void);
 
 void children_init(uid_t first_uid, void (*on_change)(void)) {
     first_worker_uid = first_uid;
     notify = on_change;
+    children = allocate(sizeof(struct child *));
 }
 
 struct child *const *children_list(void) {
@@ -48,11 +52,13 @@ static void set_timer(struct child *child, void (*callback)(struct ev_loop *, ev
 }
 
 static void hang_up(struct child *child) {
-    bool was_running = child->state == CHILD_RUNNING;
+    bool was_in_use = child->on_connected ? child->channel != NULL : child->state == CHILD_RUNNING;
+    struct channel *channel = take(child->channel);
     child->state = child->is_wanted ? CHILD_DOWN : CHILD_STOPPED;
-    if (was_running)
+    drop_fd(&child->far_end);
+    if (was_in_use)
         child->on_down(child);
-    channel_free(take(child->channel));
+    channel_free(channel);
 }
 
 static void on_lingering(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
@@ -64,7 +70,8 @@ static void on_close(void *owner, const struct error *why) {
     if (why)
         log_say(LEVEL_ERROR, "killing %s: %s", child->name, why->message);
     hang_up(child);
-    set_timer(child, on_lingering, why ? 0 : EXIT_PATIENCE_S, 0);
+    double patience = child->is_optional ? OPTIONAL_EXIT_PATIENCE_S : EXIT_PATIENCE_S;
+    set_timer(child, on_lingering, why ? 0 : patience, 0);
 }
 
 static void on_ping_due(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
@@ -104,6 +111,17 @@ static void plan_restart(struct child *child) {
     set_timer(child, on_restart_due, pause, 0);
 }
 
+static void on_forgetting_due(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    struct child *child = OWNER_OF(timer, struct child, timer);
+    size_t i = 0;
+    while (children[i] != child)
+        i++;
+    memmove(children + i, children + i + 1, (child_count-- - i) * sizeof(struct child *));
+    if (child->uid)
+        uid_is_taken[child->uid - first_worker_uid] = false;
+    child->on_gone(child);
+}
+
 static void on_exit_seen(struct ev_loop *loop, ev_child *watcher, int events UNUSED) {
     struct child *child = OWNER_OF(watcher, struct child, exit);
     int status = watcher->rstatus;
@@ -115,32 +133,62 @@ static void on_exit_seen(struct ev_loop *loop, ev_child *watcher, int events UNU
         log_say(LEVEL_ERROR, "%s was killed by signal %d", child->name, WTERMSIG(status));
     else if (child->is_wanted || WEXITSTATUS(status) != 0)
         log_say(LEVEL_ERROR, "%s exited with status %d", child->name, WEXITSTATUS(status));
-    hang_up(child);
+    if (child->far_end < 0)
+        hang_up(child);
     notify();
     if (child->is_wanted)
         plan_restart(child);
+    else if (child->on_gone)
+        set_timer(child, on_forgetting_due, 0, 0);
+}
+
+static bool connect_once(struct child *child, struct error *err) {
+    static const struct channel_handlers handlers = { on_message, on_close };
+    int sockets[2];
+    if (child->channel)
+        return true;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
+        return fail(err, ERR_IO, "cannot make a socket for %s: %m", child->name);
+    child->channel = channel_new(sockets[0], child->role, &handlers, child);
+    child->far_end = sockets[1];
+    if (child->on_connected)
+        child->on_connected(child);
+    return true;
+}
+
+bool child_connect_ahead(struct child *child, double seconds) {
+    struct error err;
+    return child->is_wanted &&
+           (child->pid || ev_timer_remaining(EV_DEFAULT, &child->timer) < seconds) &&
+           connect_once(child, &err);
+}
+
+static bool claim_uid_once(struct child *child, struct error *err) {
+    if (!child->is_optional)
+        child->uid = children_uid(child->role);
+    for (uid_t i = ROLE_UIDS; !child->uid && i < WORKER_UIDS; i++) {
+        child->uid = uid_is_taken[i] ? 0 : first_worker_uid + i;
+        uid_is_taken[i] = true;
+    }
+    return child->uid || fail(err, ERR_OVERLOADED, "cannot start %s: there are already %d like it",
+                              child->name, WORKER_UIDS - ROLE_UIDS);
 }
 
 static bool spawn(struct child *child, struct error *err) {
-    static const struct channel_handlers handlers = { on_message, on_close };
     child->started = clock_steady();
-    int sockets[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
-        return fail(err, ERR_IO, "cannot make a socket for %s: %m", child->name);
-    scoped(fd) int ours = sockets[0];
-    scoped(fd) int theirs = sockets[1];
     scoped(fd) int errors = -1;
-    if (!(child->errors = relay_new(child->name, &errors, err)))
+    if (!claim_uid_once(child, err) || !connect_once(child, err) ||
+        !(child->errors = relay_new(child->name, &errors, err)))
         return false;
 
     bool is_worker = child->role != ROLE_LAUNCHER;
     scoped(memory) char *path = path_of_helper(child->program ? child->program : child->name);
-    scoped(memory) char *uid = text_format("%u", children_uid(child->role));
+    scoped(memory) char *uid = text_format("%u", child->uid);
     char *argv[] = { path, is_worker ? uid : NULL, NULL };
     pid_t pid = confine_spawn(&(struct spawn){ .path = path,
                                                .argv = argv,
                                                .errors = errors,
-                                               .channel = theirs,
+                                               .channel = child->far_end,
                                                .resource = child->resource,
                                                .is_worker = is_worker },
                               err);
@@ -151,7 +199,7 @@ static bool spawn(struct child *child, struct error *err) {
     child->pid = pid;
     child->state = CHILD_STARTING;
     child->unanswered_pings = 0;
-    child->channel = channel_new(take_fd(&ours), child->role, &handlers, child);
+    drop_fd(&child->far_end);
     ev_child_init(&child->exit, on_exit_seen, pid, 0);
     /* Its last messages come before the news of its death. */
     ev_set_priority(&child->exit, EV_MINPRI);
@@ -163,25 +211,36 @@ static bool spawn(struct child *child, struct error *err) {
 static void on_restart_due(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
     struct child *child = OWNER_OF(timer, struct child, timer);
     struct error err;
-    child->restarts++;
+    child->restarts += child->started > 0;
     if (spawn(child, &err))
         return;
     log_say(LEVEL_ERROR, "%s", err.message);
     plan_restart(child);
 }
 
-bool child_start(struct child *child, struct error *err) {
-    size_t count = 0;
-    while (children[count])
-        count++;
-    assert(count + 1 < COUNT_OF(children));
-    children[count] = child;
+static void enlist(struct child *child) {
+    children = reallocate(children, child_count + 2, sizeof(struct child *));
+    children[child_count++] = child;
+    children[child_count] = NULL;
+    child->far_end = -1;
     child->is_wanted = true;
+}
+
+bool child_start(struct child *child, struct error *err) {
+    enlist(child);
     return spawn(child, err);
+}
+
+void child_start_in(struct child *child, double seconds) {
+    enlist(child);
+    child->state = CHILD_DOWN;
+    set_timer(child, on_restart_due, seconds, 0);
 }
 
 void child_let_go(struct child *child) {
     child->is_wanted = false;
+    if (child->channel && child->far_end >= 0)
+        hang_up(child);
     if (!child->pid) {
         ev_timer_stop(EV_DEFAULT, &child->timer);
         child->state = CHILD_STOPPED;
@@ -192,4 +251,11 @@ void child_stop(struct child *child) {
     child_let_go(child);
     if (child->channel)
         on_close(child, NULL);
+}
+
+void child_dismiss(struct child *child, void (*on_gone)(struct child *child)) {
+    child->on_gone = on_gone;
+    child_stop(child);
+    if (!child->pid)
+        set_timer(child, on_forgetting_due, 0, 0);
 }

@@ -17,6 +17,10 @@ struct child {
     const char *program; /* if it is not the name */
     enum role role;
     int resource; /* borrowed; its FD_RESOURCE, or -1 */
+    /* One of any number, whose state is not the gateway's. It gets a uid that no other has. */
+    bool is_optional;
+    /* If this is set, the channel may be used from then on, before the child is up. */
+    void (*on_connected)(struct child *child);
     void (*on_up)(struct child *child);
     void (*on_down)(struct child *child); /* whatever it was doing is lost */
     bool (*on_message)(struct child *child, struct message *message,
@@ -28,6 +32,9 @@ struct child {
     unsigned restarts;
 
     bool is_wanted;
+    uid_t uid;
+    int far_end; /* of a channel that waits for the next start, or -1 */
+    void (*on_gone)(struct child *child);
     double started;
     unsigned early_deaths, unanswered_pings;
     ev_child exit;
@@ -37,15 +44,21 @@ struct child {
 
 /* `on_change` runs from the loop after any child has come up or been reaped. */
 void children_init(uid_t first_uid, void (*on_change)(void));
-/* Each child that has ever been started, then NULL. */
+/* Each child that has been started and is not gone, then NULL. */
 struct child *const *children_list(void);
 /* The uid of the worker in `role`. Tools' uids begin at first_uid + WORKER_UIDS. */
 uid_t children_uid(enum role role);
-#define WORKER_UIDS 64
+#define WORKER_UIDS 4096
 
 MUST_USE bool child_start(struct child *child, struct error *err);
+/* Starts it from the loop, and takes a failure to as it would a death. */
+void child_start_in(struct child *child, double seconds);
+/* Has on_connected run now for one that is down, if it will be started within `seconds`. */
+MUST_USE bool child_connect_ahead(struct child *child, double seconds);
 /* It is expected to exit, and is not started again. */
 void child_let_go(struct child *child);
 /* The same, but hangs up on it, and kills it if it lingers. */
 void child_stop(struct child *child);
+/* The same. Once it has been reaped, `on_gone` runs from the loop, and may free it. */
+void child_dismiss(struct child *child, void (*on_gone)(struct child *child));
 const char *child_state_name(const struct child *child);

@@ -247,7 +247,7 @@ struct registry *registry_load(struct config *config, struct faults *warnings,
 }
 
 void registry_serve(struct registry *registry) {
-    lanes_set_shared_limit(registry->config->sandbox.max_running);
+    road_set_limit(&exec_backend.road, registry->config->sandbox.max_running);
     for (struct tool *tool = registry->tools; tool < registry->tools + registry->count_with_aides;
          tool++)
         lane_set_limit(tool->lane, tool->declared->max_concurrent_tasks);

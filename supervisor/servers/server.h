@@ -3,6 +3,8 @@
 #pragma once
 #include "supervisor/registry/registry.h"
 
+struct backend;
+struct caller;
 struct server;
 
 /* A reference to the one that has this name and `connection`, or else to a new one, which does
@@ -14,6 +16,15 @@ void drop_server(struct server **pointer);
 /* Starts those of the registry that now serves, and waits for none. Each other one only finishes
  * its calls. Before the gateway itself serves, and under --check-config, it starts nothing. */
 void servers_serve(const struct registry *registry);
+/* The gateway begins to serve; and to drain, which ends every watch and subscription. */
+void servers_open(void);
+void servers_close(void);
+/* Its key is no longer valid: ends its watches and subscriptions, and kills its children. */
+void servers_forget_caller(const struct caller *caller, const struct error *why);
+
+struct backend *server_backend(struct server *server);
+/* No call uses the tools of that generation any more. */
+void server_retire(struct server *server, uint64_t generation);
 /* Has its tools listed now. */
 void server_discover(struct server *server);
 /* Puts the members that `status` shows: state ("starting", "ready" or "offline"), sessions,

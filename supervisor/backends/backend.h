@@ -1,0 +1,51 @@
+/* backend.h: a worker that carries out runs, and the adapter that knows its kind. A new kind is one
+ * adapter and a line in backend_of. No other code asks which kind it has. */
+#pragma once
+#include "supervisor/backends/run.h"
+
+struct adapter {
+    /* False says why the worker would take no run now. */
+    bool (*is_ready)(struct backend *backend, const struct tool *tool, struct error *err);
+    /* Sends MSG_START, sets a deadline and sees to a turn. False if it has ended the run. */
+    bool (*start)(struct run *run, struct message *start);
+    void (*on_turn)(struct run *run);
+    /* Sees each message of the worker's, and each MSG_REPLY to it, before it is passed on. False if
+     * the worker could not truthfully have said that. */
+    bool (*accepts)(struct run *run, const struct message *message);
+    void (*on_deadline)(struct run *run);
+    void (*on_worker_lost)(struct run *run); /* must end it */
+
+    /* Why the tool's effects cannot be predicted by running it in a rehearsal, or NULL. */
+    const char *(*why_unrehearsed)(const struct tool *tool);
+    /* Puts the members of a preview that say what would be called. */
+    void (*describe)(const struct tool *tool, const struct prepared_call *prepared,
+                     struct buffer *json);
+};
+
+struct backend {
+    const struct adapter *adapter;
+    struct channel *channel; /* NULL while nothing can be sent */
+    struct road road;
+    struct map runs;
+    uint64_t last_id;
+    size_t held_bytes; /* of results that errands hold */
+};
+
+struct backend *backend_of(const struct tool *tool);
+/* MSG_DATA, MSG_CREDIT, MSG_EVENT, MSG_ASK or MSG_END. False if the worker broke the protocol. */
+MUST_USE bool backend_on_message(struct backend *backend, const struct message *message,
+                                 struct error *err);
+/* The run that a worker names, or NULL if it has ended. False if it was never handed that one. */
+MUST_USE bool backend_find_run(const struct backend *backend, uint64_t id, struct run **run,
+                               struct error *err);
+/* Forgets the channel, and ends every run. */
+void backend_lose_worker(struct backend *backend);
+
+/* For adapters. The deadline is `ms` from now; with 0 there is none. */
+void run_enter_stage(struct run *run, enum run_stage stage, uint64_t ms);
+/* Ends one that its deadline found in RUN_PREPARING or RUN_QUEUED. */
+void run_fail_unstarted(struct run *run);
+
+static inline const char *run_name(const struct run *run) {
+    return run->order.tool->declared->name;
+}

@@ -1,0 +1,32 @@
+/* process.h: what the files of this folder share about a server. */
+#pragma once
+#include "supervisor/backends/backend.h"
+#include "supervisor/process/child.h"
+#include "supervisor/servers/server.h"
+#include "supervisor/servers/tenants.h"
+
+struct server {
+    unsigned references;
+    LIST_ENTRY(server) link;
+    struct arena arena;
+    struct message_serve serve; /* a copy, since it outlives the declaration */
+    struct digest connection;
+
+    struct child worker;
+    struct backend backend;
+    struct tenants tenants;
+    uint64_t start_number; /* unique among all starts of all servers' workers */
+    size_t most_running;
+    bool is_started, is_current, is_retired;
+
+    /* What its worker has said since it started. Each text may be NULL. */
+    bool has_listed;
+    uint64_t sessions, restarts;
+    char *trouble, *last_errors, *listing_failure;
+};
+
+extern const struct adapter server_adapter;
+
+/* NULL if that registry has another in its place, or none. */
+struct offered_server *server_as_offered(const struct server *server,
+                                         const struct registry *registry);

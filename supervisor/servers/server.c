@@ -1,0 +1,229 @@
+#include "common/json/write.h"
+#include "supervisor/log.h"
+#include "supervisor/registry/discovery.h"
+#include "supervisor/servers/process.h"
+#include "supervisor/servers/standing.h"
+
+#include <stdlib.h>
+
+/* Starting a process holds the loop up for a moment, and there may be hundreds to start. */
+#define BETWEEN_STARTS_S 0.004
+
+static LIST_HEAD(, server) servers;
+static bool may_start;
+
+static struct server *server_of(struct child *worker) {
+    return OWNER_OF(worker, struct server, worker);
+}
+
+struct backend *server_backend(struct server *server) {
+    return &server->backend;
+}
+
+struct offered_server *server_as_offered(const struct server *server,
+                                         const struct registry *registry) {
+    for (size_t i = 0; i < registry->server_count; i++)
+        if (registry->servers[i].process == server)
+            return &registry->servers[i];
+    return NULL;
+}
+
+/* No turn is given before the worker is up, so a call that gives up waiting has surely not run. */
+static void settle_limit(struct server *server) {
+    road_set_limit(&server->backend.road,
+                   server->worker.state == CHILD_RUNNING ? server->most_running : 0);
+}
+
+static void on_connected(struct child *worker) {
+    static uint64_t last_start_number;
+    struct server *server = server_of(worker);
+    server->start_number = ++last_start_number;
+    server->backend.channel = worker->channel;
+    CHANNEL_SEND(worker->channel, MSG_SERVE, 0, .serve = server->serve);
+}
+
+static void on_up(struct child *worker) {
+    settle_limit(server_of(worker));
+}
+
+static void keep_text(char **kept, const char *text) {
+    drop_memory(kept);
+    *kept = text[0] ? text_copy(text) : NULL;
+}
+
+static void on_down(struct child *worker) {
+    struct server *server = server_of(worker);
+    settle_limit(server);
+    drop_tenants(&server->tenants);
+    server->has_listed = false;
+    server->sessions = server->restarts = 0;
+    drop_memory(&server->trouble);
+    drop_memory(&server->last_errors);
+    drop_memory(&server->listing_failure);
+    if (server->is_current)
+        discovery_abandon(server->serve.name);
+    backend_lose_worker(&server->backend);
+}
+
+static void on_state(struct server *server, const struct message_server_state *state) {
+    server->sessions = state->sessions;
+    server->restarts = state->restarts;
+    keep_text(&server->trouble, state->trouble);
+    keep_text(&server->last_errors, state->last_errors);
+}
+
+static bool on_listing(struct server *server, const struct message *message, struct error *err) {
+    if (message->type == MSG_DISCOVERED) {
+        server->has_listed = true;
+        keep_text(&server->listing_failure, message->discovered.failure);
+    }
+    return !server->is_current || discovery_on_message(server->serve.name, message, err);
+}
+
+static bool on_message(struct child *worker, struct message *message, struct error *err) {
+    struct server *server = server_of(worker);
+    switch (message->type) {
+    case MSG_ANNOUNCE:
+    case MSG_DISCOVERED: return on_listing(server, message, err);
+    case MSG_CHILD_WANTED:
+    case MSG_CHILD_RELEASED: return tenants_on_message(server, message, err);
+    case MSG_SERVER_STATE: on_state(server, &message->server_state); return true;
+    case MSG_NOTICE:
+        watches_tell(server_as_offered(server, registry_current()), &message->notice);
+        return true;
+    default: return backend_on_message(&server->backend, message, err);
+    }
+}
+
+static struct message_serve copy_of(const struct message_serve *serve, struct arena *arena) {
+    const struct field *layout = message_rules[MSG_SERVE].layout;
+    struct message message = { MSG_SERVE, .serve = *serve };
+    scoped(buffer) struct buffer fields = { 0 };
+    record_write(layout, &message, &fields);
+    struct slice kept = arena_keep(arena, buffer_slice(&fields));
+    return record_read(layout, &kept, &message) ? message.serve : (struct message_serve){ 0 };
+}
+
+static struct server *server_new(const struct server_declaration *declared) {
+    struct server *server = allocate(sizeof *server);
+    *server = (struct server){ .references = 1,
+                               .connection = declared->connection,
+                               .backend.adapter = &server_adapter };
+    server->serve = copy_of(&declared->serve, &server->arena);
+    server->serve.name = arena_copy(&server->arena, slice_of(declared->base.name));
+    server->worker =
+        (struct child){ .name = arena_format(&server->arena, "mcp:%s", server->serve.name),
+                        .program = server->serve.transport == TRANSPORT_STDIO ? "mcp" : "mcp-http",
+                        .role = ROLE_MCP,
+                        .resource = -1,
+                        .is_optional = true,
+                        .on_connected = on_connected,
+                        .on_up = on_up,
+                        .on_down = on_down,
+                        .on_message = on_message };
+    settle_limit(server);
+    LIST_INSERT_HEAD(&servers, server, link);
+    return server;
+}
+
+struct server *server_obtain(const struct server_declaration *declared) {
+    struct server *server;
+    LIST_FOREACH(server, &servers, link)
+        if (!server->is_retired && strcmp(server->serve.name, declared->base.name) == 0 &&
+            slice_equal(digest_slice(&server->connection), digest_slice(&declared->connection)))
+            return server_hold(server);
+    return server_new(declared);
+}
+
+struct server *server_hold(struct server *server) {
+    server->references++;
+    return server;
+}
+
+static void on_gone(struct child *worker) {
+    struct server *server = server_of(worker);
+    drop_road(&server->backend.road);
+    drop_map(&server->backend.runs);
+    drop_arena(&server->arena);
+    free(server);
+}
+
+void drop_server(struct server **pointer) {
+    struct server *server = take(*pointer);
+    if (!server || --server->references > 0)
+        return;
+    LIST_REMOVE(server, link);
+    if (server->is_started)
+        child_dismiss(&server->worker, on_gone);
+    else
+        on_gone(&server->worker);
+}
+
+static void retire_all_but(const struct registry *registry) {
+    struct server *server;
+    LIST_FOREACH(server, &servers, link) {
+        if (!server->is_current || server_as_offered(server, registry))
+            continue;
+        server->is_current = false;
+        server->is_retired = true;
+        discovery_abandon(server->serve.name);
+    }
+}
+
+void servers_serve(const struct registry *registry) {
+    retire_all_but(registry);
+    size_t started = 0;
+    for (size_t i = 0; i < registry->server_count; i++) {
+        struct server *server = registry->servers[i].process;
+        server->is_current = true;
+        server->most_running = registry->servers[i].declared->base.max_concurrent_tasks;
+        lane_set_limit(registry->servers[i].self->lane, server->most_running);
+        settle_limit(server);
+        if (!may_start || server->is_started)
+            continue;
+        server->is_started = true;
+        child_start_in(&server->worker, BETWEEN_STARTS_S * (double)started++);
+    }
+}
+
+void servers_open(void) {
+    may_start = true;
+    servers_serve(registry_current());
+}
+
+void servers_close(void) {
+    may_start = false;
+    standing_calls_close();
+}
+
+void servers_forget_caller(const struct caller *caller, const struct error *why) {
+    standing_calls_end_of(caller, why);
+    struct server *server;
+    LIST_FOREACH(server, &servers, link)
+        tenants_evict(server, caller);
+}
+
+void server_discover(struct server *server) {
+    if (server->backend.channel)
+        CHANNEL_SEND(server->backend.channel, MSG_DISCOVER, 0);
+}
+
+void server_retire(struct server *server, uint64_t generation) {
+    if (server->backend.channel)
+        CHANNEL_SEND(server->backend.channel, MSG_RETIRE, generation);
+}
+
+const char *server_trouble(const struct server *server) {
+    if (server->worker.state == CHILD_DOWN && server->worker.early_deaths > 0)
+        return "its worker has died, and will be started again; the log says why";
+    return server->trouble ? server->trouble : server->listing_failure;
+}
+
+void server_describe(const struct server *server, struct buffer *json) {
+    const char *trouble = server_trouble(server);
+    put_text(json, "state", trouble ? "offline" : server->has_listed ? "ready" : "starting");
+    put_number(json, "sessions", server->sessions);
+    put_number(json, "restarts", server->restarts + server->worker.restarts);
+    put_text(json, "trouble", trouble);
+    put_text(json, "last_errors", server->last_errors);
+}

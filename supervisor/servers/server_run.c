@@ -1,0 +1,172 @@
+/* The adapter for MCP servers. A run that troubles the server takes one of its turns, except while
+ * it waits for a person's reply. */
+#include "common/json/write.h"
+#include "supervisor/servers/process.h"
+
+#include <inttypes.h>
+
+#define START_PATIENCE_MS 5000
+#define CANVASS_PATIENCE_MS 2000
+#define QUESTION_PATIENCE_MS 600000
+
+static struct server *server_of(struct backend *backend) {
+    return OWNER_OF(backend, struct server, backend);
+}
+
+static bool has_worker(const struct run *run) {
+    return server_of(run->backend)->worker.state == CHILD_RUNNING;
+}
+
+static uint64_t timeout_of(const struct run *run) {
+    return run->order.tool->declared->timeout_ms;
+}
+
+static bool is_ready(struct backend *backend, const struct tool *tool UNUSED, struct error *err) {
+    struct server *server = server_of(backend);
+    if (!backend->channel &&
+        !child_connect_ahead(&server->worker, (double)START_PATIENCE_MS / 1000))
+        return fail(err, ERR_TOOL_OFFLINE, "the worker for '%s' is not running; try again",
+                    server->serve.name);
+    if (backend->road.waiting >= MAX_WAITING_CALLS)
+        return fail(err, ERR_OVERLOADED, "%d calls are already waiting for '%s'; try again",
+                    MAX_WAITING_CALLS, server->serve.name);
+    return true;
+}
+
+static void declare_once(struct tool *tool, const struct server *server) {
+    if (tool->declared_to == server->start_number)
+        return;
+    tool->declared_to = server->start_number;
+    CHANNEL_SEND(server->backend.channel, MSG_DECLARE, tool->generation,
+                 .declare = { .index = tool->index,
+                              .name = tool->upstream_name,
+                              .definition = tool->declared->definition });
+}
+
+/* One question of many servers, which each worker answers from what it knows. */
+static bool is_canvass(const struct run_order *order) {
+    return order->only_claims || order->kind == CALL_RESOURCE_LIST ||
+           order->kind == CALL_TEMPLATE_LIST || order->kind == CALL_PROMPT_LIST;
+}
+
+static bool takes_turn(const struct run_order *order) {
+    return !order->only_prepares && !is_canvass(order) && order->kind != CALL_SUBSCRIPTION;
+}
+
+static void enter_first_stage(struct run *run) {
+    const struct run_order *order = &run->order;
+    if (is_canvass(order))
+        run_enter_stage(run, RUN_PREPARING, CANVASS_PATIENCE_MS);
+    else if (order->only_prepares)
+        run_enter_stage(run, RUN_PREPARING,
+                        has_worker(run) ? WORKER_PATIENCE_MS : START_PATIENCE_MS);
+    else if (!takes_turn(order) || turn_request(&run->turn, order->tool->lane, &run->backend->road))
+        run_enter_stage(run, RUN_RUNNING, timeout_of(run));
+    else if (has_worker(run))
+        run_enter_stage(run, RUN_QUEUED, timeout_of(run));
+    else
+        run_enter_stage(run, RUN_AWAITING_WORKER, MIN(timeout_of(run), START_PATIENCE_MS));
+}
+
+static bool start(struct run *run, struct message *message) {
+    const struct run_order *order = &run->order;
+    struct message_start *start = &message->start;
+    if (order->kind == CALL_TOOL)
+        declare_once(order->tool, server_of(run->backend));
+    enter_first_stage(run);
+    start->kind = order->kind;
+    start->session = order->session;
+    start->context = is_canvass(order) ? (struct slice){ 0 } : order->context;
+    start->has_turn = run->stage == RUN_PREPARING || run->stage == RUN_RUNNING;
+    start->only_claims = order->only_claims;
+    start->is_guarded = order->is_guarded;
+    start->wants_mcp_result = order->wants_mcp_result;
+    channel_send(run->backend->channel, message);
+    return true;
+}
+
+static void on_turn(struct run *run) {
+    CHANNEL_SEND(run->backend->channel, MSG_TURN, run->id);
+    run_enter_stage(run, RUN_RUNNING, timeout_of(run));
+}
+
+/* Whether a call may be made is for the gate, a hook or an approver to say. */
+static bool may_report(const struct run *run, const struct outcome *outcome) {
+    switch (outcome->error) {
+    case ERR_UNAUTHENTICATED:
+    case ERR_RATE_LIMITED:
+    case ERR_PERMISSION_DENIED:
+    case ERR_GUARDRAIL_DENIED:
+    case ERR_APPROVAL_DENIED:
+    case ERR_APPROVAL_STALE: return false;
+    case ERR_NONE: return run->stage == RUN_PREPARING || run->stage == RUN_RUNNING;
+    default: return true;
+    }
+}
+
+/* A subscription has a deadline until its first event says that it stands. */
+static bool accepts(struct run *run, const struct message *message) {
+    if (message->type == MSG_END)
+        return may_report(run, &message->end);
+    if (message->type == MSG_ASK) {
+        if (!run->turn.lane || run->stage != RUN_RUNNING)
+            return false;
+        turn_end(&run->turn);
+        run_enter_stage(run, RUN_RUNNING, MAX(timeout_of(run), QUESTION_PATIENCE_MS));
+    } else if (message->type == MSG_REPLY) {
+        turn_seize(&run->turn, run->order.tool->lane, &run->backend->road);
+        run_enter_stage(run, RUN_RUNNING, timeout_of(run));
+    } else if (message->type == MSG_EVENT && run->order.kind == CALL_SUBSCRIPTION &&
+               run->stage == RUN_RUNNING) {
+        run_enter_stage(run, RUN_RUNNING, 0);
+    }
+    return true;
+}
+
+static void on_deadline(struct run *run) {
+    const char *name = run_name(run);
+    if (run->is_asking)
+        run_fail(run, ERR_TIMEOUT,
+                 "'%s' asked a question that was not answered in time, and was cancelled", name);
+    else if (run->stage == RUN_RUNNING)
+        run_fail(run, ERR_TIMEOUT,
+                 "'%s' did not answer within %" PRIu64
+                 " ms, and was cancelled; it may have taken effect",
+                 name, timeout_of(run));
+    else if (!has_worker(run))
+        run_fail(run, ERR_TOOL_OFFLINE,
+                 "the worker for '%s' has not started, so this call did not run; try again", name);
+    else if (run->stage == RUN_AWAITING_WORKER && timeout_of(run) > START_PATIENCE_MS)
+        run_enter_stage(run, RUN_QUEUED, timeout_of(run) - START_PATIENCE_MS);
+    else
+        run_fail_unstarted(run);
+}
+
+static void on_worker_lost(struct run *run) {
+    if (run->stage == RUN_RUNNING && run->order.kind == CALL_TOOL)
+        run_fail(run, ERR_OUTCOME_UNKNOWN,
+                 "the worker for '%s' died during this call, which may have taken effect",
+                 run_name(run));
+    else
+        run_fail(run, ERR_OVERLOADED, "the worker for '%s' died; try again", run_name(run));
+}
+
+static const char *why_unrehearsed(const struct tool *tool UNUSED) {
+    return "An MCP server cannot rehearse a call, and has heard nothing of this one.";
+}
+
+static void describe(const struct tool *tool, const struct prepared_call *prepared,
+                     struct buffer *json) {
+    put_text(json, "server", tool->server->declared->base.name);
+    put_text(json, "tool", tool->upstream_name);
+    put_json(json, "arguments", prepared->arguments);
+}
+
+const struct adapter server_adapter = { .is_ready = is_ready,
+                                        .start = start,
+                                        .on_turn = on_turn,
+                                        .accepts = accepts,
+                                        .on_deadline = on_deadline,
+                                        .on_worker_lost = on_worker_lost,
+                                        .why_unrehearsed = why_unrehearsed,
+                                        .describe = describe };

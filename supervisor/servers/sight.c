@@ -1,0 +1,58 @@
+#include "supervisor/servers/sight.h"
+
+static bool counts_admin_scopes(const struct call *call) {
+    return call->entry == ENTRY_CLI;
+}
+
+bool sight_has_server(const struct call *call, const struct registry *registry,
+                      const struct offered_server *server) {
+    return caller_may_use_server(call->caller, &server->declared->base, registry->config,
+                                 counts_admin_scopes(call));
+}
+
+static struct digest digest_tools(const struct call *call, const struct registry *registry) {
+    scoped(buffer) struct buffer seen = { 0 };
+    for (const struct tool *tool = registry->tools; tool < registry->tools + registry->count;
+         tool++) {
+        const struct declaration *declared = tool->declared;
+        if (!declared->enabled || !caller_may_use(call->caller, declared, registry->config,
+                                                  counts_admin_scopes(call), NULL))
+            continue;
+        buffer_add_text(&seen, tool->alias);
+        buffer_add_byte(&seen, (char)(declared->read_only | declared->idempotent << 1 |
+                                      declared->dangerous << 2));
+        buffer_add(&seen, digest_slice(&tool->digest));
+        buffer_add(&seen, slice_of(declared->description));
+    }
+    return crypto_sha256(buffer_slice(&seen));
+}
+
+/* A change within a server's own list comes as a notice. */
+static struct digest digest_servers(const struct call *call, const struct registry *registry,
+                                    uint64_t feature) {
+    scoped(buffer) struct buffer seen = { 0 };
+    for (size_t i = 0; i < registry->server_count; i++) {
+        const struct offered_server *server = &registry->servers[i];
+        if (!(server->features & feature) || !sight_has_server(call, registry, server))
+            continue;
+        buffer_add_text(&seen, server->declared->base.name);
+        buffer_add(&seen, digest_slice(&server->declared->connection));
+    }
+    return crypto_sha256(buffer_slice(&seen));
+}
+
+struct sight sight_of(const struct call *call, const struct registry *registry) {
+    return (struct sight){ digest_tools(call, registry),
+                           digest_servers(call, registry, SERVER_RESOURCES),
+                           digest_servers(call, registry, SERVER_PROMPTS) };
+}
+
+static bool differ(const struct digest *a, const struct digest *b) {
+    return !slice_equal(digest_slice(a), digest_slice(b));
+}
+
+uint64_t sight_changes(const struct sight *before, const struct sight *after) {
+    return (differ(&before->tools, &after->tools) ? SERVER_TOOLS : 0) |
+           (differ(&before->resources, &after->resources) ? SERVER_RESOURCES : 0) |
+           (differ(&before->prompts, &after->prompts) ? SERVER_PROMPTS : 0);
+}

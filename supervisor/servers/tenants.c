@@ -1,0 +1,163 @@
+#include "supervisor/servers/tenants.h"
+
+#include "sandbox/pool/lease.h"
+#include "supervisor/clock.h"
+#include "supervisor/servers/home.h"
+#include "supervisor/servers/process.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define STARTS_A_SECOND 50
+#define MAX_UNREAD_BYTES MiB(256)
+
+struct tenant {
+    LIST_ENTRY(tenant) link;
+    struct server *server;
+    uint64_t number;       /* the worker's */
+    struct caller *caller; /* NULL for the gateway's own, and for one that all share */
+    struct lease *lease;
+    bool has_started;
+};
+
+static struct tenant *find(const struct tenants *tenants, uint64_t number) {
+    struct tenant *tenant;
+    LIST_FOREACH(tenant, &tenants->list, link)
+        if (tenant->number == number)
+            break;
+    return tenant;
+}
+
+static void remove_tenant(struct tenant *tenant) {
+    LIST_REMOVE(tenant, link);
+    tenant->server->tenants.count--;
+    lease_release(tenant->lease);
+    drop_caller(&tenant->caller);
+    free(tenant);
+}
+
+static void refuse(const struct server *server, uint64_t number, enum error_code code,
+                   const char *why) {
+    CHANNEL_SEND(server->backend.channel, MSG_CHILD_REFUSED, number, .end = { code, why });
+}
+
+static void on_ready(void *owner) {
+    struct tenant *tenant = owner;
+    struct message message = { MSG_SANDBOX, tenant->number,
+                               .sandbox.secrets = tenant->server->serve.secrets };
+    if (!lease_take_pipes(tenant->lease, message.fds))
+        return;
+    tenant->has_started = true;
+    channel_send(tenant->server->backend.channel, &message);
+}
+
+static void on_ended(void *owner, const struct lease_ending *ending) {
+    struct tenant *tenant = owner;
+    const struct error *failure = &ending->failure;
+    struct message_sandbox_ended lost = { .signal = SIGKILL, .reason = failure->message };
+    if (!tenant->has_started || (failure->code && failure->code != ERR_OUTCOME_UNKNOWN))
+        refuse(tenant->server, tenant->number, ERR_TOOL_OFFLINE,
+               failure->code ? failure->message : "its sandbox ended before it was used");
+    else
+        CHANNEL_SEND(tenant->server->backend.channel, MSG_SANDBOX_ENDED, tenant->number,
+                     .sandbox_ended = failure->code ? lost : ending->how);
+    remove_tenant(tenant);
+}
+
+static bool has_room(struct server *server, struct error *err) {
+    uint64_t most = server->serve.max_sessions;
+    struct rate_limit limit = { .enabled = true, .qps = STARTS_A_SECOND, .burst = 2 * most + 100 };
+    if (server->tenants.count > most)
+        return fail(err, ERR_OVERLOADED,
+                    "'%s' already runs for %" PRIu64 " callers (its max_sessions); try again",
+                    server->serve.name, most);
+    if (!bucket_take(&server->tenants.starts, &limit, clock_steady()))
+        return fail(err, ERR_OVERLOADED, "'%s' is being started too often; try again",
+                    server->serve.name);
+    return true;
+}
+
+/* A server that has been replaced starts only what its last calls need, as they were admitted. */
+static const struct registry *registry_for(const struct server *server, const struct run *run) {
+    if (!run && !server->is_current)
+        run = map_next(&server->backend.runs, &(size_t){ 0 });
+    return run ? run->order.registry : registry_current();
+}
+
+static struct plan *plan_for(struct server *server, const struct run *run,
+                             const struct caller *caller, struct error *err) {
+    const struct registry *registry = registry_for(server, run);
+    struct offered_server *offered = server_as_offered(server, registry);
+    struct plan *plan = offered ? tool_plan(offered->self, registry) : NULL;
+    if (!plan) {
+        error_set(err, NULL, ERR_TOOL_OFFLINE, "%s",
+                  offered ? offered->self->problem : "a reload has changed or removed it");
+        return NULL;
+    }
+    scoped(memory) char *home =
+        home_make(registry->config->state_dir, &server->serve, caller, plan, err);
+    return home ? plan_with_home(plan, home) : NULL;
+}
+
+static bool admit(struct server *server, uint64_t number, const struct run *run,
+                  struct error *err) {
+    static const struct lease_handlers handlers = { on_ready, on_ended };
+    struct caller *caller = run && !server->serve.is_shared ? run->order.caller : NULL;
+    if (!has_room(server, err))
+        return false;
+    scoped(plan) struct plan *plan = plan_for(server, run, caller, err);
+    if (!plan)
+        return false;
+    struct tenant *tenant = allocate(sizeof *tenant);
+    *tenant = (struct tenant){ .server = server,
+                               .number = number,
+                               .caller = caller ? caller_hold(caller) : NULL };
+    LIST_INSERT_HEAD(&server->tenants.list, tenant, link);
+    server->tenants.count++;
+    tenant->lease = lease_request(plan, caller ? caller->session : "", &handlers, tenant);
+    return true;
+}
+
+static bool on_wanted(struct server *server, const struct message *message, struct error *err) {
+    struct run *run = NULL;
+    if (server->serve.transport != TRANSPORT_STDIO || find(&server->tenants, message->id))
+        return fail(err, ERR_PROTOCOL, "it asked for a child that it cannot have");
+    if (channel_backlog(server->backend.channel) > MAX_UNREAD_BYTES)
+        return fail(err, ERR_PROTOCOL, "it does not read its answers");
+    if (message->number && !backend_find_run(&server->backend, message->number, &run, err))
+        return false;
+    if (run && (run->order.only_prepares || run->order.only_claims))
+        return fail(err, ERR_PROTOCOL, "it asked for a child for a call that may not reach one");
+
+    struct error why = { ERR_CANCELLED, .message = "the call that wanted it has ended" };
+    if ((message->number && !run) || !admit(server, message->id, run, &why))
+        refuse(server, message->id, why.code, why.message);
+    return true;
+}
+
+bool tenants_on_message(struct server *server, const struct message *message, struct error *err) {
+    if (message->type == MSG_CHILD_WANTED)
+        return on_wanted(server, message, err);
+    struct tenant *tenant = find(&server->tenants, message->id);
+    if (tenant)
+        remove_tenant(tenant);
+    return true;
+}
+
+void tenants_evict(struct server *server, const struct caller *caller) {
+    static const struct lease_ending evicted = {
+        .failure = { ERR_OUTCOME_UNKNOWN, .message = "its caller's key is no longer valid" }
+    };
+    for (struct tenant *tenant = LIST_FIRST(&server->tenants.list), *next; tenant; tenant = next) {
+        next = LIST_NEXT(tenant, link);
+        if (tenant->caller == caller)
+            on_ended(tenant, &evicted);
+    }
+}
+
+void drop_tenants(struct tenants *tenants) {
+    for (struct tenant *tenant = LIST_FIRST(&tenants->list), *next; tenant; tenant = next) {
+        next = LIST_NEXT(tenant, link);
+        remove_tenant(tenant);
+    }
+}

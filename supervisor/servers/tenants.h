@@ -1,0 +1,24 @@
+/* tenants.h: the children of a stdio server, each in a sandbox with a lasting home. The worker says
+ * when it wants one; for whom it is, and what it runs, the supervisor decides. */
+#pragma once
+#include "common/ipc/channel.h"
+#include "supervisor/access/caller.h"
+
+#include <sys/queue.h>
+
+struct server;
+
+/* Zeroed is empty. */
+struct tenants {
+    LIST_HEAD(, tenant) list;
+    size_t count;
+    struct bucket starts;
+};
+
+/* MSG_CHILD_WANTED or MSG_CHILD_RELEASED. False if the worker broke the protocol. */
+MUST_USE bool tenants_on_message(struct server *server, const struct message *message,
+                                 struct error *err);
+/* Kills the caller's own, and tells the worker. */
+void tenants_evict(struct server *server, const struct caller *caller);
+/* Kills them all. */
+void drop_tenants(struct tenants *tenants);
