@@ -101,7 +101,7 @@ $(SANDBOX_HELPERS): LIBRARIES = -lev -lseccomp -lcap -lyaml -lm
 $(SANDBOX_HELPERS): $(HELPERS)/toolgate-%: $(call objects,sandbox/%/main.c) $(SANDBOX)
 
 # Criterion finds tests in sections that nothing refers to.
-TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lev -lyaml -ljansson -lseccomp -lcap -lcrypto -lpcre2-8 \
+TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lssl -lev -lyaml -ljansson -lseccomp -lcap -lcrypto -lpcre2-8 \
 	-lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)

@@ -15,7 +15,8 @@ const struct command_option command_options[OPTION_COUNT] = {
     [OPTION_ALL] = { "--all", NULL, "Leave nothing out" },
     [OPTION_FOR] = { "--for", "TIME", "Also let this caller use this tool unasked: 15m, 8h" },
     [OPTION_REASON] = { "--reason", "TEXT", "Why, for the audit trail; a denied caller reads it" },
-    [OPTION_KEY_FILE] = { "--key-file", "FILE", "Act with this approver's key, not TOOLGATE_KEY" },
+    [OPTION_KEY_FILE] = { "--key-file", "FILE", "Act with the key in this file, not TOOLGATE_KEY" },
+    [OPTION_URL] = { "--url", "URL", "The gateway's address, not TOOLGATE_URL" },
     [OPTION_CONFIG] = { "--config", "FILE", "The gateway's gateway.yaml, or its folder" },
     [OPTION_JSON] = { "--json", NULL, "Print JSON for scripts, errors too" },
     [OPTION_HELP] = { "--help", NULL, "Explain a command" },
@@ -175,6 +176,15 @@ static const struct command top_commands[] = {
                  "each is printed, and the last good configuration goes on serving.",
       .example = "reload",
       .run = command_reload },
+    { .name = "stdio",
+      .options = TAKES(KEY_FILE) | TAKES(URL),
+      .summary = "Speak MCP on standard input and output, for a client that starts a command",
+      .details =
+          "An ordinary client of the gateway, with an agent's key from --key-file or\n"
+          "TOOLGATE_KEY. Without --url or TOOLGATE_URL, the address is the configuration's.\n"
+          "It goes on through a restart of the gateway.",
+      .example = "stdio --key-file agent.key --url http://127.0.0.1:9100",
+      .run = command_stdio },
     { .name = "tool",
       .summary = "Look at tools, and try them",
       .example = "tool test echo --params '{\"text\": \"hello\"}'",
@@ -209,7 +219,7 @@ const struct command command_root = {
                "then /etc/toolgate. Exit status: 0 done, 1 refused or failed, 2 wrong usage.",
     .example = "--config config/gateway.yaml tool list",
     .commands = top_commands,
-    .unavailable = "import backup restore policy skill explain model stdio agent",
+    .unavailable = "import backup restore policy skill explain model agent",
 };
 
 const char *command_word(const struct command *command) {

@@ -24,6 +24,7 @@ enum option_id {
     OPTION_FOR,
     OPTION_REASON,
     OPTION_KEY_FILE,
+    OPTION_URL,
     OPTION_CONFIG,
     OPTION_JSON,
     OPTION_HELP,
@@ -74,6 +75,7 @@ command_function command_init, command_doctor, command_status, command_reload;
 command_function command_tool_list, command_tool_show, command_tool_test;
 command_function command_key_create, command_key_list, command_key_revoke;
 command_function command_hook_test;
+command_function command_stdio;
 command_function command_approval_list, command_approval_watch, command_approval_show;
 command_function command_approval_approve, command_approval_deny;
 command_function command_approval_undo, command_approval_revoke;

@@ -16,7 +16,7 @@ packages_for() {
     case $1 in
     build) echo "$build" ;;
     run) echo "$run" ;;
-    test) echo "$run $test_libraries $node git mount patch procps python3-venv" \
+    test) echo "$run $test_libraries $node git mount openssl patch procps python3-venv" \
         sqlite3=sqlite3 ;;
     lint) echo "$build $test_libraries $node clang-format clang-tidy mypy pycodestyle pyflakes3" \
         shellcheck=shellcheck ;;

@@ -222,7 +222,8 @@ void settings_override(struct reading *reading, const struct setting *table, voi
         struct slice value = slice_of(*entry), variable;
         if (slice_split(&value, '=', &variable) &&
             slice_starts_with(variable, SLICE(VARIABLE_PREFIX)) &&
-            !slice_is(variable, "TOOLGATE_CONFIG") && !slice_is(variable, "TOOLGATE_KEY"))
+            !slice_is(variable, "TOOLGATE_CONFIG") && !slice_is(variable, "TOOLGATE_KEY") &&
+            !slice_is(variable, "TOOLGATE_URL"))
             override(&(struct application){ reading, table, into },
                      arena_copy(reading->arena, variable), value);
     }

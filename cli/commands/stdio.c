@@ -1,0 +1,55 @@
+/* stdio: finds the address and the key. The rest takes libcurl, and so is a program of its own. */
+#include "cli/approver.h"
+#include "cli/output.h"
+#include "common/files.h"
+#include "common/settings/config.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define PATIENCE_MS "10000"
+
+static const char *dialled_host(const char *listened_on) {
+    if (strcmp(listened_on, "0.0.0.0") == 0)
+        return "127.0.0.1";
+    return strcmp(listened_on, "::") == 0 ? "::1" : listened_on;
+}
+
+/* Where no configuration can be read, its defaults and the environment still stand. */
+static char *configured_url(const struct invocation *invocation) {
+    struct error err;
+    scoped(memory) char *path = config_find(invocation->options[OPTION_CONFIG], &err);
+    scoped(faults) struct faults ignored = { 0 };
+    scoped(config) struct config *config = config_load(path ?: "/dev/null", &ignored, &ignored);
+    if (config->port == 0) {
+        report_failure("Config", "the gateway chooses its own port; give its address with --url");
+        return NULL;
+    }
+    const char *host = dialled_host(config->host);
+    char *url = text_format(strchr(host, ':') ? "http://[%s]:%u" : "http://%s:%u", host,
+                            (unsigned)config->port);
+    if (!path || access(path, R_OK) < 0)
+        say(stderr, STYLE_PLAIN,
+            "toolgate stdio: no configuration can be read, so it tries %s; --url names another",
+            url);
+    return url;
+}
+
+enum exit_status command_stdio(const struct invocation *invocation) {
+    const char *given = invocation->options[OPTION_URL] ?: getenv("TOOLGATE_URL");
+    scoped(memory) char *url = given && *given ? text_copy(given) : configured_url(invocation);
+    if (!url)
+        return STATUS_FAILED;
+    if (!slice_starts_with(slice_of(url), SLICE("http://")) &&
+        !slice_starts_with(slice_of(url), SLICE("https://")))
+        return report_usage(invocation->command,
+                            "the gateway's address must be a URL, such as http://127.0.0.1:9100");
+    scoped(approver) struct approver holder = { 0 };
+    if (!approver_load(&holder, invocation))
+        return STATUS_FAILED;
+    if (holder.key)
+        setenv("TOOLGATE_KEY", holder.key, true);
+    scoped(memory) char *path = path_of_helper("stdio");
+    execv(path, (char *[]){ path, url, PATIENCE_MS, NULL });
+    return report_failure("Failed", "cannot run %s: %m; is Toolgate wholly installed?", path);
+}

@@ -1,0 +1,249 @@
+#include "tests/support/certificates.h"
+#include "tests/support/raw_http.h"
+#include "tests/unit/puppet.h"
+#include "worker/shared/outbound/outbound.h"
+
+#include <stdlib.h>
+
+static const char *address;
+static struct outbound_route route;
+static struct {
+    bool has_ended, has_left, is_too_large;
+    unsigned status;
+    size_t streamed;
+    const char *text; /* the body, the fault, or what a bad status means */
+} outcome;
+
+static void start(void) {
+    outbound_prepare();
+    address = puppet_start();
+}
+
+TestSuite(outbound, .init = start);
+
+static void on_end(struct exchange *exchange, const struct outbound_fault *fault) {
+    scoped(buffer) struct buffer meaning = { 0 };
+    outbound_describe_status(exchange, &meaning);
+    outcome.has_ended = true;
+    outcome.has_left = exchange->has_left;
+    outcome.is_too_large = fault && fault->is_too_large;
+    outcome.status = exchange->status;
+    outcome.text = format("%s", fault                     ? fault->message
+                                : exchange->status == 200 ? buffer_text(&exchange->body)
+                                                          : buffer_text(&meaning));
+}
+
+static void consume(struct exchange *exchange) {
+    outcome.streamed += exchange->body.size;
+    buffer_consume(&exchange->body, exchange->body.size);
+}
+
+static struct outbound_handlers handlers = { .on_end = on_end };
+
+static struct exchange *begin(struct outbound_request request) {
+    memset(&outcome, 0, sizeof outcome);
+    request.route = route;
+    request.method = request.method ?: "POST";
+    request.url = request.url ?: format("http://%s/path?secret", address);
+    request.max_bytes = request.max_bytes ?: MiB(2);
+    return outbound_send(&request, &handlers, &outcome);
+}
+#define BEGIN(...) begin((struct outbound_request){ __VA_ARGS__ })
+#define BODY(text) .parts = (struct slice[]){ slice_of(text) }, .part_count = 1
+
+static const char *ending(void) {
+    RUN_UNTIL(outcome.has_ended);
+    assert_lacks(outcome.text, "secret");
+    return outcome.text;
+}
+
+static struct puppet_call *answer_ok(struct puppet_call *call) {
+    puppet_respond(call, 200, "Set-Cookie: a=b\r\n", "ok");
+    cr_assert_str_eq(ending(), "ok");
+    return call;
+}
+
+Test(outbound, only_what_was_given_is_sent_and_the_connection_is_used_again) {
+    setenv("http_proxy", format("http://%s", address), 1); /* it would change the request line */
+    const char *large = repeated('x', MiB(1) + 1);
+    BEGIN(.headers = SLICE("A: b\nEmpty:\n"), BODY(large));
+    struct puppet_call *call = answer_ok(puppet_next());
+    const char *common = format("Host: %s\r\nUser-Agent: toolgate/" TOOLGATE_VERSION, address);
+    cr_assert(strcmp(call->request, format("POST /path?secret HTTP/1.1\r\n%s\r\nA: b\r\nEmpty:\r\n"
+                                           "Content-Length: 1048577\r\n\r\n%s",
+                                           common, large)) == 0,
+              "%.400s", call->request);
+
+    BEGIN(.method = "HEAD");
+    cr_assert_eq(puppet_next(), call);
+    puppet_write(call, "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n");
+    cr_assert_str_eq(ending(), "");
+    BEGIN(.method = "GET");
+    cr_assert_eq(answer_ok(puppet_next()), call);
+    cr_assert_str_eq(call->request, format("GET /path?secret HTTP/1.1\r\n%s\r\n\r\n", common));
+}
+
+Test(outbound, a_write_is_never_sent_twice_when_a_reused_connection_dies_but_a_read_is) {
+    BEGIN(BODY("first"));
+    answer_ok(puppet_next());
+    BEGIN(BODY("write"));
+    puppet_hang_up(puppet_next());
+    assert_contains(ending(), "hung up without an answer");
+    cr_assert(outcome.has_left && !puppet_is_wanted());
+
+    BEGIN(BODY("second"));
+    answer_ok(puppet_next());
+    BEGIN(.method = "GET", .is_repeatable = true);
+    puppet_hang_up(puppet_next());
+    assert_contains(answer_ok(puppet_next())->request, "GET");
+}
+
+Test(outbound, a_request_that_reached_a_server_that_then_died_is_known_to_have_left) {
+    BEGIN(BODY("first"));
+    answer_ok(puppet_next());
+    BEGIN(BODY("write"));
+    struct puppet_call *call = puppet_next();
+    puppet_stop();
+    puppet_hang_up(call);
+    assert_contains(ending(), "hung up without an answer");
+    cr_assert(outcome.has_left);
+
+    BEGIN(BODY("write"));
+    cr_assert_str_eq(ending(), format("cannot connect to %s: Connection refused", address));
+    cr_assert_not(outcome.has_left);
+}
+
+Test(outbound, what_an_idle_connection_says_in_parting_is_not_the_next_answer) {
+    BEGIN(BODY("first"));
+    struct puppet_call *call = answer_ok(puppet_next());
+    puppet_respond(call, 408, "", "");
+    BEGIN(BODY("second"));
+    cr_assert_neq(answer_ok(puppet_next()), call);
+}
+
+Test(outbound, another_scheme_a_forged_header_and_a_redirect_lead_nowhere) {
+    const char *urls[] = { format("file://%s", site_write("secret", "text")),
+                           format("gopher://%s/secret", address), "http://user:secret@[/" };
+    for (size_t i = 0; i < COUNT_OF(urls); i++) {
+        BEGIN(.method = "GET", .url = urls[i]);
+        assert_contains(ending(), "not http or https");
+    }
+    const char *headers[] = { "A: b\rB: secret\n", "no colon\n", " Folded: a\n", "A: b\n\nC: d\n" };
+    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+        BEGIN(.headers = slice_of(headers[i]));
+        assert_contains(ending(), "is malformed");
+        cr_assert(!outcome.has_left && !puppet_is_wanted());
+    }
+    BEGIN(BODY("a"));
+    puppet_respond(puppet_next(), 307, "location: /new/?secret\r\n", "");
+    assert_contains(ending(), format("HTTP 307, a redirect to http://%s/new/;", address));
+    cr_assert_not(puppet_is_wanted());
+}
+
+Test(outbound, a_broken_or_endless_response_is_a_fault_that_says_which) {
+    const char *ok = "HTTP/1.1 200 OK\r\n";
+    scoped(buffer) struct buffer interim = { 0 };
+    for (int i = 0; i < 4000; i++)
+        buffer_add_text(&interim, "HTTP/1.1 103 Hints\r\n\r\n");
+    const char *cases[][2] = {
+        { "", "hung up without an answer" },
+        { "SSH-2.0-OpenSSH\r\n", "does not answer in HTTP" },
+        { format("%sA: b\r\n", ok), "in mid-answer" },
+        { format("%sContent-Length: 9\r\n\r\nhalf", ok), "in mid-answer" },
+        { format("%sTransfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n", ok), "in mid-answer" },
+        { format("%sTransfer-Encoding: chunked\r\n\r\nzz\r\n", ok), "failed: " },
+        { format("%sA: %s\r\n\r\n", ok, repeated('a', KiB(70))), "bytes of headers" },
+        { buffer_text(&interim), "bytes of headers" },
+        { format("HTTP/1.1 100 Go\r\n\r\n%s\r\nfine", ok), "fine" },
+        { format("%s\r\n%s", ok, repeated('a', 1001)), "over 1000 bytes" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        BEGIN(BODY("a"), .max_bytes = 1000);
+        struct puppet_call *call = puppet_next();
+        puppet_write(call, cases[i][0]);
+        puppet_hang_up(call);
+        assert_contains(ending(), cases[i][1]);
+        cr_assert(outcome.has_left && outcome.is_too_large == (i == COUNT_OF(cases) - 1));
+    }
+    BEGIN(BODY("a"), .timeout_ms = 20);
+    assert_contains(ending(), "in time");
+}
+
+Test(outbound, a_body_that_is_consumed_as_it_comes_has_no_bound_and_can_be_cancelled) {
+    handlers.on_body = consume;
+    struct exchange *exchange = BEGIN(.method = "GET", .max_bytes = 1000);
+    struct puppet_call *call = puppet_next();
+    puppet_stream(call, "");
+    for (size_t size = 600; size <= 3000; size += 600) {
+        puppet_write(call, repeated('a', 600));
+        RUN_UNTIL(outcome.streamed == size);
+    }
+    outbound_cancel(exchange);
+    cr_assert_str_eq(puppet_read(call), "");
+    cr_assert_not(outcome.has_ended);
+}
+
+static struct puppet_call *serve_securely(struct puppet_call *call, const char *pem) {
+    cr_assert(puppet_secure(call, pem));
+    assert_contains(puppet_read(call), "POST /");
+    return answer_ok(call);
+}
+
+Test(outbound, a_private_authority_is_trusted_only_when_named_and_only_for_its_names) {
+    struct certificates made = certificates_make();
+    const char *url = format("https://%s/", address);
+    route.authorities = slice_of(site_read("ca.pem"));
+    BEGIN(.url = url, BODY("a"));
+    puppet_hang_up(serve_securely(puppet_accept(), made.server));
+    BEGIN(.url = url, BODY("after the goodbye of an idle connection"));
+    struct puppet_call *trusted = serve_securely(puppet_accept(), made.server);
+
+    BEGIN(.url = format("https://localhost%s/", strchr(address, ':')), BODY("a"));
+    puppet_secure(puppet_accept(), made.server);
+    assert_contains(ending(), "use a host name that it has");
+    route.authorities = SLICE("");
+    BEGIN(.url = url, BODY("a"));
+    cr_assert_not(puppet_secure(puppet_accept(), made.server));
+    assert_contains(ending(), "ca_file");
+    cr_assert_not(outcome.has_left);
+    puppet_hang_up(trusted);
+
+    route.authorities = SLICE("no certificate");
+    BEGIN(.url = url, BODY("a"));
+    assert_contains(ending(), "ca_file holds no certificate");
+    puppet_accept();
+    route.authorities = slice_of(site_read("ca.pem"));
+    BEGIN(.url = url, BODY("a"));
+    puppet_respond(puppet_accept(), 400, "", "");
+    assert_contains(ending(), "does it serve https");
+}
+
+Test(outbound, a_proxy_gets_its_credentials_and_the_server_behind_it_does_not) {
+    struct certificates made = certificates_make();
+    const char *credentials = "Proxy-Authorization: Basic bWU6c2VjcmV0QA==";
+    setenv("no_proxy", "*", 1);
+    route = (struct outbound_route){ slice_of(site_read("ca.pem")),
+                                     format("http://me:secret%%40@%s", address) };
+    BEGIN(.url = format("https://%s/", address), .headers = SLICE("Key: k\n"), BODY("a"));
+    struct puppet_call *call = puppet_next();
+    assert_contains(call->request, format("CONNECT %s ", address));
+    assert_contains(call->request, credentials);
+    assert_lacks(call->request, "Key");
+    puppet_write(call, "HTTP/1.1 200 Connected\r\n\r\n");
+    assert_lacks(serve_securely(call, made.server)->request, "Proxy");
+    puppet_hang_up(call);
+
+    BEGIN(.url = format("https://%s/", address), BODY("a"));
+    puppet_respond(puppet_next(), 407, "Connection: close\r\n", "");
+    assert_contains(ending(), "with HTTP 407; check the user and password");
+    cr_assert_not(outcome.has_left);
+
+    BEGIN(BODY("a"));
+    call = answer_ok(puppet_next());
+    assert_contains(call->request, format("POST http://%s/path", address));
+    assert_contains(call->request, credentials);
+    puppet_hang_up(call);
+    puppet_stop();
+    BEGIN(BODY("a"));
+    assert_contains(ending(), format("cannot connect to the proxy %s", address));
+}

@@ -1,0 +1,178 @@
+#include "worker/stdio/relay.h"
+
+#include "common/bounds.h"
+#include "common/json/scan.h"
+#include "common/json/write.h"
+#include "worker/stdio/client.h"
+#include "worker/stdio/ledger.h"
+#include "worker/stdio/line.h"
+#include "worker/stdio/script.h"
+
+#include <ev.h>
+
+#define TOO_LARGE SLICE("{\"code\":-32600,\"message\":\"a message may be up to 16 MiB\"}")
+#define CLIENT_LEFT SLICE("{\"code\":-32603,\"message\":\"the client has closed its input\"}")
+#define NEVER_POSTED UINT64_MAX
+
+static struct ledger requests = TAILQ_HEAD_INITIALIZER(requests);
+static struct ledger questions = TAILQ_HEAD_INITIALIZER(questions);
+static uint64_t question_count;
+
+/* Walks a batch, or a message as if it were a batch of one. */
+struct batch {
+    struct span_walk walk;
+    struct slice single, message;
+};
+
+static struct batch batch_of(struct slice value) {
+    return span_kind(value) == SPAN_ARRAY ? (struct batch){ .walk = span_walk(value) }
+                                          : (struct batch){ .single = value };
+}
+
+static bool batch_next(struct batch *batch) {
+    if (batch->single.data) {
+        batch->message = batch->single;
+        batch->single.data = NULL;
+        return true;
+    }
+    bool has_more = batch->walk.rest.data && span_next(&batch->walk);
+    batch->message = batch->walk.value;
+    return has_more;
+}
+
+/* Absent unless it is a request that can be answered. */
+static struct slice request_id(struct slice message) {
+    struct slice id = span_member(message, "id");
+    bool is_id = span_kind(id) == SPAN_STRING || span_kind(id) == SPAN_NUMBER;
+    return is_id && span_member(message, "method").data ? id : (struct slice){ 0 };
+}
+
+/* The id of the request that this message answers, or that it cancels; else absent. */
+static struct slice answered_id(struct slice message) {
+    return span_member(message, "method").data ? (struct slice){ 0 } : span_member(message, "id");
+}
+
+static struct slice cancelled_id(struct slice message) {
+    return span_is(span_member(message, "method"), "notifications/cancelled")
+               ? span_member(span_member(message, "params"), "requestId")
+               : (struct slice){ 0 };
+}
+
+static void refuse(uint64_t post, struct slice error) {
+    scoped(buffer) struct buffer answer = { 0 };
+    ledger_default(&requests, post, error, &answer);
+    if (answer.size > 0)
+        client_say(buffer_slice(&answer));
+}
+
+static bool enter_requests(struct slice value, uint64_t post) {
+    bool has_any = false;
+    for (struct batch batch = batch_of(value); batch_next(&batch);) {
+        struct slice id = request_id(batch.message);
+        if (!id.data)
+            continue;
+        struct debt *debt = ledger_add(&requests, id, post);
+        debt->is_batched = span_kind(value) == SPAN_ARRAY;
+        debt->is_standing = span_is(span_member(batch.message, "method"), "subscriptions/listen");
+        has_any = true;
+    }
+    return has_any;
+}
+
+static bool scan_line(struct slice line, struct slice *value) {
+    struct error err;
+    if (span_scan_envelope(line, value, &err))
+        return true;
+    scoped(buffer) struct buffer answer = { 0 };
+    buffer_add_text(&answer, "{\"jsonrpc\":\"2.0\",\"id\":null,\"error\":{\"code\":-32700");
+    put_text(&answer, "message", err.message);
+    buffer_add_text(&answer, "}}");
+    client_say(buffer_slice(&answer));
+    return false;
+}
+
+static void refuse_value(struct slice value, struct slice error) {
+    enter_requests(value, NEVER_POSTED);
+    refuse(NEVER_POSTED, error);
+}
+
+static void pass_on(struct slice value) {
+    if (value.size > MAX_MESSAGE_BYTES) {
+        refuse_value(value, TOO_LARGE);
+        return;
+    }
+    bool has_request = false;
+    for (struct batch batch = batch_of(value); batch_next(&batch);) {
+        script_note(batch.message);
+        has_request |= request_id(batch.message).data != NULL;
+        ledger_settle(&questions, answered_id(batch.message));
+        line_forget(ledger_settle(&requests, cancelled_id(batch.message)));
+    }
+    enter_requests(value, line_send(value, has_request));
+}
+
+static void on_message(struct slice value) {
+    for (struct batch batch = batch_of(value); batch_next(&batch);) {
+        struct slice answered = answered_id(batch.message), asked = request_id(batch.message);
+        if (answered.data) {
+            script_note_answer(batch.message);
+            line_forget(ledger_settle(&requests, answered));
+        } else if (asked.data) {
+            ledger_add(&questions, asked, ++question_count);
+        } else {
+            ledger_settle(&questions, cancelled_id(batch.message));
+        }
+    }
+    client_say(value);
+}
+
+static void withdraw_question(struct debt *question) {
+    scoped(memory) char *notice =
+        text_format("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/cancelled\","
+                    "\"params\":{\"requestId\":%s}}",
+                    buffer_text(&question->id));
+    client_say(slice_of(notice));
+    ledger_settle(&questions, buffer_slice(&question->id));
+}
+
+/* The line that waited was what the connection was for, and it must not wait for ever. */
+static void on_lost(struct slice error) {
+    while (!TAILQ_EMPTY(&questions))
+        withdraw_question(TAILQ_FIRST(&questions));
+    while (!TAILQ_EMPTY(&requests))
+        refuse(TAILQ_FIRST(&requests)->post, error);
+    for (struct slice line, value; (line = client_peek()).data; client_take())
+        if (scan_line(line, &value))
+            refuse_value(value, error);
+}
+
+static void decline_questions(void) {
+    while (!TAILQ_EMPTY(&questions)) {
+        scoped(buffer) struct buffer answer = { 0 };
+        ledger_default(&questions, TAILQ_FIRST(&questions)->post, CLIENT_LEFT, &answer);
+        line_send(buffer_slice(&answer), false);
+    }
+}
+
+static void before_waiting(struct ev_loop *loop, ev_prepare *watcher UNUSED, int events UNUSED) {
+    struct slice line, value;
+    for (; (line = client_peek()).data && line_is_ready(); client_take())
+        if (scan_line(line, &value))
+            pass_on(value);
+    if (client_has_finished())
+        decline_questions();
+    bool is_expecting = line.data || ledger_has_due(&requests) || !line_is_drained();
+    line_expect(is_expecting);
+    if (client_has_finished() && !is_expecting)
+        ev_break(loop, EVBREAK_ALL);
+}
+
+void relay_run(const char *url, const char *key, double patience_seconds) {
+    static const struct line_handlers handlers = { on_message, refuse, on_lost };
+    static ev_prepare turn;
+    line_start(url, key, patience_seconds, &handlers);
+    ev_prepare_init(&turn, before_waiting);
+    ev_prepare_start(EV_DEFAULT, &turn);
+    ev_run(EV_DEFAULT, 0);
+    client_flush();
+}
