@@ -16,12 +16,13 @@ static struct wire *wire; /* or NULL */
 static uint64_t last_post;
 static uint64_t greeting; /* the post of a repeated `initialize`, until that is answered */
 static uint64_t ping;     /* likewise */
-static bool has_key, was_lost;
+static bool has_key, was_lost, was_heard;
 static ev_timer watchdog, comeback;
 
 uint64_t line_send(struct slice message, bool is_request) {
     last_post++;
-    wire->kind->send(wire, &(struct outgoing){ &message, 1, is_request ? last_post : 0 });
+    wire->kind->send(wire,
+                     &(struct outgoing){ &message, 1, .request = is_request ? last_post : 0 });
     return last_post;
 }
 
@@ -87,12 +88,13 @@ static void come_back_later(const struct wire_failure *failure) {
 
 static void on_lost(void *owner UNUSED, const struct wire_failure *failure) {
     scoped(buffer) struct buffer error = { 0 };
+    bool was_working = was_heard && !greeting;
     wire->kind->close(wire);
     wire = NULL;
     greeting = ping = 0;
     complain_once(failure);
     come_back_later(failure);
-    relay->on_lost(error_of(failure, &error));
+    relay->on_lost(error_of(failure, &error), was_working);
 }
 
 static void on_failure(void *owner, uint64_t post, const struct wire_failure *failure) {
@@ -138,6 +140,7 @@ static void note_life(void) {
     line_forget(ping);
     ping = 0;
     was_lost = false;
+    was_heard = true;
     comeback.repeat = 0;
     if (ev_is_active(&watchdog))
         ev_timer_again(EV_DEFAULT, &watchdog);
@@ -159,6 +162,7 @@ static void dial(void) {
     static const struct wire_handlers handlers = { on_message, on_failure, on_lost };
     scoped(buffer) struct buffer opening = { 0 };
     ev_timer_stop(EV_DEFAULT, &comeback);
+    was_heard = false;
     wire = remote_open_sse(&gateway, MAX_ANSWER_BYTES, &handlers, NULL);
     if (script_opening(&opening))
         greeting = line_send(buffer_slice(&opening), true);

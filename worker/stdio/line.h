@@ -7,7 +7,8 @@
 struct line_handlers {
     void (*on_message)(struct slice message); /* scanned; perhaps a batch */
     void (*on_refused)(uint64_t post, struct slice error);
-    void (*on_lost)(struct slice error); /* no answer will come to anything that was sent */
+    /* No answer will come to anything that was sent. Unless it `was_working`, it was just made. */
+    void (*on_lost)(struct slice error, bool was_working);
 };
 
 /* `url` is that of /sse, and `key` may be NULL. Both are borrowed. */

@@ -135,13 +135,13 @@ static void withdraw_question(struct debt *question) {
     ledger_settle(&questions, buffer_slice(&question->id));
 }
 
-/* The line that waited was what the connection was for, and it must not wait for ever. */
-static void on_lost(struct slice error) {
+/* The lines that wait share the fate of a connection that was made for them. */
+static void on_lost(struct slice error, bool was_working) {
     while (!TAILQ_EMPTY(&questions))
         withdraw_question(TAILQ_FIRST(&questions));
     while (!TAILQ_EMPTY(&requests))
         refuse(TAILQ_FIRST(&requests)->post, error);
-    for (struct slice line, value; (line = client_peek()).data; client_take())
+    for (struct slice line, value; !was_working && (line = client_peek()).data; client_take())
         if (scan_line(line, &value))
             refuse_value(value, error);
 }
