@@ -64,3 +64,10 @@ const char *strings_as_lines(struct strings strings, struct arena *arena) {
         buffer_format(&lines, "%s\n", strings.items[i]);
     return arena_copy(arena, buffer_slice(&lines));
 }
+
+struct slice strings_joined(struct strings strings, struct arena *arena) {
+    scoped(buffer) struct buffer joined = { 0 };
+    for (size_t i = 0; i < strings.count; i++)
+        buffer_add(&joined, (struct slice){ strings.items[i], strlen(strings.items[i]) + 1 });
+    return arena_keep(arena, buffer_slice(&joined));
+}

@@ -26,3 +26,5 @@ static inline void strings_add(struct strings *strings, struct arena *arena, con
 
 /* All of them in one text, each with a line end. */
 const char *strings_as_lines(struct strings strings, struct arena *arena);
+/* The same, each with a NUL. */
+struct slice strings_joined(struct strings strings, struct arena *arena);

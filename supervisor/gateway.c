@@ -130,13 +130,13 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
         print_faults(faults, "");
         stop(EXIT_FAILURE);
     } else if (gateway.purpose == GATEWAY_CHECK_CONFIG) {
-        print_faults(&registry->warnings, "warning: ");
+        print_faults(&registry->load->warnings, "warning: ");
         printf("%s is sound: %zu tool%s\n", registry->config->path, registry->enabled_count,
                registry->enabled_count == 1 ? "" : "s");
         stop(EXIT_SUCCESS);
     } else if (open_everything(registry->config, &err)) {
         gateway.phase = PHASE_OPENING;
-        log_faults(LEVEL_WARN, &registry->warnings);
+        log_faults(LEVEL_WARN, &registry->load->warnings);
     } else {
         give_up(err.message);
     }

@@ -68,7 +68,7 @@ struct config {
         double register_refresh_interval; /* seconds; 0 is never */
         uint64_t default_timeout_ms;
         uint64_t max_result_bytes;
-        bool max_result_bytes_is_set;
+        bool default_timeout_ms_is_set, max_result_bytes_is_set;
     } tool;
     struct rate_limit rate_limit;
     struct {

@@ -19,6 +19,10 @@ struct given {
     const struct node *node;
 };
 
+static const struct setting *row_after(const struct setting *row) {
+    return row[1].name ? row + 1 : row[1].members;
+}
+
 bool setting_fault(const struct setting_value *value, const char *format, ...) {
     scoped(buffer) struct buffer rest = { 0 };
     va_list args;
@@ -35,7 +39,7 @@ const struct node *setting_given(const struct reading *reading, const void *fiel
 }
 
 void settings_preset(struct reading *reading, const struct setting *table, void *into) {
-    for (const struct setting *row = table; row->name; row++) {
+    for (const struct setting *row = table; row; row = row_after(row)) {
         struct node node = { NODE_STRING, "defaults", 1, .text = slice_of(row->preset) };
         if (row->preset)
             row->type->parse(&(struct setting_value){ reading, row, &node },
@@ -48,19 +52,19 @@ static bool is_beneath(const char *name, const char *section) {
 }
 
 static bool has_field(const struct setting *row) {
-    return row->type != &as_unavailable && row->type != &as_idle;
+    return row->type != &as_unavailable && row->type != &as_idle && row->type != &as_misplaced;
 }
 
 /* The row of a feature that is absent answers for every key beneath it. */
 static const struct setting *find_row(const struct setting *table, const char *name) {
-    for (const struct setting *row = table; row->name; row++)
+    for (const struct setting *row = table; row; row = row_after(row))
         if (strcmp(row->name, name) == 0 || (!has_field(row) && is_beneath(name, row->name)))
             return row;
     return NULL;
 }
 
 static const struct setting *first_in_section(const struct setting *table, const char *section) {
-    for (const struct setting *row = table; row->name; row++)
+    for (const struct setting *row = table; row; row = row_after(row))
         if (is_beneath(row->name, section))
             return row;
     return NULL;
@@ -91,7 +95,7 @@ static void consider(struct search *search, const char *name) {
 }
 
 static void search_table(struct search *search, const struct setting *table, const char *prefix) {
-    for (const struct setting *row = table; row->name; row++) {
+    for (const struct setting *row = table; row; row = row_after(row)) {
         const char *name = arena_format(&search->arena, "%s%s", prefix, row->name);
         consider(search, name);
         if (row->members)

@@ -12,7 +12,7 @@ struct setting_type {
     bool is_list; /* an environment variable separates its items with commas */
 };
 
-/* A table ends with a zeroed row. */
+/* A table ends with a zeroed row, or with GOES_ON_IN. */
 struct setting {
     const char *name; /* a dot leads into a section: "log.level" */
     size_t offset;
@@ -33,6 +33,8 @@ struct setting_value {
 };
 
 #define SETTING_AT(owner, key, field) .name = (key), .offset = offsetof(owner, field)
+/* The rows of `table` follow. What they fill is the first member of what the earlier ones do. */
+#define GOES_ON_IN(table) { .members = (table) }
 
 /* Says "'NAME' " and then the rest, at the value's line. Yields false. */
 PRINTF(2, 3) bool setting_fault(const struct setting_value *value, const char *format, ...);

@@ -265,6 +265,10 @@ static bool parse_idle(const struct setting_value *value, void *field UNUSED) {
     return true;
 }
 
+static bool parse_misplaced(const struct setting_value *value, void *field UNUSED) {
+    return setting_fault(value, "%s", value->setting->otherwise);
+}
+
 const struct setting_type as_text = { "text", .parse = parse_text };
 const struct setting_type as_label = { "text", .parse = parse_label };
 const struct setting_type as_labels = { "list", parse_strings, .is_list = true };
@@ -280,3 +284,4 @@ const struct setting_type as_duration = { "time from `1s` to `365d`, or `false`"
                                           .parse = parse_duration };
 const struct setting_type as_unavailable = { "not available", .parse = parse_unavailable };
 const struct setting_type as_idle = { "no effect", .parse = parse_idle };
+const struct setting_type as_misplaced = { "misplaced", .parse = parse_misplaced };

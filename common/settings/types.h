@@ -26,6 +26,10 @@ extern const struct setting_type as_unavailable, as_idle;
 #define IDLE(key)                                                                                  \
     { .name = (key), .type = &as_idle }
 
+/* Refuses a key that an operator may well expect here, with `cure` after its name. */
+extern const struct setting_type as_misplaced;
+#define MISPLACED(key, cure) { .name = (key), .type = &as_misplaced, .otherwise = (cure) }
+
 /* For other types to build on. */
 
 /* Fills a `const struct node *`, for whoever reads the value later. */

@@ -69,10 +69,32 @@ static bool any_covers(struct strings scopes, const char *required) {
     return false;
 }
 
+static bool grants(struct strings scopes, const struct declaration *tool) {
+    for (size_t i = 0; i < tool->server_scopes.count; i++)
+        if (any_covers(scopes, tool->server_scopes.items[i]))
+            return true;
+    return any_covers(scopes, tool->required_scope);
+}
+
+typedef bool glob_test(const char *glob, const struct declaration *what);
+
+static bool matches_tool(const char *glob, const struct declaration *tool) {
+    return fnmatch(glob, tool->name, 0) == 0 ||
+           (tool->server && glob_names_server(glob, tool->server));
+}
+
+/* A glob that leaves out any name in its namespace is about tools, and gives nothing else. */
+static bool matches_server(const char *glob, const struct declaration *server) {
+    char namespace[MAX_NAME_BYTES + 2];
+    snprintf(namespace, sizeof namespace, "%s.", server->name);
+    return glob_names_server(glob, server->name) ||
+           (slice_ends_with(slice_of(glob), SLICE("*")) && fnmatch(glob, namespace, 0) == 0);
+}
+
 /* An empty range leaves nothing out. */
-static bool in_range(struct strings globs, const char *name) {
+static bool in_range(struct strings globs, glob_test *matches, const struct declaration *what) {
     for (size_t i = 0; i < globs.count; i++)
-        if (fnmatch(globs.items[i], name, 0) == 0)
+        if (matches(globs.items[i], what))
             return true;
     return globs.count == 0;
 }
@@ -96,27 +118,37 @@ bool caller_has_scope(const struct caller *caller, const char *scope, const stru
 #define deny(err, ...) ((err) ? fail((err), ERR_PERMISSION_DENIED, __VA_ARGS__) : false)
 
 /* A group's tools narrow that group's scopes. One that grants no scope narrows the whole key. */
-bool caller_may_use(const struct caller *caller, const struct declaration *tool,
+static bool may_use(const struct caller *caller, const struct declaration *tool, glob_test *matches,
                     const struct config *config, bool with_admin_scopes, struct error *err) {
     const char *scope = tool->required_scope;
-    bool granted = any_covers(caller->scopes, scope);
+    bool granted = grants(caller->scopes, tool);
     bool narrowed = false, within = false;
     for (size_t i = 0; i < caller->groups.count; i++) {
         const struct group *group = group_find(config, caller->groups.items[i]);
         if (!group)
             return deny(err, "this key's group '%s' is no longer defined", caller->groups.items[i]);
         if (group->scopes.count > 0) {
-            granted |= any_covers(group->scopes, scope) && in_range(group->tools, tool->name);
+            granted |= grants(group->scopes, tool) && in_range(group->tools, matches, tool);
         } else if (group->tools.count > 0) {
             narrowed = true;
-            within |= in_range(group->tools, tool->name);
+            within |= in_range(group->tools, matches, tool);
         }
     }
-    if (!in_range(caller->tools, tool->name) || (narrowed && !within))
+    if (!in_range(caller->tools, matches, tool) || (narrowed && !within))
         return deny(err, "'%s' is not among the tools that this key may use", tool->name);
     if (is_admin_scope(scope) && !with_admin_scopes)
         return deny(err, "'%s' needs the scope '%s', which never counts on the agents' port",
                     tool->name, scope);
     return granted || deny(err, "'%s' needs the scope '%s', which this key does not hold for it",
                            tool->name, scope);
+}
+
+bool caller_may_use(const struct caller *caller, const struct declaration *tool,
+                    const struct config *config, bool with_admin_scopes, struct error *err) {
+    return may_use(caller, tool, matches_tool, config, with_admin_scopes, err);
+}
+
+bool caller_may_use_server(const struct caller *caller, const struct declaration *server,
+                           const struct config *config, bool with_admin_scopes) {
+    return may_use(caller, server, matches_server, config, with_admin_scopes, NULL);
 }

@@ -47,7 +47,7 @@ static bool names_tool(const char *glob, const struct declaration *tool) {
 /* These are no fault, since a key may be made before its tools. */
 static void put_unmatched(struct buffer *out, struct strings rights,
                           bool (*matches)(const char *right, const struct declaration *tool)) {
-    const struct declarations *tools = registry_current()->declarations;
+    const struct declarations *tools = registry_current()->load->declarations;
     for (size_t i = 0; i < rights.count; i++) {
         bool is_matched = false;
         for (size_t k = 0; !is_matched && k < tools->count; k++)

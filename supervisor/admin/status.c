@@ -26,9 +26,9 @@ static void put_faults(struct buffer *out, const char *key, const struct faults 
 
 static void put_registry(struct buffer *out, const struct registry *registry) {
     put_number(out, "tools", registry->enabled_count);
-    put_number(out, "generation", registry->generation);
-    put_time(out, "loaded_at", registry->loaded_ms);
-    put_faults(out, "warnings", &registry->warnings);
+    put_number(out, "generation", registry->load->generation);
+    put_time(out, "loaded_at", registry->load->loaded_ms);
+    put_faults(out, "warnings", &registry->load->warnings);
 }
 
 static void put_workers(struct buffer *out) {

@@ -12,7 +12,7 @@ static void put_summary(struct buffer *out, struct tool *tool, const struct regi
     put_text(out, "name", declared->name);
     put_text(out, "alias", tool->alias);
     put_text(out, "status", tool_status(tool));
-    put_text(out, "source", TOOL_SOURCE);
+    put_text(out, "source", tool_source(tool));
     put_text(out, "version", declared->version);
     put_text(out, "required_scope", declared->required_scope);
     put_bool(out, "read_only", declared->read_only);
@@ -30,7 +30,7 @@ void admin_tool_list(struct admin_task *task) {
     buffer_add_text(out, "{\"tools\":[");
     for (size_t i = 0; i < registry->count; i++) {
         put_json(out, NULL, SLICE("{"));
-        put_summary(out, &registry->tools[i], registry);
+        put_summary(out, registry->tools[i], registry);
         buffer_add_byte(out, '}');
     }
     buffer_add_text(out, "]}");

@@ -6,16 +6,16 @@ struct backend exec_backend = { .adapter = &exec_adapter };
 static struct child exec;
 
 static struct {
-    struct registry *registry; /* NULL when nothing is being compiled */
+    struct load *load; /* NULL when nothing is being compiled */
     struct faults *faults;
     size_t answered; /* exec answers in order */
     void (*on_compiled)(void);
 } compiling;
 
-static void declare(const struct registry *registry) {
-    for (size_t i = 0; registry && exec_backend.channel && i < registry->count_with_aides; i++) {
-        const struct declaration *tool = registry->tools[i].declared;
-        CHANNEL_SEND(exec.channel, MSG_DECLARE, registry->generation,
+static void declare(const struct load *load) {
+    for (size_t i = 0; load && exec_backend.channel && i < load->command_count; i++) {
+        const struct declaration *tool = load->commands[i].declared;
+        CHANNEL_SEND(exec.channel, MSG_DECLARE, load->generation,
                      .declare = { .index = i,
                                   .name = tool->name,
                                   .definition = tool->definition,
@@ -28,17 +28,17 @@ static void declare(const struct registry *registry) {
 }
 
 static void finish_compiling(void) {
-    compiling.registry = NULL;
+    compiling.load = NULL;
     compiling.on_compiled();
 }
 
-void exec_link_compile(struct registry *registry, struct faults *faults,
+void exec_link_compile(struct load *load, struct faults *faults,
                        void (*on_compiled)(void)) {
-    compiling = (typeof(compiling)){ registry, faults, 0, on_compiled };
-    if (registry->count_with_aides == 0)
+    compiling = (typeof(compiling)){ load, faults, 0, on_compiled };
+    if (load->command_count == 0)
         finish_compiling();
     else
-        declare(registry);
+        declare(load);
 }
 
 void exec_link_retire(uint64_t generation) {
@@ -76,19 +76,19 @@ static bool on_announce(struct tool *tool, const struct message_announce *announ
 }
 
 static bool on_verdict(const struct message *message, struct error *err) {
-    struct registry *registry = compiling.registry;
+    struct load *load = compiling.load;
     bool is_reject = message->type == MSG_REJECT;
     /* After a restart it repeats what it said of the generation that serves. */
-    if (!registry || message->id != registry->generation)
+    if (!load || message->id != load->generation)
         return !is_reject || fail(err, ERR_PROTOCOL, "it rejected a tool that is being served");
     if ((is_reject ? message->reject.index : message->announce.index) != compiling.answered)
         return fail(err, ERR_PROTOCOL, "it answered a declaration out of turn");
 
-    struct tool *tool = &registry->tools[compiling.answered];
+    struct tool *tool = &load->commands[compiling.answered];
     if (!(is_reject ? on_reject(tool->declared, message->reject.faults, err)
                     : on_announce(tool, &message->announce, err)))
         return false;
-    if (++compiling.answered == registry->count_with_aides)
+    if (++compiling.answered == load->command_count)
         finish_compiling();
     return true;
 }
@@ -101,15 +101,15 @@ static bool on_message(struct child *child UNUSED, struct message *message, stru
 
 static void on_up(struct child *child UNUSED) {
     exec_backend.channel = exec.channel;
-    declare(registry_current());
-    declare(compiling.registry);
+    declare(registry_current() ? registry_current()->load : NULL);
+    declare(compiling.load);
 }
 
 static void on_down(struct child *child UNUSED) {
     backend_lose_worker(&exec_backend);
-    if (!compiling.registry)
+    if (!compiling.load)
         return;
-    node_fault(compiling.registry->tools[compiling.answered].declared->source, compiling.faults,
+    node_fault(compiling.load->commands[compiling.answered].declared->source, compiling.faults,
                "the worker that compiles schemas stopped before it had answered for this tool");
     finish_compiling();
 }

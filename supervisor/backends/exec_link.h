@@ -8,7 +8,7 @@ extern const struct adapter exec_adapter;
 
 MUST_USE bool exec_link_start(struct error *err);
 
-/* Has exec compile a registry that does not serve yet, one at a time. What it rejects is added to
+/* Has exec compile a load that does not serve yet, one at a time. What it rejects is added to
  * `faults`. `on_compiled` runs from the loop, or at once if there is nothing to compile. */
-void exec_link_compile(struct registry *registry, struct faults *faults, void (*on_compiled)(void));
+void exec_link_compile(struct load *load, struct faults *faults, void (*on_compiled)(void));
 void exec_link_retire(uint64_t generation);

@@ -10,7 +10,7 @@
 #define PIECE_BYTES KiB(32)
 
 static bool is_visible(const struct call *call, const struct tool *tool) {
-    return tool->declared->enabled &&
+    return tool_is_offered(tool) &&
            caller_may_use(call->caller, tool->declared, call->registry->config,
                           call->entrance->role == ROLE_ADMIN, NULL);
 }
@@ -22,10 +22,12 @@ bool enquiry_fail_unknown_tool(const struct call *call, const char *name, struct
     struct spelling_hint hint = { 0 };
     const struct registry *registry = call->registry;
     size_t count = bucket_take(&hints, &limit, call->opened) ? registry->count : 0;
-    for (const struct tool *tool = registry->tools; tool < registry->tools + count; tool++)
+    for (size_t i = 0; i < count; i++) {
+        const struct tool *tool = registry->tools[i];
         if (is_visible(call, tool))
             spelling_consider(&hint, name,
                               call->entry == ENTRY_MCP ? tool->alias : tool->declared->name);
+    }
     if (hint.best)
         return fail(err, ERR_UNKNOWN_TOOL, "no tool is named '%s'; did you mean '%s'?", name,
                     hint.best);
@@ -44,7 +46,7 @@ static void add_listing(const struct tool *tool, struct buffer *out) {
                                     .alias = tool->alias,
                                     .status = tool_status(tool),
                                     .version = declared->version,
-                                    .source = TOOL_SOURCE,
+                                    .source = tool_source(tool),
                                     .flags = (declared->read_only ? TOOL_READ_ONLY : 0) |
                                              (declared->idempotent ? TOOL_IDEMPOTENT : 0) |
                                              (declared->dangerous ? TOOL_DANGEROUS : 0),
@@ -57,7 +59,7 @@ static void list_more(struct response *response) {
     struct tool_listing *listing = OWNER_OF(response, struct tool_listing, response);
     const struct call *call = response->call;
     while (listing->next < listing->end && response->bytes.size < PIECE_BYTES) {
-        const struct tool *tool = &call->registry->tools[listing->next++];
+        const struct tool *tool = call->registry->tools[listing->next++];
         if (is_visible(call, tool))
             add_listing(tool, &response->bytes);
     }
@@ -67,9 +69,24 @@ static void list_more(struct response *response) {
 static void start_listing(struct call *call) {
     struct tool_listing *listing = response_begin(call, sizeof *listing);
     const struct tool *wanted = registry_find(call->registry, call->name);
-    listing->next = wanted ? (size_t)(wanted - call->registry->tools) : 0;
-    listing->end = wanted ? listing->next + 1 : call->name[0] ? 0 : call->registry->count;
+    if (wanted && is_visible(call, wanted))
+        add_listing(wanted, &listing->response.bytes);
+    listing->end = call->name[0] ? 0 : call->registry->count;
     list_more(&listing->response);
+}
+
+static void start_welcome(struct call *call) {
+    struct response *response = response_begin(call, sizeof *response);
+    const struct registry *registry = call->registry;
+    for (size_t i = 0; i < registry->server_count; i++) {
+        const struct offered_server *server = &registry->servers[i];
+        const struct declaration *declared = &server->declared->base;
+        struct server_summary summary = { declared->name, server->features, server->instructions };
+        if (caller_may_use_server(call->caller, declared, registry->config,
+                                  call->entrance->role == ROLE_ADMIN))
+            record_write(server_summary_layout, &summary, &response->bytes);
+    }
+    response_send(response, NULL);
 }
 
 static void start_greeting(struct call *call) {
@@ -91,5 +108,6 @@ static void start_health(struct call *call) {
 }
 
 const struct service listing_service = { start_listing, response_on_message, response_stop };
+const struct service welcome_service = { start_welcome, response_on_message, response_stop };
 const struct service greeting_service = { start_greeting, response_on_message, response_stop };
 const struct service health_service = { start_health, response_on_message, response_stop };

@@ -3,7 +3,7 @@
 #pragma once
 #include "supervisor/calls/call.h"
 
-extern const struct service listing_service, greeting_service, health_service;
+extern const struct service listing_service, greeting_service, welcome_service, health_service;
 
 /* Yields false, with a hint if `name` is close to that of a tool. */
 bool enquiry_fail_unknown_tool(const struct call *call, const char *name, struct error *err);

@@ -25,6 +25,7 @@ static const struct route {
     [CALL_TOOL] = { NULL, "call_tool", true },
     [CALL_LIST] = { &listing_service, "list_tools", true },
     [CALL_GREETING] = { &greeting_service },
+    [CALL_WELCOME] = { &welcome_service },
     [CALL_HEALTH] = { &health_service },
     [CALL_ADMIN] = { &admin_service },
     [CALL_HOOK_TEST] = { &hook_test_service, "hook.test", true },

@@ -63,7 +63,7 @@ static bool on_message(struct child *child, struct message *message, struct erro
 
 static bool people_need_a_front(const struct registry *registry) {
     for (size_t i = 0; i < registry->count; i++)
-        if (registry->tools[i].declared->dangerous || registry->tools[i].hook)
+        if (registry->tools[i]->declared->dangerous || registry->tools[i]->hook)
             return true;
     return registry->config->admin.port_is_set;
 }

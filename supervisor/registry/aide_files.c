@@ -23,7 +23,7 @@ static const char *real_path_of(struct arena *arena, const char *path) {
 }
 
 static void note_writable(struct inspection *inspection, const struct declaration *command) {
-    for (size_t i = 0; command && i < command->policy.write.count; i++) {
+    for (size_t i = 0; i < command->policy.write.count; i++) {
         struct policy_path *write = &command->policy.write.items[i];
         map_put(&inspection->writable, slice_of(real_path_of(&inspection->scratch, write->path)),
                 write);
@@ -75,25 +75,22 @@ static struct strings files_of(const struct declaration *aide, struct arena *are
 }
 
 static void inspect(struct inspection *inspection, struct declaration *aide) {
-    if (!aide)
-        return;
     struct arena *arena = &inspection->declarations->arena;
     struct strings files = files_of(aide, &inspection->scratch);
     for (size_t i = 0; i < files.count; i++) {
         const char *path = path_resolve(arena, "/", files.items[i]);
-        strings_add(&inspection->declarations->aide_files, arena, path);
+        strings_add(&inspection->declarations->files_watched, arena, path);
         aide->enabled &= is_guarded(inspection, aide->command, path);
     }
 }
 
 void aide_files_guard(struct declarations *declarations, struct faults *faults) {
     scoped(inspection) struct inspection inspection = { declarations, .faults = faults };
-    for (size_t i = 0; i < declarations->count; i++) {
-        note_writable(&inspection, &declarations->items[i]);
-        note_writable(&inspection, declarations->items[i].hook);
+    for (size_t i = 0; i < declarations->sandboxed_count; i++)
+        note_writable(&inspection, declarations->sandboxed[i]);
+    for (size_t i = 0; i < declarations->sandboxed_count; i++) {
+        struct declaration *command = declarations->sandboxed[i];
+        if (command->output == OUTPUT_VERDICT || command == declarations->notify)
+            inspect(&inspection, command);
     }
-    note_writable(&inspection, declarations->notify);
-    for (size_t i = 0; i < declarations->count; i++)
-        inspect(&inspection, declarations->items[i].hook);
-    inspect(&inspection, declarations->notify);
 }

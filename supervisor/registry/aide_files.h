@@ -3,5 +3,5 @@
 #include "supervisor/registry/declaration.h"
 
 /* Refuses and disables each hook, and `notify`, whose program or script everyone may write or a
- * `write` path covers. Fills `aide_files`. */
+ * `write` path covers. Adds them to `files_watched`. */
 void aide_files_guard(struct declarations *declarations, struct faults *faults);

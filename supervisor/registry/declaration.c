@@ -3,8 +3,10 @@
 #include "common/files.h"
 #include "supervisor/registry/aide.h"
 #include "supervisor/registry/aide_files.h"
+#include "supervisor/registry/clashes.h"
 #include "supervisor/registry/linked.h"
 #include "supervisor/registry/local_tool.h"
+#include "supervisor/registry/overrides.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -55,16 +57,25 @@ static void note_references(struct loader *loader, const char *folder, const str
     }
 }
 
+static bool is_of_type(const struct node *map, const char *type) {
+    const struct node *given = node_member(map, "type");
+    return given && strcasecmp(given->text.data, type) == 0;
+}
+
+static bool declares_a_server(const struct node *root) {
+    return is_of_type(root, "mcp") || (!node_member(root, "type") && node_member(root, "transport"));
+}
+
 static bool declares_a_tool(const struct node *root) {
     return node_member(node_member(root, "endpoint"), "command") ||
-           (node_member(root, "name") && node_member(root, "transport")) ||
+           (node_member(root, "name") && declares_a_server(root)) ||
            (node_member(root, "name") && node_member(root, "type") && node_member(root, "spec"));
 }
 
 /* Marks the files that are surely declarations, and notes the paths that they name. */
 static void look_ahead(struct loader *loader, const struct survey *survey, bool *is_declaration) {
     static const char *const naming_keys[] = { "endpoint", "sandbox",    "command",
-                                               "spec",     "guardrails", "preview" };
+                                               "spec",     "guardrails", "preview", "overrides", "cwd", "env" };
     for (size_t i = 0; i < survey->count; i++) {
         scoped(arena) struct arena arena = { 0 };
         scoped(faults) struct faults reported_later = { 0 };
@@ -86,23 +97,52 @@ static bool is_referred_to(const struct loader *loader, const char *path) {
     return false;
 }
 
-static void add_declaration(struct loader *loader, const struct declaration *declaration) {
-    struct declarations *loaded = loader->loaded;
+static bool is_first_of_its_name(struct loader *loader, const struct declaration *declaration) {
     const struct node *name = node_member(declaration->source, "name");
     const struct node *earlier = map_get(&loader->by_name, name->text);
-    if (earlier) {
-        node_fault(name, loader->faults,
-                   "the tool '%s' is also declared at %s:%u; rename or remove one of them",
-                   declaration->name, earlier->file, earlier->line);
-        return;
-    }
+    if (earlier)
+        return node_fault(name, loader->faults,
+                          "the tool '%s' is also declared at %s:%u; rename or remove one of them",
+                          declaration->name, earlier->file, earlier->line);
     map_put(&loader->by_name, name->text, (void *)name);
-    *ARENA_PUSH(&loaded->arena, loaded->items, loaded->count) = *declaration;
+    return true;
+}
+
+/* The keys of another kind are all unknown here, and a fault for each would hide the one that
+ * matters. */
+static bool is_of_a_known_kind(const struct node *root, struct faults *faults) {
+    const struct node *endpoint = node_member(root, "endpoint");
+    if (is_of_type(endpoint, "mcp"))
+        return node_fault(endpoint, faults,
+                          "a server is declared with 'type: mcp' at the top level, beside its "
+                          "'command' or the URL of its 'endpoint'");
+    if (is_of_type(root, "openapi") || is_of_type(endpoint, "openapi"))
+        return node_fault(node_member(root, "type") ?: node_member(endpoint, "type"), faults,
+                          "'type: openapi' is not available in this version; move this file out "
+                          "of the tools folder");
+    return true;
+}
+
+static void load_declaration(struct loader *loader, struct policies *policies,
+                             const struct node *root, bool is_well_formed) {
+    struct declarations *loaded = loader->loaded;
+    struct server_declaration server;
+    struct declaration *declared = &server.base;
+    bool is_server = declares_a_server(root);
+    bool is_read = is_server ? server_declaration_read(root, loader->config, policies, &server)
+                             : local_tool_read(root, loader->config, policies, declared);
+    if (!is_read || !is_first_of_its_name(loader, declared))
+        return;
+    declared->enabled &= is_well_formed;
+    if (is_server)
+        *ARENA_PUSH(&loaded->arena, loaded->servers, loaded->server_count) = server;
+    else
+        *ARENA_PUSH(&loaded->arena, loaded->items, loaded->count) = *declared;
 }
 
 static bool is_stray(const struct node *root) {
     return !node_member(root, "name") && !node_member(root, "endpoint") &&
-           !node_member(root, "type");
+           !node_member(root, "type") && !node_member(root, "transport");
 }
 
 static void load_file(struct loader *loader, struct policies *policies,
@@ -110,7 +150,6 @@ static void load_file(struct loader *loader, struct policies *policies,
     size_t faults_before = faults_total(loader->faults);
     const struct node *root = survey_read(file, &loader->loaded->arena, loader->faults);
     bool is_well_formed = faults_total(loader->faults) == faults_before;
-    struct declaration declaration;
     if (!root)
         return;
     if (root->kind == NODE_NULL) {
@@ -122,9 +161,8 @@ static void load_file(struct loader *loader, struct policies *policies,
         node_fault(
             root, loader->faults,
             "this file has no 'name' and no 'endpoint', so it declares no tool; " STRAY_FILE_CURE);
-    } else if (local_tool_read(root, loader->config, policies, &declaration)) {
-        declaration.enabled &= is_well_formed;
-        add_declaration(loader, &declaration);
+    } else if (is_of_a_known_kind(root, loader->faults)) {
+        load_declaration(loader, policies, root, is_well_formed);
     }
 }
 
@@ -165,8 +203,33 @@ static void refuse_folder(const struct loader *loader, const char *key, const ch
                is_secret ? written : path, strerror(error), key);
 }
 
+/* Of servers too, which start with a declaration. */
 static int by_name(const void *a, const void *b) {
     return strcmp(((const struct declaration *)a)->name, ((const struct declaration *)b)->name);
+}
+
+static void list_sandboxed(struct declarations *loaded, struct declaration *command) {
+    if (command)
+        *ARENA_PUSH(&loaded->arena, loaded->sandboxed, loaded->sandboxed_count) = command;
+}
+
+static void put_in_order(struct declarations *loaded) {
+    if (loaded->count)
+        qsort(loaded->items, loaded->count, sizeof *loaded->items, by_name);
+    if (loaded->server_count)
+        qsort(loaded->servers, loaded->server_count, sizeof *loaded->servers, by_name);
+    for (size_t i = 0; i < loaded->count; i++) {
+        list_sandboxed(loaded, &loaded->items[i]);
+        list_sandboxed(loaded, loaded->items[i].hook);
+    }
+    for (size_t i = 0; i < loaded->server_count; i++) {
+        struct server_declaration *server = &loaded->servers[i];
+        list_sandboxed(loaded, &server->base);
+        list_sandboxed(loaded, server->base.hook);
+        for (size_t k = 0; k < server->override_count; k++)
+            list_sandboxed(loaded, server->overrides[k].settings.hook);
+    }
+    list_sandboxed(loaded, loaded->notify);
 }
 
 static void remove_repeats(struct strings *paths) {
@@ -181,17 +244,35 @@ static void remove_repeats(struct strings *paths) {
     paths->count = kept;
 }
 
-static bool matches_a_tool(const struct declarations *loaded, const char *glob) {
-    for (size_t i = 0; i < loaded->count; i++)
-        if (fnmatch(glob, loaded->items[i].name, 0) == 0)
+/* A server's tools are not known yet, so any name that one of them could have counts. */
+static bool may_match_within(const struct server_declaration *server, const char *glob) {
+    size_t fixed = strcspn(glob, "*?["), size = strlen(server->namespace);
+    bool is_within = size == 0 || (strncmp(glob, server->namespace, MIN(fixed, size)) == 0 &&
+                                   (fixed > size ? glob[size] == '.' : glob[fixed] != '\0'));
+    return is_within && server->mapping_count == 0;
+}
+
+bool declarations_may_match(const struct declarations *declarations, const char *glob) {
+    size_t position = 0;
+    for (const struct name_claim *claim; (claim = map_next(&declarations->names, &position));)
+        if (fnmatch(glob, claim->name, 0) == 0)
+            return true;
+    for (size_t i = 0; i < declarations->server_count; i++)
+        if (may_match_within(&declarations->servers[i], glob) ||
+            glob_names_server(glob, declarations->servers[i].base.name))
             return true;
     return false;
+}
+
+bool glob_names_server(const char *glob, const char *server) {
+    size_t size = strlen(server);
+    return strncmp(glob, server, size) == 0 && (!glob[size] || strcmp(glob + size, ".*") == 0);
 }
 
 /* No fault, or taking a tool away would fail the reload and leave that tool serving. */
 static void vet_group(const struct loader *loader, const struct group *group) {
     for (size_t i = 0; i < group->tools.count; i++)
-        if (!matches_a_tool(loader->loaded, group->tools.items[i]))
+        if (!declarations_may_match(loader->loaded, group->tools.items[i]))
             node_fault(node_member(group->source, "tools"), loader->warnings,
                        "'%s' in the group '%s' matches no tool; correct it, or take it out",
                        group->tools.items[i], group->name);
@@ -210,28 +291,31 @@ struct declarations *declarations_load(const struct config *config, struct fault
         refuse_folder(&loader, "tool.registry_dir", config->tool.registry_dir,
                       config->registry_dir_source, tool_files.error);
 
-    struct reading base = { &loaded->arena, faults, warnings, .files_read = &loaded->files_read };
+    struct reading base = { &loaded->arena, faults, warnings, .files_read = &loaded->files_read, .files_watched = &loaded->files_watched };
     scoped(policies) struct policies policies =
         policies_load(base, config->sandbox.policy_dir, &policy_files);
     load_files(&loader, &policies, &tool_files);
     loaded->notify = aide_for_notices(config, &policies);
+    put_in_order(loaded);
+    clashes_refuse(loaded, faults);
     aide_files_guard(loaded, faults);
     linked_refuse_writers(&policy_files, loaded, faults);
     linked_refuse_writers(&tool_files, loaded, faults);
     for (size_t i = 0; i < loaded->count; i++)
         aides_follow_tool(&loaded->items[i]);
-    if (loaded->count)
-        qsort(loaded->items, loaded->count, sizeof *loaded->items, by_name);
+    for (size_t i = 0; i < loaded->server_count; i++)
+        aides_follow_tool(&loaded->servers[i].base);
     for (size_t i = 0; i < config->group_count; i++)
         vet_group(&loader, &config->groups[i]);
     remove_repeats(&loaded->files_read);
-    remove_repeats(&loaded->aide_files);
+    remove_repeats(&loaded->files_watched);
     return loaded;
 }
 
 void drop_declarations(struct declarations **declarations) {
     if (!*declarations)
         return;
+    drop_map(&(*declarations)->names);
     drop_arena(&(*declarations)->arena);
     free(take(*declarations));
 }

@@ -1,6 +1,7 @@
 /* declaration.h: the tools that the operator's files declare. Runs in the supervisor only. */
 #pragma once
 #include "common/ipc/message.h"
+#include "common/map.h"
 #include "common/settings/config.h"
 #include "common/settings/document.h"
 #include "sandbox/policy.h"
@@ -17,7 +18,10 @@ struct declaration {
     const char *version; /* or "" */
     struct strings tags;
     bool enabled, read_only, idempotent;
+    unsigned stated; /* of TOOL_READ_ONLY, _IDEMPOTENT and _DANGEROUS: what the operator has set */
     const char *required_scope;
+    const char *server;           /* the name of the MCP server that it is, or is from; or NULL */
+    struct strings server_scopes; /* each grants it too; none if its scope was declared */
     uint64_t timeout_ms, max_concurrent_tasks, max_result_bytes;
     bool max_result_bytes_is_set; /* here or in gateway.yaml */
     struct rate_limit rate_limit; /* of all callers together; off unless declared */
@@ -44,13 +48,26 @@ struct declaration {
     struct declaration *hook, *preview;
 };
 
+/* A name that the operator has given, which no server's own tool can take. */
+struct name_claim {
+    const char *name;
+    const struct node *source;
+    const struct declaration *owner;
+    const struct mapped_tool *mapped; /* the entry of its `tools_mapping`, or NULL */
+};
+
 struct declarations {
     struct arena arena;        /* holds everything here */
     struct declaration *items; /* sorted by name; no name is there twice */
     size_t count;
+    struct server_declaration *servers; /* likewise */
+    size_t server_count;
+    struct declaration **sandboxed; /* all that have a policy of their own: no preview does */
+    size_t sandboxed_count;
+    struct map names; /* an alias, to its struct name_claim */
     struct declaration *notify; /* approval.notify of gateway.yaml, as an aide; or NULL */
     struct strings files_read;  /* through ${file:...} */
-    struct strings aide_files;  /* the programs and scripts of the hooks and of `notify` */
+    struct strings files_watched; /* no secrets: authorities, and the code of hooks and `notify` */
 };
 
 /* Reads the policies and declarations that `config` points to. Never NULL: after a fault it still
@@ -59,6 +76,11 @@ MUST_USE struct declarations *declarations_load(const struct config *config, str
                                                 struct faults *warnings);
 void drop_declarations(struct declarations **declarations);
 
+/* Whether a glob of tools matches one that is declared, or could match one of a server's. */
+bool declarations_may_match(const struct declarations *declarations, const char *glob);
+/* SERVER and SERVER.* stand for all that it offers, whatever its tools are named. */
+bool glob_names_server(const char *glob, const char *server);
+
 /* Changes whenever a file that config_load or declarations_load would read is changed, added or
- * removed. Reads no contents. `files_read` are those of the last load, and its `aide_files`. */
+ * removed. Reads no contents. `files_read` are those of the last load, and its `files_watched`. */
 uint64_t declarations_fingerprint(const struct config *config, struct strings files_read);

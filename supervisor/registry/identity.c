@@ -1,6 +1,7 @@
 #include "supervisor/registry/identity.h"
 
 #include "common/json/write.h"
+#include "supervisor/registry/overrides.h"
 
 /* With its size, so that no two lists of parts run together alike. */
 static void add_part(struct buffer *out, struct slice bytes) {
@@ -42,5 +43,25 @@ struct digest identity_of(const struct declaration *tool) {
     add_resolved(&text, tool);
     if (tool->hook)
         add_resolved(&text, tool->hook);
+    return crypto_sha256(buffer_slice(&text));
+}
+
+struct digest identity_of_server(const struct server_declaration *server) {
+    scoped(buffer) struct buffer text = { 0 };
+    struct digest base = identity_of(&server->base);
+    add_part(&text, digest_slice(&base));
+    add_part(&text, digest_slice(&server->connection));
+    for (size_t i = 0; i < server->override_count; i++)
+        if (server->overrides[i].settings.hook)
+            add_resolved(&text, server->overrides[i].settings.hook);
+    return crypto_sha256(buffer_slice(&text));
+}
+
+struct digest identity_of_connection(const struct server_declaration *server) {
+    const struct sandbox_limits *limits = &server->base.policy.limits;
+    scoped(buffer) struct buffer text = { 0 };
+    message_write(&(struct message){ MSG_SERVE, .serve = server->serve }, &text);
+    add_resolved(&text, &server->base);
+    add_part(&text, (struct slice){ (const char *)limits, sizeof *limits });
     return crypto_sha256(buffer_slice(&text));
 }

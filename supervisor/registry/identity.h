@@ -1,6 +1,8 @@
 /* identity.h: a digest of all that decides what a tool does, and who must agree to it. */
 #pragma once
-#include "supervisor/crypto.h"
-#include "supervisor/registry/declaration.h"
+#include "supervisor/registry/server_declaration.h"
 
 struct digest identity_of(const struct declaration *tool);
+struct digest identity_of_server(const struct server_declaration *server);
+/* Only of how it is reached and run. */
+struct digest identity_of_connection(const struct server_declaration *server);

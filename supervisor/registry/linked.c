@@ -30,7 +30,7 @@ static const struct surveyed_link *link_overlapping(const struct targets *target
 
 static void check_tool(const struct targets *targets, struct declaration *tool,
                        struct faults *faults) {
-    for (size_t i = 0; tool && i < tool->policy.write.count; i++) {
+    for (size_t i = 0; i < tool->policy.write.count; i++) {
         const struct policy_path *write = &tool->policy.write.items[i];
         const struct surveyed_link *link = link_overlapping(targets, write->path);
         if (link)
@@ -51,9 +51,6 @@ void linked_refuse_writers(const struct survey *survey, struct declarations *dec
         for (struct slice place = slice_of(link->real); place.size; place = parent_of(place))
             map_put(&targets.with_parents, place, link);
     }
-    for (size_t i = 0; survey->link_count && i < declarations->count; i++) {
-        check_tool(&targets, &declarations->items[i], faults);
-        check_tool(&targets, declarations->items[i].hook, faults);
-    }
-    check_tool(&targets, declarations->notify, faults);
+    for (size_t i = 0; survey->link_count && i < declarations->sandboxed_count; i++)
+        check_tool(&targets, declarations->sandboxed[i], faults);
 }

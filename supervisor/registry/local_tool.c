@@ -4,32 +4,15 @@
 #include "common/settings/types.h"
 #include "supervisor/registry/command_line.h"
 #include "supervisor/registry/definition.h"
-#include "supervisor/registry/safeguards.h"
+#include "supervisor/registry/draft.h"
 
-#include <math.h>
+#define CALLS_AT_ONCE 8
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-#define SERVER_TYPES "mcp openapi"
-
-struct draft {
-    struct declaration tool;
-    unsigned type, endpoint_type;
-    const struct node *sandbox, *input;
-    struct safeguards safeguards;
+struct local_draft {
+    struct draft common;
+    unsigned endpoint_type;
+    const struct node *input;
 };
-
-static bool parse_name(const struct setting_value *value, void *field) {
-    struct slice name = value->node->text;
-    if (!setting_is_text(value))
-        return false;
-    if (name.size == 0 || name.size > MAX_NAME_BYTES ||
-        strspn(name.data, NAME_CHARACTERS) != name.size)
-        return setting_fault(value, "must be 1 to %d letters, digits, _, - and dots, not '%.140s'",
-                             MAX_NAME_BYTES, name.data);
-    if (name.data[0] == '.' || name.data[name.size - 1] == '.' || strstr(name.data, ".."))
-        return setting_fault(value, "may have a dot only between two parts, as in team.search");
-    return as_text.parse(value, field);
-}
 
 static bool add_exit_code(const struct setting_value *item, void *codes) {
     uint64_t code;
@@ -50,104 +33,36 @@ static bool parse_exit_codes(const struct setting_value *value, void *field) {
     return true;
 }
 
-static const struct setting_type as_name = { "name", .parse = parse_name };
 static const struct setting_type as_input = { "`json`, `none`, `\"{name}\"`",
                                               .parse = setting_keep_node };
 static const struct setting_type as_exit_codes = { "list of whole numbers", parse_exit_codes,
                                                    .is_list = true };
 
-#define KEY(field) SETTING_AT(struct draft, #field, tool.field)
-#define KEY_FOR(key, field) SETTING_AT(struct draft, key, field)
+#define KEY(key, field) SETTING_AT(struct local_draft, key, field)
 
 const struct setting local_tool_settings[] = {
-    { KEY(name), &as_name, .otherwise = "required",
-      .doc = "Up to 128 letters, digits, `_`, `-` and dots. `team.search` is in a namespace." },
-    { KEY(description), &as_text, .doc = "Tells a model what the tool does and when to use it." },
-    { KEY(version), &as_label, .doc = "Shown in `list_tools`, as written." },
-    { KEY(tags), &as_labels, .doc = "What `list_tools` can filter by." },
-    { KEY(enabled), &as_boolean, "true", .doc = "`false` keeps the tool from being called." },
-    { KEY_FOR("endpoint.type", endpoint_type), &as_choice, "local", .choices = "local",
-      .unavailable = SERVER_TYPES, .doc = "The kind of tool." },
-    { KEY_FOR("type", type), &as_choice, "local", .choices = "local", .unavailable = SERVER_TYPES,
-      .doc = "Another place for `endpoint.type`." },
-    { KEY_FOR("endpoint.command", tool.command), &as_command, .otherwise = "required",
+    { KEY("endpoint.type", endpoint_type), &as_choice, "local", .choices = "local",
+      .doc = "Another place for `type: local`." },
+    { KEY("endpoint.command", common.tool.command), &as_command, .otherwise = "required",
       .doc = "A program, alone or with its arguments. It is never given to a shell." },
-    { KEY_FOR("endpoint.stdin", input), &as_input, .otherwise = "`json`",
+    { KEY("endpoint.stdin", input), &as_input, .otherwise = "`json`",
       .doc = "What the program reads: all arguments as one object, nothing, or one's value." },
-    { KEY_FOR("endpoint.output", tool.output), &as_choice, "auto",
+    { KEY("endpoint.output", common.tool.output), &as_choice, "auto",
       .choices = "auto json text lines", .unavailable = "csv tsv",
       .doc = "How output becomes the result. `auto` is JSON if it is JSON, and else text." },
-    { KEY_FOR("endpoint.ok_exit_codes", tool.ok_exit_codes), &as_exit_codes, "0", .most = 255,
+    { KEY("endpoint.ok_exit_codes", common.tool.ok_exit_codes), &as_exit_codes, "0", .most = 255,
       .doc = "The exit statuses that mean success." },
-    { KEY(parameters), &as_parameters, .otherwise = "`{type: object}`",
+    { KEY("parameters", common.tool.parameters), &as_parameters, .otherwise = "`{type: object}`",
       .doc = "The arguments, as an object. `type: object` is supplied if it is missing." },
-    { KEY(output_schema), &as_schema, .doc = "The shape of the result." },
-    { KEY_FOR("auth.required_scope", tool.required_scope), &as_word, .otherwise = "`tools:NAME`",
-      .doc = "The scope that a caller needs." },
-    { KEY(required_scope), &as_word, .doc = "Another place for `auth.required_scope`." },
-    { KEY_FOR("sandbox", sandbox), &as_policy, .otherwise = "`default`", .members = policy_settings,
-      .doc = "What the tool may reach." },
-    { KEY(dangerous), &as_boolean, "false",
-      .doc = "Whether a call is previewed, and takes effect only once it is approved." },
-    { KEY_FOR("auth.dangerous", safeguards.auth_dangerous), &as_boolean,
-      .doc = "Another place for `dangerous`." },
-    { KEY(approvers), &as_words, .otherwise = "any approver",
-      .doc = "The groups of `gateway.yaml` whose members may decide." },
-    { KEY(apply), &as_choice, "staged", .choices = "staged rerun",
+    { KEY("output_schema", common.tool.output_schema), &as_schema, .doc = "The shape of the result." },
+    { KEY("apply", common.tool.apply), &as_choice, "staged", .choices = "staged rerun",
       .doc = "Whether approval applies the previewed changes, or runs the command again." },
-    { KEY_FOR("undo", tool.undo_ms), &as_duration, "24h",
+    { KEY("undo", common.tool.undo_ms), &as_duration, "24h",
       .doc = "How long what a staged change replaced or deleted is kept." },
-    { KEY_FOR("preview.command", safeguards.preview_command), &as_command,
+    { KEY("preview.command", common.safeguards.preview_command), &as_command,
       .doc = "The tool's own dry run, with its parameters and policy. It implies `apply: rerun`." },
-    { KEY_FOR("guardrails.pre_exec_hook", safeguards.hook.command), &as_command,
-      .doc = "Judges each call before it runs. It takes no placeholders." },
-    { KEY_FOR("guardrails.timeout_ms", safeguards.hook.timeout_ms), &as_integer, "5000", .least = 1,
-      .most = LONGEST_WAIT_MS, .doc = "A hook that takes longer denies the call." },
-    { KEY_FOR("guardrails.sandbox", safeguards.hook.sandbox), &as_policy, .otherwise = "`default`",
-      .members = policy_settings,
-      .doc = "What the hook may reach. It gets nothing of the tool's." },
-    { KEY_FOR("guardrails.may_approve", tool.hook_may_approve), &as_boolean, "false",
-      .doc = "Whether the hook's `approve` stands for a person's." },
-    { KEY(read_only), &as_boolean, .otherwise = "true, unless dangerous or with a `write` path",
-      .doc = "Tells clients that the tool changes nothing." },
-    { KEY(idempotent), &as_boolean, "false",
-      .doc = "Tells clients that a repeated call changes nothing more." },
-    { KEY(timeout_ms), &as_integer, .otherwise = "`tool.default_timeout_ms`", .least = 1,
-      .most = LONGEST_WAIT_MS, .doc = "Time for a call." },
-    { KEY(max_result_bytes), &as_size, .otherwise = "`tool.max_result_bytes`", .least = 1,
-      .most = MiB(1024), .doc = "A longer result is cut." },
-    { KEY(max_concurrent_tasks), &as_integer, "8", .least = 1, .most = 4096,
-      .doc = "Calls of this tool that run at once." },
-    { KEY(rate_limit.qps), &as_number, .otherwise = "no limit", .least = LEAST_QPS,
-      .most = MOST_QPS, .doc = "Calls a second, of all callers together." },
-    { KEY(rate_limit.burst), &as_integer, .otherwise = "`qps`, rounded up", .least = 1,
-      .most = MOST_QPS, .doc = "Calls that may come at once after a pause." },
-    { KEY(rate_limit.enabled), &as_boolean, .otherwise = "true if `qps` is set",
-      .doc = "`false` lifts this tool's own limit." },
-
-    UNAVAILABLE("rules"),
-    UNAVAILABLE("adds_labels"),
-    UNAVAILABLE("mask"),
-    UNAVAILABLE("result_processor"),
-    UNAVAILABLE("priority"),
-    UNAVAILABLE("health"),
-
-    IDLE("retry"),
-    IDLE("circuit_breaker"),
-    { 0 },
+    GOES_ON_IN(declaration_settings),
 };
-
-/* A server's keys are all unknown here, and a fault for each would hide the one that matters. */
-static bool is_local(const struct node *root, struct faults *faults) {
-    const struct node *type =
-        node_member(root, "type") ?: node_member(node_member(root, "endpoint"), "type");
-    if (!type || (!slice_is(type->text, "mcp") && !slice_is(type->text, "openapi")))
-        return true;
-    return node_fault(type, faults,
-                      "'type: %s' is not available in this version, which runs only local "
-                      "commands; move this file out of the tools folder",
-                      type->text.data);
-}
 
 static void compile_command(struct reading *reading, struct declaration *tool) {
     if (tool->command)
@@ -184,56 +99,28 @@ static void choose_input(struct reading *reading, const struct node *input,
     }
 }
 
-static void settle_rate_limit(const struct reading *reading, struct rate_limit *limit) {
-    const struct node *enabled = setting_given(reading, &limit->enabled);
-    const struct node *burst = setting_given(reading, &limit->burst);
-    limit->enabled = enabled ? limit->enabled : limit->qps > 0 || burst;
-    limit->burst = limit->burst ?: (uint64_t)ceil(limit->qps);
-    if (limit->enabled && limit->qps == 0)
-        node_fault(enabled ?: burst, reading->faults,
-                   "'rate_limit' needs 'qps', the calls a second to allow");
-}
-
-static void fill_defaults(const struct reading *reading, const struct config *config,
-                          struct declaration *tool) {
-    if (!tool->required_scope)
-        tool->required_scope = arena_format(reading->arena, "tools:%s", tool->name);
-    if (!setting_given(reading, &tool->read_only))
-        tool->read_only = tool->policy.write.count == 0 && !tool->dangerous;
-    tool->timeout_ms = tool->timeout_ms ?: config->tool.default_timeout_ms;
-    tool->max_result_bytes_is_set = tool->max_result_bytes || config->tool.max_result_bytes_is_set;
-    tool->max_result_bytes = tool->max_result_bytes ?: config->tool.max_result_bytes;
-}
-
-static bool has_name(const struct declaration *tool, struct faults *faults) {
-    const struct node *name = node_member(tool->source, "name");
-    if (!name || name->kind == NODE_NULL)
-        node_fault(tool->source, faults, "'name' is missing; add a line such as name: my_tool");
-    return tool->name != NULL;
-}
-
 bool local_tool_read(const struct node *root, const struct config *config,
                      struct policies *policies, struct declaration *declaration) {
     scoped(reading) struct reading reading = policies->base;
     reading.folder = path_folder(reading.arena, root->file);
     size_t faults_before = faults_total(reading.faults);
-    if (!is_local(root, reading.faults))
-        return false;
 
-    struct draft draft = { .tool = { root, .description = "", .version = "", .program = "",
-                                     .input_argument = "" } };
-    struct declaration *tool = &draft.tool;
+    struct local_draft draft = { .common = draft_of(root) };
+    struct declaration *tool = &draft.common.tool;
+    tool->max_concurrent_tasks = CALLS_AT_ONCE;
     settings_preset(&reading, local_tool_settings, &draft);
     settings_apply(&reading, local_tool_settings, root, &draft);
     compile_command(&reading, tool);
     choose_input(&reading, draft.input, tool);
-    settle_rate_limit(&reading, &tool->rate_limit);
-    tool->enabled &= policies_resolve(policies, draft.sandbox, &tool->policy);
-    safeguards_settle(&reading, config, &draft.safeguards, tool);
-    if (!has_name(tool, reading.faults) || !definition_write(&reading, tool))
+    draft_settle_rate_limit(&reading, &draft.common);
+    tool->enabled &= policies_resolve(policies, draft.common.sandbox, &tool->policy);
+    safeguards_settle(&reading, config, &draft.common.safeguards, tool);
+    if (!draft_has_name(&draft.common, reading.faults) || !definition_write(&reading, tool))
         return false;
-    fill_defaults(&reading, config, tool);
-    safeguards_add_aides(&reading, policies, &draft.safeguards, tool);
+    draft_fill_defaults(&reading, config, &draft.common);
+    if (!(tool->stated & TOOL_READ_ONLY))
+        tool->read_only = tool->policy.write.count == 0 && !tool->dangerous;
+    safeguards_add_aides(&reading, policies, &draft.common.safeguards, tool);
     tool->enabled &= faults_total(reading.faults) == faults_before;
     *declaration = *tool;
     return true;

@@ -7,14 +7,14 @@
 #define SETTLING_S 0.5
 
 static struct {
-    struct registry *candidate; /* while exec compiles it */
+    struct load *candidate; /* while exec compiles it */
     struct faults faults, last_faults;
     LIST_HEAD(, reload_waiter) waiting, waiting_for_next;
     bool is_wanted_again;
     void (*on_serving)(void);
 
     /* Of the last load, good or bad, for the watch. */
-    struct registry *tried;
+    struct load *tried;
     uint64_t tried_fingerprint, seen_fingerprint;
     bool is_watching;
     ev_timer timer;
@@ -24,8 +24,8 @@ const struct faults *reload_faults(void) {
     return &reload.last_faults;
 }
 
-static uint64_t fingerprint_of(const struct registry *registry) {
-    return declarations_fingerprint(registry->config, registry->files_read);
+static uint64_t fingerprint_of(const struct load *load) {
+    return declarations_fingerprint(load->config, load->files_read);
 }
 
 static double refresh_interval(void) {
@@ -52,13 +52,13 @@ void reload_watch(bool is_wanted) {
     look_again_in(refresh_interval());
 }
 
-static void report(const struct registry *registry) {
+static void report(const struct load *load) {
     bool succeeded = reload.last_faults.count == 0;
     log_faults(LEVEL_ERROR, &reload.last_faults);
     if (succeeded)
-        log_faults(LEVEL_WARN, &registry->warnings);
+        log_faults(LEVEL_WARN, &load->warnings);
     scoped(memory) char *message =
-        succeeded ? text_format("reloaded: %zu tools", registry->enabled_count)
+        succeeded ? text_format("reloaded: %zu tools", registry_current()->enabled_count)
                   : text_copy("not reloaded: the last good configuration goes on serving");
     log_say(succeeded ? LEVEL_INFO : LEVEL_ERROR, "%s", message);
     if (LIST_EMPTY(&reload.waiting))
@@ -67,7 +67,7 @@ static void report(const struct registry *registry) {
 
 static void on_compiled(void) {
     bool is_first = !registry_current();
-    drop_registry(&reload.tried);
+    drop_load(&reload.tried);
     reload.tried = take(reload.candidate);
     struct error err;
     if (!is_first && reload.faults.count == 0 && !log_open(reload.tried->config, &err))
@@ -77,7 +77,7 @@ static void on_compiled(void) {
     reload.faults = (struct faults){ 0 };
 
     if (reload.last_faults.count == 0)
-        registry_serve(registry_hold(reload.tried));
+        registry_serve(reload.tried);
     if (!is_first) {
         report(reload.tried);
         look_again_in(refresh_interval());
@@ -92,7 +92,7 @@ static void on_compiled(void) {
         reload_request(NULL);
 }
 
-static void load(struct config *config, struct faults *warnings) {
+static void read_files(struct config *config, struct faults *warnings) {
     for (struct reload_waiter *waiter; (waiter = LIST_FIRST(&reload.waiting_for_next));) {
         LIST_REMOVE(waiter, link);
         LIST_INSERT_HEAD(&reload.waiting, waiter, link);
@@ -100,7 +100,8 @@ static void load(struct config *config, struct faults *warnings) {
     /* Before reading, so that an edit made meanwhile is seen at the next look. */
     struct strings files = reload.tried ? reload.tried->files_read : (struct strings){ 0 };
     reload.tried_fingerprint = declarations_fingerprint(config, files);
-    reload.candidate = registry_load(config, warnings, &reload.faults);
+    const struct load *before = registry_current() ? registry_current()->load : NULL;
+    reload.candidate = load_read(config, before, warnings, &reload.faults);
     if (files.count != reload.candidate->files_read.count)
         reload.tried_fingerprint = fingerprint_of(reload.candidate);
     reload.seen_fingerprint = reload.tried_fingerprint;
@@ -166,7 +167,7 @@ void reload_request(struct reload_waiter *waiter) {
     struct faults warnings = { 0 };
     struct config *config = config_load(running->path, &reload.faults, &warnings);
     keep_what_needs_a_restart(config, running, &warnings);
-    load(config, &warnings);
+    read_files(config, &warnings);
 }
 
 void reload_first(struct config *config, struct faults *faults, struct faults *warnings,
@@ -175,5 +176,5 @@ void reload_first(struct config *config, struct faults *faults, struct faults *w
     *faults = (struct faults){ 0 };
     reload.on_serving = on_serving;
     enlist(waiter);
-    load(config, warnings);
+    read_files(config, warnings);
 }

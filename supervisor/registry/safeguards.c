@@ -10,6 +10,9 @@ static void settle_dangerous(const struct reading *reading, const struct safegua
         node_fault(in_auth, reading->faults,
                    "'auth.dangerous' contradicts 'dangerous' on line %u; keep only one", top->line);
     tool->dangerous |= safeguards->auth_dangerous;
+    tool->stated = (top || in_auth ? TOOL_DANGEROUS : 0) |
+                   (setting_given(reading, &tool->read_only) ? TOOL_READ_ONLY : 0) |
+                   (setting_given(reading, &tool->idempotent) ? TOOL_IDEMPOTENT : 0);
 }
 
 static void check_group(const struct reading *reading, const struct config *config,
@@ -70,7 +73,7 @@ static void refuse_idle_keys(const struct reading *reading, const struct safegua
     if (guardrails)
         node_fault(guardrails, reading->faults,
                    "'guardrails' guards nothing without 'pre_exec_hook'; name a program there");
-    if (tool->dangerous || guardrails)
+    if (tool->dangerous || guardrails || tool->server) /* whose hints may make a tool dangerous */
         return;
     refuse_if_given(reading, &tool->approvers,
                     "'approvers' would never be asked; add 'dangerous: true', or a hook that asks");

@@ -1,7 +1,16 @@
 /* server_declaration.h: an MCP server, as its operator's file declares it. */
 #pragma once
+#include "common/settings/table.h"
 #include "supervisor/crypto.h"
 #include "supervisor/registry/declaration.h"
+
+struct policies;
+
+struct mapped_tool {
+    const char *server_tool;
+    const char *local_tool; /* or NULL, for its usual name */
+    const struct node *source;
+};
 
 struct server_declaration {
     /* Its name, and what its tools inherit. Over stdio, its command and policy too. Its
@@ -12,4 +21,19 @@ struct server_declaration {
      * running. */
     struct digest connection;
     bool offers_resources, offers_prompts;
+
+    const char *namespace;       /* or "" */
+    struct mapped_tool *mapping; /* none offers every tool */
+    size_t mapping_count;
+    struct override *overrides; /* in the order in which they apply */
+    size_t override_count;
+    bool trusts_hints;
 };
+
+extern const struct setting server_settings[];
+
+/* As local_tool_read. */
+MUST_USE bool server_declaration_read(const struct node *root, const struct config *config,
+                                      struct policies *policies, struct server_declaration *server);
+/* "stdio", "http" or "sse" */
+const char *server_transport_name(const struct server_declaration *server);

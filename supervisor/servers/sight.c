@@ -12,10 +12,10 @@ bool sight_has_server(const struct call *call, const struct registry *registry,
 
 static struct digest digest_tools(const struct call *call, const struct registry *registry) {
     scoped(buffer) struct buffer seen = { 0 };
-    for (const struct tool *tool = registry->tools; tool < registry->tools + registry->count;
-         tool++) {
+    for (size_t i = 0; i < registry->count; i++) {
+        const struct tool *tool = registry->tools[i];
         const struct declaration *declared = tool->declared;
-        if (!declared->enabled || !caller_may_use(call->caller, declared, registry->config,
+        if (!tool_is_offered(tool) || !caller_may_use(call->caller, declared, registry->config,
                                                   counts_admin_scopes(call), NULL))
             continue;
         buffer_add_text(&seen, tool->alias);

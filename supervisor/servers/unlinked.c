@@ -8,9 +8,3 @@ bool discovery_on_message(const char *name UNUSED, const struct message *message
 }
 
 void discovery_abandon(const char *name UNUSED) {}
-
-bool caller_may_use_server(const struct caller *caller UNUSED,
-                           const struct declaration *server UNUSED,
-                           const struct config *config UNUSED, bool with_admin_scopes UNUSED) {
-    return false;
-}

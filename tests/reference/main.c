@@ -2,7 +2,9 @@
  * <!-- keys of NAME --> and <!-- end --> written afresh from the tables of settings. */
 #include "common/files.h"
 #include "common/settings/types.h"
+#include "supervisor/registry/draft.h"
 #include "supervisor/registry/local_tool.h"
+#include "supervisor/registry/server_declaration.h"
 
 #include <unistd.h>
 
@@ -56,7 +58,13 @@ static const struct setting *table_marked_by(struct slice line) {
     if (slice_is(line, "<!-- keys of gateway.yaml -->"))
         return config_settings;
     if (slice_is(line, "<!-- keys of a declaration -->"))
+        return declaration_settings;
+    if (slice_is(line, "<!-- keys of a tool -->"))
+        return tool_settings;
+    if (slice_is(line, "<!-- keys of a command -->"))
         return local_tool_settings;
+    if (slice_is(line, "<!-- keys of a server -->"))
+        return server_settings;
     return slice_is(line, "<!-- keys of a policy -->") ? policy_settings : NULL;
 }
 

@@ -122,7 +122,7 @@ Test(declaration, a_protection_that_is_not_built_is_refused) {
         CAT "sandbox: {network: ['a.example:443']}",
         CAT "sandbox: {sockets: /run/a}",
         "endpoint: {command: cat, output: csv}",
-        "type: mcp\ntransport: stdio\ncommand: [node, a.js]\nisolation: caller",
+        "type: mcp\nendpoint: http://a.example\ncredentials: {a: b}",
         "type: openapi\nspec: a\nendpoint: http://a.example\nheaders: {}",
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)

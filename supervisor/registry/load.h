@@ -1,0 +1,36 @@
+/* load.h: one reading of the operator's files, made ready to serve. Every registry that is derived
+ * from it shares it. */
+#pragma once
+#include "common/map.h"
+#include "supervisor/registry/tool.h"
+
+struct load {
+    unsigned references;
+    uint64_t generation; /* under which exec knows its commands */
+    uint64_t loaded_ms;
+    struct config *config;
+    struct declarations *declarations;
+    struct faults warnings;
+    struct strings files_read;
+
+    struct tool *commands; /* the local tools, by name; then the aides, which no caller can name */
+    size_t tool_count, command_count;
+    struct tool *notify;
+    struct offered_server *servers; /* those that are enabled, by name */
+    size_t server_count;
+    struct map by_name; /* the local tools, and by alias */
+    struct surroundings surroundings;
+    struct arena arena;
+};
+
+/* Takes `config` and `warnings` over, and reads all that the former points to. Lanes are carried
+ * over from `before`, which may be NULL. Never NULL, but it must not serve if there are faults, or
+ * before exec has compiled it. It has one reference. */
+MUST_USE struct load *load_read(struct config *config, const struct load *before,
+                                struct faults *warnings, struct faults *faults);
+struct load *load_hold(struct load *load);
+void drop_load(struct load **pointer);
+
+struct offered_server *load_find_server(const struct load *load, const char *name); /* or NULL */
+/* A number that no load or registry has had. */
+uint64_t generation_next(void);

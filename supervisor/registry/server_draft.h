@@ -1,0 +1,20 @@
+/* server_draft.h: a server's declaration while it is read. */
+#pragma once
+#include "supervisor/registry/draft.h"
+#include "supervisor/registry/server_declaration.h"
+
+struct server_draft {
+    struct draft common;
+    struct server_declaration server; /* its `base` is filled last */
+    unsigned transport, isolation;
+    bool is_pinned, syncs;
+    const struct node *cwd, *env, *overrides;
+};
+
+extern const struct setting_type as_endpoint, as_proxy, as_headers; /* const char * */
+extern const struct setting_type as_authorities;                    /* struct slice */
+
+/* Settles how the server is reached: its transport, then its command and policy or its URL, and the
+ * secrets of either. Refuses the keys of the other way. */
+void server_route_settle(struct reading *reading, struct policies *policies,
+                         struct server_draft *draft);

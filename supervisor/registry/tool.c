@@ -1,0 +1,40 @@
+#include "supervisor/registry/tool.h"
+
+#include "sandbox/pool/lease.h"
+
+const char *tool_problem(const struct tool *tool) {
+    return tool->server ? tool->server->self->problem : tool->problem;
+}
+
+const char *tool_status(const struct tool *tool) {
+    if (!tool->declared->enabled)
+        return "disabled";
+    return tool->withheld ? "withheld" : tool_problem(tool) ? "offline" : "ready";
+}
+
+static void forget_plan(struct tool *tool) {
+    if (tool->plan)
+        pool_forget(tool->plan);
+    drop_plan(&tool->plan);
+    drop_memory(&tool->problem);
+}
+
+bool tool_make_plan(struct tool *tool, const struct surroundings *surroundings, struct error *err) {
+    const struct declaration *declared = tool->declared;
+    forget_plan(tool);
+    tool->plan = plan_build(&(struct plan_request){ .tool = declared->name,
+                                                    .program = declared->program,
+                                                    .argv = declared->argv,
+                                                    .policy = &declared->policy,
+                                                    .own_uid = tool->uid,
+                                                    .surroundings = surroundings },
+                            err);
+    if (!tool->plan)
+        tool->problem = text_copy(err->message);
+    return tool->plan != NULL;
+}
+
+void drop_tool(struct tool *tool) {
+    forget_plan(tool);
+    drop_lane(&tool->lane);
+}

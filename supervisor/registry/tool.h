@@ -1,0 +1,60 @@
+/* tool.h: a tool as it is served: a local command, one of its aides, or a tool of an MCP server. */
+#pragma once
+#include "sandbox/plan/plan.h"
+#include "supervisor/backends/lane.h"
+#include "supervisor/registry/server_declaration.h"
+
+struct tool {
+    const struct declaration *declared;
+    const char *alias;           /* as MCP clients and models see its name */
+    const char *tags;            /* each with a line end */
+    struct slice secrets;        /* each with a NUL */
+    struct digest digest;        /* of the definition that was announced */
+    struct digest identity;      /* of all that decides what it does; approvals are bound to it */
+    struct tool *hook, *preview; /* its aides, or NULL */
+    uint32_t uid;
+    struct lane *lane;
+    /* How its backend knows it. A generation's definitions never change. */
+    uint64_t generation, index;
+
+    /* Of an MCP server's tool. Its lane holds only the limits that `overrides` give it. */
+    struct offered_server *server;
+    const char *upstream_name;
+    uint64_t declared_to; /* which start of that server's worker has been sent its definition */
+    const char *withheld; /* why nobody may see or call it, for the operator; or NULL */
+
+    /* These follow the host's files, and so are all that ever changes. Of a command, one of them is
+     * NULL; of a server's tool, both are. */
+    struct plan *plan;
+    char *problem;
+};
+
+struct offered_server {
+    const struct server_declaration *declared;
+    struct server *process;
+    /* Stands for the server itself: the lane that all its calls share, its secrets, its own hook,
+     * and over stdio its uid and plan. No caller can name it. */
+    struct tool *self;
+    struct tool **override_hooks; /* for each of its overrides, an aide or NULL */
+
+    /* These follow its catalog, so borrow them only until the loop turns. */
+    uint64_t features; /* that it was last seen to have, and that the operator offers */
+    const char *instructions;
+};
+
+/* Builds its plan afresh. False leaves the reason in `tool->problem` too. */
+bool tool_make_plan(struct tool *tool, const struct surroundings *surroundings, struct error *err);
+void drop_tool(struct tool *tool); /* its plan and lane */
+
+/* "ready", "offline", "disabled" or "withheld" */
+const char *tool_status(const struct tool *tool);
+/* Why it is offline, or NULL. */
+const char *tool_problem(const struct tool *tool);
+
+static inline const char *tool_source(const struct tool *tool) {
+    return tool->server ? "mcp" : "local";
+}
+
+static inline bool tool_is_offered(const struct tool *tool) {
+    return tool->declared->enabled && !tool->withheld;
+}
