@@ -299,7 +299,8 @@ struct config *config_load(const char *path, struct faults *faults, struct fault
     settle_log_level(config, &reading);
     settle_admin_port(config, &reading);
     check_open_door(config, &reading);
-    config->tool.default_timeout_ms_is_set = setting_given(&reading, &config->tool.default_timeout_ms);
+    config->tool.default_timeout_ms_is_set =
+        setting_given(&reading, &config->tool.default_timeout_ms);
     config->tool.max_result_bytes_is_set = setting_given(&reading, &config->tool.max_result_bytes);
     config->registry_dir_source = setting_given(&reading, &config->tool.registry_dir);
     config->policy_dir_source = setting_given(&reading, &config->sandbox.policy_dir);

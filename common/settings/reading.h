@@ -8,11 +8,11 @@
 struct reading {
     struct arena *arena; /* holds all that is read */
     struct faults *faults, *warnings;
-    const char *folder;         /* absolute; where relative paths start */
-    struct strings *files_read; /* gains each ${file:...}, even one that cannot be read */
+    const char *folder;            /* absolute; where relative paths start */
+    struct strings *files_read;    /* gains each ${file:...}, even one that cannot be read */
     struct strings *files_watched; /* gains each other file that is read, which is no secret */
-    struct strings secrets;     /* gains each secret that is expanded */
-    struct map given;           /* see setting_given */
+    struct strings secrets;        /* gains each secret that is expanded */
+    struct map given;              /* see setting_given */
 };
 void drop_reading(struct reading *reading);
 

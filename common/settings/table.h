@@ -34,7 +34,8 @@ struct setting_value {
 
 #define SETTING_AT(owner, key, field) .name = (key), .offset = offsetof(owner, field)
 /* The rows of `table` follow. What they fill is the first member of what the earlier ones do. */
-#define GOES_ON_IN(table) { .members = (table) }
+#define GOES_ON_IN(table)                                                                          \
+    { .members = (table) }
 
 /* Says "'NAME' " and then the rest, at the value's line. Yields false. */
 PRINTF(2, 3) bool setting_fault(const struct setting_value *value, const char *format, ...);

@@ -28,7 +28,8 @@ extern const struct setting_type as_unavailable, as_idle;
 
 /* Refuses a key that an operator may well expect here, with `cure` after its name. */
 extern const struct setting_type as_misplaced;
-#define MISPLACED(key, cure) { .name = (key), .type = &as_misplaced, .otherwise = (cure) }
+#define MISPLACED(key, cure)                                                                       \
+    { .name = (key), .type = &as_misplaced, .otherwise = (cure) }
 
 /* For other types to build on. */
 

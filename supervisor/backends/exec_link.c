@@ -32,8 +32,7 @@ static void finish_compiling(void) {
     compiling.on_compiled();
 }
 
-void exec_link_compile(struct load *load, struct faults *faults,
-                       void (*on_compiled)(void)) {
+void exec_link_compile(struct load *load, struct faults *faults, void (*on_compiled)(void)) {
     compiling = (typeof(compiling)){ load, faults, 0, on_compiled };
     if (load->command_count == 0)
         finish_compiling();

@@ -10,7 +10,7 @@
 #define PIECE_BYTES KiB(32)
 
 static bool is_visible(const struct call *call, const struct tool *tool) {
-    return tool_is_offered(tool) &&
+    return tool_is_served(tool) &&
            caller_may_use(call->caller, tool->declared, call->registry->config,
                           call->entrance->role == ROLE_ADMIN, NULL);
 }

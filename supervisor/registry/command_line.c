@@ -48,7 +48,8 @@ static const struct node *literal_of(struct reading *reading, const struct node 
             *ARENA_PUSH(reading->arena, literal->items, literal->count) = item;
         }
     } else if (node->kind == NODE_MAP) {
-        node_fault(node, reading->faults, "a server's command is a list of words; put a word that "
+        node_fault(node, reading->faults,
+                   "a server's command is a list of words; put a word that "
                    "has braces or a colon in quotes");
         *literal = (struct node){ NODE_STRING, node->file, node->line, .text = SLICE("-") };
     } else {

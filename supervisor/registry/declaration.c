@@ -63,7 +63,8 @@ static bool is_of_type(const struct node *map, const char *type) {
 }
 
 static bool declares_a_server(const struct node *root) {
-    return is_of_type(root, "mcp") || (!node_member(root, "type") && node_member(root, "transport"));
+    return is_of_type(root, "mcp") ||
+           (!node_member(root, "type") && node_member(root, "transport"));
 }
 
 static bool declares_a_tool(const struct node *root) {
@@ -74,8 +75,9 @@ static bool declares_a_tool(const struct node *root) {
 
 /* Marks the files that are surely declarations, and notes the paths that they name. */
 static void look_ahead(struct loader *loader, const struct survey *survey, bool *is_declaration) {
-    static const char *const naming_keys[] = { "endpoint", "sandbox",    "command",
-                                               "spec",     "guardrails", "preview", "overrides", "cwd", "env" };
+    static const char *const naming_keys[] = { "endpoint",  "sandbox",    "command",
+                                               "spec",      "guardrails", "preview",
+                                               "overrides", "cwd",        "env" };
     for (size_t i = 0; i < survey->count; i++) {
         scoped(arena) struct arena arena = { 0 };
         scoped(faults) struct faults reported_later = { 0 };
@@ -291,7 +293,8 @@ struct declarations *declarations_load(const struct config *config, struct fault
         refuse_folder(&loader, "tool.registry_dir", config->tool.registry_dir,
                       config->registry_dir_source, tool_files.error);
 
-    struct reading base = { &loaded->arena, faults, warnings, .files_read = &loaded->files_read, .files_watched = &loaded->files_watched };
+    struct reading base = { &loaded->arena, faults, warnings, .files_read = &loaded->files_read,
+                            .files_watched = &loaded->files_watched };
     scoped(policies) struct policies policies =
         policies_load(base, config->sandbox.policy_dir, &policy_files);
     load_files(&loader, &policies, &tool_files);

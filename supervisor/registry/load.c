@@ -116,7 +116,8 @@ static void add_server(struct builder *builder, const struct server_declaration 
     const struct offered_server *before = load_find_server(builder->before, declared->base.name);
     struct offered_server *server = &load->servers[load->server_count++];
     struct tool *self = arena_allocate(&load->arena, sizeof *self);
-    *server = (struct offered_server){ declared, server_obtain(declared), .self = self, .instructions = "" };
+    *server = (struct offered_server){ declared, server_obtain(declared), .self = self,
+                                       .instructions = "" };
     fill(builder, self, &declared->base, before ? before->self : NULL, 0);
     self->server = server;
     self->identity = identity_of_server(declared);

@@ -102,7 +102,8 @@ static void add_overrides(struct reading *reading, const struct config *config,
                        key->text.data, key->text.data);
             continue;
         }
-        struct override override = read_override(reading, config, policies, settings, &server->base);
+        struct override override =
+            read_override(reading, config, policies, settings, &server->base);
         override.pattern = key->text.data;
         override.key = key;
         *ARENA_PUSH(reading->arena, server->overrides, server->override_count) = override;

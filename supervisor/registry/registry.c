@@ -36,7 +36,7 @@ static struct registry *derive(struct load *load) {
         *ARENA_PUSH(&registry->arena, registry->tools, registry->count) = tool;
         map_put(&registry->by_name, slice_of(tool->declared->name), tool);
         map_put(&registry->by_name, slice_of(tool->alias), tool);
-        registry->enabled_count += tool_is_offered(tool);
+        registry->enabled_count += tool_is_served(tool);
     }
     return registry;
 }

@@ -97,7 +97,8 @@ const struct setting server_settings[] = {
     { KEY("max_sessions", server.serve.max_sessions), &as_integer, "32", .least = 1, .most = 4096,
       .doc = "Callers that have a child or a session at once." },
     { KEY("auto_sync_tools", syncs), &as_boolean, "true",
-      .doc = "Whether its tools are listed again at intervals, and when it says that they changed." },
+      .doc =
+          "Whether its tools are listed again at intervals, and when it says that they changed." },
     { INTERVAL("sync_interval_ms", sync_ms, "60000"), .doc = "Time between those listings." },
     { INTERVAL("heartbeat_interval_ms", heartbeat_ms, "30000"),
       .doc = "Time between checks that the server still answers." },

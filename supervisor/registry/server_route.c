@@ -67,11 +67,24 @@ static bool parse_proxy(const struct setting_value *value, void *field) {
 
 static bool is_set_by_transport(const char *name) {
     static const char *const ours[] = {
-        "Accept",     "Accept-Encoding", "Connection",           "Content-Encoding",
-        "Content-Length", "Content-Type", "Expect",              "Host",
-        "Keep-Alive", "Last-Event-ID",   "MCP-Protocol-Version", "Mcp-Method",
-        "Mcp-Name",   "Mcp-Session-Id",  "TE",                   "Trailer",
-        "Transfer-Encoding", "Upgrade",
+        "Accept",
+        "Accept-Encoding",
+        "Connection",
+        "Content-Encoding",
+        "Content-Length",
+        "Content-Type",
+        "Expect",
+        "Host",
+        "Keep-Alive",
+        "Last-Event-ID",
+        "MCP-Protocol-Version",
+        "Mcp-Method",
+        "Mcp-Name",
+        "Mcp-Session-Id",
+        "TE",
+        "Trailer",
+        "Transfer-Encoding",
+        "Upgrade",
     };
     for (size_t i = 0; i < COUNT_OF(ours); i++)
         if (strcasecmp(name, ours[i]) == 0)
@@ -97,7 +110,8 @@ static bool check_header_name(const struct setting_value *headers, size_t index)
 
 /* A credential that is written out is as secret as one that expands. */
 static void note_written_secret(struct reading *reading, const char *name, const char *value) {
-    static const char *const secret_words[] = { "auth", "cookie", "key", "token", "secret", "password" };
+    static const char *const secret_words[] = { "auth",  "cookie", "key",
+                                                "token", "secret", "password" };
     const char *space = strchr(value, ' ');
     bool has_scheme = space && space[1] && strcasestr(name, "authorization");
     for (size_t i = 0; value[0] && i < COUNT_OF(secret_words); i++)
@@ -147,8 +161,10 @@ static bool parse_authorities(const struct setting_value *value, void *field) {
         return false;
     strings_add(reading->files_watched, reading->arena, path);
     if (!file_read(AT_FDCWD, path, MAX_AUTHORITIES_BYTES, &pem))
-        return setting_fault(value, "cannot be read: %m; name a file of at most %zu MiB that the "
-                             "gateway may read", MAX_AUTHORITIES_BYTES / MiB(1));
+        return setting_fault(value,
+                             "cannot be read: %m; name a file of at most %zu MiB that the "
+                             "gateway may read",
+                             MAX_AUTHORITIES_BYTES / MiB(1));
     if (!strstr(buffer_text(&pem), "CERTIFICATE-----"))
         return setting_fault(value, "holds no certificate; name a file in PEM form");
     if (strstr(pem.data, "PRIVATE KEY-----"))

@@ -55,6 +55,6 @@ static inline const char *tool_source(const struct tool *tool) {
     return tool->server ? "mcp" : "local";
 }
 
-static inline bool tool_is_offered(const struct tool *tool) {
+static inline bool tool_is_served(const struct tool *tool) {
     return tool->declared->enabled && !tool->withheld;
 }

@@ -15,8 +15,8 @@ static struct digest digest_tools(const struct call *call, const struct registry
     for (size_t i = 0; i < registry->count; i++) {
         const struct tool *tool = registry->tools[i];
         const struct declaration *declared = tool->declared;
-        if (!tool_is_offered(tool) || !caller_may_use(call->caller, declared, registry->config,
-                                                  counts_admin_scopes(call), NULL))
+        if (!tool_is_served(tool) || !caller_may_use(call->caller, declared, registry->config,
+                                                     counts_admin_scopes(call), NULL))
             continue;
         buffer_add_text(&seen, tool->alias);
         buffer_add_byte(&seen, (char)(declared->read_only | declared->idempotent << 1 |

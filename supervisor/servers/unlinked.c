@@ -7,4 +7,5 @@ bool discovery_on_message(const char *name UNUSED, const struct message *message
     return true;
 }
 
-void discovery_abandon(const char *name UNUSED) {}
+void discovery_abandon(const char *name UNUSED) {
+}
