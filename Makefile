@@ -3,7 +3,8 @@
 # make test     the same set-up, then every test; SANITIZE=1 runs them under ASan and UBSan
 # make lint     formatting and static checks; `make format` mends the formatting
 # make docs     write the tables of docs/settings.md afresh
-# make bench    speed, beside bubblewrap and plain spawn
+# make bench    speed, beside the peers; PART=mcp chooses, and SCALE=0.1 shortens
+# make conformance   the official MCP suite, through the gateway; PART=client chooses
 
 BUILD := build$(if $(SANITIZE),/sanitize)
 HELPERS := $(BUILD)/libexec/toolgate
@@ -47,7 +48,7 @@ FIXTURES := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fixtures/*.c))
 LLHTTP_LIBRARY := $(shell pkg-config --libs libllhttp 2>/dev/null)
 LLHTTP_OBJECTS := $(if $(LLHTTP_LIBRARY),,$(patsubst %,$(BUILD)/objects/llhttp/%.o,api http llhttp))
 
-.PHONY: all packages run test-programs test bench lint format clean always
+.PHONY: all packages run test-programs test conformance bench lint format clean always
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -55,7 +56,7 @@ LLHTTP_OBJECTS := $(if $(LLHTTP_LIBRARY),,$(patsubst %,$(BUILD)/objects/llhttp/%
 all: $(BUILD)/toolgated $(BUILD)/toolgate $(WORKERS) $(SANDBOX_HELPERS) practice
 
 # Everything that is built waits for this. The goals that may install say so on the command line.
-PURPOSES := $(filter run test lint bench,$(MAKECMDGOALS))
+PURPOSES := $(filter run test conformance lint bench,$(MAKECMDGOALS))
 packages:
 	@CC='$(firstword $(CC))' packaging/setup.sh $(if $(PURPOSES),install $(PURPOSES),check build)
 
@@ -106,8 +107,8 @@ TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lssl -lev -lyaml -lja
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
 $(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON)
-$(BUILD)/tests/bench: LIBRARIES := -lseccomp
-$(BUILD)/tests/bench: $(call objects,$(call sources,tests/bench)) $(SANDBOX)
+$(BUILD)/tests/bench: LIBRARIES := -lseccomp $(LLHTTP_LIBRARY)
+$(BUILD)/tests/bench: $(call objects,$(call sources,tests/bench)) $(LLHTTP_OBJECTS) $(SANDBOX)
 
 $(BUILD)/bin/toolgated $(BUILD)/bin/toolgate $(WORKERS) $(SANDBOX_HELPERS) \
 		$(BUILD)/tests/unit $(BUILD)/tests/e2e $(BUILD)/tests/bench:
@@ -131,7 +132,7 @@ run: all
 	@exec $(BUILD)/toolgated --config config/gateway.yaml
 
 NODE_PACKAGES := tests/interop/node_modules/.package-lock.json
-$(NODE_PACKAGES): tests/interop/package-lock.json | packages
+%/node_modules/.package-lock.json: %/package-lock.json | packages
 	$(call QUIET,NPM,$(<D)) cd $(<D) && npm ci --loglevel=error >/dev/null
 
 $(BUILD)/tests/reference: LIBRARIES := -lyaml -lm
@@ -148,8 +149,15 @@ test-programs: all $(addprefix $(BUILD)/tests/,unit e2e reference) $(FIXTURES) $
 test: test-programs
 	tests/run.sh $(BUILD)
 
-bench: all $(BUILD)/tests/bench
-	$(BUILD)/tests/bench $(abspath $(BUILD)/toolgated)
+WITH_NODE_22 = node=$$(tests/node22.sh $(abspath build/node22)) && tests/offline.sh
+
+conformance: all $(NODE_PACKAGES)
+	@$(WITH_NODE_22) "$$node" tests/conformance/run.mjs $(abspath $(BUILD)) '$(or $(PART),gateway)'
+
+ECHO_SERVER := $(BUILD)/tests/fixtures/fast_echo
+bench: all $(BUILD)/tests/bench $(ECHO_SERVER) tests/bench/node_modules/.package-lock.json
+	@$(WITH_NODE_22) $(BUILD)/tests/bench $(abspath $(BUILD)/toolgated $(ECHO_SERVER)) "$$node" \
+		$(abspath tests/bench/node_modules) '$(PART)' $(or $(SCALE),1)
 
 files = $(shell find $(FOLDERS) tests tools hooks packaging -name node_modules -prune -o -name '$(1)' -print)
 TIDY := $(addprefix tidy/,$(call files,*.c))

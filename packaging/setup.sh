@@ -1,5 +1,6 @@
 #!/bin/sh
-# Finds the Debian packages that are missing for each PURPOSE (build, run, test, lint or bench).
+# Finds the Debian packages that are missing for each PURPOSE (build, run, test, conformance, lint
+# or bench).
 # `install` installs them, through sudo unless we are root; `check` only names them, and fails.
 # Both say nothing when nothing is missing.
 # Usage: packaging/setup.sh install|check PURPOSE...
@@ -20,7 +21,8 @@ packages_for() {
         sqlite3=sqlite3 ;;
     lint) echo "$build $test_libraries $node clang-format clang-tidy mypy pycodestyle pyflakes3" \
         shellcheck=shellcheck ;;
-    bench) echo "$run bubblewrap=bwrap" ;;
+    conformance) echo "$run $node iproute2" ;;
+    bench) echo "$run $node iproute2 bubblewrap=bwrap nginx-light=/usr/sbin/nginx" ;;
     *) die "unknown purpose '$1'" ;;
     esac
 }

@@ -1,6 +1,15 @@
-/* bench.h: ways to run one command, measured side by side. */
+/* bench.h: the gateway and its peers, measured side by side. */
 #pragma once
 #include "common/buffer.h"
+
+#include <sys/types.h>
+
+struct bench_options {
+    const char *toolgated, *echo, *node, *node_modules;
+    const char *part; /* of the titles to measure; "" for all */
+    double scale;     /* of each round's length, and of the million calls */
+};
+bool bench_wants(const struct bench_options *options, const char *title);
 
 /* The same program, with the same input, for every contender. Each reply is checked. */
 struct workload {
@@ -25,18 +34,30 @@ void bubblewrap_prepare(void);
 /* In a temporary folder, with key, validation, rate limiter, log and audit on. */
 void toolgate_start(const char *toolgated);
 void toolgate_stop(void);
+extern struct toolgate_process {
+    pid_t pid;
+    unsigned port;
+    struct buffer key;
+} toolgate_process;
+/* Runs the command line on that gateway, and ends the benchmark if it fails. */
+void toolgate_command(const char *command, const char *subcommand, const char *argument);
+/* Returns once the server's tool `echo` is offered. */
+void toolgate_add_server(const char *name, struct slice declaration);
 /* Makes one call. The body of the answer lies in `scratch`. */
 const char *toolgate_exchange(int connection, const struct workload *workload,
                               struct buffer *scratch);
 /* Prints a table of what dry runs and approved changes cost, on the gateway that was started. */
-void previews_measure(const char *toolgated);
+void previews_measure(void);
+/* Prints tables of what calls to MCP servers cost. */
+void mcp_compare(const struct bench_options *options);
 
 double measure_calls_a_second(const struct contender *contender, const struct workload *workload,
                               int clients, double seconds);
 /* The median, in microseconds, of calls made one at a time with a rest before each. */
 double measure_idle_call(const struct contender *contender, const struct workload *workload,
                          int calls);
-double measure_now(void); /* in seconds */
-double median(double *values, size_t count);
+double measure_now(void);                    /* in seconds */
+double median(double *values, size_t count); /* leaves them sorted */
+int bench_connect(unsigned port);            /* on loopback; -1 if nothing listens */
 
 PRINTF(1, 2) _Noreturn void bench_die(const char *format, ...);

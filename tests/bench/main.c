@@ -1,4 +1,5 @@
-/* `make bench`: sandboxed calls through the gateway, beside bubblewrap and a plain spawn. */
+/* `make bench`: sandboxed calls through the gateway, beside bubblewrap and a plain spawn; then
+ * previews, and MCP. */
 #include "tests/bench/bench.h"
 
 #include <signal.h>
@@ -33,12 +34,13 @@ void bench_die(const char *format, ...) {
 }
 
 /* Contenders take turns, so that a noisy moment costs each of them one round and no more. */
-static void compare(const struct workload *workload) {
+static void compare(const struct workload *workload, double scale) {
     double rates[CONTENDERS][ROUNDS], times[CONTENDERS][ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < CONTENDERS; i++) {
-            measure_calls_a_second(contenders[i], workload, CLIENTS, WARM_UP_S);
-            rates[i][round] = measure_calls_a_second(contenders[i], workload, CLIENTS, ROUND_S);
+            measure_calls_a_second(contenders[i], workload, CLIENTS, WARM_UP_S * scale);
+            rates[i][round] =
+                measure_calls_a_second(contenders[i], workload, CLIENTS, ROUND_S * scale);
             times[i][round] = measure_idle_call(contenders[i], workload, IDLE_CALLS);
         }
     }
@@ -61,12 +63,11 @@ static struct workload echo_of(const char *title, const struct buffer *arguments
     return (struct workload){ title, "echo", "/usr/bin/cat", json, json };
 }
 
-int main(int argc, char **argv) {
-    if (argc < 2)
-        bench_die("usage: bench TOOLGATED [WORKLOAD]");
-    signal(SIGPIPE, SIG_IGN);
-    setvbuf(stdout, NULL, _IOLBF, 0);
+bool bench_wants(const struct bench_options *options, const char *title) {
+    return strstr(title, options->part) != NULL;
+}
 
+static void compare_commands(const struct bench_options *options) {
     scoped(buffer) struct buffer small = { 0 };
     scoped(buffer) struct buffer text = { 0 };
     scoped(buffer) struct buffer rows = { 0 };
@@ -85,18 +86,40 @@ int main(int argc, char **argv) {
     };
 
     bubblewrap_prepare();
-    toolgate_start(argv[1]);
-    printf("%ld cores, %s; the median of %d rounds, with %d clients and then with one at rest\n\n",
-           sysconf(_SC_NPROCESSORS_ONLN), geteuid() ? "rootless" : "as root", ROUNDS, CLIENTS);
+    printf("\nCommands: the median of %d rounds, with %d clients and then with one at rest\n\n",
+           ROUNDS, CLIENTS);
     puts("| Command                | Run by                 | Calls/s | × bubblewrap | Idle µs | × "
          "spawn |\n"
          "|------------------------|------------------------|--------:|-------------:|--------:|---"
          "-----:|");
     for (size_t i = 0; i < COUNT_OF(workloads); i++)
-        if (argc < 3 || strstr(workloads[i].title, argv[2]))
-            compare(&workloads[i]);
-    if (argc < 3 || strcmp(argv[2], "previews") == 0)
-        previews_measure(argv[1]);
-    toolgate_stop();
+        if (bench_wants(options, "commands") || bench_wants(options, workloads[i].title))
+            compare(&workloads[i], options->scale);
+}
+
+int main(int argc, char **argv) {
+    if (argc != 7 || strtod(argv[6], NULL) <= 0)
+        bench_die("usage: make bench [PART=TEXT] [SCALE=NUMBER]");
+    const struct bench_options options = { argv[1], argv[2], argv[3],
+                                           argv[4], argv[5], strtod(argv[6], NULL) };
+    signal(SIGPIPE, SIG_IGN);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    printf("%ld cores, %s\n", sysconf(_SC_NPROCESSORS_ONLN), geteuid() ? "rootless" : "as root");
+
+    bool is_only_mcp = strncmp(options.part, "mcp", strlen("mcp")) == 0;
+    if (!is_only_mcp) {
+        toolgate_start(options.toolgated);
+        if (strcmp(options.part, "previews") != 0)
+            compare_commands(&options);
+        if (bench_wants(&options, "previews"))
+            previews_measure();
+        toolgate_stop();
+    }
+    /* On a fresh gateway, since its idle memory is one of the figures. */
+    if (is_only_mcp || !options.part[0]) {
+        toolgate_start(options.toolgated);
+        mcp_compare(&options);
+        toolgate_stop();
+    }
     return EXIT_SUCCESS;
 }

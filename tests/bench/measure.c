@@ -1,5 +1,7 @@
 #include "tests/bench/bench.h"
 
+#include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
@@ -20,6 +22,17 @@ static int compare(const void *a, const void *b) {
 double median(double *values, size_t count) {
     qsort(values, count, sizeof *values, compare);
     return values[count / 2];
+}
+
+int bench_connect(unsigned port) {
+    struct sockaddr_in address = { AF_INET, htons(port),
+                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+    if (connect(fd, (struct sockaddr *)&address, sizeof address) == 0)
+        return fd;
+    close(fd);
+    return -1;
 }
 
 struct client {

@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define PREVIEWS 31
@@ -12,21 +11,6 @@
 #define MOST_TIMES_SMALL_FOLDER 3.0
 #define MOST_TIMES_PER_DELETION 2.0
 #define REST_US 20000
-
-static const char *cli;
-
-static void run_cli(const char *command, const char *verb, const char *id) {
-    const char *argv[] = { cli, "--config", "config/gateway.yaml", command, verb, id, NULL };
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    pid_t pid;
-    int status;
-    if (posix_spawn(&pid, cli, &actions, NULL, (char **)argv, environ) != 0 ||
-        waitpid(pid, &status, 0) < 0 || status != 0)
-        bench_die("toolgate %s failed", command);
-    posix_spawn_file_actions_destroy(&actions);
-}
 
 /* Synced, so that no measure pays for writing them. */
 static void fill(const char *folder, int count) {
@@ -54,7 +38,7 @@ static void declare(const char *name, const char *command, int files) {
     fill(name, files);
     if (!file_replace(path, slice_of(text), 0644, &err))
         bench_die("%s", err.message);
-    run_cli("reload", NULL, NULL);
+    toolgate_command("reload", NULL, NULL);
 }
 
 static size_t count_in(struct slice text, const char *part) {
@@ -110,7 +94,7 @@ static void approve(const char *answer) {
     const char *field = strstr(answer, "\"approval_id\":");
     if (!field || sscanf(field, "\"approval_id\":\"%127[^\"]", id) != 1)
         bench_die("the gateway opened no approval: %.500s", answer);
-    run_cli("approval", "approve", id);
+    toolgate_command("approval", "approve", id);
 }
 
 static void time_deletions(int files, double *preview_ms, double *apply_ms) {
@@ -142,12 +126,9 @@ static void compare_deletions(void) {
     }
 }
 
-void previews_measure(const char *toolgated) {
-    scoped(memory) char *path = text_format("%.*s", (int)strlen(toolgated) - 1, toolgated);
-    cli = path;
+void previews_measure(void) {
     puts("\n| Dangerous call             |   Files |       ms | × the smaller |\n"
          "|----------------------------|--------:|---------:|--------------:|");
     compare_folders();
     compare_deletions();
-    cli = NULL;
 }

@@ -2,15 +2,15 @@
 #include "common/files.h"
 #include "tests/bench/bench.h"
 
-#include <arpa/inet.h>
 #include <fcntl.h>
-#include <netinet/tcp.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define DISCOVERY_S 20
 #define DECLARATION(name, program)                                                                 \
     "name: " name "\n"                                                                             \
     "description: Under measurement.\n"                                                            \
@@ -30,13 +30,15 @@ static const char *const files[][2] = {
 };
 
 /* On a disk, as the state would be. */
-static char site[] = "/var/tmp/toolgate-bench-XXXXXX";
-static pid_t pid;
-static unsigned port;
-static struct buffer key;
+#define SITE_TEMPLATE "/var/tmp/toolgate-bench-XXXXXX"
+static char site[sizeof SITE_TEMPLATE];
+static char cli[PATH_MAX];
+struct toolgate_process toolgate_process;
+static struct toolgate_process *const self = &toolgate_process;
 
 static void make_site(void) {
     struct error err;
+    strcpy(site, SITE_TEMPLATE);
     if (!mkdtemp(site) || chdir(site) < 0 || !directory_make(AT_FDCWD, "config", 0755) ||
         !directory_make(AT_FDCWD, "tools", 0755))
         bench_die("cannot make %s: %m", site);
@@ -46,11 +48,12 @@ static void make_site(void) {
 }
 
 void toolgate_start(const char *toolgated) {
+    snprintf(cli, sizeof cli, "%.*s", (int)strlen(toolgated) - 1, toolgated);
     make_site();
     int out[2];
-    if (pipe2(out, O_CLOEXEC) < 0 || (pid = fork()) < 0)
+    if (pipe2(out, O_CLOEXEC) < 0 || (self->pid = fork()) < 0)
         bench_die("cannot start the gateway: %m");
-    if (pid == 0) {
+    if (self->pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         dup2(out[1], STDOUT_FILENO);
         execl(toolgated, toolgated, "--config", "config/gateway.yaml", NULL);
@@ -58,31 +61,42 @@ void toolgate_start(const char *toolgated) {
     }
     close(out[1]);
     scoped(file) FILE *welcome = fdopen(out[0], "r");
-    for (char line[1024]; !port && fgets(line, sizeof line, welcome);)
+    for (char line[1024]; !self->port && fgets(line, sizeof line, welcome);)
         if (strstr(line, "http://"))
-            port = strtoul(strrchr(line, ':') + 1, NULL, 10);
-    if (!port || !file_read(AT_FDCWD, "state/agent.key", KiB(1), &key))
+            self->port = strtoul(strrchr(line, ':') + 1, NULL, 10);
+    if (!self->port || !file_read(AT_FDCWD, "state/agent.key", KiB(1), &self->key))
         bench_die("the gateway did not start; see %s/gateway.log", site);
-    key.size--;
+    self->key.size--;
 }
 
 void toolgate_stop(void) {
-    kill(pid, SIGTERM);
-    waitpid(pid, NULL, 0);
-    if ((pid = fork()) == 0) {
+    kill(self->pid, SIGTERM);
+    waitpid(self->pid, NULL, 0);
+    if ((self->pid = fork()) == 0) {
         execlp("rm", "rm", "-rf", site, NULL);
         _exit(127);
     }
-    waitpid(pid, NULL, 0);
+    waitpid(self->pid, NULL, 0);
+    drop_buffer(&self->key);
+    *self = (struct toolgate_process){ 0 };
+}
+
+void toolgate_command(const char *command, const char *subcommand, const char *argument) {
+    int status = -1;
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+        execl(cli, cli, "--config", "config/gateway.yaml", command, subcommand, argument, NULL);
+        _exit(127);
+    }
+    if (waitpid(child, &status, 0) < 0 || status != 0)
+        bench_die("toolgate %s failed", command);
 }
 
 static int connect_to_gateway(void) {
-    struct sockaddr_in address = { AF_INET, htons(port),
-                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+    int fd = bench_connect(self->port);
+    if (fd < 0)
         bench_die("cannot connect to the gateway: %m");
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
     return fd;
 }
 
@@ -96,7 +110,8 @@ static void send_request(int connection, const struct workload *workload, struct
     buffer_format(request,
                   "POST /rpc HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer %.*s\r\n"
                   "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
-                  SLICE_ARGS(buffer_slice(&key)), start_size + workload->input.size + 2, start);
+                  SLICE_ARGS(buffer_slice(&self->key)), start_size + workload->input.size + 2,
+                  start);
     buffer_add(request, workload->input);
     buffer_add_text(request, "}}");
     if (!fd_write_all(connection, buffer_slice(request)))
@@ -121,6 +136,23 @@ const char *toolgate_exchange(int connection, const struct workload *workload,
                               struct buffer *scratch) {
     send_request(connection, workload, scratch);
     return receive_body(connection, scratch);
+}
+
+void toolgate_add_server(const char *name, struct slice declaration) {
+    scoped(memory) char *path = text_format("tools/%s.yaml", name);
+    scoped(memory) char *tool = text_format("%s.echo", name);
+    struct error err;
+    if (!file_replace(path, declaration, 0644, &err))
+        bench_die("%s", err.message);
+    toolgate_command("reload", NULL, NULL);
+
+    scoped(fd) int connection = connect_to_gateway();
+    scoped(buffer) struct buffer scratch = { 0 };
+    struct workload probe = { .tool = tool, .input = SLICE("{\"text\":\"ready\",\"end\":0}") };
+    double until = measure_now() + DISCOVERY_S;
+    for (; !strstr(toolgate_exchange(connection, &probe, &scratch), "\"success\""); usleep(20000))
+        if (measure_now() > until)
+            bench_die("%s cannot be called: %s", tool, buffer_text(&scratch));
 }
 
 static void call_through_gateway(int connection, const struct workload *workload,

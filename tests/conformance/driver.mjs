@@ -59,7 +59,10 @@ const scenarios = {
   },
 
   async "http-invalid-tool-headers"() {
-    assert.deepEqual(tools.map((tool) => tool.name), ["valid_tool"]);
+    assert.deepEqual(
+      tools.map((tool) => tool.name),
+      ["valid_tool"],
+    );
     await succeed("valid_tool", { region: "north" });
     await assert.rejects(succeed("invalid_empty_header", { value: "x" }));
   },

@@ -18,7 +18,11 @@ const REQUIRED_COUNTS = {
 const UNSCORED = {
   server: {
     [HANDSHAKE]: ["server-session-lifecycle", "json-schema-2020-12"],
-    [STATELESS]: ["json-schema-2020-12", "http-header-validation", "http-custom-header-server-validation"],
+    [STATELESS]: [
+      "json-schema-2020-12",
+      "http-header-validation",
+      "http-custom-header-server-validation",
+    ],
   },
   client: {
     [HANDSHAKE]: ["json-schema-2020-12-preservation"],
@@ -54,7 +58,9 @@ function asServer(revision, upstream, transport, isDirect = false) {
   async function run(results) {
     const site = newSite();
     const { child, reach } = await startFixture(site, transport, upstream);
-    const gateway = isDirect ? null : await startGateway(build, site, reach, `${results}/gateway.log`);
+    const gateway = isDirect
+      ? null
+      : await startGateway(build, site, reach, `${results}/gateway.log`);
     const url = isDirect ? reach.endpoint : `${gateway.url}/mcp`;
     await runSuite(["server", "--url", url, "--requirements", revision], results);
     await gateway?.stop();
@@ -69,7 +75,15 @@ function asClient(revision) {
     const command = `${process.execPath} ${here}/driver.mjs ${build}`;
     const failed = [];
     for (const scenario of scenarios) {
-      const args = ["client", "--command", command, "--scenario", scenario, "--spec-version", revision];
+      const args = [
+        "client",
+        "--command",
+        command,
+        "--scenario",
+        scenario,
+        "--spec-version",
+        revision,
+      ];
       if ((await runSuite(args, results)) !== 0) {
         failed.push(scenario);
       }

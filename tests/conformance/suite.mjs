@@ -33,9 +33,13 @@ export function checksOf(scenario, results) {
 // Stricter than the suite: a warning is a fault, and so is a skip that `mayBeSkipped` does not name.
 export function faultsAmong(checks, mayBeSkipped) {
   const isFine = ({ status, name }) =>
-    status === "SUCCESS" || status === "INFO" || (status === "SKIPPED" && mayBeSkipped.includes(name));
+    status === "SUCCESS" ||
+    status === "INFO" ||
+    (status === "SKIPPED" && mayBeSkipped.includes(name));
   const faults = checks
     .filter((check) => !isFine(check))
     .map((check) => `${check.status} ${check.name}: ${check.errorMessage ?? check.description}`);
-  return checks.some((check) => check.status === "SUCCESS") ? faults : [...faults, "nothing passed"];
+  return checks.some((check) => check.status === "SUCCESS")
+    ? faults
+    : [...faults, "nothing passed"];
 }

@@ -1,0 +1,223 @@
+/* Calls to an MCP server through the gateway, beside mcp-proxy, supergateway and nginx. */
+#include "tests/bench/mcp.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#define ROUNDS 3
+#define CONNECTIONS 32
+#define ROUND_S 1.5
+#define WARM_UP_S 1.0
+#define MAX_CONTENDERS 3
+#define MANY_CALLS 1000000
+#define MEMORY_STEPS 5
+#define LEAST_OF_NGINX 0.4
+#define MOST_OF_P99 0.5
+#define MOST_IDLE_MIB 30.0
+#define MOST_GROWTH_MIB 1.0
+
+enum {
+    SMALL,
+    TEXT,
+    ESCAPES,
+    STRUCTURE,
+    PAYLOADS
+};
+static struct mcp_payload payloads[PAYLOADS];
+static const double least_times_mcp_proxy[PAYLOADS] = { 7, 5, 5, 3 };
+static double scale;
+
+/* The echo server relies on the last member. */
+static void end_payload(struct mcp_payload *payload, const char *title, const char *closing) {
+    buffer_add_text(&payload->arguments, closing);
+    size_t size = payload->arguments.size;
+    buffer_add_text(&payload->arguments, ",\"end\":0}");
+    payload->title = title;
+    payload->echo = (struct slice){ payload->arguments.data + 1, size - 1 };
+}
+
+static void make_text(struct mcp_payload *payload, const char *title, size_t size,
+                      const char *line) {
+    for (buffer_add_text(&payload->arguments, "{\"text\":\""); payload->arguments.size < size;)
+        buffer_add_text(&payload->arguments, line);
+    end_payload(payload, title, "\"");
+}
+
+static void make_payloads(void) {
+    make_text(&payloads[SMALL], "100 B", 90, "x");
+    make_text(&payloads[TEXT], "64 KiB text", KiB(64), "A line of plain text. ");
+    make_text(&payloads[ESCAPES], "64 KiB with escapes", KiB(64),
+              "A line of \\\"quoted\\\" text, with an accent: café.\\n");
+    struct buffer *rows = &payloads[STRUCTURE].arguments;
+    for (buffer_add_text(rows, "{\"rows\":[{}"); rows->size < KiB(64);)
+        buffer_format(rows, ",{\"n\":%zu,\"name\":\"row %zu\"}", rows->size, rows->size);
+    end_payload(&payloads[STRUCTURE], "64 KiB structure", "]");
+}
+
+static struct mcp_figures run(const struct mcp_target *target, int payload, int connections,
+                              double seconds) {
+    return mcp_measure(
+        &(struct mcp_load){ target, &payloads[payload], connections, seconds * scale, 0 });
+}
+
+struct standing {
+    double rate, p50_us, p99_us, cpu_us;
+};
+
+/* Contenders take turns, so that a noisy moment costs each of them one round and no more. */
+static void contest(const struct mcp_target *const targets[MAX_CONTENDERS], int payload,
+                    int connections, struct standing standings[MAX_CONTENDERS]) {
+    double rates[MAX_CONTENDERS][ROUNDS], p50s[MAX_CONTENDERS][ROUNDS],
+        p99s[MAX_CONTENDERS][ROUNDS], cpus[MAX_CONTENDERS][ROUNDS];
+    for (int i = 0; i < MAX_CONTENDERS; i++)
+        run(targets[i], payload, connections, WARM_UP_S);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < MAX_CONTENDERS; i++) {
+            double cpu_before = usage_of(targets[i]->pid).total.cpu_us;
+            struct mcp_figures figures = run(targets[i], payload, connections, ROUND_S);
+            cpus[i][round] =
+                (usage_of(targets[i]->pid).total.cpu_us - cpu_before) / (double)figures.calls;
+            rates[i][round] = figures.calls_a_second;
+            p50s[i][round] = figures.p50_us;
+            p99s[i][round] = figures.p99_us;
+        }
+    }
+    for (int i = 0; i < MAX_CONTENDERS; i++)
+        standings[i] = (struct standing){ median(rates[i], ROUNDS), median(p50s[i], ROUNDS),
+                                          median(p99s[i], ROUNDS), median(cpus[i], ROUNDS) };
+}
+
+static const char *verdict(bool is_met) {
+    return is_met ? "met" : "missed";
+}
+
+/* The first of `targets` is the yardstick, and the last is the gateway. */
+static void compare_rates(const char *server,
+                          const struct mcp_target *const targets[MAX_CONTENDERS],
+                          const double least[PAYLOADS]) {
+    printf(
+        "\n| To %-16s | Through      | Calls/s | CPU µs | × %-9s | Target      |\n"
+        "|---------------------|--------------|--------:|-------:|------------:|-------------|\n",
+        server, targets[0]->title);
+    for (int payload = 0; payload < PAYLOADS; payload++) {
+        struct standing standings[MAX_CONTENDERS];
+        contest(targets, payload, CONNECTIONS, standings);
+        for (int i = 0; i < MAX_CONTENDERS; i++) {
+            double ratio = standings[i].rate / standings[0].rate;
+            char target[32] = "";
+            if (i == MAX_CONTENDERS - 1)
+                snprintf(target, sizeof target, "%g: %s", least[payload],
+                         verdict(ratio >= least[payload]));
+            printf("| %-19s | %-12s | %7.0f | %6.0f | %11.2f | %-11s |\n",
+                   i ? "" : payloads[payload].title, targets[i]->title, standings[i].rate,
+                   standings[i].cpu_us, ratio, target);
+        }
+    }
+}
+
+static void compare_latency(const struct mcp_target *const targets[MAX_CONTENDERS]) {
+    struct standing standings[MAX_CONTENDERS];
+    contest(targets, SMALL, 1, standings);
+    printf("\n| One connection, 100 B | p50 µs | p99 µs | × %s's p99 | Target      |\n"
+           "|-----------------------|-------:|-------:|------------------:|-------------|\n",
+           targets[0]->title);
+    for (int i = 0; i < MAX_CONTENDERS; i++) {
+        double ratio = standings[i].p99_us / standings[0].p99_us;
+        char target[32] = "";
+        if (i == MAX_CONTENDERS - 1)
+            snprintf(target, sizeof target, "%g: %s", MOST_OF_P99, verdict(ratio <= MOST_OF_P99));
+        printf("| %-21s | %6.0f | %6.0f | %17.2f | %-11s |\n", targets[i]->title,
+               standings[i].p50_us, standings[i].p99_us, ratio, target);
+    }
+}
+
+static void show_cpu(const struct mcp_target *target, const char *server) {
+    printf("\nCPU µs a call, to %s:\n", server);
+    for (int payload = 0; payload < PAYLOADS; payload++) {
+        struct usage before = usage_of(target->pid);
+        double calls = (double)run(target, payload, CONNECTIONS, ROUND_S).calls;
+        struct usage after = usage_of(target->pid);
+        printf("  %-20s", payloads[payload].title);
+        for (struct program_usage *one = after.programs; one < after.programs + after.count;
+             one++) {
+            double cpu_us = (one->cpu_us - usage_by_name(&before, one->name)->cpu_us) / calls;
+            if (cpu_us >= 0.05)
+                printf("  %s %.1f", one->name, cpu_us);
+        }
+        putchar('\n');
+    }
+}
+
+static void show_idle_memory(pid_t gateway) {
+    struct usage usage = usage_of(gateway);
+    printf("\nIdle, after a call to each server: %.1f MiB (PSS). Target %g: %s\n",
+           usage.total.pss_mib, MOST_IDLE_MIB, verdict(usage.total.pss_mib <= MOST_IDLE_MIB));
+    for (struct program_usage *one = usage.programs; one < usage.programs + usage.count; one++) {
+        if (one->pss_mib == 0)
+            bench_die("only root may read the memory of %s", one->name);
+        printf("  %-20s %5.1f\n", one->name, one->pss_mib);
+    }
+}
+
+/* Caches fill during the first step, so growth is counted from its end. */
+static void show_growth(const struct mcp_target *target, const char *server) {
+    struct mcp_load load = { target, &payloads[SMALL], CONNECTIONS,
+                             .most_calls = (size_t)(MANY_CALLS * scale / MEMORY_STEPS) + 1 };
+    double mib[MEMORY_STEPS];
+    printf("\nMiB after each %zu calls to %s:", load.most_calls - 1, server);
+    for (int step = 0; step < MEMORY_STEPS; step++) {
+        mcp_measure(&load);
+        printf(" %.1f", mib[step] = usage_of(target->pid).total.pss_mib);
+    }
+    printf(". Target, flat within %g: %s\n", MOST_GROWTH_MIB,
+           verdict(mib[MEMORY_STEPS - 1] - mib[0] <= MOST_GROWTH_MIB));
+}
+
+/* The peers put no limit on calls at once, so the gateway's is raised to the load's. */
+static struct mcp_target serve(const char *name, const char *tool, const char *reach) {
+    scoped(buffer) struct buffer yaml = { 0 };
+    buffer_format(&yaml, "name: %s\ntype: mcp\nmax_concurrent_tasks: %d\n%s\n", name, CONNECTIONS,
+                  reach);
+    toolgate_add_server(name, buffer_slice(&yaml));
+    struct mcp_target target = { "Toolgate", tool, toolgate_process.port, toolgate_process.pid,
+                                 buffer_slice(&toolgate_process.key) };
+    run(&target, SMALL, 1, 0);
+    return target;
+}
+
+void mcp_compare(const struct bench_options *options) {
+    scale = options->scale;
+    make_payloads();
+    struct mcp_peers peers = mcp_peers_start(options);
+    char reach[PATH_MAX];
+    snprintf(reach, sizeof reach, "transport: stdio\ncommand: ['%s', stdio]", options->echo);
+    struct mcp_target to_stdio = serve("near", "near__echo", reach);
+    snprintf(reach, sizeof reach, "transport: http\nendpoint: http://127.0.0.1:%u/mcp",
+             peers.direct.port);
+    struct mcp_target to_http = serve("far", "far__echo", reach);
+    const struct mcp_target *const on_stdio[] = { &peers.mcp_proxy, &peers.supergateway,
+                                                  &to_stdio };
+    const struct mcp_target *const on_http[] = { &peers.nginx, &peers.direct, &to_http };
+
+    printf("\nMCP: the median of %d rounds, with %d connections\n", ROUNDS, CONNECTIONS);
+    if (bench_wants(options, "mcp memory") && geteuid() != 0)
+        puts("\nMemory is left out: only root may read that of the workers.");
+    else if (bench_wants(options, "mcp memory")) {
+        show_idle_memory(to_stdio.pid);
+        show_growth(&to_stdio, "a stdio server");
+        show_growth(&to_http, "an HTTP server");
+    }
+    if (bench_wants(options, "mcp stdio"))
+        compare_rates("a stdio server", on_stdio, least_times_mcp_proxy);
+    if (bench_wants(options, "mcp http"))
+        compare_rates(
+            "an HTTP server", on_http,
+            (const double[]){ LEAST_OF_NGINX, LEAST_OF_NGINX, LEAST_OF_NGINX, LEAST_OF_NGINX });
+    if (bench_wants(options, "mcp latency"))
+        compare_latency(on_stdio);
+    if (bench_wants(options, "mcp cpu")) {
+        show_cpu(&to_stdio, "a stdio server");
+        show_cpu(&to_http, "an HTTP server");
+    }
+    mcp_peers_stop(&peers);
+}

@@ -1,0 +1,54 @@
+/* mcp.h: one MCP server behind the gateway and behind its peers, and the load to put on each. */
+#pragma once
+#include "tests/bench/bench.h"
+
+#include <sys/types.h>
+
+struct mcp_target {
+    const char *title;
+    const char *tool; /* its name for the server's `echo` */
+    unsigned port;
+    pid_t pid;
+    struct slice key;
+};
+
+struct mcp_payload {
+    const char *title;
+    struct buffer arguments;
+    struct slice echo; /* the part of them that each result must hold */
+};
+
+struct mcp_load {
+    const struct mcp_target *target;
+    const struct mcp_payload *payload;
+    int connections;
+    double seconds;
+    size_t most_calls; /* 0 leaves it to `seconds` */
+};
+
+struct mcp_figures {
+    size_t calls;
+    double calls_a_second, p50_us, p99_us;
+};
+
+/* Each connection shakes hands, and then makes one call after another. Every reply is checked. */
+struct mcp_figures mcp_measure(const struct mcp_load *load);
+
+/* These need a network namespace of the benchmark's own, in which every port is free. */
+struct mcp_peers {
+    struct mcp_target direct, nginx, mcp_proxy, supergateway;
+};
+struct mcp_peers mcp_peers_start(const struct bench_options *options);
+void mcp_peers_stop(const struct mcp_peers *peers);
+
+/* What a process and its descendants have used, by program. The echo server is left out. */
+#define MAX_PROGRAMS 16
+struct usage {
+    size_t count;
+    struct program_usage {
+        char name[32];
+        double cpu_us, pss_mib;
+    } programs[MAX_PROGRAMS], total;
+};
+struct usage usage_of(pid_t root);
+struct program_usage *usage_by_name(struct usage *usage, const char *name); /* adds it if absent */

@@ -1,0 +1,86 @@
+/* The echo server on HTTP, and the peers. They run in the gateway's site. */
+#include "common/files.h"
+#include "tests/bench/mcp.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define ECHO_PORT "8300"
+#define NGINX_PORT "8301"
+#define MCP_PROXY_PORT "8302"
+#define SUPERGATEWAY_PORT "8303"
+#define POLL_US 20000
+
+/* One process, which holds a whole request and a whole reply in memory. */
+static const char nginx_settings[] =
+    "daemon off; master_process off; pid nginx.pid; events {}\n"
+    "http {\n"
+    "  access_log off; keepalive_requests 100000000; client_body_buffer_size 128k;\n"
+    "  client_body_temp_path nginx; proxy_temp_path nginx; fastcgi_temp_path nginx;\n"
+    "  uwsgi_temp_path nginx; scgi_temp_path nginx;\n"
+    "  upstream echo { server 127.0.0.1:" ECHO_PORT
+    "; keepalive 64; keepalive_requests 100000000; }\n"
+    "  server {\n"
+    "    listen 127.0.0.1:" NGINX_PORT ";\n"
+    "    location / {\n"
+    "      proxy_pass http://echo; proxy_http_version 1.1; proxy_set_header Connection '';\n"
+    "      proxy_buffer_size 128k; proxy_buffers 4 128k;\n"
+    "    }\n"
+    "  }\n"
+    "}\n";
+
+static struct mcp_target start(const char *title, const char *port, const char *const *argv) {
+    struct mcp_target target = { title, "echo", strtoul(port, NULL, 10), fork(), SLICE("none") };
+    if (target.pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        int log = open("peers.log", O_WRONLY | O_CREAT | O_APPEND, 0600);
+        dup2(log, STDOUT_FILENO);
+        dup2(log, STDERR_FILENO);
+        execv(argv[0], (char *const *)argv);
+        bench_die("cannot run %s: %m", argv[0]);
+    }
+    for (;; usleep(POLL_US)) {
+        scoped(fd) int probe = bench_connect(target.port);
+        if (probe >= 0)
+            return target;
+        if (waitpid(target.pid, NULL, WNOHANG) != 0)
+            bench_die("%s did not start; see %s/peers.log", title, get_current_dir_name());
+    }
+}
+#define START(title, port, ...) start(title, port, (const char *const[]){ __VA_ARGS__, NULL })
+
+struct mcp_peers mcp_peers_start(const struct bench_options *options) {
+    char proxy[PATH_MAX], supergateway[PATH_MAX], command[PATH_MAX];
+    snprintf(proxy, sizeof proxy, "%s/.bin/mcp-proxy", options->node_modules);
+    snprintf(supergateway, sizeof supergateway, "%s/.bin/supergateway", options->node_modules);
+    snprintf(command, sizeof command, "exec '%s' stdio", options->echo);
+    struct error err;
+    if (!file_replace("nginx.conf", slice_of(nginx_settings), 0644, &err))
+        bench_die("%s", err.message);
+
+    struct mcp_peers peers;
+    peers.direct = START("no gateway", ECHO_PORT, options->echo, ECHO_PORT);
+    peers.nginx = START("nginx", NGINX_PORT, "/usr/sbin/nginx", "-p", ".", "-e", "stderr", "-c",
+                        "nginx.conf");
+    peers.mcp_proxy =
+        START("mcp-proxy", MCP_PROXY_PORT, options->node, proxy, "--host", "127.0.0.1", "--port",
+              MCP_PROXY_PORT, "--server", "stream", "--", options->echo, "stdio");
+    peers.supergateway = START("supergateway", SUPERGATEWAY_PORT, options->node, supergateway,
+                               "--port", SUPERGATEWAY_PORT, "--outputTransport", "streamableHttp",
+                               "--stateful", "--logLevel", "none", "--stdio", command);
+    return peers;
+}
+
+void mcp_peers_stop(const struct mcp_peers *peers) {
+    const pid_t pids[] = { peers->supergateway.pid, peers->mcp_proxy.pid, peers->nginx.pid,
+                           peers->direct.pid };
+    for (size_t i = 0; i < COUNT_OF(pids); i++) {
+        kill(pids[i], SIGKILL);
+        waitpid(pids[i], NULL, 0);
+    }
+}
