@@ -1,4 +1,4 @@
-// The suite's "client": a gateway in front of the suite's server, and an official client to work it.
+// The suite's "client": a gateway in front of the suite's server, worked by an official client.
 // That client shakes hands, so all that is stateless on the server's side is the gateway's doing.
 // Usage: node driver.mjs BUILD_DIR URL, with the scenario in the environment
 import assert from "node:assert/strict";

@@ -54,7 +54,7 @@ async function startFixture(site, transport, revision) {
 }
 
 function asServer(revision, upstream, transport, isDirect = false) {
-  const way = `${isDirect ? "fixture, alone," : "gateway as server, to"} ${upstream} on ${transport}`;
+  const way = isDirect ? "fixture alone" : `gateway as server, to ${upstream} on ${transport}`;
   async function run(results) {
     const site = newSite();
     const { child, reach } = await startFixture(site, transport, upstream);
@@ -113,7 +113,8 @@ async function passes({ side, revision, title, run }) {
     outcomes.filter(({ scenario, faults }) => names.includes(scenario) && !faults.length).length;
   const wanted = REQUIRED_COUNTS[side][revision];
   console.log(
-    `${title}: ${score(needed)}/${wanted} required, ${score(unscored)}/${unscored.length} unscored,`,
+    `${title}: ${score(needed)}/${wanted} required,`,
+    `${score(unscored)}/${unscored.length} unscored,`,
     `${outcomes.flatMap(({ passed }) => passed).length} checks`,
   );
   for (const { scenario, faults } of outcomes) {

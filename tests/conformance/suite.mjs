@@ -30,7 +30,7 @@ export function checksOf(scenario, results) {
   return fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, "utf8")) : [];
 }
 
-// Stricter than the suite: a warning is a fault, and so is a skip that `mayBeSkipped` does not name.
+// Stricter than the suite: a warning is a fault, and so is a skip that was not foreseen.
 export function faultsAmong(checks, mayBeSkipped) {
   const isFine = ({ status, name }) =>
     status === "SUCCESS" ||

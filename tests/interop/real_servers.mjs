@@ -1,4 +1,4 @@
-// The official clients at work on real servers, which tests/e2e/interop_servers_test.c has declared.
+// The official clients at work on the servers that tests/e2e/interop_servers_test.c declares.
 // Usage: node real_servers.mjs SCENARIO URL SITE TOOLGATE [OTHER_KEY]
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
@@ -110,7 +110,8 @@ async function resources({ client, use }) {
 }
 
 async function subscriptions({ name, revision, client, use, next }) {
-  const uri = `demo://resource/dynamic/text/${ROUTES.findIndex((route) => route.name === name) + 1}`;
+  const number = ROUTES.findIndex((route) => route.name === name) + 1;
+  const uri = `demo://resource/dynamic/text/${number}`;
   const update = next("notifications/resources/updated");
   const listening =
     revision === STATELESS
