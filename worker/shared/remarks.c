@@ -57,28 +57,32 @@ static struct slice telling_line(struct slice log) {
     return telling;
 }
 
-void remarks_describe_failure(const struct message_sandbox_ended *ending, struct slice log,
-                              struct buffer *message, struct buffer *detail) {
-    buffer_add_byte(detail, '{');
-    if (ending->signal) {
-        const char *name = sigabbrev_np((int)ending->signal);
-        buffer_format(message, "the tool was killed by signal %" PRIu64, ending->signal);
-        if (name)
-            buffer_format(message, " (SIG%s)", name);
-        put_number(detail, "exit_status", SHELL_STATUS_OF_SIGNAL(ending->signal));
-        put_number(detail, "signal", ending->signal);
-    } else {
-        buffer_format(message, "the tool failed with exit status %" PRIu64, ending->exit_status);
-        put_number(detail, "exit_status", ending->exit_status);
-    }
-    buffer_add_byte(detail, '}');
-
+void remarks_describe_ending(const char *subject, const struct message_sandbox_ended *ending,
+                             struct slice log, struct buffer *message) {
+    const char *name = ending->signal ? sigabbrev_np((int)ending->signal) : NULL;
+    if (ending->signal)
+        buffer_format(message, "%s was killed by signal %" PRIu64, subject, ending->signal);
+    else
+        buffer_format(message, "%s failed with exit status %" PRIu64, subject, ending->exit_status);
+    if (name)
+        buffer_format(message, " (SIG%s)", name);
     if (ending->reason[0])
         buffer_format(message, "; %s", ending->reason);
     if (log.size > 0) {
         buffer_add_text(message, ": ");
         text_add_printable(message, utf8_head(telling_line(log), MAX_ERROR_LINE_BYTES));
     }
+}
+
+void remarks_describe_failure(const struct message_sandbox_ended *ending, struct slice log,
+                              struct buffer *message, struct buffer *detail) {
+    remarks_describe_ending("the tool", ending, log, message);
+    buffer_add_byte(detail, '{');
+    put_number(detail, "exit_status",
+               ending->signal ? SHELL_STATUS_OF_SIGNAL(ending->signal) : ending->exit_status);
+    if (ending->signal)
+        put_number(detail, "signal", ending->signal);
+    buffer_add_byte(detail, '}');
 }
 
 static void finish_line(struct buffer *line, const struct mask *mask, struct buffer *event) {

@@ -12,6 +12,9 @@
 void remarks_keep_errors(struct buffer *kept, struct slice bytes, const struct mask *mask);
 /* Adds the end of it, masked, as text without NUL. */
 void remarks_add_log(struct slice kept, const struct mask *mask, struct buffer *log);
+/* Adds a sentence on how `subject` ended, with the most telling line of its `log`. */
+void remarks_describe_ending(const char *subject, const struct message_sandbox_ended *ending,
+                             struct slice log, struct buffer *message);
 /* Adds the message and the `detail` of a command that failed. */
 void remarks_describe_failure(const struct message_sandbox_ended *ending, struct slice log,
                               struct buffer *message, struct buffer *detail);

@@ -20,6 +20,7 @@ enum wire_fault {
     WIRE_REFUSED,     /* an HTTP status, without a JSON-RPC answer to this request */
     WIRE_BROKEN,      /* it may have been acted on */
     WIRE_TOO_LARGE,
+    WIRE_GARBLED, /* it answered, but not in JSON-RPC */
 };
 
 struct wire_failure {

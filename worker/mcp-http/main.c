@@ -1,0 +1,19 @@
+/* toolgate-mcp-http: speaks to one remote MCP server. It is toolgate-mcp with other wires, and a
+ * program of its own so that only those who need libcurl load it. */
+#include "sandbox/confine/confine.h"
+#include "worker/mcp/dispatch.h"
+#include "worker/mcp/served.h"
+
+static struct wire *open_wire(enum server_transport transport, uint64_t sponsor UNUSED,
+                              const struct wire_handlers *handlers, void *owner) {
+    return transport == TRANSPORT_SSE ? wire_open_sse(&served.settings, handlers, owner)
+                                      : wire_open_streamable(&served.settings, handlers, owner);
+}
+
+int main(int argc, char **argv) {
+    static const struct worker_role role = { .rights = WORKER_CONNECTS,
+                                             .prepare = wire_prepare_http,
+                                             .on_message = mcp_dispatch };
+    served.open_wire = open_wire;
+    return worker_run(&role, argc, argv);
+}

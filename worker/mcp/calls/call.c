@@ -1,0 +1,175 @@
+#include "worker/mcp/calls/call.h"
+
+#include "worker/mcp/calls/enquiry.h"
+#include "worker/mcp/calls/topic.h"
+#include "worker/shared/cut.h"
+
+#include <stdlib.h>
+
+#define MAX_QUEUED_EVENT_BYTES MiB(4)
+
+static struct map calls;
+
+static void stop_work(struct forward *call) {
+    if (call->state != FORWARD_RUNNING)
+        return;
+    forward_withdraw(call);
+    topic_unsubscribe(call);
+    enquiry_stop(call);
+}
+
+static void call_free(struct forward *call) {
+    map_remove(&calls, MAP_KEY(call->id));
+    drop_buffer(&call->body);
+    drop_buffer(&call->name);
+    drop_buffer(&call->repetition);
+    drop_buffer(&call->events);
+    drop_buffer(&call->ending);
+    free(call);
+}
+
+/* True once none waits. */
+static bool send_events(struct forward *call) {
+    struct buffer *queue = &call->events;
+    for (size_t size; call->events_sent < queue->size; call->events_sent += sizeof size + size) {
+        const char *next = queue->data + call->events_sent;
+        memcpy(&size, next, sizeof size);
+        if (!outflow_spend(&call->outflow, size))
+            break;
+        CHANNEL_SEND(supervisor, MSG_EVENT, call->id, .bytes = { next + sizeof size, size });
+    }
+    if (call->events_sent > 0 && call->events_sent >= queue->size / 2) {
+        buffer_consume(queue, call->events_sent);
+        call->events_sent = 0;
+    }
+    return queue->size == 0;
+}
+
+void forward_emit(struct forward *call, struct slice event) {
+    if (call->events.size - call->events_sent > MAX_QUEUED_EVENT_BYTES)
+        return;
+    buffer_add(&call->events, MAP_KEY(event.size));
+    buffer_add(&call->events, event);
+    send_events(call);
+}
+
+static bool try_to_end(struct forward *call, struct slice result, const struct message *end) {
+    if (!send_events(call) || !outflow_send(&call->outflow, supervisor, call->id, result))
+        return false;
+    channel_send(supervisor, end);
+    call_free(call);
+    return true;
+}
+
+void forward_end(struct forward *call, struct slice result, struct outcome outcome) {
+    struct message end = { .type = MSG_END, .id = call->id, .end = outcome };
+    stop_work(call);
+    call->state = FORWARD_ENDING;
+    if (try_to_end(call, result, &end))
+        return;
+    buffer_reserve(&call->ending, result.size + KiB(1));
+    buffer_add(&call->ending, slice_after(result, call->outflow.sent));
+    call->result_size = call->ending.size;
+    call->outflow.sent = 0;
+    record_write(message_rules[MSG_END].layout, &end, &call->ending);
+    drop_buffer(&call->body);
+}
+
+static void go_on_ending(struct forward *call) {
+    struct message end = { .type = MSG_END, .id = call->id };
+    struct slice fields = slice_after(buffer_slice(&call->ending), call->result_size);
+    if (record_read(message_rules[MSG_END].layout, &fields, &end))
+        try_to_end(call, slice_head(buffer_slice(&call->ending), call->result_size), &end);
+}
+
+void forward_fail(struct forward *call, const struct error *err) {
+    forward_end(call, SLICE(""), (struct outcome){ .error = err->code, .message = err->message });
+}
+
+void forward_fail_as_server(struct forward *call, const char *summary, long code,
+                            struct slice message, struct slice data) {
+    scoped(buffer) struct buffer detail = { 0 };
+    buffer_format(&detail, "{\"server_error\":{\"code\":%ld,\"message\":", code);
+    if (span_kind(message) == SPAN_STRING)
+        cut_json(message, MAX_TEXT_BYTES, &detail);
+    else
+        json_add_string(&detail, slice_of(summary));
+    if (data.data && data.size < MAX_DETAIL_BYTES - 2 * MAX_TEXT_BYTES)
+        put_json(&detail, "data", data);
+    buffer_add_text(&detail, "}}");
+    forward_end(call, SLICE(""),
+                (struct outcome){ ERR_TOOL_FAILED, summary, buffer_slice(&detail), NULL });
+}
+
+static bool on_start(uint64_t id, const struct message_start *start, struct error *err) {
+    const struct declared_tool *tool =
+        start->kind == CALL_TOOL ? declared_tool_find(start->generation, start->index) : NULL;
+    if (start->kind == CALL_TOOL && !tool)
+        return fail(err, ERR_PROTOCOL, "a call names a tool that was never declared");
+    size_t caller_size = strlen(start->session) + 1;
+    struct forward *call = reallocate(NULL, 1, sizeof *call + caller_size + start->context.size);
+    *call = (struct forward){ .id = id, .tool = tool, .start = *start };
+    call->start.session = memcpy(call->text, start->session, caller_size);
+    call->start.context.data =
+        memcpy(call->text + caller_size, start->context.data, start->context.size);
+    TAILQ_INIT(&call->questions);
+    map_put(&calls, MAP_KEY(call->id), call);
+    if (start->size == 0)
+        forward_check(call, SLICE(""));
+    return true;
+}
+
+static void on_data(struct forward *call, struct slice bytes) {
+    if (call->state == FORWARD_ENDING)
+        return;
+    if (call->state != FORWARD_RECEIVING || bytes.size > call->start.size - call->body.size) {
+        forward_end(call, SLICE(""),
+                    (struct outcome){ .error = ERR_INVALID_REQUEST,
+                                      .message = "the request is longer than announced" });
+        return;
+    }
+    if (call->body.size == 0)
+        buffer_reserve(&call->body, MIN(call->start.size, MiB(1)));
+    buffer_add(&call->body, bytes);
+    if (call->body.size == call->start.size)
+        forward_check(call, buffer_slice(&call->body));
+    else
+        inflow_consumed(&call->inflow, supervisor, call->id, bytes.size);
+}
+
+static void on_turn(struct forward *call) {
+    call->start.has_turn = true;
+    if (call->state == FORWARD_CHECKED)
+        forward_run(call);
+}
+
+static bool on_credit(struct forward *call, uint64_t size, struct error *err) {
+    if (!outflow_credit(&call->outflow, size))
+        return fail(err, ERR_PROTOCOL, "a call got credit for more than it sent");
+    if (call->state == FORWARD_ENDING)
+        go_on_ending(call);
+    else
+        send_events(call);
+    return true;
+}
+
+bool forward_on_message(struct message *message, struct error *err) {
+    struct forward *call = map_get(&calls, MAP_KEY(message->id));
+    if (!call)
+        return message->type != MSG_START || on_start(message->id, &message->start, err);
+    switch (message->type) {
+    case MSG_DATA: on_data(call, message->bytes); return true;
+    case MSG_TURN: on_turn(call); return true;
+    case MSG_CREDIT: return on_credit(call, message->number, err);
+    case MSG_REPLY:
+        if (call->state == FORWARD_RUNNING)
+            forward_take_reply(call, message->bytes);
+        return true;
+    case MSG_CANCEL:
+        stop_work(call);
+        call_free(call);
+        return true;
+    default:
+        return fail(err, ERR_PROTOCOL, "%s came out of turn", message_rules[message->type].name);
+    }
+}

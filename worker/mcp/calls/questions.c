@@ -1,0 +1,169 @@
+/* The part of call.h that carries a server's questions to the client, and the answers back. */
+#include "worker/mcp/calls/call.h"
+#include "worker/mcp/calls/hearing.h"
+
+#include <stdlib.h>
+
+#define MOST_QUESTIONS 32
+#define MOST_ROUNDS 16
+#define QUESTION_KEY "question"
+
+struct question {
+    TAILQ_ENTRY(question) link;
+    struct buffer id;   /* the server's; empty once it has cancelled the request */
+    struct buffer text; /* as MSG_ASK has it */
+};
+
+bool forward_can_be_asked(const struct forward *call, struct slice method, struct slice params) {
+    return call->start.flags & OPEN_TAKES_QUESTIONS &&
+           context_allows(&call->context, method, params);
+}
+
+static void ask_first(struct forward *call) {
+    struct question *first = TAILQ_FIRST(&call->questions);
+    if (first)
+        CHANNEL_SEND(supervisor, MSG_ASK, call->id, .bytes = buffer_slice(&first->text));
+}
+
+static void question_free(struct forward *call, struct question *question) {
+    TAILQ_REMOVE(&call->questions, question, link);
+    drop_buffer(&question->id);
+    drop_buffer(&question->text);
+    free(question);
+}
+
+bool forward_ask(struct forward *call, struct slice id, struct slice method, struct slice params) {
+    size_t count = 0, size = params.size + KiB(1);
+    struct question *question;
+    TAILQ_FOREACH(question, &call->questions, link) {
+        count++;
+        size += question->text.size;
+    }
+    if (count == MOST_QUESTIONS || size > MAX_QUESTION_BYTES)
+        return false;
+    question = allocate(sizeof *question);
+    buffer_add(&question->id, id);
+    buffer_add_text(&question->text, "{\"" QUESTION_KEY "\":{");
+    put_json(&question->text, "method", method);
+    put_json(&question->text, "params", span_kind(params) == SPAN_OBJECT ? params : SLICE("{}"));
+    buffer_add_text(&question->text, "}}");
+    TAILQ_INSERT_TAIL(&call->questions, question, link);
+    if (count == 0)
+        ask_first(call);
+    return true;
+}
+
+void forward_retract_question(struct forward *call, struct slice id) {
+    struct question *question;
+    TAILQ_FOREACH(question, &call->questions, link)
+        if (slice_equal(buffer_slice(&question->id), id))
+            break;
+    if (question && question == TAILQ_FIRST(&call->questions))
+        drop_buffer(&question->id);
+    else if (question)
+        question_free(call, question);
+}
+
+void forward_drop_questions(struct forward *call, struct upstream *upstream) {
+    for (struct question *question; (question = TAILQ_FIRST(&call->questions));) {
+        struct slice request = span_member(buffer_slice(&question->text), QUESTION_KEY);
+        if (upstream && upstream->wire && question->id.size > 0)
+            hear_orphaned_request(upstream, buffer_slice(&question->id),
+                                  span_member(request, "method"), span_member(request, "params"));
+        question_free(call, question);
+    }
+}
+
+static void answer_first_question(struct forward *call, struct slice reply) {
+    struct question *question = TAILQ_FIRST(&call->questions);
+    struct upstream *upstream = call->tenant.upstream;
+    struct slice id = buffer_slice(&question->id), answer = span_member(reply, QUESTION_KEY);
+    const char *member = member_is_object(answer, "result") ? "result" : "error";
+    if (id.size > 0 && member_is_object(answer, member))
+        exchange_respond(upstream, id, member, span_member(answer, member));
+    else if (id.size > 0)
+        exchange_refuse(upstream, id, RPC_INTERNAL_ERROR, "the client gave no answer");
+    question_free(call, question);
+    ask_first(call);
+}
+
+static void repeat_with_answers(struct forward *call, struct slice reply) {
+    put_json(&call->repetition, "inputResponses", SLICE("{"));
+    for (struct span_walk walk = span_walk(reply); walk.in_object && span_next(&walk);) {
+        if (!member_is_object(walk.value, "result")) {
+            struct error err;
+            error_set(&err, NULL, ERR_TOOL_FAILED, "the client did not answer server %s: %s",
+                      served.settings.name,
+                      served_quote_json(span_member(span_member(walk.value, "error"), "message")));
+            forward_fail(call, &err);
+            return;
+        }
+        member_add(&call->repetition, walk.key, span_member(walk.value, "result"));
+    }
+    buffer_add_byte(&call->repetition, '}');
+    call->awaits_round = false;
+    forward_send(call);
+}
+
+void forward_take_reply(struct forward *call, struct slice reply) {
+    struct error unused;
+    if (!span_scan_envelope(reply, &reply, &unused))
+        reply = SLICE("{}");
+    if (call->awaits_round)
+        repeat_with_answers(call, reply);
+    else if (!TAILQ_EMPTY(&call->questions))
+        answer_first_question(call, reply);
+}
+
+static void fail_for_lack(struct forward *call, struct slice method) {
+    const char *capability = context_capability_for(method);
+    scoped(memory) char *summary = text_format("server %s needs a client that can answer %s",
+                                               served.settings.name, served_quote_json(method));
+    scoped(memory) char *data =
+        capability ? text_format("{\"requiredCapabilities\":{\"%s\":{}}}", capability) : NULL;
+    forward_fail_as_server(call, summary, capability ? RPC_CAPABILITY_MISSING : RPC_INTERNAL_ERROR,
+                           (struct slice){ 0 }, slice_of(data));
+}
+
+static void begin_round(struct forward *call, struct slice requests, struct slice state) {
+    bool has_questions = false;
+    for (struct span_walk walk = span_walk(requests); span_next(&walk); has_questions = true) {
+        struct slice method = span_member(walk.value, "method");
+        if (!forward_can_be_asked(call, method, span_member(walk.value, "params"))) {
+            fail_for_lack(call, method);
+            return;
+        }
+    }
+    call->repetition.size = 0;
+    if (state.data)
+        put_json(&call->repetition, "requestState", state);
+    call->awaits_round = has_questions;
+    if (has_questions)
+        CHANNEL_SEND(supervisor, MSG_ASK, call->id, .bytes = requests);
+    else
+        forward_send(call);
+}
+
+void forward_take_input_required(struct forward *call, struct slice result) {
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice masked = mask_json(&served.mask, result, &spare);
+    struct slice requests = span_member(masked, "inputRequests");
+    struct slice state = span_member(result, "requestState");
+    const char *fault = requests.size > MAX_QUESTION_BYTES ? "asked a question of more than 4 MiB"
+                        : span_kind(requests) != SPAN_OBJECT && (requests.data || !state.data)
+                            ? "requires input, but does not say which"
+                        : call->rounds++ == MOST_ROUNDS ? "still requires input after 16 rounds"
+                                                        : NULL;
+    struct error err;
+    if (fault) {
+        error_set(&err, NULL, ERR_TOOL_FAILED, "server %s %s", served.settings.name, fault);
+        forward_fail(call, &err);
+    } else if (call->start.flags & OPEN_TAKES_INPUT_REQUIRED && !call->start.is_guarded) {
+        forward_end(
+            call, masked,
+            (struct outcome){ .message = "input required",
+                              .detail = call->tool ? SLICE(MCP_RESULT_DETAIL) : SLICE("") });
+    } else {
+        begin_round(call, requests, state);
+    }
+}

@@ -1,0 +1,225 @@
+/* The part of call.h that puts a request to the server in the server's own revision. */
+#include "worker/mcp/calls/call.h"
+#include "worker/mcp/calls/hearing.h"
+
+#define MOST_MOVES 2
+#define LEVEL_SECONDS 2.0
+
+static const char *method_of(const struct forward *call) {
+    return call->tool                          ? "tools/call"
+           : call->start.kind == CALL_RESOURCE ? "resources/read"
+           : call->start.kind == CALL_PROMPT   ? "prompts/get"
+                                               : "completion/complete";
+}
+
+static void add_headers(const struct forward *call, struct buffer *out) {
+    if (call->start.kind != CALL_COMPLETION)
+        mirror_add_header("Mcp-", SLICE("Name"),
+                          call->tool ? slice_of(call->tool->name) : buffer_slice(&call->name), out);
+    if (call->tool)
+        mirrors_add_headers(&call->tool->mirrors, buffer_slice(&call->body),
+                            call->start.is_guarded ? (struct slice){ 0 } : call->context.headers,
+                            out);
+}
+
+/* What answers the questions of an earlier round: ours, or the client's own. */
+static void add_repetition(const struct forward *call, struct buffer *members) {
+    const struct client_context *context = &call->context;
+    if (call->rounds > 0) {
+        buffer_add(members, buffer_slice(&call->repetition));
+    } else if (call->start.flags & OPEN_TAKES_INPUT_REQUIRED && !call->start.is_guarded) {
+        if (context->input_responses.data)
+            put_json(members, "inputResponses", context->input_responses);
+        if (context->request_state.data)
+            put_json(members, "requestState", context->request_state);
+    }
+}
+
+static bool can_be_asked(const struct forward *call) {
+    return call->start.flags & OPEN_TAKES_QUESTIONS ||
+           (call->start.flags & OPEN_TAKES_INPUT_REQUIRED && !call->start.is_guarded);
+}
+
+static bool wants_progress(const struct forward *call) {
+    return call->start.flags & OPEN_WANTS_EVENTS &&
+           (call->context.has_progress_token || !call->start.wants_mcp_result);
+}
+
+void forward_send(struct forward *call) {
+    static struct buffer members, meta, capabilities, headers;
+    struct upstream *upstream = call->tenant.upstream;
+    if (!call->start.is_guarded)
+        context_add_foreign_meta(&call->context, &meta);
+    if (upstream->is_stateless) {
+        if (call->context.log_level)
+            put_text(&meta, META "logLevel", context_level_name(call->context.log_level));
+        context_add_capabilities(&call->context, can_be_asked(call), &capabilities);
+        add_repetition(call, &members);
+        if (upstream->wire->kind->has_own_streams)
+            add_headers(call, &headers);
+    }
+    put_json(&members, NULL, buffer_slice(call->tool ? &call->tool->members : &call->body));
+    exchange_request(
+        upstream, &call->request,
+        &(struct request_text){ .method = method_of(call),
+                                .members = buffer_slice(&members),
+                                .value = call->tool ? buffer_slice(&call->body) : SLICE(""),
+                                .meta = buffer_slice(&meta),
+                                .capabilities = buffer_slice(&capabilities),
+                                .wants_progress = wants_progress(call),
+                                .headers = headers.size ? buffer_text(&headers) : NULL });
+    buffer_consume(&members, members.size);
+    buffer_consume(&meta, meta.size);
+    buffer_consume(&capabilities, capabilities.size);
+    buffer_consume(&headers, headers.size);
+}
+
+static void on_level_set(struct request *request, const struct answer *answer UNUSED) {
+    upstream_release(request->upstream, HOLD_FOR_LOG_LEVEL);
+}
+
+/* A session has one level, so it only ever falls, and each call's lines are filtered. */
+static void lower_log_level(struct upstream *upstream, int level) {
+    if (!level || upstream->is_stateless || !(upstream->features & SERVER_LOGGING) ||
+        (upstream->log_level && upstream->log_level <= level))
+        return;
+    scoped(buffer) struct buffer members = { 0 };
+    put_text(&members, "level", context_level_name(level));
+    upstream->log_level = level;
+    upstream->holds |= HOLD_FOR_LOG_LEVEL;
+    upstream->level_request.on_answer = on_level_set;
+    exchange_request(upstream, &upstream->level_request,
+                     &(struct request_text){ .method = "logging/setLevel",
+                                             .members = buffer_slice(&members),
+                                             .seconds = LEVEL_SECONDS });
+}
+
+static bool is_as_pinned(const struct forward *call, struct error *err) {
+    if (!call->tool || !served.settings.is_pinned)
+        return true;
+    const struct listed_tool *listed =
+        offer_find_tool(&call->tenant.upstream->offer, slice_of(call->tool->name));
+    if (!listed)
+        return fail(err, ERR_TOOL_OFFLINE, "server %s no longer lists this tool",
+                    served.settings.name);
+    return (!listed->is_ambiguous && digests_are_equal(&listed->digest, &call->tool->digest)) ||
+           fail(err, ERR_TOOL_OFFLINE,
+                "server %s has changed this tool since it was pinned; the operator can review "
+                "that with `toolgate tool diff`",
+                served.settings.name);
+}
+
+static void on_ready(struct tenant *tenant) {
+    struct forward *call = OWNER_OF(tenant, struct forward, tenant);
+    struct error err;
+    if (!is_as_pinned(call, &err)) {
+        forward_fail(call, &err);
+        return;
+    }
+    lower_log_level(tenant->upstream, call->context.log_level);
+    if (tenant->upstream->holds)
+        return;
+    upstream_settle(tenant, TENANT_CALLING);
+    forward_send(call);
+    tenant->first_request = call->request.id;
+}
+
+/* Only for a request that the server has provably not acted on. */
+static void move_or_fail(struct forward *call, const struct error *why) {
+    forward_withdraw(call);
+    if (call->moves++ < MOST_MOVES)
+        forward_join(call);
+    else
+        forward_fail(call, why);
+}
+
+static void on_evicted(struct tenant *tenant, const struct error *why, bool may_return) {
+    struct forward *call = OWNER_OF(tenant, struct forward, tenant);
+    struct error err;
+    if (tenant->tenancy == TENANT_CALLING) {
+        error_set(&err, NULL, ERR_OUTCOME_UNKNOWN, "%s", why->message);
+        forward_fail(call, &err);
+    } else if (may_return) {
+        move_or_fail(call, why);
+    } else {
+        forward_fail(call, why);
+    }
+}
+
+static void describe_failure(const struct forward *call, const struct answer *answer,
+                             struct error *err) {
+    const char *name = served.settings.name, *why = exchange_explain(answer);
+    enum wire_fault fault = answer->failure->fault;
+    unsigned status = answer->failure->status;
+    bool is_unsent = fault == WIRE_UNREACHABLE || fault == WIRE_FORGOTTEN;
+    if (fault == WIRE_TOO_LARGE)
+        error_set(err, NULL, ERR_TOO_LARGE,
+                  "server %s answered with more than 16 MiB; call it with narrower arguments",
+                  name);
+    else if (fault == WIRE_GARBLED || (fault == WIRE_REFUSED && status < 502))
+        error_set(err, NULL, ERR_TOOL_FAILED, "server %s failed: %s", name, why);
+    else if (is_unsent && call->rounds == 0)
+        error_set(err, NULL, ERR_TOOL_OFFLINE, "server %s is not available: %s", name, why);
+    else
+        error_set(err, NULL, ERR_OUTCOME_UNKNOWN,
+                  "server %s was lost during the call, which may or may not have taken effect: %s",
+                  name, why);
+}
+
+static void take_failure(struct forward *call, const struct answer *answer) {
+    struct upstream *upstream = call->request.upstream;
+    enum wire_fault fault = answer->failure->fault;
+    struct error err;
+    describe_failure(call, answer, &err);
+    if (err.code == ERR_TOOL_OFFLINE) {
+        upstream_retire(upstream);
+        move_or_fail(call, &err);
+        return;
+    }
+    if (fault != WIRE_TOO_LARGE && fault != WIRE_GARBLED)
+        upstream_doubt(upstream);
+    forward_fail(call, &err);
+}
+
+/* What a server says to a client of another era, or of a session that it has lost. */
+static bool casts_doubt(long code) {
+    return code == RPC_SERVER_ERROR || code == RPC_INVALID_REQUEST || code == RPC_HEADER_MISMATCH ||
+           code == RPC_REVISION_UNSUPPORTED;
+}
+
+static void on_answer(struct request *request, const struct answer *answer) {
+    struct forward *call = OWNER_OF(request, struct forward, request);
+    if (answer->result.data) {
+        forward_take_result(call, answer->result);
+    } else if (answer->failure) {
+        take_failure(call, answer);
+    } else {
+        if (casts_doubt(answer->code))
+            upstream_doubt(request->upstream);
+        forward_take_error(call, answer);
+    }
+}
+
+static void on_event(struct request *request, struct slice method, struct slice params) {
+    struct forward *call = OWNER_OF(request, struct forward, request);
+    if (wants_progress(call) && span_is(method, "notifications/progress"))
+        hear_for_call(call, method, params);
+}
+
+void forward_join(struct forward *call) {
+    struct error err;
+    call->tenant = (struct tenant){ call->start.session, call->id, .on_ready = on_ready,
+                                    .on_evicted = on_evicted };
+    call->request = (struct request){ .on_answer = on_answer, .on_event = on_event };
+    if (!upstream_join(&call->tenant, &err))
+        forward_fail(call, &err);
+}
+
+void forward_withdraw(struct forward *call) {
+    struct upstream *upstream = call->tenant.upstream;
+    if (call->request.id)
+        hear_note_abandoned(call->request.upstream, call->start.session);
+    exchange_cancel(&call->request);
+    upstream_leave(&call->tenant);
+    forward_drop_questions(call, upstream);
+}

@@ -1,0 +1,51 @@
+#include "worker/mcp/calls/tool.h"
+
+#include <stdlib.h>
+
+static LIST_HEAD(, declared_tool) tools;
+static struct map tools_by_key;
+
+void declared_tool_add(uint64_t generation, const struct message_declare *declare) {
+    if (declared_tool_find(generation, declare->index))
+        return;
+    struct declared_tool *tool = allocate(sizeof *tool);
+    tool->key.generation = generation;
+    tool->key.index = declare->index;
+    tool->name = text_copy(declare->name);
+    put_text(&tool->members, "name", tool->name);
+    put_key(&tool->members, "arguments");
+
+    struct slice definition;
+    struct error err;
+    if (span_scan(declare->definition, &definition, &err)) {
+        tool->digest = digest_of_json(definition);
+        tool->schema = definition_compile(definition, &tool->mirrors, &err);
+    }
+    tool->problem = tool->schema ? NULL : text_copy(err.message);
+    LIST_INSERT_HEAD(&tools, tool, link);
+    map_put(&tools_by_key, MAP_KEY(tool->key), tool);
+}
+
+const struct declared_tool *declared_tool_find(uint64_t generation, uint64_t index) {
+    uint64_t key[] = { generation, index };
+    return map_get(&tools_by_key, MAP_KEY(key));
+}
+
+static void tool_free(struct declared_tool *tool) {
+    map_remove(&tools_by_key, MAP_KEY(tool->key));
+    LIST_REMOVE(tool, link);
+    free(tool->name);
+    free(tool->problem);
+    drop_buffer(&tool->members);
+    drop_schema(&tool->schema);
+    drop_mirrors(&tool->mirrors);
+    free(tool);
+}
+
+void declared_tools_retire(uint64_t generation) {
+    for (struct declared_tool *tool = LIST_FIRST(&tools), *next; tool; tool = next) {
+        next = LIST_NEXT(tool, link);
+        if (tool->key.generation == generation)
+            tool_free(tool);
+    }
+}

@@ -1,0 +1,24 @@
+#include "worker/mcp/dispatch.h"
+
+#include "worker/mcp/calls/call.h"
+#include "worker/mcp/lists/discovery.h"
+#include "worker/mcp/served.h"
+#include "worker/mcp/wire/stdio.h"
+
+bool mcp_dispatch(struct message *message, struct error *err) {
+    if ((message->type == MSG_SERVE) == (served.settings.name != NULL))
+        return fail(err, ERR_PROTOCOL, "%s came out of turn", message_rules[message->type].name);
+    switch (message->type) {
+    case MSG_SERVE:
+        served_adopt(&message->serve);
+        rounds_start();
+        return true;
+    case MSG_DISCOVER: rounds_demand(); return true;
+    case MSG_DECLARE: declared_tool_add(message->id, &message->declare); return true;
+    case MSG_RETIRE: declared_tools_retire(message->id); return true;
+    case MSG_SANDBOX:
+    case MSG_SANDBOX_ENDED:
+    case MSG_CHILD_REFUSED: wire_stdio_on_message(message); return true;
+    default: return forward_on_message(message, err);
+    }
+}

@@ -1,0 +1,103 @@
+#include "worker/mcp/lists/claims.h"
+
+#include "worker/mcp/lists/offer.h"
+#include "worker/mcp/lists/uri_template.h"
+
+#define MOST_LINKS 2048
+
+/* Of the latest, each with its caller. */
+static struct digest links[MOST_LINKS];
+static size_t link_count;
+
+struct subject subject_of(enum call_kind kind, struct slice params) {
+    struct slice holder = kind == CALL_COMPLETION ? span_member(params, "ref") : params;
+    bool is_prompt = kind == CALL_PROMPT || (kind == CALL_COMPLETION &&
+                                             span_is(span_member(holder, "type"), "ref/prompt"));
+    struct slice name = span_member(holder, is_prompt ? "name" : "uri");
+    return (struct subject){ span_kind(name) == SPAN_STRING ? name : (struct slice){ 0 },
+                             is_prompt };
+}
+
+static const char *qualifier(void) {
+    static char *text;
+    if (!text)
+        text = text_format(QUALIFIED_URI_SCHEME "%s/", served.settings.name);
+    return text;
+}
+
+bool subject_add_own_name(struct subject subject, struct buffer *name) {
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice given = span_characters(subject.name, &spare);
+    struct slice prefix = slice_of(subject.is_prompt ? served.settings.prefix : qualifier());
+    bool has_prefix = slice_starts_with(given, prefix);
+    buffer_add(name, slice_after(given, has_prefix ? prefix.size : 0));
+    return has_prefix && !subject.is_prompt;
+}
+
+void subject_add_qualified(struct slice uri, struct buffer *out) {
+    json_add_string(out, slice_of(qualifier()));
+    out->size--;
+    buffer_add(out, slice_after(uri, 1));
+}
+
+static struct digest link_digest(const char *caller, struct slice uri) {
+    scoped(buffer) struct buffer both = { 0 };
+    buffer_format(&both, "%s\n", caller);
+    span_unescape(uri, &both);
+    return digest_of_bytes(buffer_slice(&both));
+}
+
+void claims_note_link(const char *caller, struct slice block) {
+    struct slice type = span_member(block, "type");
+    struct slice uri = span_is(type, "resource_link") ? span_member(block, "uri")
+                       : span_is(type, "resource")
+                           ? span_member(span_member(block, "resource"), "uri")
+                           : (struct slice){ 0 };
+    if (span_kind(uri) == SPAN_STRING)
+        links[link_count++ % MOST_LINKS] = link_digest(caller, uri);
+}
+
+static bool was_linked(const char *caller, struct slice uri) {
+    struct digest wanted = link_digest(caller, uri);
+    for (size_t i = 0; i < MIN(link_count, MOST_LINKS); i++)
+        if (digests_are_equal(&links[i], &wanted))
+            return true;
+    return false;
+}
+
+static bool share_a_scheme(struct slice uri, struct slice other) {
+    const char *colon = memchr(uri.data, ':', uri.size);
+    return colon && slice_starts_with(other, slice_head(uri, (size_t)(colon + 1 - uri.data)));
+}
+
+static enum claim best_in(const char *caller, enum list_kind kind, struct slice name) {
+    scoped(buffer) struct buffer spare = { 0 };
+    enum claim best = CLAIM_NONE;
+    for (struct span_walk walk = span_walk(offer_items(caller, kind)); span_next(&walk);) {
+        struct slice listed =
+            span_characters(span_member(walk.value, list_natures[kind].key), &spare);
+        if (slice_equal(listed, name))
+            return CLAIM_LISTED;
+        if (kind == LIST_TEMPLATES && best < CLAIM_TEMPLATE && uri_template_fits(listed, name))
+            best = CLAIM_TEMPLATE;
+        else if (kind != LIST_PROMPTS && share_a_scheme(name, listed))
+            best = MAX(best, CLAIM_SCHEME);
+    }
+    return best;
+}
+
+enum claim claims_judge(const char *caller, struct subject subject) {
+    if (!subject.name.data)
+        return CLAIM_NONE;
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice name = span_characters(subject.name, &spare);
+    if (subject.is_prompt)
+        return best_in(caller, LIST_PROMPTS, name);
+    if (slice_starts_with(name, SLICE(QUALIFIED_URI_SCHEME)))
+        return slice_starts_with(name, slice_of(qualifier())) ? CLAIM_QUALIFIED : CLAIM_NONE;
+    if (was_linked(caller, subject.name))
+        return CLAIM_LINKED;
+    enum claim as_resource = best_in(caller, LIST_RESOURCES, name);
+    enum claim as_template = best_in(caller, LIST_TEMPLATES, name);
+    return MAX(as_resource, as_template);
+}

@@ -1,0 +1,47 @@
+/* offer.h: what one session lists, kept up to date. */
+#pragma once
+#include "common/arena.h"
+#include "common/map.h"
+#include "worker/mcp/digest.h"
+#include "worker/mcp/lists/pages.h"
+
+struct list {
+    struct pages pages;
+    bool is_known;
+    bool is_stale;       /* the server said so while it was being fetched */
+    bool was_announced;  /* by the server, as changed */
+    unsigned refetches;  /* in a row, for being stale */
+    struct buffer items; /* a JSON array, masked; tools are kept only until they are announced */
+};
+
+struct listed_tool {
+    struct digest digest;
+    size_t place;      /* of the first with its name */
+    bool is_ambiguous; /* another has its name, and differs */
+};
+
+struct offer {
+    struct list lists[LIST_KIND_COUNT];
+    struct map tools; /* by name */
+    struct arena tool_arena;
+    bool has_news; /* tools that rounds_on_listed has not had */
+    ev_tstamp listed_at;
+    ev_timer stragglers, respite;
+    struct request changes; /* the stream on which a stateless server reports them */
+    unsigned failed_streams;
+    ev_timer stream_pause;
+};
+
+/* Fetches every list. The session is held until its tools are known. */
+void offer_start(struct upstream *upstream);
+/* `features` names the lists. One that is being fetched is left to finish. */
+void offer_refresh(struct upstream *upstream, unsigned features);
+/* Takes a notification, if it says that a list has changed. */
+bool offer_hear(struct upstream *upstream, struct slice method);
+bool offer_is_being_listed(const struct upstream *upstream);
+/* NULL if it is not listed. */
+const struct listed_tool *offer_find_tool(const struct offer *offer, struct slice name);
+/* A JSON array: what the caller's own session listed, or else the gateway's. */
+struct slice offer_items(const char *caller, enum list_kind kind);
+void offer_stop(struct upstream *upstream); /* may be repeated */
+void drop_offer(struct offer *offer);

@@ -1,0 +1,41 @@
+#include "worker/mcp/members.h"
+
+#define MOST_ID_DIGITS 18
+
+bool member_is_among(struct slice key, const char *const *names) {
+    while (*names && !span_is(key, *names))
+        names++;
+    return *names;
+}
+
+uint64_t member_as_id(struct slice value) {
+    if (value.size >= 2 && value.data[0] == '"')
+        value = (struct slice){ value.data + 1, value.size - 2 };
+    uint64_t id = 0;
+    for (size_t i = 0; i < value.size; i++) {
+        if (i == MOST_ID_DIGITS || value.data[i] < '0' || value.data[i] > '9')
+            return 0;
+        id = id * 10 + (uint64_t)(value.data[i] - '0');
+    }
+    return id;
+}
+
+void member_add(struct buffer *out, struct slice key, struct slice value) {
+    put_key(out, NULL);
+    buffer_add(out, key);
+    buffer_add_byte(out, ':');
+    buffer_add(out, value);
+}
+
+void members_add_except(struct buffer *out, struct slice object, const char *const *names) {
+    for (struct span_walk walk = span_walk(object); walk.in_object && span_next(&walk);)
+        if (!member_is_among(walk.key, names))
+            member_add(out, walk.key, walk.value);
+}
+
+void member_replace(struct buffer *out, struct slice object, struct slice old, struct slice value) {
+    size_t before = (size_t)(old.data - object.data);
+    buffer_add(out, slice_head(object, before));
+    buffer_add(out, value);
+    buffer_add(out, slice_after(object, before + old.size));
+}

@@ -1,0 +1,27 @@
+/* members.h: small readings and splices of scanned JSON that MCP's messages call for. */
+#pragma once
+#include "common/json/scan.h"
+#include "common/json/write.h"
+
+/* Reserved keys of `_meta` start with this. */
+#define META "io.modelcontextprotocol/"
+
+static inline bool member_is_true(struct slice object, const char *name) {
+    return slice_is(span_member(object, name), "true");
+}
+
+static inline bool member_is_object(struct slice object, const char *name) {
+    return span_kind(span_member(object, name)) == SPAN_OBJECT;
+}
+
+/* `names` ends with NULL. */
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+bool member_is_among(struct slice key, const char *const *names);
+/* One of our ids, which a server may have put in quotes. 0 for anything else. */
+uint64_t member_as_id(struct slice value);
+/* Adds a member to an open object, byte for byte. */
+void member_add(struct buffer *out, struct slice key, struct slice value);
+/* Adds those of `object` that `names` leaves. */
+void members_add_except(struct buffer *out, struct slice object, const char *const *names);
+/* Adds the whole of `object`, with `value` in place of `old`, which lies within it. */
+void member_replace(struct buffer *out, struct slice object, struct slice old, struct slice value);

@@ -1,0 +1,74 @@
+#include "worker/mcp/served.h"
+
+#include "common/json/scan.h"
+#include "common/text.h"
+
+#define LOG_LINES_A_SECOND 20
+#define LOG_BURST_LINES 200
+#define LONGEST_LOG_LINE KiB(3)
+#define MAX_NOTICE_BACKLOG_BYTES MiB(4)
+
+struct served served;
+
+void served_adopt(const struct message_serve *settings) {
+    static struct buffer copy;
+    const struct field *layout = message_rules[MSG_SERVE].layout;
+    struct message message = { .serve = *settings };
+    record_write(layout, &message, &copy);
+    struct slice rest = buffer_slice(&copy);
+    if (!record_read(layout, &rest, &message))
+        worker_die("cannot keep the server's settings");
+    served.settings = message.serve;
+    mask_add_secrets(&served.mask, settings->secrets);
+}
+
+static bool may_log(void) {
+    static double allowance = LOG_BURST_LINES, counted_at;
+    static size_t left_out;
+    double now = ev_now(EV_DEFAULT);
+    allowance = MIN(allowance + MAX(now - counted_at, 0) * LOG_LINES_A_SECOND, LOG_BURST_LINES);
+    counted_at = now;
+    if (allowance < 1) {
+        left_out++;
+        return false;
+    }
+    allowance--;
+    if (left_out > 0)
+        fprintf(stderr, SERVER_LINE_MARK "%zu lines came too fast, and were left out\n", left_out);
+    left_out = 0;
+    return true;
+}
+
+void served_log(const char *format, ...) {
+    if (!may_log())
+        return;
+    scoped(buffer) struct buffer line = { 0 };
+    va_list args;
+    va_start(args, format);
+    buffer_vformat(&line, format, args);
+    va_end(args);
+    fprintf(stderr, SERVER_LINE_MARK "%.*s\n",
+            SLICE_ARGS(utf8_head(buffer_slice(&line), LONGEST_LOG_LINE)));
+}
+
+const char *served_quote(struct slice text) {
+    static struct buffer quoted;
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice shown = utf8_head(text, MAX_QUOTED_BYTES);
+    struct slice around = slice_head(text, shown.size + served.mask.reach);
+    quoted.size = 0;
+    text_add_printable(&quoted, mask_part(&served.mask, around, shown, &spare));
+    if (shown.size < text.size)
+        buffer_add_text(&quoted, "...");
+    return buffer_text(&quoted);
+}
+
+const char *served_quote_json(struct slice value) {
+    scoped(buffer) struct buffer spare = { 0 };
+    return served_quote(span_kind(value) == SPAN_STRING ? span_characters(value, &spare) : value);
+}
+
+void served_notify(const char *session, unsigned changed, struct slice event) {
+    if (event.size == 0 || channel_backlog(supervisor) < MAX_NOTICE_BACKLOG_BYTES)
+        CHANNEL_SEND(supervisor, MSG_NOTICE, 0, .notice = { session, changed, event });
+}

@@ -1,0 +1,43 @@
+/* served.h: the one server that this process speaks to, and what all parts of it need. */
+#pragma once
+#include "worker/mcp/wire/wire.h"
+#include "worker/shared/mask.h"
+#include "worker/shared/worker.h"
+
+#include <ev.h>
+
+#define MAX_QUOTED_BYTES 300
+
+struct served {
+    struct message_serve settings;
+    struct mask mask;
+    /* `sponsor` is a call of the caller whom the wire is for, or 0 for the gateway itself. */
+    struct wire *(*open_wire)(enum server_transport transport, uint64_t sponsor,
+                              const struct wire_handlers *handlers, void *owner);
+};
+extern struct served served;
+
+void served_adopt(const struct message_serve *settings);
+/* Writes a line to the log, unless too many have come lately. */
+PRINTF(1, 2) void served_log(const char *format, ...);
+/* The beginning of the server's text, masked and printable, until the next call of either. */
+const char *served_quote(struct slice text);
+const char *served_quote_json(struct slice value); /* of a string, its characters */
+/* Dropped if the supervisor is far behind. */
+void served_notify(const char *session, unsigned changed, struct slice event);
+
+static inline double seconds_of(uint64_t milliseconds) {
+    return (double)milliseconds / 1000;
+}
+
+/* Starts it afresh, whether or not it was running. */
+static inline void timer_restart(ev_timer *timer, double seconds) {
+    ev_timer_stop(EV_DEFAULT, timer);
+    ev_timer_set(timer, seconds, 0);
+    ev_timer_start(EV_DEFAULT, timer);
+}
+
+/* The pause after so many failures in a row. */
+static inline double pause_after(unsigned failures, double first, double longest) {
+    return failures == 0 ? 0 : MIN(first * (1u << MIN(failures - 1, 20)), longest);
+}

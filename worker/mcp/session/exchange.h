@@ -1,0 +1,76 @@
+/* exchange.h: JSON-RPC on a session's wire. Our ids are never used twice, and a request's id is its
+ * progress token too. */
+#pragma once
+#include "worker/mcp/members.h"
+#include "worker/mcp/served.h"
+
+#define STATELESS_REVISION "2026-07-28"
+#define OUR_IDENTITY "{\"name\":\"toolgate\",\"version\":\"" TOOLGATE_VERSION "\"}"
+/* All that can be relayed: what a server lists may depend on it. */
+#define OUR_CAPABILITIES                                                                           \
+    "{\"sampling\":{\"tools\":{}},\"elicitation\":{\"form\":{},\"url\":{}},\"roots\":{}}"
+
+enum rpc_code {
+    RPC_RESOURCE_NOT_FOUND = -32002,
+    RPC_HEADER_MISMATCH = -32020,
+    RPC_CAPABILITY_MISSING = -32021,
+    RPC_REVISION_UNSUPPORTED = -32022,
+    RPC_INVALID_REQUEST = -32600,
+    RPC_NO_SUCH_METHOD = -32601,
+    RPC_INVALID_PARAMS = -32602,
+    RPC_INTERNAL_ERROR = -32603,
+    RPC_SERVER_ERROR = -32000,
+};
+
+struct upstream;
+
+/* Exactly one of the three is there. Nothing in it is masked. */
+struct answer {
+    struct slice result, error; /* scanned objects */
+    const struct wire_failure *failure;
+    long code; /* of the error, or of one that came with a refusal; else 0 */
+};
+
+/* Lies within its owner, who sets the handlers. Zeroed, it is not open. */
+struct request {
+    /* Called once, from the loop, when it is no longer open. */
+    void (*on_answer)(struct request *request, const struct answer *answer);
+    /* A notification that names this request. May be NULL. */
+    void (*on_event)(struct request *request, struct slice method, struct slice params);
+    uint64_t id; /* 0 unless it is open */
+    struct upstream *upstream;
+    ev_timer deadline;
+};
+
+struct request_text {
+    const char *method;
+    struct slice members; /* of `params`, without braces */
+    struct slice value;   /* if it is large, the last member's value, which `members` then lacks */
+    struct slice meta;    /* members of `_meta`, beyond what the revision demands */
+    struct slice capabilities; /* for a stateless server; OUR_CAPABILITIES if absent */
+    bool wants_progress;
+    const char *headers; /* for a stateless server, beyond Mcp-Method; or NULL */
+    double seconds;      /* after which it fails; 0 is for ever */
+};
+
+extern const struct wire_handlers exchange_handlers; /* whose owner is a session */
+
+void exchange_request(struct upstream *upstream, struct request *request,
+                      const struct request_text *text);
+/* No answer follows. Either does nothing to one that is not open; only the first tells the server.
+ */
+void exchange_cancel(struct request *request);
+void exchange_forget(struct request *request);
+void exchange_close_request(struct request *request, bool was_answered);
+/* A request of ours by the id that the server has given, or NULL. */
+struct request *exchange_find(const struct upstream *upstream, uint64_t id);
+void exchange_notify(struct upstream *upstream, const char *method, struct slice params);
+/* Answers a request of the server's. `member` is "result" or "error". */
+void exchange_respond(struct upstream *upstream, struct slice id, const char *member,
+                      struct slice value);
+void exchange_refuse(struct upstream *upstream, struct slice id, enum rpc_code code,
+                     const char *message);
+/* Answers every open request with `failure`. */
+void exchange_fail_all(struct upstream *upstream, const struct wire_failure *failure);
+/* What went wrong, for a person, until the next call. */
+const char *exchange_explain(const struct answer *answer);

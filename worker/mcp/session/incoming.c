@@ -1,0 +1,143 @@
+/* The half of exchange.h that listens. */
+#include "worker/mcp/calls/hearing.h"
+#include "worker/mcp/session/upstream.h"
+#include "worker/mcp/wire/oversize.h"
+
+#include <stdlib.h>
+
+struct envelope {
+    struct slice id, method, params, result, error;
+};
+
+static struct envelope envelope_of(struct slice message) {
+    struct envelope envelope = { 0 };
+    for (struct span_walk walk = span_walk(message); walk.in_object && span_next(&walk);) {
+        if (span_is(walk.key, "id"))
+            envelope.id = walk.value;
+        else if (span_is(walk.key, "result"))
+            envelope.result = walk.value;
+        else if (span_is(walk.key, "method"))
+            envelope.method = walk.value;
+        else if (span_is(walk.key, "params"))
+            envelope.params = walk.value;
+        else if (span_is(walk.key, "error"))
+            envelope.error = walk.value;
+    }
+    return envelope;
+}
+
+/* The number is followed by the rest of its object, which ends it. */
+static long code_of(struct slice error) {
+    struct slice code = span_member(error, "code");
+    return span_kind(code) == SPAN_NUMBER ? strtol(code.data, NULL, 10) : 0;
+}
+
+static struct slice error_in(struct slice body) {
+    struct error unused;
+    return span_scan(body, &body, &unused) ? span_member(body, "error") : (struct slice){ 0 };
+}
+
+static void deliver(struct request *request, const struct answer *answer) {
+    exchange_close_request(request, !answer->failure);
+    request->on_answer(request, answer);
+}
+
+static void on_failure(void *owner, uint64_t id, const struct wire_failure *failure) {
+    struct upstream *upstream = owner;
+    if (failure->fault == WIRE_FORGOTTEN && upstream->state == UPSTREAM_OPEN)
+        upstream_retire(upstream);
+    struct request *request = exchange_find(upstream, id);
+    if (request)
+        deliver(request,
+                &(struct answer){ .failure = failure, .code = code_of(error_in(failure->body)) });
+}
+
+static void refuse_answer(struct upstream *upstream, uint64_t id, const char *why) {
+    scoped(memory) char *message = text_format("its answer cannot be read: %s", why);
+    on_failure(upstream, id, &(struct wire_failure){ WIRE_GARBLED, .message = message });
+}
+
+static void take_answer(struct upstream *upstream, const struct envelope *envelope,
+                        uint64_t during) {
+    bool is_error = span_kind(envelope->error) == SPAN_OBJECT;
+    uint64_t id =
+        is_error && span_kind(envelope->id) <= SPAN_NULL ? during : member_as_id(envelope->id);
+    struct request *request = exchange_find(upstream, id);
+    if (!request)
+        return;
+    if (is_error)
+        deliver(request,
+                &(struct answer){ .error = envelope->error, .code = code_of(envelope->error) });
+    else if (span_kind(envelope->result) == SPAN_OBJECT)
+        deliver(request, &(struct answer){ .result = envelope->result });
+    else
+        refuse_answer(upstream, id, "it has no object as its `result` or `error`");
+}
+
+static void take_message(struct upstream *upstream, struct slice message, uint64_t during) {
+    struct envelope envelope = envelope_of(message);
+    if (span_kind(envelope.method) == SPAN_STRING && span_kind(envelope.id) > SPAN_NULL)
+        hear_request(upstream, envelope.id, envelope.method, envelope.params, during);
+    else if (span_kind(envelope.method) == SPAN_STRING)
+        hear_notification(upstream, envelope.method, envelope.params, during);
+    else if (envelope.result.data || envelope.error.data)
+        take_answer(upstream, &envelope, during);
+    else
+        served_log("not a message: %s", served_quote(message));
+}
+
+static void take_noise(struct upstream *upstream, struct slice text, const char *why) {
+    uint64_t id = oversize_answer_id_in(text);
+    if (exchange_find(upstream, id))
+        refuse_answer(upstream, id, served_quote(slice_of(why)));
+    else
+        served_log("not a message: %s", served_quote(text));
+}
+
+static void on_message(void *owner, struct slice text, uint64_t during) {
+    struct upstream *upstream = owner;
+    const struct wire *wire = upstream->wire;
+    struct slice message;
+    struct error err;
+    if (!span_scan(text, &message, &err)) {
+        take_noise(upstream, text, err.message);
+        return;
+    }
+    upstream->silent_pulses = 0;
+    if (span_kind(message) != SPAN_ARRAY) {
+        take_message(upstream, message, during);
+        return;
+    }
+    for (struct span_walk walk = span_walk(message); upstream->wire == wire && span_next(&walk);)
+        take_message(upstream, walk.value, during);
+}
+
+static void on_lost(void *owner, const struct wire_failure *failure) {
+    struct upstream *upstream = owner;
+    if (upstream->state == UPSTREAM_OPENING)
+        opening_on_lost(upstream, failure);
+    else
+        upstream_on_lost(upstream, failure);
+}
+
+const struct wire_handlers exchange_handlers = { on_message, on_failure, on_lost };
+
+void exchange_fail_all(struct upstream *upstream, const struct wire_failure *failure) {
+    for (struct request *request; (request = map_next(&upstream->requests, &(size_t){ 0 }));)
+        deliver(request, &(struct answer){ .failure = failure });
+}
+
+const char *exchange_explain(const struct answer *answer) {
+    static struct buffer text;
+    const struct wire_failure *failure = answer->failure;
+    struct slice said = span_member(failure ? error_in(failure->body) : answer->error, "message");
+    scoped(buffer) struct buffer spare = { 0 };
+    text.size = 0;
+    if (failure)
+        buffer_add(&text, mask_text(&served.mask, slice_of(failure->message), &spare));
+    else
+        buffer_format(&text, "it answered with error %ld", answer->code);
+    if (said.data)
+        buffer_format(&text, ": %s", served_quote_json(said));
+    return buffer_text(&text);
+}
