@@ -155,11 +155,20 @@ static void serve(void) {
     admin_socket_serve();
     reload_watch(true);
     upkeep_set_running(true);
+    registry_on_refresh(on_reloaded);
     servers_open();
     log_say(LEVEL_INFO, "serving %zu tools at %s", registry->enabled_count,
             front_link_url(FRONT_FOR_AGENTS));
     log_flush();
     welcome_print(registry, front_link_url(FRONT_FOR_AGENTS));
+}
+
+/* A server's hint must not keep the gateway from starting: front_link_configure reports a port that
+ * cannot be had. */
+static void offer_stored_tools(void) {
+    struct error err;
+    registry_refresh();
+    bool is_started UNUSED = front_link_bind(registry_current(), &err) && front_link_start(&err);
 }
 
 static void advance_start(void) {
@@ -173,6 +182,7 @@ static void advance_start(void) {
         give_up(err.message);
     } else if (gateway.phase == PHASE_OPENING && store_link_channel()) {
         gateway.phase = PHASE_STARTING;
+        offer_stored_tools();
         effects_recover();
         folders_sweep();
         keep_ticking();

@@ -162,6 +162,7 @@ const struct field listing_layout[] = {
     FIELD_OF(struct listing, flags, TOOL_FLAGS),
     FIELD_OF(struct listing, tags, 2 * MAX_TEXT_BYTES),
     FIELD_OF(struct listing, definition, MAX_DEFINITION_BYTES),
+    FIELD_OF(struct listing, description, MAX_DEFINITION_BYTES),
     { 0 },
 };
 

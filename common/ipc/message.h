@@ -99,7 +99,7 @@ enum message_type {
 #define MAX_CHUNK_BYTES KiB(64)
 #define MAX_DETAIL_BYTES KiB(32)
 #define MAX_SECRETS_BYTES MiB(4)
-#define MAX_ROW_BYTES KiB(256)
+#define MAX_ROW_BYTES MiB(48)               /* a server's catalog */
 #define MAX_STORED_REVISION (INT64_MAX / 2) /* leaves room to count on */
 #define MAX_AUDIT_RECORD_BYTES KiB(64)
 #define MAX_AUDIT_PAGE_RECORDS 256
@@ -334,6 +334,7 @@ struct listing {
     uint64_t flags;
     const char *tags; /* each followed by a line end */
     struct slice definition;
+    const char *description; /* the operator's, in place of a server's own; or "" */
 };
 extern const struct field listing_layout[];
 

@@ -40,6 +40,8 @@ bool run_can_start(const struct tool *tool, struct error *err) {
     const char *name = tool->declared->name;
     if (!tool->declared->enabled)
         return fail(err, ERR_TOOL_OFFLINE, "'%s' is disabled", name);
+    if (tool->withheld)
+        return fail(err, ERR_TOOL_OFFLINE, "'%s' is withheld: %s", name, tool->withheld);
     if (!backend->adapter->is_ready(backend, tool, err))
         return false;
     /* What a cancelled call sent stays queued, though the gate no longer counts it. */

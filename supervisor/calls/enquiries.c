@@ -39,6 +39,13 @@ struct tool_listing {
     size_t next, end;
 };
 
+static uint64_t flags_of(const struct declaration *tool) {
+    return (tool->read_only ? TOOL_READ_ONLY : 0) | (tool->idempotent ? TOOL_IDEMPOTENT : 0) |
+           (tool->dangerous ? TOOL_DANGEROUS : 0) |
+           (tool->stated & TOOL_READ_ONLY ? TOOL_READ_ONLY_IS_DECLARED : 0) |
+           (tool->stated & TOOL_IDEMPOTENT ? TOOL_IDEMPOTENT_IS_DECLARED : 0);
+}
+
 static void add_listing(const struct tool *tool, struct buffer *out) {
     const struct declaration *declared = tool->declared;
     record_write(listing_layout,
@@ -47,11 +54,10 @@ static void add_listing(const struct tool *tool, struct buffer *out) {
                                     .status = tool_status(tool),
                                     .version = declared->version,
                                     .source = tool_source(tool),
-                                    .flags = (declared->read_only ? TOOL_READ_ONLY : 0) |
-                                             (declared->idempotent ? TOOL_IDEMPOTENT : 0) |
-                                             (declared->dangerous ? TOOL_DANGEROUS : 0),
+                                    .flags = flags_of(declared),
                                     .tags = tool->tags,
-                                    .definition = declared->definition },
+                                    .definition = declared->definition,
+                                    .description = tool->server ? declared->description : "" },
                  out);
 }
 

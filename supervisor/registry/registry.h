@@ -18,17 +18,32 @@ struct registry {
     struct tool **tools;         /* sorted by name, the withheld ones too */
     size_t count, enabled_count; /* the latter, of those that are offered */
     struct map by_name;          /* and by alias */
+    struct catalog **catalogs;   /* for each server, or NULL */
+    struct faults findings;      /* what declarations name, and their servers do not have */
     struct arena arena;
 };
 
 /* New calls are admitted under a registry of `load` from now on. */
 void registry_serve(struct load *load);
+/* Likewise, from the same load and the catalogs as they now stand. */
+void registry_refresh(void);
+void registry_refresh_soon(void); /* once, from the loop */
+/* `callback` runs after each refresh from now on. */
+void registry_on_refresh(void (*callback)(void));
+
 struct registry *registry_current(void); /* NULL before the first */
 struct registry *registry_hold(struct registry *registry);
 void drop_registry(struct registry **pointer);
 
 /* By name or alias; NULL if there is none. It may be disabled or withheld. */
 struct tool *registry_find(const struct registry *registry, const char *name);
+/* NULL if that server has never been seen. */
+struct catalog *registry_catalog(const struct registry *registry,
+                                 const struct offered_server *server);
+bool registry_withholds_instructions(const struct registry *registry,
+                                     const struct offered_server *server);
+/* Only while it is derived. Without its name, a tool is there for the operator to see alone. */
+void registry_add(struct registry *registry, struct tool *tool, bool has_its_name);
 
 /* The plan as the host's files now stand, borrowed. NULL leaves the reason in `tool->problem`,
  * unless it is disabled or has no command. */

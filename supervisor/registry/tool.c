@@ -1,9 +1,25 @@
 #include "supervisor/registry/tool.h"
 
 #include "sandbox/pool/lease.h"
+#include "supervisor/servers/server.h"
+
+void tool_withhold(struct tool *tool, const char *why, const char *cure) {
+    if (!tool_is_served(tool))
+        return;
+    tool->withheld = why;
+    tool->cure = cure;
+}
+
+bool server_holds_back(const struct offered_server *server, const struct catalog_entry *entry) {
+    return server->declared->serve.is_pinned && edition_exists(&entry->pending);
+}
+
+bool tool_awaits_acceptance(const struct tool *tool) {
+    return tool->entry && tool->declared->enabled && server_holds_back(tool->server, tool->entry);
+}
 
 const char *tool_problem(const struct tool *tool) {
-    return tool->server ? tool->server->self->problem : tool->problem;
+    return tool->server ? server_trouble(tool->server->process) : tool->problem;
 }
 
 const char *tool_status(const struct tool *tool) {

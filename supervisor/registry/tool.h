@@ -2,6 +2,7 @@
 #pragma once
 #include "sandbox/plan/plan.h"
 #include "supervisor/backends/lane.h"
+#include "supervisor/registry/catalog.h"
 #include "supervisor/registry/server_declaration.h"
 
 struct tool {
@@ -19,9 +20,11 @@ struct tool {
 
     /* Of an MCP server's tool. Its lane holds only the limits that `overrides` give it. */
     struct offered_server *server;
+    const struct catalog_entry *entry;
     const char *upstream_name;
     uint64_t declared_to; /* which start of that server's worker has been sent its definition */
-    const char *withheld; /* why nobody may see or call it, for the operator; or NULL */
+    const char *withheld; /* why it is neither listed nor called, as callers may know it; or NULL */
+    const char *cure;     /* more about that, for the operator alone */
 
     /* These follow the host's files, and so are all that ever changes. Of a command, one of them is
      * NULL; of a server's tool, both are. */
@@ -45,6 +48,12 @@ struct offered_server {
 /* Builds its plan afresh. False leaves the reason in `tool->problem` too. */
 bool tool_make_plan(struct tool *tool, const struct surroundings *surroundings, struct error *err);
 void drop_tool(struct tool *tool); /* its plan and lane */
+
+/* The first reason stands. A disabled tool needs none. */
+void tool_withhold(struct tool *tool, const char *why, const char *cure);
+/* Whether that tool, or its instructions, are listed otherwise than they must stay. */
+bool server_holds_back(const struct offered_server *server, const struct catalog_entry *entry);
+bool tool_awaits_acceptance(const struct tool *tool);
 
 /* "ready", "offline", "disabled" or "withheld" */
 const char *tool_status(const struct tool *tool);

@@ -4,6 +4,7 @@
 #include "supervisor/access/keys.h"
 #include "supervisor/approvals/grants.h"
 #include "supervisor/log.h"
+#include "supervisor/registry/catalogs.h"
 #include "supervisor/store/store_link.h"
 
 #include <inttypes.h>
@@ -17,6 +18,7 @@ static const struct {
     { KEY_ROW_KIND, keys_on_row },
     { APPROVAL_ROW_KIND, approvals_on_row },
     { GRANT_ROW_KIND, grants_on_row },
+    { CATALOG_ROW_KIND, catalogs_on_row },
 };
 
 struct row_write {

@@ -269,7 +269,7 @@ Test(database, what_was_edited_from_outside_still_fits_in_messages) {
     put(database, 1, "one");
     fill(database, 2);
     ask_once("UPDATE audit SET record = hex(zeroblob(50000)), mac = zeroblob(99) WHERE seq = 1;"
-             "UPDATE grants SET revision = -1, body = zeroblob(300000), mac = zeroblob(99)");
+             "UPDATE grants SET revision = -1, body = zeroblob(50400000), mac = zeroblob(99)");
     size_t count = 0, pages;
     uint64_t next;
     cr_assert(database_each_row(database, check_row_fits, &count, &err));

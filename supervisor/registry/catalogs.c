@@ -1,0 +1,87 @@
+#include "supervisor/registry/catalogs.h"
+
+#include "supervisor/servers/server.h"
+#include "supervisor/store/rows.h"
+
+struct shelf {
+    char *server;
+    struct catalog *catalog;
+    struct catalog *being_written; /* or NULL; one write at a time, however often it changes */
+    uint64_t revision;             /* of the stored row */
+    LIST_HEAD(, catalog_waiter) waiters;
+};
+
+static struct map shelves;
+
+struct catalog *catalogs_find(const char *server) {
+    const struct shelf *shelf = map_get(&shelves, slice_of(server));
+    return shelf ? shelf->catalog : NULL;
+}
+
+static struct shelf *shelf_of(const char *server) {
+    struct shelf *shelf = map_get(&shelves, slice_of(server));
+    if (!shelf) {
+        shelf = allocate(sizeof *shelf);
+        shelf->server = text_copy(server);
+        map_put(&shelves, slice_of(shelf->server), shelf);
+    }
+    return shelf;
+}
+
+void catalogs_abandon(struct catalog_waiter *waiter) {
+    if (waiter->is_waiting)
+        LIST_REMOVE(waiter, link);
+    waiter->is_waiting = false;
+}
+
+static void write_shelf(struct shelf *shelf);
+
+static void on_written(void *owner, bool written) {
+    struct shelf *shelf = owner;
+    bool has_changed_since = shelf->catalog != shelf->being_written;
+    drop_catalog(&shelf->being_written);
+    if (written && has_changed_since) {
+        write_shelf(shelf);
+        return;
+    }
+    for (struct catalog_waiter *waiter; (waiter = LIST_FIRST(&shelf->waiters));) {
+        catalogs_abandon(waiter);
+        waiter->on_done(waiter, written);
+    }
+}
+
+static void write_shelf(struct shelf *shelf) {
+    shelf->being_written = catalog_hold(shelf->catalog);
+    rows_write(&(struct row){ CATALOG_ROW_KIND, shelf->server, shelf->revision + 1,
+                              .body = shelf->catalog->bytes },
+               on_written, shelf);
+}
+
+void catalogs_replace(const char *server, struct catalog *catalog, struct catalog_waiter *waiter) {
+    struct shelf *shelf = shelf_of(server);
+    drop_catalog(&shelf->catalog);
+    shelf->catalog = catalog;
+    if (waiter) {
+        waiter->is_waiting = true;
+        LIST_INSERT_HEAD(&shelf->waiters, waiter, link);
+    }
+    if (!shelf->being_written)
+        write_shelf(shelf);
+    registry_refresh();
+}
+
+/* A row that cannot be believed must not pass for a server's first sight, which pins anything. */
+void catalogs_on_row(const struct row *row, bool is_authentic) {
+    struct shelf *shelf = shelf_of(row->id);
+    if (row->revision <= shelf->revision)
+        return;
+    shelf->revision = row->revision;
+    if (shelf->being_written && slice_equal(row->body, shelf->being_written->bytes))
+        return;
+    drop_catalog(&shelf->catalog);
+    shelf->catalog = (is_authentic ? catalog_read(row->body) : NULL) ?: catalog_empty();
+    registry_refresh_soon();
+    const struct offered_server *server = load_find_server(registry_current()->load, row->id);
+    if (server)
+        server_discover(server->process);
+}

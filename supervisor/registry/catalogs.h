@@ -1,0 +1,23 @@
+/* catalogs.h: each server's catalog, by the server's name, in one stored row. It outlives the
+ * server's declaration, so that to declare it again, or otherwise, lifts no pin. */
+#pragma once
+#include "supervisor/registry/catalog.h"
+
+#include <sys/queue.h>
+
+#define CATALOG_ROW_KIND "catalog"
+
+struct catalog_waiter {
+    /* `is_stored` is false if the row had changed meanwhile, and the stored one now stands. */
+    void (*on_done)(struct catalog_waiter *waiter, bool is_stored);
+    LIST_ENTRY(catalog_waiter) link;
+    bool is_waiting;
+};
+
+/* Borrowed. NULL if that server has never been seen. */
+struct catalog *catalogs_find(const char *server);
+/* Takes `catalog` over, has the registry offer it at once, and stores it. `waiter` may be NULL. */
+void catalogs_replace(const char *server, struct catalog *catalog, struct catalog_waiter *waiter);
+void catalogs_abandon(struct catalog_waiter *waiter);
+
+void catalogs_on_row(const struct row *row, bool is_authentic);

@@ -1,0 +1,42 @@
+#include "supervisor/registry/news.h"
+
+#include "supervisor/log.h"
+
+static struct strings concerns_of(const struct registry *registry, struct arena *arena) {
+    struct strings concerns = { 0 };
+    for (size_t i = 0; i < registry->findings.count; i++) {
+        scoped(buffer) struct buffer text = { 0 };
+        fault_describe(&registry->findings.items[i], &text);
+        strings_add(&concerns, arena, arena_copy(arena, buffer_slice(&text)));
+    }
+    for (size_t i = 0; i < registry->count; i++) {
+        const struct tool *tool = registry->tools[i];
+        if (tool->withheld)
+            strings_add(&concerns, arena,
+                        arena_format(arena, "'%s' of the server '%s' is withheld: %s; %s",
+                                     tool->declared->name, tool->declared->server, tool->withheld,
+                                     tool->cure));
+    }
+    for (size_t i = 0; i < registry->server_count; i++) {
+        const char *name = registry->servers[i].declared->base.name;
+        if (registry_withholds_instructions(registry, &registry->servers[i]))
+            strings_add(&concerns, arena,
+                        arena_format(arena,
+                                     "the instructions of '%s' have changed, and are withheld; "
+                                     "see `toolgate tool diff %s`",
+                                     name, name));
+    }
+    return concerns;
+}
+
+void news_log(const struct registry *before, const struct registry *after) {
+    scoped(arena) struct arena arena = { 0 };
+    scoped(map) struct map said = { 0 };
+    struct strings old = before ? concerns_of(before, &arena) : (struct strings){ 0 };
+    for (size_t i = 0; i < old.count; i++)
+        map_put(&said, slice_of(old.items[i]), &old);
+    struct strings now = concerns_of(after, &arena);
+    for (size_t i = 0; i < now.count; i++)
+        if (!map_get(&said, slice_of(now.items[i])))
+            log_say(LEVEL_WARN, "%s", now.items[i]);
+}
