@@ -2,22 +2,23 @@
 
 #include "common/json/write.h"
 #include "worker/front/budget.h"
-#include "worker/shared/worker.h"
+#include "worker/front/http/events.h"
 
 #include <stdlib.h>
-#include <sys/random.h>
 
-#define SESSION_ID_BYTES 16
 /* A chunked body's size is not known ahead, so it is given room to grow by this factor. */
 #define CHUNKED_GROWTH 4
 
-/* An exchange, as this file handles it. */
+/* An exchange, as this file handles it. It lasts until both that and its delivery are over. */
 struct visit {
     const struct endpoint *endpoint;
-    struct exchange *exchange;
-    struct invocation invocation;
-    unsigned refusal_status;
+    struct exchange *exchange; /* NULL once it has ended */
+    struct delivery delivery;
+    struct event_source events;
+    bool is_delivering, has_responded;
     size_t body_wanted, body_held;
+    struct token session;
+    char address[INET6_ADDRSTRLEN];
     char credential[];
 };
 
@@ -39,67 +40,79 @@ static struct slice credential_in(struct slice header) {
     return token.size <= MAX_CREDENTIAL_BYTES ? token : malformed;
 }
 
+static struct visit *visit_of(struct delivery *delivery) {
+    return OWNER_OF(delivery, struct visit, delivery);
+}
+
+static void carry(struct sender *sender, struct stream *stream) {
+    struct visit *visit = visit_of(OWNER_OF(sender, struct delivery, sender));
+    visit->has_responded = true;
+    sender->http = NULL;
+    events_begin(&visit->events, visit->exchange, stream);
+}
+
 static struct visit *visit_for(const struct endpoint *endpoint, struct exchange *exchange) {
     if (exchange->handling)
         return exchange->handling;
-    struct slice credential = credential_in(exchange->request.headers[HEADER_AUTHORIZATION]);
+    const struct http_request *request = &exchange->request;
+    struct slice credential = credential_in(request->headers[HEADER_AUTHORIZATION]);
     struct visit *visit = allocate(sizeof *visit + credential.size + 1);
     visit->endpoint = endpoint;
     visit->exchange = exchange;
     memcpy(visit->credential, credential.data, credential.size);
+    memcpy(visit->address, exchange->address, sizeof visit->address);
+    visit->delivery.protocol = endpoint->protocol;
+    visit->delivery.sender = (struct sender){ .entry = endpoint->protocol->entry,
+                                              .credential = visit->credential,
+                                              .address = visit->address,
+                                              .session = request->headers[HEADER_MCP_SESSION],
+                                              .http = request,
+                                              .takes_events = request->accepts_events,
+                                              .carry = carry,
+                                              .leaving_cancels = endpoint->leaving_cancels };
     return exchange->handling = visit;
 }
 
-static struct visit *visit_of(struct invocation *invocation) {
-    return OWNER_OF(invocation, struct visit, invocation);
+static void free_visit(struct visit *visit) {
+    budget_set(&large_bodies, &visit->body_held, 0);
+    drop_delivery(&visit->delivery);
+    free(visit);
 }
 
-static struct invocation *begin_trip(struct visit *visit,
-                                     void (*on_done)(struct invocation *,
-                                                     const struct message_answer *)) {
-    struct invocation *invocation = &visit->invocation;
-    drop_invocation(invocation);
-    invocation->entry = visit->endpoint->entry;
-    invocation->credential = visit->credential;
-    invocation->address = visit->exchange->address;
-    invocation->session = visit->exchange->request.headers[HEADER_MCP_SESSION];
-    invocation->protocol_version = visit->exchange->request.headers[HEADER_MCP_VERSION];
-    invocation->on_done = on_done;
-    return invocation;
+static struct delivery *begin_trip(struct visit *visit,
+                                   void (*on_done)(struct delivery *,
+                                                   const struct message_answer *)) {
+    drop_delivery(&visit->delivery);
+    visit->delivery.on_done = on_done;
+    visit->is_delivering = true;
+    return &visit->delivery;
 }
 
 static unsigned status_of(const struct visit *visit, enum error_code error) {
-    const struct invocation *invocation = &visit->invocation;
+    const struct invocation *invocation = visit->delivery.lead;
     if (!invocation->error_code)
-        return 200;
+        return invocation->http_status ? invocation->http_status : 200;
     if (error == ERR_UNAUTHENTICATED)
         return 401;
     if (error == ERR_RATE_LIMITED)
         return 429;
     if (error == ERR_TOO_LARGE)
         return 413;
-    if (visit->refusal_status)
-        return visit->refusal_status;
+    if (invocation->http_status)
+        return invocation->http_status;
     if (invocation->error_code == JSONRPC_PARSE_ERROR ||
         invocation->error_code == JSONRPC_INVALID_REQUEST)
         return visit->endpoint->malformed_status;
     return 200;
 }
 
-static void add_session_id(struct http_response *response) {
-    unsigned char bytes[SESSION_ID_BYTES];
-    char id[2 * SESSION_ID_BYTES + 1];
-    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
-        worker_die("cannot make a session id: %m");
-    text_to_hex(bytes, sizeof bytes, id);
-    response_add_header(response, "Mcp-Session-Id", slice_of(id));
-}
-
 static void add_headers(struct visit *visit, unsigned status, const struct message_answer *answer) {
     struct http_response *response = &visit->exchange->response;
-    response_add_header(response, "X-Request-Id", slice_of(answer->req_id));
-    if (visit->invocation.opens_session)
-        add_session_id(response);
+    const char *new_session = visit->delivery.sender.new_session.text;
+    if (answer->req_id[0])
+        response_add_header(response, "X-Request-Id", slice_of(answer->req_id));
+    if (new_session[0])
+        response_add_header(response, "Mcp-Session-Id", slice_of(new_session));
     if (status == 401)
         response_add_header(response, "WWW-Authenticate",
                             visit->credential[0]
@@ -112,40 +125,80 @@ static void add_headers(struct visit *visit, unsigned status, const struct messa
     }
 }
 
-static void respond(struct invocation *invocation, const struct message_answer *answer) {
-    struct visit *visit = visit_of(invocation);
+static bool has_nothing_to_say(const struct invocation *lead) {
+    return lead->message.is_notification || (lead->message.is_response && !lead->error_code) ||
+           splice_size(&lead->reply) == 0;
+}
+
+static void respond_at_once(struct visit *visit, const struct message_answer *answer) {
     struct http_response *response = &visit->exchange->response;
-    const struct jsonrpc_message *message = &invocation->message;
+    struct invocation *lead = visit->delivery.lead;
     unsigned status = status_of(visit, answer->outcome.error);
-    if (invocation->is_withdrawn) {
+    if (lead->is_withdrawn) {
         /* A POST must get JSON or a stream, and only a stream can hold no reply. */
         response_add_header(response, "Content-Type", SLICE("text/event-stream"));
         status = 200;
-    } else if (status == 200 &&
-               (message->is_notification || (message->is_response && !invocation->error_code))) {
+    } else if (status == 200 && has_nothing_to_say(lead)) {
         status = visit->endpoint->accepted_status;
-    } else {
-        response->body = invocation->reply;
-        invocation->reply = (struct splice){ 0 };
+    } else if (status != 204) {
+        response->body = lead->reply;
+        lead->reply = (struct splice){ 0 };
     }
     add_headers(visit, status, answer);
     connection_respond(visit->exchange, status);
 }
 
-void endpoint_serve(const struct endpoint *endpoint, struct exchange *exchange) {
-    struct invocation *invocation = begin_trip(visit_for(endpoint, exchange), respond);
-    struct error err;
-    if (jsonrpc_read(buffer_slice(&exchange->request.body), &invocation->message, &err))
-        endpoint->dispatch(invocation);
+static void respond(struct delivery *delivery, const struct message_answer *answer) {
+    struct visit *visit = visit_of(delivery);
+    visit->is_delivering = false;
+    if (!visit->exchange)
+        free_visit(visit);
+    else if (visit->has_responded)
+        drop_delivery(delivery);
     else
-        invocation_refuse(invocation, 0, &err);
+        respond_at_once(visit, answer);
+}
+
+struct invocation *endpoint_begin(const struct endpoint *endpoint, struct exchange *exchange) {
+    return delivery_start_bare(begin_trip(visit_for(endpoint, exchange), respond));
 }
 
 void endpoint_refuse(const struct endpoint *endpoint, struct exchange *exchange, unsigned status,
                      const struct error *why) {
+    struct invocation *invocation = endpoint_begin(endpoint, exchange);
+    invocation->http_status = status;
+    invocation_refuse(invocation, 0, why);
+}
+
+/* The stream's own call ends when its key does, so it vouches for the sender until the message has
+ * made its trip. */
+static void accept_for_stream(struct visit *visit) {
+    struct exchange *exchange = visit->exchange;
+    struct sender *sender = &visit->delivery.sender;
+    struct slice id = request_query_value(&exchange->request, "sessionId");
+    if (id.size == TOKEN_CHARACTERS)
+        memcpy(visit->session.text, id.data, id.size);
+    sender->session = slice_of(visit->session.text);
+    struct error why;
+    struct stream *stream = visit->endpoint->find_stream(sender, &why);
+    if (!stream) {
+        endpoint_refuse(visit->endpoint, exchange, why.code == ERR_OVERLOADED ? 503 : 404, &why);
+        return;
+    }
+    struct delivery *delivery = begin_trip(visit, respond);
+    sender->stream = stream_hold(stream);
+    sender->http = NULL;
+    sender->shares_stream = sender->takes_events = visit->has_responded = true;
+    delivery_start(delivery, &exchange->request.body);
+    connection_respond(exchange, visit->endpoint->accepted_status);
+}
+
+void endpoint_serve(const struct endpoint *endpoint, struct exchange *exchange) {
     struct visit *visit = visit_for(endpoint, exchange);
-    visit->refusal_status = status;
-    invocation_refuse(begin_trip(visit, respond), 0, why);
+    if (endpoint->find_stream)
+        accept_for_stream(visit);
+    else
+        delivery_start(begin_trip(visit, respond), &exchange->request.body);
 }
 
 static void allow_body(struct visit *visit) {
@@ -158,11 +211,12 @@ static void allow_body(struct visit *visit) {
     endpoint_refuse(visit->endpoint, visit->exchange, 503, &why);
 }
 
-static void on_sender_known(struct invocation *invocation, const struct message_answer *answer) {
+static void on_sender_known(struct delivery *delivery, const struct message_answer *answer) {
+    visit_of(delivery)->is_delivering = false;
     if (answer->outcome.error)
-        respond(invocation, answer);
+        respond(delivery, answer);
     else
-        allow_body(visit_of(invocation));
+        allow_body(visit_of(delivery));
 }
 
 void endpoint_admit(const struct endpoint *endpoint, struct exchange *exchange, uint64_t size) {
@@ -179,50 +233,59 @@ void endpoint_admit(const struct endpoint *endpoint, struct exchange *exchange, 
     if (visit->body_held > 0)
         allow_body(visit);
     else
-        invocation_open(begin_trip(visit, on_sender_known), CALL_GREETING, NULL);
+        invocation_open(delivery_start_bare(begin_trip(visit, on_sender_known)), CALL_GREETING, NULL);
 }
 
 static bool put_wrong_method(struct invocation *invocation UNUSED,
                              const struct message_answer *answer UNUSED, struct error *err) {
-    return fail(err, ERR_INVALID_REQUEST, "send JSON-RPC messages here by POST");
+    return fail(err, ERR_INVALID_REQUEST, "this method is not served here; `Allow` has those that are");
 }
 
 void endpoint_decline_method(const struct endpoint *endpoint, struct exchange *exchange) {
     static const struct invocation_writer writer = { .put_result = put_wrong_method };
-    struct visit *visit = visit_for(endpoint, exchange);
-    visit->refusal_status = 405;
-    invocation_open(begin_trip(visit, respond), CALL_GREETING, &writer);
+    struct invocation *invocation = endpoint_begin(endpoint, exchange);
+    invocation->http_status = 405;
+    invocation_open(invocation, CALL_GREETING, &writer);
 }
 
-static void respond_with_health(struct invocation *invocation,
-                                const struct message_answer *answer) {
-    struct exchange *exchange = visit_of(invocation)->exchange;
+static void respond_with_health(struct delivery *delivery, const struct message_answer *answer) {
+    struct exchange *exchange = visit_of(delivery)->exchange;
+    visit_of(delivery)->is_delivering = false;
     struct buffer *body = &exchange->response.body.text;
     if (answer->outcome.error) {
         buffer_add(body, SLICE("{\"status\":\"unavailable\""));
         put_text(body, "message", answer->outcome.message);
         buffer_add_byte(body, '}');
     } else {
-        buffer_add(body, buffer_slice(&invocation->call.result));
+        buffer_add(body, buffer_slice(&delivery->lead->call.result));
     }
     connection_respond(exchange, answer->outcome.error ? 503 : 200);
 }
 
 void endpoint_report_health(const struct endpoint *endpoint, struct exchange *exchange) {
-    invocation_open(begin_trip(visit_for(endpoint, exchange), respond_with_health), CALL_HEALTH,
-                    NULL);
+    struct delivery *delivery = begin_trip(visit_for(endpoint, exchange), respond_with_health);
+    invocation_open(delivery_start_bare(delivery), CALL_HEALTH, NULL);
+}
+
+bool endpoint_fill(struct exchange *exchange, struct buffer *out, bool is_quiet) {
+    struct visit *visit = exchange->handling;
+    return events_fill(&visit->events, out, is_quiet);
 }
 
 void endpoint_on_leave(struct exchange *exchange) {
     struct visit *visit = exchange->handling;
-    if (visit->endpoint->leaving_cancels)
-        invocation_cancel(&visit->invocation);
+    if (visit->delivery.sender.leaving_cancels)
+        delivery_cancel(&visit->delivery);
 }
 
 void endpoint_on_end(struct exchange *exchange) {
-    scoped(memory) struct visit *visit = take(exchange->handling);
+    struct visit *visit = exchange->handling;
     if (!visit)
         return;
-    budget_set(&large_bodies, &visit->body_held, 0);
-    drop_invocation(&visit->invocation);
+    drop_event_source(&visit->events);
+    visit->exchange = NULL;
+    if (visit->is_delivering)
+        endpoint_on_leave(exchange);
+    else
+        free_visit(visit);
 }

@@ -1,30 +1,36 @@
-/* endpoint.h: JSON-RPC over HTTP POST. Every request, good or bad, makes a trip through the gate,
- * and its answer decides the status. Each function ends by replying to the exchange. */
+/* endpoint.h: JSON-RPC over HTTP. Every request, good or bad, makes a trip through the gate, and
+ * its answer decides the status. Each function ends by replying to the exchange. */
 #pragma once
+#include "worker/front/delivery.h"
 #include "worker/front/http/connection.h"
-#include "worker/front/invocation.h"
 
 /* What differs between the protocols that travel this way. */
 struct endpoint {
-    enum entry entry;
-    void (*dispatch)(struct invocation *invocation);
+    const struct protocol *protocol;
     unsigned accepted_status;  /* for a message that needs no reply */
     unsigned malformed_status; /* for one that is not a valid request */
     bool leaving_cancels;
+    /* Set where a POST is only accepted, and its reply goes to the stream of the session that its
+     * query names. NULL refuses it: for want of that session, unless `err` is Overloaded. */
+    struct stream *(*find_stream)(const struct sender *sender, struct error *err);
 };
 
+/* Takes the body for a message or a batch. */
 void endpoint_serve(const struct endpoint *endpoint, struct exchange *exchange);
+/* For a request that has no message: the caller opens a call on what this returns. */
+struct invocation *endpoint_begin(const struct endpoint *endpoint, struct exchange *exchange);
 /* Allows a body of `size` bytes, if it is within the limits and its sender has a key. */
 void endpoint_admit(const struct endpoint *endpoint, struct exchange *exchange, uint64_t size);
 /* Records the refusal and answers with `status`, unless the gate has a weightier one. */
 void endpoint_refuse(const struct endpoint *endpoint, struct exchange *exchange, unsigned status,
                      const struct error *why);
-/* Answers 405 to a client with a key. MCP clients try GET as a matter of course, so it is not
- * recorded as a refusal. */
+/* Answers 405 to a client with a key. MCP clients try other methods as a matter of course, so it
+ * is not recorded as a refusal. */
 void endpoint_decline_method(const struct endpoint *endpoint, struct exchange *exchange);
 /* Answers /health. */
 void endpoint_report_health(const struct endpoint *endpoint, struct exchange *exchange);
 
 /* As in struct http_service. */
+bool endpoint_fill(struct exchange *exchange, struct buffer *out, bool is_quiet);
 void endpoint_on_leave(struct exchange *exchange);
 void endpoint_on_end(struct exchange *exchange);

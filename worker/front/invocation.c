@@ -1,7 +1,5 @@
 #include "worker/front/invocation.h"
 
-static LIST_HEAD(, invocation) tool_calls;
-
 /* A detail only adds to an answer, so one that is no JSON object is left out. */
 static struct slice scan_detail(struct slice text) {
     struct slice detail;
@@ -13,40 +11,77 @@ static struct slice scan_detail(struct slice text) {
 
 static bool write_result(struct invocation *invocation, const struct message_answer *answer,
                          struct error *err) {
+    const struct invocation_writer *writer = invocation->writer;
     jsonrpc_begin_result(&invocation->reply.text, invocation->message.id);
-    if (invocation->writer && !invocation->writer->put_result(invocation, answer, err))
+    if (writer && writer->put_result && !writer->put_result(invocation, answer, err))
         return false;
     jsonrpc_end_result(&invocation->reply.text);
     return true;
 }
 
-static void write_error(struct invocation *invocation, const struct message_answer *answer) {
-    bool is_ours = answer->outcome.error == invocation->refusal && invocation->refusal_code;
-    invocation->error_code =
-        is_ours ? invocation->refusal_code : jsonrpc_code(answer->outcome.error);
+static void write_error(struct invocation *invocation, struct message_answer answer) {
+    const struct invocation_writer *writer = invocation->writer;
     drop_splice(&invocation->reply);
-    jsonrpc_write_error(&invocation->reply.text, invocation->message.id, invocation->error_code,
-                        answer);
+    if (writer && writer->write_error && writer->write_error(invocation, &answer))
+        return;
+    bool is_ours = answer.outcome.error == invocation->refusal && invocation->refusal_code;
+    if (is_ours && invocation->request.size > 0)
+        answer.outcome.detail = buffer_slice(&invocation->request);
+    invocation->error_code =
+        is_ours ? invocation->refusal_code : jsonrpc_code(answer.outcome.error);
+    /* JSON-RPC says null for an id that is not known; MCP forbids that, and leaves it out. */
+    struct slice id = invocation->message.id;
+    if (span_kind(id) <= SPAN_NULL)
+        id = invocation->sender->entry == ENTRY_MCP ? (struct slice){ 0 } : SLICE("null");
+    jsonrpc_write_error(&invocation->reply.text, id, invocation->error_code, &answer);
 }
 
-static void on_answer(struct link_call *call, const struct message_answer *given) {
-    struct invocation *invocation = OWNER_OF(call, struct invocation, call);
-    const struct invocation_writer *writer = invocation->writer;
-    if (invocation->is_tool_call)
-        LIST_REMOVE(invocation, among_tool_calls);
-
-    struct message_answer answer = *given;
+void invocation_finish(struct invocation *invocation, const struct message_answer *given,
+                       const struct invocation_writer *writer) {
+    struct message_answer answer =
+        given ? *given : (struct message_answer){ .outcome.message = "", .req_id = "", .tool = "" };
     answer.outcome.detail = scan_detail(answer.outcome.detail);
+    invocation->writer = writer;
     struct error err;
-    if (answer.outcome.error && !(writer && writer->is_result && writer->is_result(&answer))) {
-        write_error(invocation, &answer);
+    if (answer.outcome.error &&
+        !(writer && writer->is_result && writer->is_result(invocation, &answer))) {
+        write_error(invocation, answer);
     } else if (!write_result(invocation, &answer, &err)) {
         answer.outcome = (struct outcome){ .error = err.code, .message = err.message };
-        write_error(invocation, &answer);
+        write_error(invocation, answer);
     }
-    link_count_copy(call, invocation->reply.text.size);
+    link_count_copy(&invocation->call, invocation->reply.text.size);
     invocation->on_done(invocation, &answer);
 }
+
+static struct invocation *invocation_of(struct link_call *call) {
+    return OWNER_OF(call, struct invocation, call);
+}
+
+static void on_answer(struct link_call *call, const struct message_answer *answer) {
+    struct invocation *invocation = invocation_of(call);
+    const struct invocation_writer *writer = invocation->writer;
+    if (writer && writer->on_success && !answer->outcome.error)
+        writer->on_success(invocation);
+    else
+        invocation_finish(invocation, answer, writer);
+}
+
+static void on_event(struct link_call *call, struct slice event) {
+    struct invocation *invocation = invocation_of(call);
+    if (invocation->writer && invocation->writer->on_event)
+        invocation->writer->on_event(invocation, event);
+}
+
+static void on_question(struct link_call *call, struct slice question) {
+    struct invocation *invocation = invocation_of(call);
+    if (invocation->writer && invocation->writer->on_question)
+        invocation->writer->on_question(invocation, question);
+    else
+        link_cancel(call);
+}
+
+static const struct link_handlers handlers = { on_answer, on_event, on_question };
 
 static void open_call(struct invocation *invocation, struct message_open open,
                       struct slice request) {
@@ -54,10 +89,11 @@ static void open_call(struct invocation *invocation, struct message_open open,
     if (span_kind(id) == SPAN_STRING)
         id = (struct slice){ id.data + 1, id.size - 2 };
     open.rpc_id = utf8_head(id, MAX_RPC_ID_BYTES);
-    open.entry = invocation->entry;
-    open.credential = invocation->credential;
-    open.address = invocation->address;
-    invocation->call.on_answer = on_answer;
+    open.entry = invocation->sender->entry;
+    open.credential = invocation->sender->credential;
+    open.address = invocation->sender->address;
+    drop_link_call(&invocation->call);
+    invocation->call.handlers = &handlers;
     link_open(&invocation->call, open, request);
 }
 
@@ -67,7 +103,15 @@ void invocation_open(struct invocation *invocation, enum call_kind kind,
     open_call(invocation, (struct message_open){ .kind = kind }, SLICE(""));
 }
 
+void invocation_start(struct invocation *invocation, struct message_open open, struct slice request,
+                      const struct invocation_writer *writer) {
+    invocation->writer = writer;
+    invocation->can_be_cancelled = true;
+    open_call(invocation, open, request);
+}
+
 void invocation_refuse(struct invocation *invocation, int code, const struct error *why) {
+    invocation->writer = NULL;
     invocation->refusal = why->code;
     invocation->refusal_code = code;
     open_call(
@@ -96,16 +140,14 @@ void invocation_call_tool(struct invocation *invocation, const struct tool_reque
         invocation_refuse(invocation, 0, &why);
         return;
     }
-    invocation->writer = writer;
-    invocation->is_tool_call = true;
-    LIST_INSERT_HEAD(&tool_calls, invocation, among_tool_calls);
-    open_call(invocation,
-              (struct message_open){ .kind = CALL_TOOL,
-                                     .flags = request->is_dry_run ? OPEN_DRY_RUN : 0,
-                                     .name = buffer_text(&name),
-                                     .approval_id = request->approval_id,
-                                     .wait_ms = request->wait_ms },
-              span_kind(request->arguments) > SPAN_NULL ? request->arguments : SLICE("{}"));
+    struct message_open open = { .kind = CALL_TOOL,
+                                 .flags = request->flags,
+                                 .name = buffer_text(&name),
+                                 .approval_id = request->approval_id,
+                                 .wait_ms = request->wait_ms,
+                                 .context = request->context };
+    bool has_arguments = span_kind(request->arguments) > SPAN_NULL;
+    invocation_start(invocation, open, has_arguments ? request->arguments : SLICE("{}"), writer);
 }
 
 void invocation_administer(struct invocation *invocation, const char *operation,
@@ -117,20 +159,28 @@ void invocation_administer(struct invocation *invocation, const char *operation,
               buffer_slice(&invocation->request));
 }
 
-void invocation_cancel(struct invocation *invocation) {
-    if (invocation->is_tool_call)
+void invocation_adopt(struct invocation *invocation, struct link_call *call,
+                      const struct invocation_writer *writer) {
+    link_move(call, &invocation->call, &handlers);
+    invocation->writer = writer;
+    invocation->can_be_cancelled = true;
+    if (invocation->is_cancelled)
         link_cancel(&invocation->call);
 }
 
-void invocation_withdraw(const struct invocation *asker, struct slice id) {
-    struct invocation *each;
-    LIST_FOREACH(each, &tool_calls, among_tool_calls) {
-        if (slice_equal(each->session, asker->session) && slice_equal(each->message.id, id) &&
-            strcmp(each->credential, asker->credential) == 0) {
-            each->is_withdrawn = true;
-            invocation_cancel(each);
-        }
+struct stream *invocation_stream(struct invocation *invocation) {
+    struct sender *sender = invocation->sender;
+    if (!sender->stream) {
+        sender->stream = stream_new();
+        sender->carry(sender, sender->stream);
     }
+    return sender->stream;
+}
+
+void invocation_cancel(struct invocation *invocation) {
+    invocation->is_cancelled = true;
+    if (invocation->can_be_cancelled)
+        link_cancel(&invocation->call);
 }
 
 bool invocation_data(const struct invocation *invocation, struct slice *data, struct error *err) {
@@ -149,5 +199,4 @@ void drop_invocation(struct invocation *invocation) {
     drop_link_call(&invocation->call);
     drop_buffer(&invocation->request);
     drop_splice(&invocation->reply);
-    *invocation = (struct invocation){ 0 };
 }

@@ -1,12 +1,30 @@
 /* invocation.h: one JSON-RPC message, from its text through the gate to the text of its reply.
- * A transport fills in the first part and hands it to a protocol, which opens exactly one call. */
+ * A protocol is handed one, and ends by opening a call for it. */
 #pragma once
 #include "common/ipc/admin.h"
+#include "worker/front/http/request.h"
 #include "worker/front/jsonrpc.h"
-#include "worker/front/link.h"
-#include "worker/front/splice.h"
+#include "worker/front/stream.h"
+#include "worker/front/token.h"
 
-#include <sys/queue.h>
+/* Who sent a message or a batch, and the way back to them. The transport fills it in. */
+struct sender {
+    enum entry entry;
+    const char *credential, *address;
+    struct slice session; /* the id that came with it, if any */
+    /* NULL where messages travel without headers; and once the response has begun. */
+    const struct http_request *http;
+    bool takes_events;
+    /* Makes `stream` the response. Called at most once, and never if `shares_stream`. */
+    void (*carry)(struct sender *sender, struct stream *stream);
+
+    struct stream *stream; /* once there is one, the reply goes there too */
+    bool shares_stream;    /* with other messages, so it does not end with the reply */
+
+    /* For the transport, from the protocol. */
+    bool leaving_cancels;
+    struct token new_session; /* or "" */
+};
 
 struct invocation;
 
@@ -15,45 +33,51 @@ struct invocation_writer {
     /* Puts the members of the result. False turns the reply into that error. */
     bool (*put_result)(struct invocation *invocation, const struct message_answer *answer,
                        struct error *err);
-    /* Optional: a failure that this accepts goes to put_result too, instead of being an error. */
-    bool (*is_result)(const struct message_answer *answer);
+
+    /* The rest are optional. A failure that this accepts goes to put_result too. */
+    bool (*is_result)(const struct invocation *invocation, const struct message_answer *answer);
+    /* Writes the whole reply and sets `error_code`; or declines, and the usual error is written. */
+    bool (*write_error)(struct invocation *invocation, const struct message_answer *answer);
+    /* Takes the place of put_result, and carries on with the invocation. */
+    void (*on_success)(struct invocation *invocation);
+    void (*on_event)(struct invocation *invocation, struct slice event);
+    void (*on_question)(struct invocation *invocation, struct slice question);
 };
 
 struct invocation {
-    /* From the transport, and borrowed until the invocation is dropped. */
-    enum entry entry;
-    const char *credential, *address;
-    struct slice session, protocol_version; /* MCP's, where the client gave them */
+    struct sender *sender;
     void (*on_done)(struct invocation *invocation, const struct message_answer *answer);
 
     /* For the transport, in on_done. */
     struct jsonrpc_message message;
     struct splice reply;
-    int error_code;     /* JSON-RPC's, if the reply is an error; else 0 */
-    bool opens_session; /* the client should be given a new session id */
-    bool is_withdrawn;  /* the client cancelled it by name, and wants no reply */
+    int error_code;       /* JSON-RPC's, if the reply is an error; else 0 */
+    unsigned http_status; /* where the protocol asks for one; the gate's 401 and 429 outrank it */
+    bool is_withdrawn;    /* no reply is wanted */
 
     /* Its own. */
     struct link_call call;
-    struct buffer request; /* one that we wrote */
+    struct buffer request; /* one that we wrote; for a refusal, an object with more error.data */
     const struct invocation_writer *writer;
     enum error_code refusal;
     int refusal_code;
-    LIST_ENTRY(invocation) among_tool_calls;
-    bool is_tool_call;
+    bool can_be_cancelled, is_cancelled;
 };
 
 struct tool_request {
     struct slice tool;       /* a string span */
     struct slice arguments;  /* absent or null are {} */
     const char *approval_id; /* may be NULL */
-    uint64_t wait_ms;
-    bool is_dry_run;
+    uint64_t wait_ms, flags;
+    struct slice context;
 };
 
 /* Opens a call that needs no request. With no writer, the result is empty. */
 void invocation_open(struct invocation *invocation, enum call_kind kind,
                      const struct invocation_writer *writer);
+/* Opens one that can be cancelled. `request` is borrowed for as long as it is open. */
+void invocation_start(struct invocation *invocation, struct message_open open, struct slice request,
+                      const struct invocation_writer *writer);
 void invocation_call_tool(struct invocation *invocation, const struct tool_request *request,
                           const struct invocation_writer *writer);
 /* Opens an operation of admin.h. */
@@ -66,10 +90,18 @@ void invocation_refuse(struct invocation *invocation, int code, const struct err
 PRINTF(3, 4)
 void invocation_refuse_request(struct invocation *invocation, int code, const char *format, ...);
 
-/* Stops its tool, if one is running. It is still answered. */
+/* Takes over a call that another invocation opened. */
+void invocation_adopt(struct invocation *invocation, struct link_call *call,
+                      const struct invocation_writer *writer);
+/* Replies as if this were the answer, when no call is open. NULL is a bare success. The invocation
+ * may be gone afterwards. */
+void invocation_finish(struct invocation *invocation, const struct message_answer *answer,
+                       const struct invocation_writer *writer);
+/* Where messages go that come before the reply. The first use turns the response into a stream. */
+struct stream *invocation_stream(struct invocation *invocation);
+
+/* Stops its call, if that is one that runs. It is still answered. */
 void invocation_cancel(struct invocation *invocation);
-/* Cancels the tool calls that have this id, and the credential and session of `asker`. */
-void invocation_withdraw(const struct invocation *asker, struct slice id);
 
 /* For writers: the result, scanned. */
 MUST_USE bool invocation_data(const struct invocation *invocation, struct slice *data,
@@ -77,5 +109,5 @@ MUST_USE bool invocation_data(const struct invocation *invocation, struct slice 
 /* For writers: takes the next tool off a list's result, and scans its definition. */
 MUST_USE bool invocation_next_tool(struct slice *rest, struct listing *tool, struct error *err);
 
-/* Only when no call is open. Leaves it zeroed. */
+/* Only when no call is open. */
 void drop_invocation(struct invocation *invocation);

@@ -2,6 +2,8 @@
 
 #include "common/json/write.h"
 
+#include <inttypes.h>
+
 /* Clients branch on these, so a number never changes its meaning. */
 static const int codes[ERR_COUNT] = {
     [ERR_PARSE] = JSONRPC_PARSE_ERROR,
@@ -27,9 +29,17 @@ int jsonrpc_code(enum error_code error) {
     return codes[error] ? codes[error] : JSONRPC_INTERNAL_ERROR;
 }
 
+static void read_other_member(const struct span_walk *member, struct jsonrpc_message *message) {
+    message->stray_key = member->key;
+    if (span_is(member->key, "result"))
+        message->result = member->value;
+    else if (span_is(member->key, "error"))
+        message->error = member->value;
+}
+
 /* Returns the "jsonrpc" member. One walk finds them all, since params may be large. */
 static struct slice read_members(struct slice object, struct jsonrpc_message *message) {
-    struct slice version = { 0 }, outcome_key = { 0 };
+    struct slice version = { 0 };
     for (struct span_walk member = span_walk(object); span_next(&member);) {
         if (span_is(member.key, "jsonrpc"))
             version = member.value;
@@ -39,12 +49,10 @@ static struct slice read_members(struct slice object, struct jsonrpc_message *me
             message->method = member.value;
         else if (span_is(member.key, "params"))
             message->params = member.value;
-        else if (span_is(member.key, "result") || span_is(member.key, "error"))
-            message->stray_key = outcome_key = member.key;
         else
-            message->stray_key = member.key;
+            read_other_member(&member, message);
     }
-    message->is_response = outcome_key.data && !message->method.data;
+    message->is_response = (message->result.data || message->error.data) && !message->method.data;
     return version;
 }
 
@@ -65,27 +73,31 @@ static bool check_members(struct jsonrpc_message *message, struct slice version,
     return true;
 }
 
-bool jsonrpc_read(struct slice text, struct jsonrpc_message *message, struct error *err) {
-    *message = (struct jsonrpc_message){ 0 };
-    struct slice value;
-    if (!span_scan(text, &value, err))
-        return false;
-    if (span_kind(value) == SPAN_ARRAY)
-        return fail(err, ERR_INVALID_REQUEST,
-                    "batches are not available in this version, and nothing in this one ran; "
-                    "send each request by itself");
+bool jsonrpc_read(struct slice value, struct jsonrpc_message *message, struct error *err) {
     if (span_kind(value) != SPAN_OBJECT)
         return fail(err, ERR_INVALID_REQUEST, "a request must be a JSON object");
     return check_members(message, read_members(value, message), err);
 }
 
-static void begin_response(struct buffer *out, struct slice id) {
+static void begin_envelope(struct buffer *out, struct slice id) {
     buffer_add(out, SLICE("{\"jsonrpc\":\"2.0\""));
-    put_json(out, "id", id.data ? id : SLICE("null"));
+    if (id.data)
+        put_json(out, "id", id);
+}
+
+void jsonrpc_begin_message(struct buffer *out, struct slice id, struct slice method) {
+    begin_envelope(out, id);
+    put_json(out, "method", method);
+    put_key(out, "params");
+}
+
+void jsonrpc_begin_error(struct buffer *out, struct slice id, int64_t code) {
+    begin_envelope(out, id);
+    buffer_format(out, ",\"error\":{\"code\":%" PRId64, code);
 }
 
 void jsonrpc_begin_result(struct buffer *out, struct slice id) {
-    begin_response(out, id);
+    begin_envelope(out, id.data ? id : SLICE("null"));
     put_json(out, "result", SLICE("{"));
 }
 
@@ -98,28 +110,32 @@ void jsonrpc_put_key_span(struct buffer *out, struct slice key) {
     buffer_add_byte(out, ':');
 }
 
-static bool is_our_member(struct slice key) {
-    static const char *const ours[] = { "tool",    "status", "summary",    "data",
-                                        "preview", "req_id", "error_code", "retry_after_ms" };
-    for (size_t i = 0; i < COUNT_OF(ours); i++)
-        if (span_is(key, ours[i]))
-            return true;
-    return false;
+void jsonrpc_put_member(struct buffer *out, const struct span_walk *member) {
+    jsonrpc_put_key_span(out, member->key);
+    buffer_add(out, member->value);
+}
+
+bool jsonrpc_is_among(struct slice string, const char *const *names) {
+    while (*names && !span_is(string, *names))
+        names++;
+    return *names != NULL;
+}
+
+void jsonrpc_put_members(struct buffer *out, struct slice object, const char *const *except) {
+    for (struct span_walk member = span_walk(object); member.in_object && span_next(&member);)
+        if (!jsonrpc_is_among(member.key, except))
+            jsonrpc_put_member(out, &member);
 }
 
 void jsonrpc_put_detail(struct buffer *out, struct slice detail) {
-    for (struct span_walk member = span_walk(detail); span_next(&member);) {
-        if (is_our_member(member.key))
-            continue;
-        jsonrpc_put_key_span(out, member.key);
-        buffer_add(out, member.value);
-    }
+    jsonrpc_put_members(out, detail,
+                        EXCEPT("tool", "status", "summary", "data", "preview", "req_id",
+                               "error_code", "retry_after_ms"));
 }
 
 void jsonrpc_write_error(struct buffer *out, struct slice id, int code,
                          const struct message_answer *answer) {
-    begin_response(out, id);
-    buffer_format(out, ",\"error\":{\"code\":%d", code);
+    jsonrpc_begin_error(out, id, code);
     put_text(out, "message", answer->outcome.message);
     put_json(out, "data", SLICE("{"));
     put_text(out, "error_code", error_name(answer->outcome.error));

@@ -18,18 +18,24 @@ enum {
 /* Spans of the text that was read. */
 struct jsonrpc_message {
     struct slice id, method, params;
+    struct slice result, error; /* of a response */
     struct slice stray_key; /* of a member that JSON-RPC does not define */
     bool is_response;       /* then it has no method */
-    bool is_notification;
+    bool is_notification, is_batched;
 };
 
-/* On failure `message` still holds the id, if there is one that can be sent back. */
-MUST_USE bool jsonrpc_read(struct slice text, struct jsonrpc_message *message, struct error *err);
+/* Reads a scanned value into a zeroed `message`. On failure that still holds the id, if there is
+ * one that can be sent back. */
+MUST_USE bool jsonrpc_read(struct slice value, struct jsonrpc_message *message, struct error *err);
 int jsonrpc_code(enum error_code error);
 
 /* Opens the response and its result object, for the caller to put members in. */
 void jsonrpc_begin_result(struct buffer *out, struct slice id);
 void jsonrpc_end_result(struct buffer *out);
+/* Opens the response and its error object, after `code`. An absent id is left out. */
+void jsonrpc_begin_error(struct buffer *out, struct slice id, int64_t code);
+/* Opens a request or, with no id, a notification; its params come next, and then a brace. */
+void jsonrpc_begin_message(struct buffer *out, struct slice id, struct slice method);
 /* A whole response. The answer's detail has been scanned. */
 void jsonrpc_write_error(struct buffer *out, struct slice id, int code,
                          const struct message_answer *answer);
@@ -37,3 +43,9 @@ void jsonrpc_write_error(struct buffer *out, struct slice id, int code,
 void jsonrpc_put_detail(struct buffer *out, struct slice detail);
 /* Puts a member's key, from its span. The value comes next. */
 void jsonrpc_put_key_span(struct buffer *out, struct slice key);
+/* Puts the member that a walk has reached, as it is. */
+void jsonrpc_put_member(struct buffer *out, const struct span_walk *member);
+/* Puts the members of `object`, apart from those in `except`, which ends with NULL. */
+void jsonrpc_put_members(struct buffer *out, struct slice object, const char *const *except);
+#define EXCEPT(...) ((const char *const[]){ __VA_ARGS__, NULL })
+bool jsonrpc_is_among(struct slice string, const char *const *names);

@@ -19,6 +19,43 @@ void link_open(struct link_call *call, struct message_open open, struct slice re
     outflow_send(&call->outflow, supervisor, call->id, request);
 }
 
+void link_move(struct link_call *from, struct link_call *to, const struct link_handlers *handlers) {
+    drop_link_call(to);
+    if (from->id)
+        map_remove(&open_calls, MAP_KEY(from->id));
+    *to = *from;
+    *from = (struct link_call){ 0 };
+    to->handlers = handlers;
+    to->request = SLICE("");
+    if (to->id)
+        map_put(&open_calls, MAP_KEY(to->id), to);
+}
+
+void link_reply(struct link_call *call, struct slice reply) {
+    if (call->id && !call->is_cancelled)
+        CHANNEL_SEND(supervisor, MSG_REPLY, call->id, .bytes = reply);
+}
+
+bool link_hold(struct link_call *call) {
+    bool was_held_back = call->is_held_back;
+    call->is_held_back = true;
+    return !was_held_back;
+}
+
+void link_release(uint64_t id) {
+    struct link_call *call = map_get(&open_calls, MAP_KEY(id));
+    if (!call)
+        return;
+    if (call->credit_withheld > 0)
+        CHANNEL_SEND(supervisor, MSG_CREDIT, id, .number = call->credit_withheld);
+    call->credit_withheld = 0;
+    call->is_held_back = false;
+}
+
+size_t link_count(void) {
+    return open_calls.count;
+}
+
 void link_cancel(struct link_call *call) {
     if (!call->id || call->is_cancelled)
         return;
@@ -48,6 +85,22 @@ static void on_data(struct link_call *call, struct slice bytes) {
     inflow_consumed(&call->inflow, supervisor, call->id, bytes.size);
 }
 
+static void on_event(struct link_call *call, struct slice event) {
+    if (call->is_held_back)
+        call->credit_withheld += sizeof(struct frame_header) + event.size;
+    else
+        inflow_consumed(&call->inflow, supervisor, call->id, event.size);
+    if (call->handlers->on_event && !call->is_cancelled)
+        call->handlers->on_event(call, event);
+}
+
+static void on_question(struct link_call *call, struct slice question) {
+    if (call->handlers->on_question && !call->is_cancelled)
+        call->handlers->on_question(call, question);
+    else
+        link_cancel(call);
+}
+
 static bool on_credit(struct link_call *call, uint64_t size, struct error *err) {
     if (!outflow_credit(&call->outflow, size))
         return fail(err, ERR_PROTOCOL, "the supervisor gave credit for bytes that were not sent");
@@ -59,15 +112,14 @@ static bool on_credit(struct link_call *call, uint64_t size, struct error *err) 
 static void on_answer(struct link_call *call, struct message_answer answer) {
     map_remove(&open_calls, MAP_KEY(call->id));
     call->id = 0;
-    if (call->lost_result && !answer.outcome.error)
+    bool has_result = !answer.outcome.error || slice_is(answer.outcome.detail, MCP_RESULT_DETAIL);
+    if (call->lost_result && has_result)
         answer.outcome = (struct outcome){
             .error = ERR_OVERLOADED,
             .message = "the call ran, but its result was dropped: too many large results are "
                        "waiting for their clients to read them",
         };
-    if (answer.outcome.error)
-        drop_result(call);
-    call->on_answer(call, &answer);
+    call->handlers->on_answer(call, &answer);
 }
 
 bool link_on_message(const struct message *message, struct error *err) {
@@ -76,6 +128,8 @@ bool link_on_message(const struct message *message, struct error *err) {
         return true;
     switch (message->type) {
     case MSG_DATA: on_data(call, message->bytes); return true;
+    case MSG_EVENT: on_event(call, message->bytes); return true;
+    case MSG_ASK: on_question(call, message->bytes); return true;
     case MSG_CREDIT: return on_credit(call, message->number, err);
     case MSG_ANSWER: on_answer(call, message->answer); return true;
     default:

@@ -2,37 +2,45 @@
 
 #include "worker/front/endpoint.h"
 #include "worker/front/hosts.h"
+#include "worker/front/mcp/channels.h"
 #include "worker/front/mcp/mcp.h"
 #include "worker/front/people.h"
 #include "worker/front/rpc.h"
 
 static const struct endpoint rpc = {
-    .entry = ENTRY_RPC,
-    .dispatch = rpc_dispatch,
+    .protocol = &(const struct protocol){ ENTRY_RPC, .dispatch = rpc_dispatch },
     .accepted_status = 204,
     .malformed_status = 200,
     .leaving_cancels = true,
 };
 
 static const struct endpoint mcp = {
-    .entry = ENTRY_MCP,
-    .dispatch = mcp_dispatch,
+    .protocol = &mcp_protocol,
     .accepted_status = 202,
     .malformed_status = 400,
 };
 
+static const struct endpoint mcp_messages = {
+    .protocol = &mcp_protocol,
+    .accepted_status = 202,
+    .malformed_status = 400,
+    .find_stream = mcp_find_pipe,
+};
+
 static const struct endpoint admin_rpc = {
-    .entry = ENTRY_ADMIN,
-    .dispatch = people_dispatch,
+    .protocol = &(const struct protocol){ ENTRY_ADMIN, .dispatch = people_dispatch },
     .accepted_status = 204,
     .malformed_status = 200,
 };
 
 struct route {
     const char *path;
-    llhttp_method_t method; /* GET brings HEAD with it; only POST has its body read */
+    llhttp_method_t method; /* only POST has its body read */
     const struct endpoint *endpoint;
+    /* One of these two. */
     void (*serve)(const struct endpoint *endpoint, struct exchange *exchange);
+    void (*begin)(struct invocation *invocation);
+    bool needs_session; /* without one, the path does not have this method */
 };
 
 struct port {
@@ -41,26 +49,33 @@ struct port {
 };
 
 static const struct route agents_routes[] = {
-    { "/rpc", HTTP_POST, &rpc, endpoint_serve },
-    { "/mcp", HTTP_POST, &mcp, endpoint_serve },
-    { "/health", HTTP_GET, &rpc, endpoint_report_health },
+    { "/rpc", HTTP_POST, &rpc, .serve = endpoint_serve },
+    { "/mcp", HTTP_POST, &mcp, .serve = endpoint_serve },
+    { "/mcp", HTTP_GET, &mcp, .begin = mcp_open_notices, .needs_session = true },
+    { "/mcp", HTTP_DELETE, &mcp, .begin = mcp_end_session, .needs_session = true },
+    { "/sse", HTTP_GET, &mcp, .begin = mcp_open_pipe },
+    { MCP_MESSAGES_PATH, HTTP_POST, &mcp_messages, .serve = endpoint_serve },
+    { "/health", HTTP_GET, &rpc, .serve = endpoint_report_health },
+    { "/health", HTTP_HEAD, &rpc, .serve = endpoint_report_health },
     { 0 },
 };
 
 static const struct route people_routes[] = {
-    { "/rpc", HTTP_POST, &admin_rpc, endpoint_serve },
-    { "/health", HTTP_GET, &admin_rpc, endpoint_report_health },
+    { "/rpc", HTTP_POST, &admin_rpc, .serve = endpoint_serve },
+    { "/health", HTTP_GET, &admin_rpc, .serve = endpoint_report_health },
+    { "/health", HTTP_HEAD, &admin_rpc, .serve = endpoint_report_health },
     { 0 },
 };
 
 static const struct port for_agents = { agents_routes,
-                                        "no such path; there are /rpc, /mcp and /health" };
+                                        "no such path; there are /rpc, /mcp, /sse and /health" };
 static const struct port for_people = {
     people_routes, "no such path; this is the admin port, which has /rpc and /health"
 };
 static const struct port *port;
 
-static const struct route *route_for(struct slice path) {
+/* The first of the path's routes, which stand together. */
+static const struct route *routes_at(struct slice path) {
     if (path.size > 1 && path.data[path.size - 1] == '/')
         path.size--;
     for (const struct route *route = port->routes; route->path; route++)
@@ -69,8 +84,28 @@ static const struct route *route_for(struct slice path) {
     return NULL;
 }
 
-static struct slice methods_of(const struct route *route) {
-    return route->method == HTTP_GET ? SLICE("GET, HEAD, OPTIONS") : SLICE("POST, OPTIONS");
+static const struct route *next_at_path(const struct route *route) {
+    return route[1].path && strcmp(route[1].path, route->path) == 0 ? route + 1 : NULL;
+}
+
+static bool is_offered(const struct route *route, const struct http_request *request) {
+    return !route->needs_session || request->method == HTTP_OPTIONS ||
+           request->headers[HEADER_MCP_SESSION].size > 0;
+}
+
+static const struct route *route_for(const struct route *route, const struct http_request *request) {
+    while (route && (route->method != request->method || !is_offered(route, request)))
+        route = next_at_path(route);
+    return route;
+}
+
+static void add_methods(struct exchange *exchange, const char *header, const struct route *route) {
+    scoped(buffer) struct buffer methods = { 0 };
+    for (; route; route = next_at_path(route))
+        if (is_offered(route, &exchange->request))
+            buffer_format(&methods, "%s, ", llhttp_method_name(route->method));
+    buffer_add_text(&methods, "OPTIONS");
+    response_add_header(&exchange->response, header, buffer_slice(&methods));
 }
 
 static void allow_origin(struct http_response *response, struct slice origin) {
@@ -85,7 +120,7 @@ static void answer_options(const struct route *route, struct exchange *exchange)
     struct http_response *response = &exchange->response;
     struct slice wanted = exchange->request.headers[HEADER_CORS_HEADERS];
     if (exchange->request.headers[HEADER_ORIGIN].data) {
-        response_add_header(response, "Access-Control-Allow-Methods", methods_of(route));
+        add_methods(exchange, "Access-Control-Allow-Methods", route);
         response_add_header(response, "Access-Control-Max-Age", SLICE("600"));
         if (wanted.size > 0)
             response_add_header(response, "Access-Control-Allow-Headers", wanted);
@@ -94,10 +129,10 @@ static void answer_options(const struct route *route, struct exchange *exchange)
 }
 
 static void answer_other_method(const struct route *route, struct exchange *exchange) {
-    response_add_header(&exchange->response, "Allow", methods_of(route));
+    add_methods(exchange, "Allow", route);
     if (exchange->request.method == HTTP_OPTIONS) {
         answer_options(route, exchange);
-    } else if (route->method == HTTP_POST) {
+    } else if (route->serve != endpoint_report_health) {
         endpoint_decline_method(route->endpoint, exchange);
     } else {
         response_explain(&exchange->response, "ask for this by GET");
@@ -108,7 +143,7 @@ static void answer_other_method(const struct route *route, struct exchange *exch
 /* Returns the route of a request that may go on. Otherwise the exchange is being answered. */
 static const struct route *screen(struct exchange *exchange) {
     const struct http_request *request = &exchange->request;
-    const struct route *route = route_for(request->path);
+    const struct route *route = routes_at(request->path);
     struct slice origin = request->headers[HEADER_ORIGIN];
     struct error err;
     if (!hosts_check_host(request->headers[HEADER_HOST], &err) ||
@@ -123,16 +158,23 @@ static const struct route *screen(struct exchange *exchange) {
         connection_respond(exchange, 404);
         return NULL;
     }
-    if ((request->method == HTTP_HEAD ? HTTP_GET : request->method) != route->method) {
+    const struct route *chosen = route_for(route, request);
+    if (!chosen)
         answer_other_method(route, exchange);
-        return NULL;
-    }
-    return route;
+    return chosen;
 }
 
 /* An exchange that is being handled has been screened, when its body was first admitted. */
 static const struct route *screen_once(struct exchange *exchange) {
-    return exchange->handling ? route_for(exchange->request.path) : screen(exchange);
+    const struct http_request *request = &exchange->request;
+    return exchange->handling ? route_for(routes_at(request->path), request) : screen(exchange);
+}
+
+static void follow(const struct route *route, struct exchange *exchange) {
+    if (route->serve)
+        route->serve(route->endpoint, exchange);
+    else
+        route->begin(endpoint_begin(route->endpoint, exchange));
 }
 
 static void admit(struct exchange *exchange, uint64_t size) {
@@ -140,17 +182,17 @@ static void admit(struct exchange *exchange, uint64_t size) {
     if (route && route->method == HTTP_POST)
         endpoint_admit(route->endpoint, exchange, size);
     else if (route)
-        route->serve(route->endpoint, exchange);
+        follow(route, exchange);
 }
 
 static void serve(struct exchange *exchange) {
     const struct route *route = screen_once(exchange);
     if (route)
-        route->serve(route->endpoint, exchange);
+        follow(route, exchange);
 }
 
 const struct http_service *routes_service(bool is_for_people) {
-    static const struct http_service service = { admit, serve, endpoint_on_leave, endpoint_on_end };
+    static const struct http_service service = { admit, serve, endpoint_fill, endpoint_on_leave, endpoint_on_end };
     port = is_for_people ? &for_people : &for_agents;
     return &service;
 }

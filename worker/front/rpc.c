@@ -41,9 +41,9 @@ static void call_tool(struct invocation *invocation, const struct slice *given) 
         .arguments = given[GIVEN_ARGUMENTS],
         .approval_id = approval_id.size ? buffer_text(&approval_id) : NULL,
         .wait_ms = parameter_number(given[GIVEN_WAIT_MS]),
-        .is_dry_run = slice_is(given[GIVEN_DRY_RUN], "true"),
+        .flags = slice_is(given[GIVEN_DRY_RUN], "true") ? OPEN_DRY_RUN : 0,
     };
-    if (request.is_dry_run && request.approval_id)
+    if (request.flags & OPEN_DRY_RUN && request.approval_id)
         invocation_refuse_request(
             invocation, JSONRPC_INVALID_PARAMS,
             "a dry run uses no approval; give \"dry_run\" or \"approval_id\"");

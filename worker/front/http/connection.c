@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <ev.h>
-#include <netinet/in.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
@@ -22,6 +21,7 @@ enum phase {
     PHASE_BODY,
     PHASE_SERVING, /* the service has the exchange */
     PHASE_WRITING,
+    PHASE_STREAMING,
     PHASE_LINGERING, /* closing with input unread would reset the connection, and lose the answer */
 };
 
@@ -112,8 +112,7 @@ static void close_connection(struct connection *connection) {
     drop_fd(&connection->fd);
     drop_buffer(&connection->unread);
     free(connection);
-    if (--count == 0 && is_draining)
-        ev_break(EV_DEFAULT, EVBREAK_ALL);
+    count--;
 }
 
 /* May close any connection, this one included. */
@@ -131,14 +130,25 @@ static void account_for(struct connection *connection) {
 void connection_respond(struct exchange *exchange, unsigned status) {
     struct connection *connection = exchange->connection;
     const struct http_request *request = &exchange->request;
-    connection->is_last =
-        is_draining || is_room_wanted || request->stage != REQUEST_WHOLE || !request->keeps_alive;
+    bool is_streamed = exchange->response.is_streamed;
+    connection->is_last = is_draining || is_room_wanted || request->stage != REQUEST_WHOLE ||
+                          !request->keeps_alive || (is_streamed && request->is_http_1_0);
     is_room_wanted = false;
     connection->is_keyless = status == 401;
     response_seal(&exchange->response, request, status, connection->is_last);
     stop_waiting(connection);
-    connection->phase = PHASE_WRITING;
-    ev_feed_event(EV_DEFAULT, &connection->writable, EV_WRITE);
+    connection->phase = is_streamed ? PHASE_STREAMING : PHASE_WRITING;
+    connection_wake(exchange);
+}
+
+void connection_stream(struct exchange *exchange) {
+    exchange->response.is_streamed = true;
+    connection_respond(exchange, 200);
+}
+
+void connection_wake(struct exchange *exchange) {
+    if (!ev_is_active(&exchange->connection->writable))
+        ev_feed_event(EV_DEFAULT, &exchange->connection->writable, EV_WRITE);
 }
 
 static void refuse(struct exchange *exchange, unsigned status, const char *message) {
@@ -227,7 +237,8 @@ static void on_input_ended(struct connection *connection) {
     ev_io_stop(EV_DEFAULT, &connection->readable);
     if (connection->phase == PHASE_SERVING)
         connection->settings->service->on_leave(connection->exchange);
-    else if (connection->phase != PHASE_WRITING && !ev_is_pending(&connection->writable))
+    else if (connection->phase == PHASE_STREAMING ||
+             (connection->phase != PHASE_WRITING && !ev_is_pending(&connection->writable)))
         close_connection(connection);
 }
 
@@ -288,11 +299,47 @@ static void write_response(struct connection *connection) {
     }
 }
 
+static void top_up(struct connection *connection, bool is_quiet) {
+    struct http_response *response = &connection->exchange->response;
+    if (response->is_whole || (response->sent > 0 && response_unsent(response) > 0))
+        return;
+    size_t begun = response_begin_part(response);
+    bool has_more =
+        connection->settings->service->fill(connection->exchange, &response->body.text, is_quiet);
+    response_end_part(response, begun, !has_more);
+}
+
+/* The deadline is the client's while it has something to read, and otherwise our next sign of life.
+ */
+static void write_stream(struct connection *connection, bool is_quiet) {
+    struct http_response *response = &connection->exchange->response;
+    top_up(connection, is_quiet);
+    ssize_t size = response_unsent(response) ? response_write(response, connection->fd) : 0;
+    if (size < 0 && errno != EAGAIN) {
+        close_connection(connection);
+        return;
+    }
+    top_up(connection, false);
+    if (response_unsent(response) == 0 && response->is_whole) {
+        on_response_sent(connection);
+    } else if (response_unsent(response) == 0) {
+        ev_io_stop(EV_DEFAULT, &connection->writable);
+        set_deadline(connection, connection->settings->keep_alive);
+    } else if (ev_is_active(&connection->writable)) {
+        extend_deadline(connection, (size_t)MAX(size, 0));
+    } else {
+        ev_io_start(EV_DEFAULT, &connection->writable);
+        set_deadline(connection, connection->settings->body_timeout);
+    }
+}
+
 /* Also where the service's replies take effect. */
 static void on_writable(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED) {
     struct connection *connection = OWNER_OF(watcher, struct connection, writable);
     if (connection->phase == PHASE_WRITING)
         write_response(connection);
+    else if (connection->phase == PHASE_STREAMING)
+        write_stream(connection, false);
     else if (is_reading(connection))
         resume_reading(connection);
 }
@@ -303,6 +350,8 @@ static void on_deadline(struct ev_loop *loop UNUSED, ev_timer *timer, int events
         refuse(connection->exchange, 408, "the headers came too slowly (http.header_timeout_ms)");
     else if (connection->phase == PHASE_BODY)
         refuse(connection->exchange, 408, "the body came too slowly (http.body_timeout_ms)");
+    else if (connection->phase == PHASE_STREAMING && !ev_is_active(&connection->writable))
+        write_stream(connection, true);
     else
         close_connection(connection);
 }
@@ -342,6 +391,4 @@ void connection_drain_all(void) {
     LIST_FOREACH(connection, &all, among_all)
         if (connection->is_evictable)
             set_deadline(connection, connection->phase == PHASE_IDLE ? 0 : DRAIN_GRACE_S);
-    if (count == 0)
-        ev_break(EV_DEFAULT, EVBREAK_ALL);
 }

@@ -3,10 +3,14 @@
 #pragma once
 #include "worker/front/http/response.h"
 
+#include <netinet/in.h>
+
+#define FILL_BYTES KiB(64)
+
 struct exchange {
     struct http_request request;
     struct http_response response;
-    const char *address; /* the client's */
+    const char *address; /* the client's, in INET6_ADDRSTRLEN bytes */
     void *handling;      /* the service's own */
     struct connection *connection;
 };
@@ -17,27 +21,33 @@ struct http_service {
     /* The body needs room for `size` bytes, more than it has been allowed. Replies with
      * connection_allow or connection_respond. */
     void (*admit)(struct exchange *exchange, uint64_t size);
-    /* The request is whole. Replies with connection_respond. */
+    /* The request is whole. Replies with connection_respond or connection_stream. */
     void (*serve)(struct exchange *exchange);
+    /* Adds what is ready of a streamed body, until `out` has FILL_BYTES or so, and yields false
+     * after the last. When `is_quiet`, it should add something to keep the connection alive. */
+    bool (*fill)(struct exchange *exchange, struct buffer *out, bool is_quiet);
     void (*on_leave)(struct exchange *exchange); /* the client hung up before the reply */
     void (*on_end)(struct exchange *exchange);   /* frees `handling`, which may be NULL */
 };
 
 struct http_settings {
     const struct http_service *service;
-    double header_timeout, body_timeout, idle_timeout; /* seconds */
+    double header_timeout, body_timeout, idle_timeout, keep_alive; /* seconds */
     size_t max_connections;
 };
 
 /* Takes `fd` over. `settings` is borrowed, and may change. */
 void connection_open(int fd, const char *address, const struct http_settings *settings);
-/* Both take effect from the loop, before it next sleeps. */
+/* These take effect from the loop, before it next sleeps. */
 void connection_allow(struct exchange *exchange, size_t body_size);
 void connection_respond(struct exchange *exchange, unsigned status);
+/* Responds with 200, and a body that `fill` supplies. The exchange ends if the client leaves. */
+void connection_stream(struct exchange *exchange);
+void connection_wake(struct exchange *exchange); /* `fill` has more */
 
 size_t connection_count(void);
 /* Closes the connection that has been idle, or slow with a small message, for longest. False if
  * there is none that has had a fair moment to speak; the next to be answered then gives way. */
 bool connection_evict(void);
-/* Closes each connection once it has no request open, and breaks the loop after the last. */
+/* Closes each connection once it has no request open. */
 void connection_drain_all(void);

@@ -6,15 +6,21 @@
 
 #define CRLF SLICE("\r\n")
 
-static const char *const header_names[HEADER_COUNT] = {
-    [HEADER_HOST] = "Host",
-    [HEADER_AUTHORIZATION] = "Authorization",
-    [HEADER_ORIGIN] = "Origin",
-    [HEADER_EXPECT] = "Expect",
-    [HEADER_TRANSFER_ENCODING] = "Transfer-Encoding",
-    [HEADER_CORS_HEADERS] = "Access-Control-Request-Headers",
-    [HEADER_MCP_SESSION] = "Mcp-Session-Id",
-    [HEADER_MCP_VERSION] = "MCP-Protocol-Version",
+#define NAME(literal) { literal, sizeof(literal) - 1 }
+
+static const struct slice header_names[HEADER_COUNT] = {
+    [HEADER_HOST] = NAME("Host"),
+    [HEADER_AUTHORIZATION] = NAME("Authorization"),
+    [HEADER_ORIGIN] = NAME("Origin"),
+    [HEADER_EXPECT] = NAME("Expect"),
+    [HEADER_TRANSFER_ENCODING] = NAME("Transfer-Encoding"),
+    [HEADER_CORS_HEADERS] = NAME("Access-Control-Request-Headers"),
+    [HEADER_MCP_SESSION] = NAME("Mcp-Session-Id"),
+    [HEADER_MCP_VERSION] = NAME("MCP-Protocol-Version"),
+    [HEADER_MCP_METHOD] = NAME("Mcp-Method"),
+    [HEADER_MCP_NAME] = NAME("Mcp-Name"),
+    [HEADER_LAST_EVENT_ID] = NAME("Last-Event-ID"),
+    [HEADER_ACCEPT] = NAME("Accept"),
 };
 
 bool request_token_equal(struct slice a, struct slice b) {
@@ -46,9 +52,9 @@ static int on_header_name(llhttp_t *parser, const char *data, size_t size) {
     if (request->stage != REQUEST_IN_HEAD) /* a trailer must not stand in for a header */
         return HPE_OK;
     for (enum header header = 0; header < HEADER_COUNT; header++) {
-        if (!request_token_equal((struct slice){ data, size }, slice_of(header_names[header])))
+        if (!request_token_equal((struct slice){ data, size }, header_names[header]))
             continue;
-        if (request->headers[header].data) {
+        if (request->headers[header].data && header != HEADER_ACCEPT) {
             refuse(request, 400, "a header that may be sent only once is repeated");
             return HPE_USER;
         }
@@ -58,12 +64,30 @@ static int on_header_name(llhttp_t *parser, const char *data, size_t size) {
     return HPE_OK;
 }
 
+static struct slice trimmed(struct slice text) {
+    while (text.size > 0 && isblank((unsigned char)text.data[0]))
+        text = slice_after(text, 1);
+    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+static bool names_event_stream(struct slice accepted) {
+    for (struct slice range, type; slice_split(&accepted, ',', &range);)
+        if (slice_split(&range, ';', &type) &&
+            request_token_equal(trimmed(type), SLICE("text/event-stream")))
+            return true;
+    return false;
+}
+
 static int on_header_value(llhttp_t *parser, const char *data, size_t size) {
     struct http_request *request = request_of(parser);
     while (size > 0 && isblank((unsigned char)data[size - 1]))
         size--;
     if (request->in_header < HEADER_COUNT)
         request->headers[request->in_header] = (struct slice){ data, size };
+    if (request->in_header == HEADER_ACCEPT)
+        request->accepts_events |= names_event_stream((struct slice){ data, size });
     return HPE_OK;
 }
 
@@ -71,6 +95,7 @@ static int on_header_value(llhttp_t *parser, const char *data, size_t size) {
 static void read_target(struct http_request *request) {
     struct slice rest = request->path, scheme = SLICE("http://");
     slice_split(&rest, '?', &request->path);
+    request->query = rest;
     if (!request_token_equal(slice_head(request->path, scheme.size), scheme))
         return;
     struct slice host = rest = slice_after(request->path, scheme.size);
@@ -191,6 +216,24 @@ void request_feed(struct http_request *request, struct slice *input) {
         *input = slice_after(*input, parse(request, *input));
     while (request->stage == REQUEST_IN_HEAD && input->size > 0)
         feed_line(request, input);
+}
+
+struct slice request_query_value(const struct http_request *request, const char *name) {
+    for (struct slice rest = request->query, pair, key; slice_split(&rest, '&', &pair);)
+        if (slice_split(&pair, '=', &key) && slice_is(key, name))
+            return pair;
+    return (struct slice){ 0 };
+}
+
+/* What stands before a colon in the request line has a space in it, as no header's name does. */
+bool request_next_header(struct slice *rest, struct slice *name, struct slice *value) {
+    for (struct slice line; slice_split(rest, '\n', &line);) {
+        if (slice_split(&line, ':', name) && line.size > 0 && !memchr(name->data, ' ', name->size)) {
+            *value = trimmed(line);
+            return true;
+        }
+    }
+    return false;
 }
 
 void drop_request(struct http_request *request) {

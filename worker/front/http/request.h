@@ -6,7 +6,7 @@
 
 #define MAX_HEAD_BYTES KiB(32)
 
-/* The headers that we read. Each may be sent only once. */
+/* The headers that we read. Each but Accept may be sent only once. */
 enum header {
     HEADER_HOST,
     HEADER_AUTHORIZATION,
@@ -16,6 +16,10 @@ enum header {
     HEADER_CORS_HEADERS,
     HEADER_MCP_SESSION,
     HEADER_MCP_VERSION,
+    HEADER_MCP_METHOD,
+    HEADER_MCP_NAME,
+    HEADER_LAST_EVENT_ID,
+    HEADER_ACCEPT,
     HEADER_COUNT
 };
 
@@ -34,9 +38,10 @@ struct http_request {
 
     /* Known once the head is read. The slices lie in `head`; an absent header has no data. */
     llhttp_method_t method;
-    struct slice path; /* without the query */
+    struct slice path, query;
     struct slice headers[HEADER_COUNT];
     bool is_http_1_0, keeps_alive, expects_continue;
+    bool accepts_events; /* by name: a wildcard is more often a library's than a choice */
     uint64_t content_length; /* 0 for a chunked body */
 
     struct buffer head, body;
@@ -48,6 +53,11 @@ struct http_request {
 /* Takes bytes off `input`, stopping at the end of the head and at the end of the request. */
 void request_feed(struct http_request *request, struct slice *input);
 void drop_request(struct http_request *request);
+
+/* As it was written, undecoded. Absent if the query has no such parameter. */
+struct slice request_query_value(const struct http_request *request, const char *name);
+/* Takes the next header, read or not, off `rest`, which starts as the whole of `head`. */
+bool request_next_header(struct slice *rest, struct slice *name, struct slice *value);
 
 /* Equal but for ASCII case, as HTTP compares its names. */
 bool request_token_equal(struct slice a, struct slice b);

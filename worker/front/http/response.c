@@ -6,6 +6,8 @@
 #include <sys/uio.h>
 #include <time.h>
 
+#define CHUNK_HEAD SLICE("00000000\r\n")
+
 static const char *reason_phrase(unsigned status) {
     switch (status) {
     case 200: return "OK";
@@ -70,7 +72,11 @@ void response_seal(struct http_response *response, const struct http_request *re
         response_add_header(response, "Content-Type", SLICE("application/json"));
         response_add_header(response, "X-Content-Type-Options", SLICE("nosniff"));
     }
-    if (status != 204) {
+    response->is_whole = !response->is_streamed;
+    response->is_chunked = response->is_streamed && !request->is_http_1_0;
+    if (response->is_chunked) {
+        response_add_header(response, "Transfer-Encoding", SLICE("chunked"));
+    } else if (response->is_whole && status != 204) {
         buffer_add(&response->headers, SLICE("Content-Length: "));
         buffer_add_number(&response->headers, splice_size(&response->body));
         buffer_add(&response->headers, SLICE("\r\n"));
@@ -80,26 +86,51 @@ void response_seal(struct http_response *response, const struct http_request *re
         drop_splice(&response->body);
 }
 
+size_t response_begin_part(struct http_response *response) {
+    struct buffer *text = &response->body.text;
+    if (response_unsent(response) == 0)
+        response->status_line.size = response->headers.size = text->size = response->sent = 0;
+    if (response->is_chunked)
+        buffer_add(text, CHUNK_HEAD);
+    return text->size;
+}
+
+void response_end_part(struct http_response *response, size_t begun, bool is_last) {
+    struct buffer *text = &response->body.text;
+    response->is_whole = is_last;
+    if (!response->is_chunked)
+        return;
+    char head[32];
+    if (text->size == begun) {
+        text->size -= CHUNK_HEAD.size;
+    } else {
+        snprintf(head, sizeof head, "%08zx\r\n", text->size - begun);
+        memcpy(text->data + begun - CHUNK_HEAD.size, head, CHUNK_HEAD.size);
+        buffer_add(text, SLICE("\r\n"));
+    }
+    if (is_last)
+        buffer_add(text, SLICE("0\r\n\r\n"));
+    if (text->size == 0)
+        drop_buffer(text);
+}
+
 size_t response_unsent(const struct http_response *response) {
     return response->status_line.size + response->headers.size + splice_size(&response->body) -
            response->sent;
 }
 
 ssize_t response_write(struct http_response *response, int fd) {
-    struct slice text = buffer_slice(&response->body.text);
-    const struct slice parts[] = {
-        buffer_slice(&response->status_line),       buffer_slice(&response->headers),
-        slice_head(text, response->body.piece_at),  response->body.piece,
-        slice_after(text, response->body.piece_at),
-    };
+    struct slice parts[2 + MAX_SPLICE_PARTS] = { buffer_slice(&response->status_line),
+                                                 buffer_slice(&response->headers) };
+    size_t count = 2 + splice_parts(&response->body, parts + 2);
     struct iovec vectors[COUNT_OF(parts)];
     size_t to_skip = response->sent;
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+    for (size_t i = 0; i < count; i++) {
         struct slice unsent = slice_after(parts[i], to_skip);
         to_skip -= parts[i].size - unsent.size;
         vectors[i] = (struct iovec){ (void *)unsent.data, unsent.size };
     }
-    ssize_t size = writev(fd, vectors, COUNT_OF(vectors));
+    ssize_t size = writev(fd, vectors, (int)count);
     if (size > 0)
         response->sent += (size_t)size;
     return size;

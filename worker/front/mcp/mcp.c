@@ -1,111 +1,222 @@
 #include "worker/front/mcp/mcp.h"
 
-#include "common/json/write.h"
-#include "worker/front/mcp/tools.h"
+#include "worker/front/mcp/asking.h"
+#include "worker/front/mcp/calls.h"
+#include "worker/front/mcp/lists.h"
+#include "worker/front/mcp/parking.h"
+#include "worker/front/mcp/session.h"
+#include "worker/front/mcp/stateless.h"
+#include "worker/front/mcp/subscriptions.h"
+#include "worker/front/mcp/welcome.h"
 
-static const char *const revisions[] = { "2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05" };
+enum era {
+    HANDSHAKE = 1 << 0,
+    STATELESS = 1 << 1,
+    BOTH = HANDSHAKE | STATELESS
+};
 
-static bool is_revision(struct slice text) {
-    for (size_t i = 0; i < COUNT_OF(revisions); i++)
-        if (slice_is(text, revisions[i]))
-            return true;
-    return false;
+static void acknowledge(struct mcp_request *request) {
+    invocation_open(&request->invocation, CALL_GREETING, NULL);
 }
 
-static const char *negotiate(struct slice wanted) {
-    for (size_t i = 0; i < COUNT_OF(revisions); i++)
-        if (span_is(wanted, revisions[i]))
-            return revisions[i];
-    return revisions[0];
-}
-
-static bool put_welcome(struct invocation *invocation, const struct message_answer *answer UNUSED,
-                        struct error *err UNUSED) {
-    struct buffer *out = &invocation->reply.text;
-    put_text(out, "protocolVersion",
-             negotiate(span_member(invocation->message.params, "protocolVersion")));
-    put_json(out, "capabilities", SLICE("{\"tools\":{}}"));
-    put_json(out, "serverInfo",
-             SLICE("{\"name\":\"toolgate\",\"version\":\"" TOOLGATE_VERSION "\"}"));
-    invocation->opens_session = true;
+static bool keep_level(struct invocation *invocation, const struct message_answer *answer UNUSED,
+                       struct error *err UNUSED) {
+    struct mcp_request *request = mcp_request_of(invocation);
+    if (request->session)
+        request->session->audience.log_level = log_level_in(mcp_param(request, "level"));
     return true;
 }
 
-static void initialize(struct invocation *invocation) {
-    static const struct invocation_writer writer = { .put_result = put_welcome };
-    if (span_kind(span_member(invocation->message.params, "protocolVersion")) == SPAN_STRING)
-        invocation_open(invocation, CALL_GREETING, &writer);
+static void set_level(struct mcp_request *request) {
+    static const struct invocation_writer writer = { .put_result = keep_level };
+    if (log_level_in(mcp_param(request, "level")))
+        invocation_open(&request->invocation, CALL_GREETING, &writer);
     else
-        invocation_refuse_request(invocation, JSONRPC_INVALID_PARAMS,
-                                  "initialize needs \"protocolVersion\", such as \"%s\"",
-                                  revisions[0]);
+        mcp_refuse_params(request, "\"level\" must be " LOG_LEVELS);
 }
 
-static void acknowledge(struct invocation *invocation) {
-    invocation_open(invocation, CALL_GREETING, NULL);
+static const struct {
+    const char *name;
+    enum era eras;
+    void (*begin)(struct mcp_request *request);
+} methods[] = {
+    { "tools/call", BOTH, mcp_call_tool },
+    { "tools/list", BOTH, mcp_list_tools },
+    { "resources/read", BOTH, mcp_read_resource },
+    { "resources/list", BOTH, mcp_list_resources },
+    { "resources/templates/list", BOTH, mcp_list_templates },
+    { "prompts/get", BOTH, mcp_get_prompt },
+    { "prompts/list", BOTH, mcp_list_prompts },
+    { "completion/complete", BOTH, mcp_complete },
+    { "initialize", HANDSHAKE, mcp_initialize },
+    { "ping", HANDSHAKE, acknowledge },
+    { "logging/setLevel", HANDSHAKE, set_level },
+    { "resources/subscribe", HANDSHAKE, mcp_subscribe },
+    { "resources/unsubscribe", HANDSHAKE, mcp_unsubscribe },
+    { "server/discover", STATELESS, mcp_discover },
+    { "subscriptions/listen", STATELESS, mcp_listen },
+};
+
+static void dispatch_request(struct mcp_request *request) {
+    struct invocation *invocation = &request->invocation;
+    enum era era = mcp_is_stateless(request) ? STATELESS : HANDSHAKE;
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        if (methods[i].eras & era && span_is(invocation->message.method, methods[i].name)) {
+            methods[i].begin(request);
+            return;
+        }
+    }
+    invocation->http_status = era == STATELESS ? 404 : 0;
+    invocation_refuse_request(invocation, JSONRPC_METHOD_NOT_FOUND,
+                              "the method %.*s is not served in revision %s",
+                              QUOTED(invocation->message.method), revision_name(request->revision));
 }
 
-/* Without a session id, the call could be that of another client with the same key. */
-static bool withdraw_call(struct invocation *invocation, const struct message_answer *answer UNUSED,
-                          struct error *err UNUSED) {
-    if (invocation->session.size > 0)
-        invocation_withdraw(invocation, span_member(invocation->message.params, "requestId"));
+static bool is_request_with_id(const struct jsonrpc_message *message, struct slice id) {
+    if (message->is_notification || message->is_response || span_kind(message->id) != span_kind(id))
+        return false;
+    return span_kind(id) == SPAN_STRING ? span_compare(message->id, id) == 0
+                                        : slice_equal(message->id, id);
+}
+
+/* Without a session, the call could be that of another client with the same key. */
+static bool withdraw_calls(struct invocation *invocation, const struct message_answer *answer UNUSED,
+                           struct error *err UNUSED) {
+    struct mcp_request *request = mcp_request_of(invocation), *each;
+    struct slice id = mcp_param(request, "requestId");
+    if (!request->session)
+        return true;
+    LIST_FOREACH(each, &request->session->requests, in_session) {
+        if (is_request_with_id(&each->invocation.message, id)) {
+            each->invocation.is_withdrawn = true;
+            invocation_cancel(&each->invocation);
+        }
+    }
     return true;
 }
 
-static void dispatch_notification(struct invocation *invocation) {
-    static const struct invocation_writer cancellation = { .put_result = withdraw_call };
+static void dispatch_notification(struct mcp_request *request) {
+    static const struct invocation_writer cancellation = { .put_result = withdraw_calls };
+    struct invocation *invocation = &request->invocation;
     struct slice method = invocation->message.method;
     if (span_is(method, "notifications/cancelled"))
         invocation_open(invocation, CALL_GREETING, &cancellation);
     else if (slice_starts_with(method, SLICE("\"notifications")))
-        acknowledge(invocation);
+        acknowledge(request);
     else
         invocation_refuse_request(invocation, JSONRPC_INVALID_REQUEST,
                                   "%.*s is no notification, so it needs an \"id\"", QUOTED(method));
 }
 
-static void dispatch_request(struct invocation *invocation) {
-    static const struct {
-        const char *name;
-        void (*begin)(struct invocation *invocation);
-    } methods[] = {
-        { "tools/call", mcp_call_tool },
-        { "tools/list", mcp_list_tools },
-        { "initialize", initialize },
-        { "ping", acknowledge },
-    };
-    for (size_t i = 0; i < COUNT_OF(methods); i++) {
-        if (span_is(invocation->message.method, methods[i].name)) {
-            methods[i].begin(invocation);
-            return;
-        }
-    }
-    invocation_refuse_request(invocation, JSONRPC_METHOD_NOT_FOUND,
-                              "unknown method %.*s; this server offers only tools",
-                              QUOTED(invocation->message.method));
+static bool take_response(struct invocation *invocation, const struct message_answer *answer UNUSED,
+                          struct error *err UNUSED) {
+    asking_take_response(mcp_request_of(invocation));
+    return true;
 }
 
-void mcp_dispatch(struct invocation *invocation) {
+/* Sets `session` to the one that the sender names, if any. False has refused the invocation. */
+static bool find_session(struct invocation *invocation, struct session **session) {
+    const struct sender *sender = invocation->sender;
+    struct error why;
+    *session = NULL;
+    if (sender->session.size == 0 || (*session = session_find(sender, sender->shares_stream, &why)))
+        return true;
+    invocation->http_status = 404;
+    invocation_refuse(invocation, 0, &why);
+    return false;
+}
+
+/* Answers and cancellations are always let in, since they are what makes room. */
+static bool join_session(struct mcp_request *request) {
+    struct invocation *invocation = &request->invocation;
     const struct jsonrpc_message *message = &invocation->message;
-    struct slice version = invocation->protocol_version;
-    /* Not -32022: that code would tell a stateless client not to fall back to the handshake. */
-    if (version.data && !is_revision(version) && !span_is(message->method, "initialize"))
-        invocation_refuse_request(invocation, JSONRPC_INVALID_REQUEST,
-                                  "MCP-Protocol-Version '%.*s' is not supported; send initialize "
-                                  "to agree on one from %s to %s",
-                                  QUOTED(version), revisions[COUNT_OF(revisions) - 1],
-                                  revisions[0]);
+    struct session *session;
+    if (!invocation->sender->shares_stream &&
+        (mcp_is_stateless(request) || span_is(message->method, "initialize")))
+        return true;
+    if (!find_session(invocation, &session))
+        return false;
+    if (!session)
+        return true;
+    if (session->request_count >= MAX_SESSION_REQUESTS && !message->is_notification &&
+        !message->is_response) {
+        struct error why;
+        error_set(&why, NULL, ERR_OVERLOADED, "this session has %d requests open; wait for one",
+                  MAX_SESSION_REQUESTS);
+        invocation_refuse(invocation, 0, &why);
+        return false;
+    }
+    session_join(session, request);
+    if (!mcp_is_stateless(request) && session->revision)
+        request->revision = session->revision;
+    return true;
+}
+
+static void dispatch(struct invocation *invocation) {
+    static const struct invocation_writer response = { .put_result = take_response };
+    struct mcp_request *request = mcp_request_of(invocation);
+    const struct jsonrpc_message *message = &invocation->message;
+    mcp_read_params(request);
+    if (!mcp_settle_revision(request) || !join_session(request))
+        return;
+    if (mcp_is_stateless(request) && !invocation->sender->shares_stream && !message->is_batched)
+        invocation->sender->leaving_cancels = true;
+    if (mcp_is_stateless(request) && message->is_batched)
+        invocation_refuse_request(invocation, 0, "a stateless request may not be in a batch");
     else if (message->is_response)
-        acknowledge(invocation);
+        invocation_open(invocation, CALL_GREETING, &response);
     else if (message->is_notification)
-        dispatch_notification(invocation);
+        dispatch_notification(request);
     else if (span_kind(message->id) == SPAN_NULL)
-        invocation_refuse_request(invocation, JSONRPC_INVALID_REQUEST,
-                                  "in MCP, \"id\" must not be null");
+        invocation_refuse_request(invocation, 0, "in MCP, \"id\" must not be null");
     else if (span_kind(message->params) == SPAN_ARRAY)
-        invocation_refuse_request(invocation, JSONRPC_INVALID_PARAMS,
-                                  "\"params\" must be an object");
+        mcp_refuse_params(request, "\"params\" must be an object");
     else
-        dispatch_request(invocation);
+        dispatch_request(request);
+}
+
+static bool admits_batch(struct invocation *invocation) {
+    struct mcp_request *request = mcp_request_of(invocation);
+    struct session *session;
+    if (!mcp_settle_revision(request) || !find_session(invocation, &session))
+        return false;
+    if ((session ? session->revision : request->revision) == REVISION_2025_03_26)
+        return true;
+    invocation_refuse_request(invocation, 0,
+                              "only revision %s has batches, and nothing in this one ran; send "
+                              "each message by itself",
+                              revision_name(REVISION_2025_03_26));
+    return false;
+}
+
+static void on_replying(struct invocation *invocation) {
+    asking_withdraw(mcp_request_of(invocation));
+    drop_listen(&mcp_request_of(invocation)->listen);
+}
+
+static void on_replied(struct invocation *invocation) {
+    session_leave(mcp_request_of(invocation));
+}
+
+const struct protocol mcp_protocol = {
+    .entry = ENTRY_MCP,
+    .dispatch = dispatch,
+    .invocation_size = sizeof(struct mcp_request),
+    .on_replying = on_replying,
+    .on_replied = on_replied,
+    .admits_batch = admits_batch,
+};
+
+void mcp_configure(const struct message_listen *given) {
+    mcp_settings.max_sessions = given->max_sessions;
+    mcp_settings.max_sessions_per_key = given->max_sessions_per_key;
+    mcp_settings.session_idle = (double)given->session_idle_ms / 1000;
+    mcp_settings.resume = (double)given->resume_ms / 1000;
+}
+
+void mcp_drain(void) {
+    mcp_settings.is_draining = true;
+    sessions_drain();
+    listens_drain();
+    parking_drain();
 }

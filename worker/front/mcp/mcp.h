@@ -1,7 +1,9 @@
-/* mcp.h: the gateway as an MCP server, for the revisions that open with a handshake. It keeps
- * nothing between messages: a session id only tells apart the clients that share a key. */
+/* mcp.h: the gateway as an MCP server, in every revision and on any transport. */
 #pragma once
-#include "worker/front/invocation.h"
+#include "worker/front/delivery.h"
 
-/* Takes an invocation whose message has been read. */
-void mcp_dispatch(struct invocation *invocation);
+extern const struct protocol mcp_protocol;
+
+void mcp_configure(const struct message_listen *given);
+/* Ends whatever would otherwise wait for ever, or for a client that can no longer reach us. */
+void mcp_drain(void);

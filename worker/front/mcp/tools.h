@@ -1,6 +1,7 @@
-/* tools.h: MCP's tools/list and tools/call. */
+/* tools.h: a tool as tools/list shows it. */
 #pragma once
-#include "worker/front/invocation.h"
+#include "common/ipc/message.h"
+#include "worker/front/mcp/revision.h"
 
-void mcp_list_tools(struct invocation *invocation);
-void mcp_call_tool(struct invocation *invocation);
+/* As the next item of an array. The definition is a scanned object. */
+void mcp_put_tool(struct buffer *out, const struct listing *tool, enum revision revision);

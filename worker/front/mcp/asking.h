@@ -1,0 +1,14 @@
+/* asking.h: a server's questions to a handshake client, as requests of our own. Their ids count up
+ * within the session, so an answer from any other finds nothing. */
+#pragma once
+#include "worker/front/mcp/questions.h"
+#include "worker/front/mcp/request.h"
+
+/* Takes `questions` over. The request has a session. */
+void asking_begin(struct mcp_request *request, struct questions *questions);
+/* Takes a response whose sender the gate has admitted. */
+void asking_take_response(struct mcp_request *response);
+/* Tells the server that no answer will come. */
+void asking_give_up(struct mcp_request *request);
+/* Tells the client that none is needed: the call is over. */
+void asking_withdraw(struct mcp_request *request);

@@ -1,0 +1,223 @@
+#include "worker/front/mcp/audience.h"
+
+#include "common/json/write.h"
+#include "worker/front/jsonrpc.h"
+#include "worker/front/mcp/notifications.h"
+#include "worker/front/quota.h"
+
+#include <ev.h>
+#include <stdlib.h>
+
+#define FIRST_PAUSE_S 0.25
+#define LONGEST_PAUSE_S 60.0
+
+struct subscription {
+    struct link_call call;
+    struct audience *audience;
+    struct account *account;
+    LIST_ENTRY(subscription) in_audience;
+    struct buffer request;
+    struct slice uri; /* in `request` */
+    bool has_stood;
+    ev_timer retry;
+    double pause;
+};
+
+static struct quota quota;
+
+static const struct {
+    const char *method;
+    unsigned flag;
+} lists[] = {
+    { "notifications/tools/list_changed", HEARS_TOOL_LIST },
+    { "notifications/prompts/list_changed", HEARS_PROMPT_LIST },
+    { "notifications/resources/list_changed", HEARS_RESOURCE_LIST },
+};
+
+static bool wants(const struct audience *audience, const struct notification *notification) {
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (span_is(notification->method, lists[i].method))
+            return audience->hears & lists[i].flag;
+    if (span_is(notification->method, "notifications/resources/updated"))
+        return span_kind(span_member(notification->params, "uri")) == SPAN_STRING &&
+               audience_has(audience, span_member(notification->params, "uri"));
+    return audience->hears & HEARS_NOTICES &&
+           notification_is_remark(notification, audience->log_level);
+}
+
+static void pass_on(struct audience *audience, const struct notification *notification,
+                    struct link_call *source) {
+    scoped(splice) struct splice message = { 0 };
+    notification_write(notification, (struct slice){ 0 }, audience->subscription_id, &message.text);
+    stream_add_event(audience->stream, &message, source);
+}
+
+void audience_tell(struct audience *audience, struct slice event, struct link_call *source) {
+    struct notification notification;
+    if (audience->stream && notification_read(event, &notification) &&
+        wants(audience, &notification))
+        pass_on(audience, &notification, source);
+}
+
+void audience_tell_lists_changed(struct audience *audience) {
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        scoped(memory) char *event = text_format("{\"method\":\"%s\"}", lists[i].method);
+        audience_tell(audience, slice_of(event), NULL);
+    }
+}
+
+static void on_abandoned_answer(struct link_call *call, const struct message_answer *answer UNUSED) {
+    drop_link_call(call);
+    free(call);
+}
+
+void abandon_call(struct link_call *call) {
+    static const struct link_handlers handlers = { .on_answer = on_abandoned_answer };
+    if (call->id) {
+        struct link_call *orphan = allocate(sizeof *orphan);
+        link_move(call, orphan, &handlers);
+        link_cancel(orphan);
+    }
+    drop_link_call(call);
+}
+
+static void free_subscription(struct subscription *subscription) {
+    abandon_call(&subscription->call);
+    ev_timer_stop(EV_DEFAULT, &subscription->retry);
+    LIST_REMOVE(subscription, in_audience);
+    drop_account(&subscription->account);
+    drop_buffer(&subscription->request);
+    free(subscription);
+}
+
+static void count_settled(struct audience *audience) {
+    if (--audience->unsettled == 0 && audience->on_settled)
+        audience->on_settled(audience);
+}
+
+static void on_event(struct link_call *call, struct slice event) {
+    struct subscription *subscription = OWNER_OF(call, struct subscription, call);
+    struct audience *audience = subscription->audience;
+    struct notification update;
+    if (!subscription->has_stood) {
+        subscription->has_stood = true;
+        count_settled(audience);
+    } else if (audience->stream && notification_read(event, &update) &&
+               notification_is_update(&update)) {
+        subscription->pause = FIRST_PAUSE_S;
+        pass_on(audience, &update, call);
+    }
+}
+
+static void on_answer(struct link_call *call, const struct message_answer *answer) {
+    struct subscription *subscription = OWNER_OF(call, struct subscription, call);
+    struct audience *audience = subscription->audience;
+    enum error_code error = answer->outcome.error;
+    if (!subscription->has_stood) {
+        free_subscription(subscription);
+        count_settled(audience);
+    } else if (error == ERR_UNAUTHENTICATED || error == ERR_PERMISSION_DENIED) {
+        free_subscription(subscription);
+    } else {
+        ev_timer_set(&subscription->retry, subscription->pause, 0);
+        ev_timer_start(EV_DEFAULT, &subscription->retry);
+        subscription->pause = MIN(2 * subscription->pause, LONGEST_PAUSE_S);
+    }
+}
+
+static const struct link_handlers handlers = { .on_answer = on_answer, .on_event = on_event };
+
+static void open_call(struct subscription *subscription) {
+    scoped(buffer) struct buffer name = { 0 };
+    span_unescape(subscription->uri, &name);
+    struct message_open open = { .kind = CALL_SUBSCRIPTION,
+                                 .entry = ENTRY_MCP,
+                                 .flags = OPEN_WANTS_EVENTS,
+                                 .credential = subscription->audience->credential,
+                                 .address = subscription->audience->address,
+                                 .name = buffer_text(&name) };
+    drop_link_call(&subscription->call);
+    subscription->call.handlers = &handlers;
+    link_open(&subscription->call, open, buffer_slice(&subscription->request));
+}
+
+static void on_retry_due(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    open_call(OWNER_OF(timer, struct subscription, retry));
+}
+
+static struct subscription *new_subscription(struct audience *audience, struct slice uri) {
+    struct account *account =
+        quota_take(&quota, audience->credential, MAX_SUBSCRIPTIONS_FOR_A_KEY, MAX_SUBSCRIPTIONS);
+    if (!account)
+        return NULL;
+    struct subscription *subscription = allocate(sizeof *subscription);
+    subscription->audience = audience;
+    subscription->account = account;
+    subscription->pause = FIRST_PAUSE_S;
+    buffer_format(&subscription->request, "{\"uri\":%.*s}", SLICE_ARGS(uri));
+    subscription->uri = span_member(buffer_slice(&subscription->request), "uri");
+    ev_init(&subscription->retry, on_retry_due);
+    LIST_INSERT_HEAD(&audience->subscriptions, subscription, in_audience);
+    return subscription;
+}
+
+static struct subscription *find(const struct audience *audience, struct slice uri) {
+    struct subscription *subscription;
+    LIST_FOREACH(subscription, &audience->subscriptions, in_audience)
+        if (span_compare(subscription->uri, uri) == 0)
+            break;
+    return subscription;
+}
+
+bool audience_has(const struct audience *audience, struct slice uri) {
+    return find(audience, uri) != NULL;
+}
+
+bool audience_adopt(struct audience *audience, struct slice uri, struct link_call *call) {
+    audience_unsubscribe(audience, uri);
+    struct subscription *subscription = new_subscription(audience, uri);
+    if (!subscription) {
+        abandon_call(call);
+        return false;
+    }
+    subscription->has_stood = true;
+    link_move(call, &subscription->call, &handlers);
+    return true;
+}
+
+bool audience_subscribe(struct audience *audience, struct slice uri) {
+    if (audience_has(audience, uri))
+        return true;
+    struct subscription *subscription = new_subscription(audience, uri);
+    if (!subscription)
+        return false;
+    audience->unsettled++;
+    open_call(subscription);
+    return true;
+}
+
+void audience_unsubscribe(struct audience *audience, struct slice uri) {
+    struct subscription *subscription = find(audience, uri);
+    if (subscription)
+        free_subscription(subscription);
+}
+
+void audience_set_paused(struct audience *audience, bool is_paused) {
+    if (audience->is_paused == is_paused)
+        return;
+    audience->is_paused = is_paused;
+    struct subscription *subscription;
+    LIST_FOREACH(subscription, &audience->subscriptions, in_audience) {
+        ev_timer_stop(EV_DEFAULT, &subscription->retry);
+        abandon_call(&subscription->call);
+        if (!is_paused)
+            open_call(subscription);
+    }
+}
+
+void drop_audience(struct audience *audience) {
+    for (struct subscription *each = LIST_FIRST(&audience->subscriptions), *next; each; each = next) {
+        next = LIST_NEXT(each, in_audience);
+        free_subscription(each);
+    }
+}

@@ -1,0 +1,105 @@
+#include "worker/front/mcp/request.h"
+
+#include "common/json/write.h"
+#include "worker/front/mcp/session.h"
+#include "worker/front/methods.h"
+
+struct mcp_settings mcp_settings;
+
+static void read_meta(struct mcp_request *request) {
+    for (struct span_walk member = span_walk(request->meta); span_next(&member);) {
+        if (span_is(member.key, "progressToken"))
+            request->progress_token = member.value;
+        else if (span_is(member.key, META("protocolVersion")))
+            request->stated_revision = member.value;
+        else if (span_is(member.key, META("clientCapabilities")))
+            request->stated_capabilities = member.value;
+        else if (span_is(member.key, META("logLevel")))
+            request->stated_log_level = member.value;
+    }
+    enum span_kind token = span_kind(request->progress_token);
+    if (token != SPAN_STRING && token != SPAN_NUMBER)
+        request->progress_token = (struct slice){ 0 };
+}
+
+void mcp_read_params(struct mcp_request *request) {
+    for (struct span_walk param = span_walk(request->invocation.message.params);
+         span_next(&param);) {
+        if (span_kind(param.value) == SPAN_NULL)
+            continue;
+        if (span_is(param.key, "name"))
+            request->name = param.value;
+        else if (span_is(param.key, "arguments"))
+            request->arguments = param.value;
+        else if (span_is(param.key, "_meta"))
+            request->meta = param.value;
+        else if (span_is(param.key, "uri"))
+            request->uri = param.value;
+        else if (span_is(param.key, "inputResponses"))
+            request->input_responses = param.value;
+        else if (span_is(param.key, "requestState"))
+            request->request_state = param.value;
+    }
+    read_meta(request);
+}
+
+struct slice mcp_param(const struct mcp_request *request, const char *name) {
+    return span_member(request->invocation.message.params, name);
+}
+
+struct slice mcp_capabilities(const struct mcp_request *request) {
+    const struct session *session = request->session;
+    if (mcp_is_stateless(request))
+        return request->stated_capabilities;
+    if (session && session->capabilities.size > 0 && request->invocation.sender->takes_events)
+        return buffer_slice(&session->capabilities);
+    return (struct slice){ 0 };
+}
+
+unsigned mcp_log_level(const struct mcp_request *request) {
+    if (!request->invocation.sender->takes_events)
+        return 0;
+    if (mcp_is_stateless(request))
+        return log_level_in(request->stated_log_level);
+    return request->session ? request->session->audience.log_level : 0;
+}
+
+struct stream *mcp_stream(struct mcp_request *request) {
+    bool is_new = !request->invocation.sender->stream;
+    struct stream *stream = invocation_stream(&request->invocation);
+    if (is_new && request->session)
+        session_keep_stream(request->session, stream);
+    return stream;
+}
+
+void mcp_put_identity(struct buffer *out, const char *key) {
+    put_json(out, key, SLICE("{\"name\":\"toolgate\",\"version\":\"" TOOLGATE_VERSION "\"}"));
+}
+
+void mcp_begin_meta(struct mcp_request *request, const char *result_type) {
+    struct buffer *out = &request->invocation.reply.text;
+    if (mcp_is_stateless(request))
+        put_text(out, "resultType", result_type);
+    put_json(out, "_meta", SLICE("{"));
+    if (mcp_is_stateless(request))
+        mcp_put_identity(out, META("serverInfo"));
+}
+
+void mcp_put_caching(struct mcp_request *request, struct slice ttl_ms) {
+    struct buffer *out = &request->invocation.reply.text;
+    uint64_t ttl = parameter_number(ttl_ms);
+    if (!mcp_is_stateless(request))
+        return;
+    put_number(out, "ttlMs", ttl == UINT64_MAX ? 0 : ttl);
+    put_text(out, "cacheScope", "private");
+}
+
+/* It has no req_id, so that the same list is the same bytes and prompt caches hold. A key's rights
+ * may change at any moment, so nothing is promised of how long it stays true. */
+void mcp_end_listing(struct mcp_request *request) {
+    if (!mcp_is_stateless(request))
+        return;
+    mcp_put_caching(request, SLICE("0"));
+    mcp_begin_meta(request, "complete");
+    buffer_add_byte(&request->invocation.reply.text, '}');
+}

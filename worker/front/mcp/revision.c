@@ -1,0 +1,47 @@
+#include "worker/front/mcp/revision.h"
+
+#include "common/json/scan.h"
+#include "common/json/write.h"
+
+static const char *const names[REVISION_COUNT] = {
+    "", "2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28",
+};
+
+static const char *const levels[] = {
+    "", "debug", "info", "notice", "warning", "error", "critical", "alert", "emergency",
+};
+
+enum revision revision_named(struct slice name) {
+    enum revision revision = REVISION_STATELESS;
+    while (revision > REVISION_UNKNOWN && !slice_is(name, names[revision]))
+        revision--;
+    return revision;
+}
+
+enum revision revision_in(struct slice string) {
+    scoped(buffer) struct buffer spare = { 0 };
+    return span_kind(string) == SPAN_STRING ? revision_named(span_characters(string, &spare))
+                                            : REVISION_UNKNOWN;
+}
+
+const char *revision_name(enum revision revision) {
+    return names[revision];
+}
+
+void revision_put_all(struct buffer *out, const char *key) {
+    put_json(out, key, SLICE("["));
+    for (enum revision revision = REVISION_STATELESS; revision > REVISION_UNKNOWN; revision--)
+        put_text(out, NULL, names[revision]);
+    buffer_add_byte(out, ']');
+}
+
+unsigned log_level_in(struct slice string) {
+    unsigned level = string.data ? COUNT_OF(levels) - 1 : 0;
+    while (level > 0 && !span_is(string, levels[level]))
+        level--;
+    return level;
+}
+
+const char *log_level_name(unsigned level) {
+    return levels[level];
+}

@@ -1,0 +1,25 @@
+/* quota.h: counts things of one kind that outlast a request, in all and for each credential, so
+ * that one key cannot use up what is everyone's. Zeroed is empty. */
+#pragma once
+#include "common/base.h"
+
+#include <sys/queue.h>
+
+struct quota {
+    size_t used;
+    LIST_HEAD(, account) accounts;
+};
+
+struct account {
+    struct quota *quota;
+    LIST_ENTRY(account) among_all;
+    size_t used;
+    char credential[];
+};
+
+struct account *quota_find(const struct quota *quota, const char *credential); /* or NULL */
+/* Counts one more, or yields NULL if that would pass either bound. */
+struct account *quota_take(struct quota *quota, const char *credential, size_t most_for_each,
+                           size_t most_in_all);
+/* Gives one back. The last takes the copy of the credential with it. */
+void drop_account(struct account **account);
