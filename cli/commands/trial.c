@@ -42,8 +42,16 @@ enum exit_status tool_load_arguments(const struct invocation *invocation, struct
 }
 
 static void print_progress(struct slice event) {
+    struct error ignored;
+    if (!span_scan(event, &event, &ignored) ||
+        !span_is(span_member(event, "method"), "notifications/progress"))
+        return;
+    struct slice params = span_member(event, "params"), message = span_member(params, "message");
+    scoped(buffer) struct buffer text = { 0 };
+    span_unescape(message, &text);
     output_text(stderr, STYLE_FAINT, SLICE("progress: "));
-    output_text(stderr, STYLE_PLAIN, event);
+    output_text(stderr, STYLE_PLAIN,
+                text.size ? buffer_slice(&text) : span_member(params, "progress"));
     fputc('\n', stderr);
 }
 

@@ -106,7 +106,10 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(listen.own_hosts, LIST_BYTES), F(listen.allowed_hosts, LIST_BYTES),
          F(listen.allowed_origins, LIST_BYTES), F(listen.header_timeout_ms, ANY_NUMBER),
          F(listen.body_timeout_ms, ANY_NUMBER), F(listen.idle_timeout_ms, ANY_NUMBER),
-         F(listen.max_connections, ANY_NUMBER), F(listen.is_for_people, 1)),
+         F(listen.max_connections, ANY_NUMBER), F(listen.keep_alive_ms, ANY_NUMBER),
+         F(listen.max_sessions, ANY_NUMBER), F(listen.max_sessions_per_key, ANY_NUMBER),
+         F(listen.session_idle_ms, ANY_NUMBER), F(listen.resume_ms, ANY_NUMBER),
+         F(listen.is_for_people, 1)),
     RULE(DRAIN,         ROLE_SUPERVISOR,                      0),
 
     RULE(STORE_OPEN,    ROLE_SUPERVISOR,                      0, F(node, MAX_NAME_BYTES)),

@@ -342,6 +342,7 @@ struct message_listen {
     /* Each followed by a line end. The hosts include this machine's own names and addresses. */
     const char *own_hosts, *allowed_hosts, *allowed_origins;
     uint64_t header_timeout_ms, body_timeout_ms, idle_timeout_ms, max_connections;
+    uint64_t keep_alive_ms, max_sessions, max_sessions_per_key, session_idle_ms, resume_ms;
     uint64_t is_for_people; /* the admin port */
 };
 

@@ -41,7 +41,11 @@ struct config {
     uint64_t drain_timeout_ms;
     struct {
         uint64_t header_timeout_ms, body_timeout_ms, idle_timeout_ms, max_connections;
+        uint64_t keep_alive_ms;
     } http;
+    struct {
+        uint64_t max_sessions, max_sessions_per_key, session_idle_ms, resume_ms;
+    } mcp_clients;
     struct {
         const char *group;
         const char *host;

@@ -39,6 +39,11 @@ static void configure(struct front *front) {
                              .body_timeout_ms = config->http.body_timeout_ms,
                              .idle_timeout_ms = config->http.idle_timeout_ms,
                              .max_connections = config->http.max_connections,
+                             .keep_alive_ms = config->http.keep_alive_ms,
+                             .max_sessions = config->mcp_clients.max_sessions,
+                             .max_sessions_per_key = config->mcp_clients.max_sessions_per_key,
+                             .session_idle_ms = config->mcp_clients.session_idle_ms,
+                             .resume_ms = config->mcp_clients.resume_ms,
                              .is_for_people = is_for_people });
 }
 

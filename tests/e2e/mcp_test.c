@@ -58,7 +58,9 @@ Test(mcp, every_message_needs_a_key_and_those_without_a_reply_get_202) {
         { 202, "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}" },
         { 400, "{\"jsonrpc\":\"2.0\",\"method\":\"tools/call\",\"params\":{\"name\":\"mirror\"}}" },
         { 400, "{\"jsonrpc\":\"2.0\",\"id\":null,\"method\":\"ping\"}" },
-        { 400, "[{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}]" },
+        { 200, "[{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}]" },
+        { 202, "[{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}]" },
+        { 400, "[]" },
         { 400, "{" },
     };
     start();
@@ -70,22 +72,7 @@ Test(mcp, every_message_needs_a_key_and_those_without_a_reply_get_202) {
     }
     cr_assert_eq(HTTP(.path = "/mcp").status, 405);
     cr_assert_eq(HTTP(.path = "/mcp", .method = "DELETE").status, 405);
-    cr_assert_eq(code_of(ask("resources/list", "{}")), -32601);
-}
-
-Test(mcp, a_stateless_client_gets_the_plain_400_that_sends_it_to_the_handshake) {
-    start();
-    const char *modern = "MCP-Protocol-Version: 2026-07-28";
-    struct reply reply =
-        HTTP(.path = "/mcp", .body = request("server/discover", "{}"), .headers = { modern });
-    cr_assert_eq(reply.status, 400);
-    cr_assert_eq(code_of(reply), -32600);
-    reply = HTTP(.path = "/mcp", .headers = { modern },
-                 .body = request("initialize", "{\"protocolVersion\":\"2025-06-18\"}"));
-    cr_assert_eq(reply.status, 200);
-    reply = HTTP(.path = "/mcp", .body = request("ping", "{}"),
-                 .headers = { "MCP-Protocol-Version: 2025-06-18" });
-    cr_assert_str_eq(reply.body, "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}");
+    cr_assert_eq(code_of(ask("tasks/list", "{}")), -32601);
 }
 
 Test(mcp, the_list_has_aliases_hints_and_schemas_and_the_same_bytes_after_a_restart) {
@@ -169,7 +156,7 @@ static void cancel(const char *key, const char *session, const char *id) {
                               "\"params\":{\"requestId\":%s}}",
                               id);
     cr_assert_eq(HTTP(.path = "/mcp", .key = key, .body = body, .headers = { session }).status,
-                 202);
+                 key ? 404 : 202);
 }
 
 Test(mcp, a_cancellation_stops_only_the_call_with_its_key_session_and_id) {

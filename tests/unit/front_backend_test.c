@@ -20,7 +20,8 @@ static void on_done(struct invocation *invocation UNUSED,
 
 static void begin(struct invocation *invocation) {
     struct error err;
-    *invocation = (struct invocation){ .credential = "", .on_done = on_done };
+    static struct sender sender = { .credential = "" };
+    *invocation = (struct invocation){ .sender = &sender, .on_done = on_done };
     cr_assert(jsonrpc_read(
         SLICE(
             "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"call_tool\",\"params\":{\"tool\":\"t\"}}"),

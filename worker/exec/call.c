@@ -39,7 +39,7 @@ struct call {
     struct mask mask;
 
     struct buffer request, input, output, errors, progress_line, log;
-    size_t input_written, bytes_read;
+    size_t input_written, bytes_read, progress_count;
     struct result result;
     struct buffer reason; /* for a hook's verdict */
 };
@@ -89,12 +89,21 @@ static void call_fail(struct call *call, const struct error *err) {
     call_end(call, err->code, buffer_text(&message), SLICE(""));
 }
 
+static void send_progress(struct call *call, struct slice line) {
+    scoped(buffer) struct buffer event = { 0 };
+    buffer_add(&event, SLICE("{\"method\":\"notifications/progress\",\"params\":{"));
+    put_number(&event, "progress", ++call->progress_count);
+    put_string(&event, "message", line);
+    buffer_add(&event, SLICE("}}"));
+    outflow_send_event(&call->outflow, supervisor, call->id, buffer_slice(&event));
+}
+
 static void take_progress(struct call *call, struct slice bytes) {
     if (!(call->start.flags & OPEN_WANTS_EVENTS))
         return;
-    scoped(buffer) struct buffer event = { 0 };
-    while (remarks_next_progress(&bytes, &call->progress_line, &call->mask, &event))
-        outflow_send_event(&call->outflow, supervisor, call->id, buffer_slice(&event));
+    scoped(buffer) struct buffer line = { 0 };
+    while (remarks_next_progress(&bytes, &call->progress_line, &call->mask, &line))
+        send_progress(call, buffer_slice(&line));
 }
 
 static bool take_bytes(struct call *call, size_t pipe, struct slice bytes, struct error *err) {

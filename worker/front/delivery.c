@@ -28,20 +28,20 @@ static bool wants_reply(const struct invocation *invocation) {
            (!message->is_response || invocation->error_code);
 }
 
-static void tell_protocol(struct invocation *invocation) {
-    const struct protocol *protocol = delivery_of(invocation)->protocol;
-    if (protocol->on_replied)
-        protocol->on_replied(invocation);
+static void tell_protocol(void (*hook)(struct invocation *), struct invocation *invocation) {
+    if (hook)
+        hook(invocation);
 }
 
 static void on_lead_done(struct invocation *lead, const struct message_answer *answer) {
     struct delivery *delivery = delivery_of(lead);
+    tell_protocol(delivery->protocol->on_replying, lead);
     struct stream *stream = delivery->sender.stream;
     if (stream && wants_reply(lead) && splice_size(&lead->reply) > 0)
         stream_add(stream, "message", &lead->reply);
     if (stream && !delivery->sender.shares_stream)
         stream_end(stream);
-    tell_protocol(lead);
+    tell_protocol(delivery->protocol->on_replied, lead);
     delivery->on_done(delivery, answer);
 }
 
@@ -64,7 +64,8 @@ static void finish_batch(struct delivery *delivery) {
 
 static void on_member_done(struct invocation *member, const struct message_answer *answer UNUSED) {
     struct delivery *delivery = delivery_of(member);
-    tell_protocol(member);
+    tell_protocol(delivery->protocol->on_replying, member);
+    tell_protocol(delivery->protocol->on_replied, member);
     if (--delivery->members_open == 0)
         finish_batch(delivery);
 }

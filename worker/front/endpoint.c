@@ -188,8 +188,14 @@ static void accept_for_stream(struct visit *visit) {
     struct delivery *delivery = begin_trip(visit, respond);
     sender->stream = stream_hold(stream);
     sender->http = NULL;
-    sender->shares_stream = sender->takes_events = visit->has_responded = true;
+    sender->shares_stream = sender->takes_events = true;
     delivery_start(delivery, &exchange->request.body);
+    /* On the stream, nothing would tie a refusal without an id to its message. */
+    if (delivery->lead->refusal && span_kind(delivery->lead->message.id) <= SPAN_NULL) {
+        drop_stream(&sender->stream);
+        return;
+    }
+    visit->has_responded = true;
     connection_respond(exchange, visit->endpoint->accepted_status);
 }
 

@@ -188,11 +188,13 @@ bool invocation_data(const struct invocation *invocation, struct slice *data, st
            fail(err, ERR_INTERNAL, "the call ran, but its result is not valid JSON");
 }
 
-bool invocation_next_tool(struct slice *rest, struct listing *tool, struct error *err) {
-    if (!record_read(listing_layout, rest, tool))
-        return fail(err, ERR_INTERNAL, "the list of tools is malformed");
-    return span_scan(tool->definition, &tool->definition, err) ||
-           fail(err, ERR_INTERNAL, "the definition of %s is not valid JSON", tool->name);
+bool invocation_next_tool(struct slice *rest, struct listing *tool) {
+    struct error ignored;
+    while (rest->size > 0 && record_read(listing_layout, rest, tool))
+        if (span_scan(tool->definition, &tool->definition, &ignored) &&
+            span_kind(tool->definition) == SPAN_OBJECT)
+            return true;
+    return false;
 }
 
 void drop_invocation(struct invocation *invocation) {

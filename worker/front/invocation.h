@@ -106,8 +106,9 @@ void invocation_cancel(struct invocation *invocation);
 /* For writers: the result, scanned. */
 MUST_USE bool invocation_data(const struct invocation *invocation, struct slice *data,
                               struct error *err);
-/* For writers: takes the next tool off a list's result, and scans its definition. */
-MUST_USE bool invocation_next_tool(struct slice *rest, struct listing *tool, struct error *err);
+/* For writers: takes the next tool off a list's result, passing over any whose definition is no
+ * JSON object. False after the last. */
+bool invocation_next_tool(struct slice *rest, struct listing *tool);
 
 /* Only when no call is open. */
 void drop_invocation(struct invocation *invocation);

@@ -4,39 +4,39 @@
 
 #include <stdlib.h>
 
-struct account *quota_find(const struct quota *quota, const char *credential) {
-    struct account *account;
-    LIST_FOREACH(account, &quota->accounts, among_all)
-        if (secrets_are_equal(account->credential, credential))
+struct allotment *quota_find(const struct quota *quota, const char *credential) {
+    struct allotment *allotment;
+    LIST_FOREACH(allotment, &quota->allotments, among_all)
+        if (secrets_are_equal(allotment->credential, credential))
             break;
-    return account;
+    return allotment;
 }
 
-struct account *quota_take(struct quota *quota, const char *credential, size_t most_for_each,
+struct allotment *quota_take(struct quota *quota, const char *credential, size_t most_for_each,
                            size_t most_in_all) {
-    struct account *account = quota_find(quota, credential);
-    if (quota->used >= most_in_all || (account && account->used >= most_for_each))
+    struct allotment *allotment = quota_find(quota, credential);
+    if (quota->used >= most_in_all || (allotment && allotment->used >= most_for_each))
         return NULL;
-    if (!account) {
+    if (!allotment) {
         size_t size = strlen(credential) + 1;
-        account = allocate(sizeof *account + size);
-        account->quota = quota;
-        memcpy(account->credential, credential, size);
-        LIST_INSERT_HEAD(&quota->accounts, account, among_all);
+        allotment = allocate(sizeof *allotment + size);
+        allotment->quota = quota;
+        memcpy(allotment->credential, credential, size);
+        LIST_INSERT_HEAD(&quota->allotments, allotment, among_all);
     }
-    account->used++;
+    allotment->used++;
     quota->used++;
-    return account;
+    return allotment;
 }
 
-void drop_account(struct account **held) {
-    struct account *account = take(*held);
-    if (!account)
+void drop_allotment(struct allotment **held) {
+    struct allotment *allotment = take(*held);
+    if (!allotment)
         return;
-    account->quota->used--;
-    if (--account->used > 0)
+    allotment->quota->used--;
+    if (--allotment->used > 0)
         return;
-    LIST_REMOVE(account, among_all);
-    explicit_bzero(account->credential, strlen(account->credential));
-    free(account);
+    LIST_REMOVE(allotment, among_all);
+    explicit_bzero(allotment->credential, strlen(allotment->credential));
+    free(allotment);
 }

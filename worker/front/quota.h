@@ -7,19 +7,19 @@
 
 struct quota {
     size_t used;
-    LIST_HEAD(, account) accounts;
+    LIST_HEAD(, allotment) allotments;
 };
 
-struct account {
+struct allotment {
     struct quota *quota;
-    LIST_ENTRY(account) among_all;
+    LIST_ENTRY(allotment) among_all;
     size_t used;
     char credential[];
 };
 
-struct account *quota_find(const struct quota *quota, const char *credential); /* or NULL */
+struct allotment *quota_find(const struct quota *quota, const char *credential); /* or NULL */
 /* Counts one more, or yields NULL if that would pass either bound. */
-struct account *quota_take(struct quota *quota, const char *credential, size_t most_for_each,
+struct allotment *quota_take(struct quota *quota, const char *credential, size_t most_for_each,
                            size_t most_in_all);
 /* Gives one back. The last takes the copy of the credential with it. */
-void drop_account(struct account **account);
+void drop_allotment(struct allotment **allotment);

@@ -81,7 +81,10 @@ static void put_tool(struct buffer *out, const struct listing *tool) {
     struct slice parameters = span_member(tool->definition, "inputSchema");
     put_json(out, NULL, SLICE("{"));
     put_text(out, "name", tool->name);
-    put_json(out, "description", description.data ? description : SLICE("\"\""));
+    if (tool->description[0] || span_kind(description) != SPAN_STRING)
+        put_text(out, "description", tool->description);
+    else
+        put_json(out, "description", description);
     put_json(out, "parameters", parameters.data ? parameters : SLICE("{}"));
     put_json(out, "tags", SLICE("["));
     for (struct slice rest = slice_of(tool->tags), tag; slice_split(&rest, '\n', &tag);)
@@ -95,17 +98,14 @@ static void put_tool(struct buffer *out, const struct listing *tool) {
 }
 
 static bool put_tool_list(struct invocation *invocation, const struct message_answer *answer,
-                          struct error *err) {
+                          struct error *err UNUSED) {
     struct buffer *out = &invocation->reply.text;
     struct slice tags = span_member(invocation->message.params, "tags");
     put_json(out, "tools", SLICE("["));
-    for (struct slice rest = buffer_slice(&invocation->call.result); rest.size > 0;) {
-        struct listing tool;
-        if (!invocation_next_tool(&rest, &tool, err))
-            return false;
+    struct slice rest = buffer_slice(&invocation->call.result);
+    for (struct listing tool; invocation_next_tool(&rest, &tool);)
         if (has_every_tag(&tool, tags))
             put_tool(out, &tool);
-    }
     buffer_add_byte(out, ']');
     put_text(out, "req_id", answer->req_id);
     return true;

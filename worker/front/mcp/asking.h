@@ -1,5 +1,5 @@
-/* asking.h: a server's questions to a handshake client, as requests of our own. Their ids count up
- * within the session, so an answer from any other finds nothing. */
+/* asking.h: a server's questions to a handshake client, as requests of our own. An answer is looked
+ * for only among the questions of the session that it came in. */
 #pragma once
 #include "worker/front/mcp/questions.h"
 #include "worker/front/mcp/request.h"

@@ -1,6 +1,5 @@
 #include "worker/front/mcp/audience.h"
 
-#include "common/json/write.h"
 #include "worker/front/jsonrpc.h"
 #include "worker/front/mcp/notifications.h"
 #include "worker/front/quota.h"
@@ -14,7 +13,7 @@
 struct subscription {
     struct link_call call;
     struct audience *audience;
-    struct account *account;
+    struct allotment *allotment;
     LIST_ENTRY(subscription) in_audience;
     struct buffer request;
     struct slice uri; /* in `request` */
@@ -38,9 +37,6 @@ static bool wants(const struct audience *audience, const struct notification *no
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (span_is(notification->method, lists[i].method))
             return audience->hears & lists[i].flag;
-    if (span_is(notification->method, "notifications/resources/updated"))
-        return span_kind(span_member(notification->params, "uri")) == SPAN_STRING &&
-               audience_has(audience, span_member(notification->params, "uri"));
     return audience->hears & HEARS_NOTICES &&
            notification_is_remark(notification, audience->log_level);
 }
@@ -85,7 +81,7 @@ static void free_subscription(struct subscription *subscription) {
     abandon_call(&subscription->call);
     ev_timer_stop(EV_DEFAULT, &subscription->retry);
     LIST_REMOVE(subscription, in_audience);
-    drop_account(&subscription->account);
+    drop_allotment(&subscription->allotment);
     drop_buffer(&subscription->request);
     free(subscription);
 }
@@ -146,13 +142,13 @@ static void on_retry_due(struct ev_loop *loop UNUSED, ev_timer *timer, int event
 }
 
 static struct subscription *new_subscription(struct audience *audience, struct slice uri) {
-    struct account *account =
+    struct allotment *allotment =
         quota_take(&quota, audience->credential, MAX_SUBSCRIPTIONS_FOR_A_KEY, MAX_SUBSCRIPTIONS);
-    if (!account)
+    if (!allotment)
         return NULL;
     struct subscription *subscription = allocate(sizeof *subscription);
     subscription->audience = audience;
-    subscription->account = account;
+    subscription->allotment = allotment;
     subscription->pause = FIRST_PAUSE_S;
     buffer_format(&subscription->request, "{\"uri\":%.*s}", SLICE_ARGS(uri));
     subscription->uri = span_member(buffer_slice(&subscription->request), "uri");

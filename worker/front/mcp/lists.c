@@ -108,19 +108,13 @@ static bool put_merged(struct invocation *invocation, const struct message_answe
 }
 
 static bool put_tools(struct invocation *invocation, const struct message_answer *answer UNUSED,
-                      struct error *err) {
+                      struct error *err UNUSED) {
     struct mcp_request *request = mcp_request_of(invocation);
     struct buffer *out = &invocation->reply.text;
+    struct slice rest = buffer_slice(&invocation->call.result);
     put_json(out, "tools", SLICE("["));
-    for (struct slice rest = buffer_slice(&invocation->call.result); rest.size > 0;) {
-        struct listing tool;
-        struct error ignored;
-        if (!record_read(listing_layout, &rest, &tool))
-            return fail(err, ERR_INTERNAL, "the list of tools is malformed");
-        if (span_scan(tool.definition, &tool.definition, &ignored) &&
-            span_kind(tool.definition) == SPAN_OBJECT)
-            mcp_put_tool(out, &tool, request->revision);
-    }
+    for (struct listing tool; invocation_next_tool(&rest, &tool);)
+        mcp_put_tool(out, &tool, request->revision);
     buffer_add_byte(out, ']');
     mcp_end_listing(request);
     return true;

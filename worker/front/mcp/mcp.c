@@ -114,33 +114,23 @@ static bool take_response(struct invocation *invocation, const struct message_an
     return true;
 }
 
-/* Sets `session` to the one that the sender names, if any. False has refused the invocation. */
-static bool find_session(struct invocation *invocation, struct session **session) {
-    const struct sender *sender = invocation->sender;
-    struct error why;
-    *session = NULL;
-    if (sender->session.size == 0 || (*session = session_find(sender, sender->shares_stream, &why)))
-        return true;
-    invocation->http_status = 404;
-    invocation_refuse(invocation, 0, &why);
-    return false;
-}
-
 /* Answers and cancellations are always let in, since they are what makes room. */
 static bool join_session(struct mcp_request *request) {
     struct invocation *invocation = &request->invocation;
     const struct jsonrpc_message *message = &invocation->message;
-    struct session *session;
-    if (!invocation->sender->shares_stream &&
-        (mcp_is_stateless(request) || span_is(message->method, "initialize")))
+    const struct sender *sender = invocation->sender;
+    bool stands_alone = mcp_is_stateless(request) || span_is(message->method, "initialize");
+    if (!sender->shares_stream && (stands_alone || sender->session.size == 0))
         return true;
-    if (!find_session(invocation, &session))
+    struct error why;
+    struct session *session = session_find(sender, sender->shares_stream, &why);
+    if (!session) {
+        invocation->http_status = 404;
+        invocation_refuse(invocation, 0, &why);
         return false;
-    if (!session)
-        return true;
+    }
     if (session->request_count >= MAX_SESSION_REQUESTS && !message->is_notification &&
         !message->is_response) {
-        struct error why;
         error_set(&why, NULL, ERR_OVERLOADED, "this session has %d requests open; wait for one",
                   MAX_SESSION_REQUESTS);
         invocation_refuse(invocation, 0, &why);
@@ -177,10 +167,9 @@ static void dispatch(struct invocation *invocation) {
 
 static bool admits_batch(struct invocation *invocation) {
     struct mcp_request *request = mcp_request_of(invocation);
-    struct session *session;
-    if (!mcp_settle_revision(request) || !find_session(invocation, &session))
+    if (!mcp_settle_revision(request) || !join_session(request))
         return false;
-    if ((session ? session->revision : request->revision) == REVISION_2025_03_26)
+    if (request->revision == REVISION_2025_03_26)
         return true;
     invocation_refuse_request(invocation, 0,
                               "only revision %s has batches, and nothing in this one ran; send "

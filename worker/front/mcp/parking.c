@@ -17,7 +17,7 @@
 
 struct parked {
     struct token state;
-    struct account *account;
+    struct allotment *allotment;
     struct buffer fingerprint; /* of the request */
     struct questions *questions;
     struct link_call call;
@@ -36,7 +36,7 @@ static void free_parked(struct parked *parked) {
     ev_timer_stop(EV_DEFAULT, &parked->expiry);
     abandon_call(&parked->call);
     budget_set(&budget, &parked->held, 0);
-    drop_account(&parked->account);
+    drop_allotment(&parked->allotment);
     drop_questions(&parked->questions);
     drop_buffer(&parked->fingerprint);
     drop_buffer(&parked->answer);
@@ -101,11 +101,11 @@ void parking_begin(struct mcp_request *request, struct questions *questions) {
     struct parked *parked = allocate(sizeof *parked);
     parked->questions = questions;
     parked->writer = invocation->writer;
-    parked->account =
+    parked->allotment =
         quota_take(&quota, invocation->sender->credential, MAX_PARKED_FOR_A_KEY, MAX_PARKED);
     add_fingerprint(request, &parked->fingerprint);
     ev_timer_init(&parked->expiry, on_expiry, mcp_settings.resume, 0);
-    if (!parked->account ||
+    if (!parked->allotment ||
         !budget_claim(&budget, &parked->held, parked->fingerprint.size + questions->text.size)) {
         questions_refuse_open(questions, "too many calls are waiting for this client's answers");
         questions_reply(questions, &invocation->call);
@@ -133,7 +133,7 @@ static struct parked *find(const struct mcp_request *request) {
     struct slice state = span_characters(request->request_state, &spare);
     struct parked *parked = map_get(&by_state, slice_after(state, strlen(OUR_STATE)));
     if (!parked ||
-        !secrets_are_equal(parked->account->credential, request->invocation.sender->credential))
+        !secrets_are_equal(parked->allotment->credential, request->invocation.sender->credential))
         return NULL;
     add_fingerprint(request, &fingerprint);
     return slice_equal(buffer_slice(&fingerprint), buffer_slice(&parked->fingerprint)) ? parked

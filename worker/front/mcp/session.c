@@ -48,7 +48,7 @@ void session_end(struct session *session) {
         drop_stream(&session->resumable[i]);
     map_remove(&by_id, slice_of(session->id.text));
     TAILQ_REMOVE(&by_last_use, session, by_last_use);
-    drop_account(&session->account);
+    drop_allotment(&session->allotment);
     drop_buffer(&session->capabilities);
     free(session);
 }
@@ -91,18 +91,18 @@ static void keep_sweeping(void) {
     ev_timer_start(EV_DEFAULT, &sweeps);
 }
 
-static void end_longest_idle(const struct account *only_of) {
+static void end_longest_idle(const struct allotment *only_of) {
     struct session *session;
     TAILQ_FOREACH(session, &by_last_use, by_last_use) {
-        if (!is_in_use(session) && (!only_of || session->account == only_of)) {
+        if (!is_in_use(session) && (!only_of || session->allotment == only_of)) {
             session_end(session);
             return;
         }
     }
 }
 
-static struct account *take_room(const char *credential) {
-    const struct account *own = quota_find(&quota, credential);
+static struct allotment *take_room(const char *credential) {
+    const struct allotment *own = quota_find(&quota, credential);
     if (own && own->used >= mcp_settings.max_sessions_per_key)
         end_longest_idle(own);
     else if (quota.used >= mcp_settings.max_sessions)
@@ -111,9 +111,17 @@ static struct account *take_room(const char *credential) {
                       mcp_settings.max_sessions);
 }
 
+/* Random, so that an answer meant for a session that was lost fits nothing in the next; and small
+ * enough for a client that keeps ids in 32 bits. */
+static uint64_t first_question_id(void) {
+    uint32_t bits;
+    text_from_hex(token_new().text, &bits, sizeof bits);
+    return bits >> 2;
+}
+
 struct session *session_new(const struct sender *sender, bool is_pipe, struct error *err) {
-    struct account *account = take_room(sender->credential);
-    if (!account) {
+    struct allotment *allotment = take_room(sender->credential);
+    if (!allotment) {
         error_set(err, NULL, ERR_OVERLOADED,
                   "too many MCP sessions are in use; close one, or raise "
                   "mcp_clients.max_sessions_per_key or mcp_clients.max_sessions");
@@ -122,10 +130,11 @@ struct session *session_new(const struct sender *sender, bool is_pipe, struct er
     struct session *session = allocate(sizeof *session);
     session->id = token_new();
     session->is_pipe = is_pipe;
-    session->account = account;
+    session->last_question_id = first_question_id();
+    session->allotment = allotment;
     session->last_used = ev_now(EV_DEFAULT);
     snprintf(session->address, sizeof session->address, "%s", sender->address);
-    session->audience.credential = account->credential;
+    session->audience.credential = allotment->credential;
     session->audience.address = session->address;
     map_put(&by_id, slice_of(session->id.text), session);
     TAILQ_INSERT_TAIL(&by_last_use, session, by_last_use);
@@ -136,7 +145,7 @@ struct session *session_new(const struct sender *sender, bool is_pipe, struct er
 struct session *session_find(const struct sender *sender, bool is_pipe, struct error *err) {
     struct session *session = map_get(&by_id, sender->session);
     if (session && session->is_pipe == is_pipe &&
-        secrets_are_equal(session->account->credential, sender->credential)) {
+        secrets_are_equal(session->allotment->credential, sender->credential)) {
         touch(session);
         return session;
     }

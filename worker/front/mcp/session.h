@@ -23,7 +23,7 @@ struct session {
     uint64_t last_question_id, last_stream_name;
     struct stream *resumable[MAX_RESUMABLE_STREAMS];
 
-    struct account *account;
+    struct allotment *allotment;
     TAILQ_ENTRY(session) by_last_use;
     double last_used;
     char address[INET6_ADDRSTRLEN];

@@ -13,7 +13,7 @@
 struct listen {
     struct audience audience;
     struct mcp_request *request;
-    struct account *account;
+    struct allotment *allotment;
     LIST_ENTRY(listen) among_all;
 };
 
@@ -131,14 +131,14 @@ static void acknowledge(struct audience *audience) {
     stream_add(audience->stream, "message", &message);
 }
 
-static void begin_listening(struct mcp_request *request, struct account *account) {
+static void begin_listening(struct mcp_request *request, struct allotment *allotment) {
     const struct invocation *invocation = &request->invocation;
     struct listen *listen = request->listen = allocate(sizeof *listen);
     struct audience *audience = &listen->audience;
     listen->request = request;
-    listen->account = account;
+    listen->allotment = allotment;
     LIST_INSERT_HEAD(&listens, listen, among_all);
-    *audience = (struct audience){ .credential = account->credential,
+    *audience = (struct audience){ .credential = allotment->credential,
                                    .address = invocation->sender->address,
                                    .subscription_id = invocation->message.id,
                                    .on_settled = acknowledge };
@@ -157,13 +157,13 @@ static void on_watch_event(struct invocation *invocation, struct slice event) {
         audience_tell(&request->listen->audience, event, &invocation->call);
         return;
     }
-    struct account *account =
+    struct allotment *allotment =
         mcp_settings.is_draining
             ? NULL
             : quota_take(&quota, invocation->sender->credential, mcp_settings.max_sessions_per_key,
                          mcp_settings.max_sessions);
-    if (account)
-        begin_listening(request, account);
+    if (allotment)
+        begin_listening(request, allotment);
     else
         refuse_for_want_of_room(invocation);
 }
@@ -210,7 +210,7 @@ void drop_listen(struct listen **held) {
     if (!listen)
         return;
     drop_audience(&listen->audience);
-    drop_account(&listen->account);
+    drop_allotment(&listen->allotment);
     LIST_REMOVE(listen, among_all);
 }
 

@@ -56,16 +56,22 @@ static void put_output_schema(struct buffer *out, struct slice schema, bool may_
 /* A model sees the description, and seldom the annotations. */
 static void put_description(struct buffer *out, const struct listing *tool) {
     struct slice description = span_member(tool->definition, "description");
-    if (tool->flags & TOOL_DANGEROUS) {
-        scoped(buffer) struct buffer text = { 0 };
-        span_unescape(description, &text);
-        buffer_add_text(&text, text.size ? "\n\n" : "");
-        buffer_add_text(&text, "Needs approval: a call changes nothing until a person has approved "
-                               "it and the same call is made again.");
-        put_string(out, "description", buffer_slice(&text));
-    } else if (span_kind(description) == SPAN_STRING) {
-        put_json(out, "description", description);
+    bool is_dangerous = tool->flags & TOOL_DANGEROUS;
+    if (!is_dangerous && !tool->description[0]) {
+        if (span_kind(description) == SPAN_STRING)
+            put_json(out, "description", description);
+        return;
     }
+    scoped(buffer) struct buffer text = { 0 };
+    buffer_add_text(&text, tool->description);
+    if (text.size == 0)
+        span_unescape(description, &text);
+    if (is_dangerous)
+        buffer_format(&text,
+                      "%sNeeds approval: a call changes nothing until a person has approved it "
+                      "and the same call is made again.",
+                      text.size ? "\n\n" : "");
+    put_string(out, "description", buffer_slice(&text));
 }
 
 /* A server's hints pass, unless the operator's word or the need for approval overrules them. */
