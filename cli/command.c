@@ -15,6 +15,7 @@ const struct command_option command_options[OPTION_COUNT] = {
     [OPTION_ALL] = { "--all", NULL, "Leave nothing out" },
     [OPTION_FOR] = { "--for", "TIME", "Also let this caller use this tool unasked: 15m, 8h" },
     [OPTION_REASON] = { "--reason", "TEXT", "Why, for the audit trail; a denied caller reads it" },
+    [OPTION_DIGEST] = { "--digest", "HEX", "Accept only if it is still what `tool diff` showed" },
     [OPTION_KEY_FILE] = { "--key-file", "FILE", "Act with the key in this file, not TOOLGATE_KEY" },
     [OPTION_URL] = { "--url", "URL", "The gateway's address, not TOOLGATE_URL" },
     [OPTION_CONFIG] = { "--config", "FILE", "The gateway's gateway.yaml, or its folder" },
@@ -25,13 +26,14 @@ const struct command_option command_options[OPTION_COUNT] = {
 
 static const struct command tool_commands[] = {
     { .name = "tool list",
-      .summary = "List every declared tool",
-      .details = "Disabled tools, and those that cannot start, are listed too.",
+      .summary = "List every tool, local or of an MCP server",
+      .details = "Disabled and withheld tools, and those that cannot start, are listed too.",
       .example = "tool list",
       .run = command_tool_list },
     { .name = "tool show",
       .operand = "NAME",
       .summary = "Show a tool's settings, parameters and sandbox",
+      .details = "NAME may be an MCP server's, too.",
       .example = "tool show file_search",
       .run = command_tool_show },
     { .name = "tool test",
@@ -43,6 +45,22 @@ static const struct command tool_commands[] = {
                  "A dangerous tool waits for approval here too, and its preview is shown.",
       .example = "tool test file_search --params '{\"keyword\": \"gateway\"}'",
       .run = command_tool_test },
+    { .name = "tool diff",
+      .operand = "NAME",
+      .summary = "Show what a server has changed since it was pinned",
+      .details =
+          "NAME is a tool of an MCP server, or the server for all of its tools and its\n"
+          "instructions. Nothing is left out, and invisible characters are shown as escapes.",
+      .example = "tool diff notes",
+      .run = command_tool_diff },
+    { .name = "tool accept",
+      .operand = "NAME",
+      .options = TAKES(DIGEST),
+      .summary = "Pin a server's new or changed tools, and offer them",
+      .details = "NAME is a tool of an MCP server, or the server. It is refused if the server has\n"
+                 "changed again since `tool diff` last showed it.",
+      .example = "tool accept notes.search",
+      .run = command_tool_accept },
     { 0 },
 };
 
@@ -189,7 +207,7 @@ static const struct command top_commands[] = {
       .summary = "Look at tools, and try them",
       .example = "tool test echo --params '{\"text\": \"hello\"}'",
       .commands = tool_commands,
-      .unavailable = "search stats lint enable disable diff accept" },
+      .unavailable = "search stats lint enable disable" },
     { .name = "key",
       .summary = "Manage the API keys that agents call with",
       .example = "key create reviewer --scopes filesystem:read",

@@ -23,6 +23,7 @@ enum option_id {
     OPTION_ALL,
     OPTION_FOR,
     OPTION_REASON,
+    OPTION_DIGEST,
     OPTION_KEY_FILE,
     OPTION_URL,
     OPTION_CONFIG,
@@ -73,6 +74,7 @@ void help_print(const struct command *command, FILE *out);
 
 command_function command_init, command_doctor, command_status, command_reload;
 command_function command_tool_list, command_tool_show, command_tool_test;
+command_function command_tool_diff, command_tool_accept;
 command_function command_key_create, command_key_list, command_key_revoke;
 command_function command_hook_test;
 command_function command_stdio;

@@ -117,20 +117,24 @@ static void show_part(struct excerpt *excerpt, struct slice key, struct slice va
     }
     if (!has_parts(value)) {
         add_scalar(&line, value);
-        excerpt_line(excerpt, STYLE_PLAIN, buffer_slice(&line));
+        excerpt_line(excerpt, excerpt->style, buffer_slice(&line));
         return;
     }
     buffer_add_byte(&line, value.data[0]);
-    excerpt_line(excerpt, STYLE_PLAIN, buffer_slice(&line));
+    excerpt_line(excerpt, excerpt->style, buffer_slice(&line));
     show_parts(excerpt, value, indent + INDENT);
     line.size = (size_t)indent;
     buffer_add_byte(&line, value.data[value.size - 1]);
-    excerpt_line(excerpt, STYLE_PLAIN, buffer_slice(&line));
+    excerpt_line(excerpt, excerpt->style, buffer_slice(&line));
 }
 
 static void show_parts(struct excerpt *excerpt, struct slice container, int indent) {
     for (struct span_walk part = span_walk(container); span_next(&part);)
         show_part(excerpt, part.key, part.value, indent);
+}
+
+void excerpt_json(struct excerpt *excerpt, struct slice value) {
+    show_part(excerpt, (struct slice){ 0 }, value, 0);
 }
 
 void excerpt_members(struct excerpt *excerpt, struct slice object) {
@@ -158,7 +162,7 @@ static void show_lines(struct excerpt *excerpt, struct slice string, bool is_dif
         exact.size = 0;
         bool names_the_file = is_diff && !in_hunk;
         (names_the_file ? output_add_visible : output_add_exact)(&exact, line);
-        excerpt_line(excerpt, is_diff ? style_in_diff(line, in_hunk) : STYLE_PLAIN,
+        excerpt_line(excerpt, is_diff ? style_in_diff(line, in_hunk) : excerpt->style,
                      buffer_slice(&exact));
     }
 }
@@ -171,5 +175,5 @@ void excerpt_value(struct excerpt *excerpt, struct slice value) {
     if (span_kind(value) == SPAN_STRING)
         show_lines(excerpt, value, false);
     else
-        show_part(excerpt, (struct slice){ 0 }, value, 0);
+        excerpt_json(excerpt, value);
 }

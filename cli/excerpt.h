@@ -7,6 +7,7 @@
 struct excerpt {
     const char *mark;  /* before each line */
     size_t most_lines; /* 0 shows every line, and each whole */
+    enum style style;  /* of values */
     size_t lines;
     bool has_cut_a_line;
 };
@@ -15,6 +16,8 @@ struct excerpt {
 void excerpt_line(struct excerpt *excerpt, enum style style, struct slice text);
 /* Any value. A string is shown as its lines, and the rest as indented JSON. */
 void excerpt_value(struct excerpt *excerpt, struct slice value);
+/* Any value as indented JSON, a string too. */
+void excerpt_json(struct excerpt *excerpt, struct slice value);
 /* Each member of an object, by name. */
 void excerpt_members(struct excerpt *excerpt, struct slice object);
 /* A string that holds a unified diff. */

@@ -1,5 +1,6 @@
 /* status, reload and doctor. */
 #include "cli/client.h"
+#include "cli/commands/server.h"
 #include "cli/duration.h"
 #include "cli/output.h"
 #include "cli/table.h"
@@ -51,6 +52,9 @@ static void show_status(struct slice status) {
     table_print_fields(stdout, status_fields, status);
     putchar('\n');
     table_print(stdout, worker_columns, span_member(status, "workers"));
+    server_print_table(span_member(status, "servers"));
+    for (struct span_walk walk = span_walk(span_member(status, "servers")); span_next(&walk);)
+        server_print_concerns(stdout, walk.value);
     table_print_list(stdout, "Warnings", span_member(status, "warnings"));
     table_print_list(stdout, "Faults", span_member(status, "faults"));
 }

@@ -2,6 +2,8 @@
 #include "cli/commands/tool.h"
 
 #include "cli/client.h"
+#include "cli/commands/server.h"
+#include "cli/excerpt.h"
 #include "cli/output.h"
 #include "cli/table.h"
 #include "common/json/scan.h"
@@ -12,19 +14,38 @@ static void keep_file_name(struct buffer *text, struct slice tool UNUSED) {
     buffer_consume(text, slash ? (size_t)(slash - path) + 1 : 0);
 }
 
+/* The operator's, or else the server's. */
+static struct slice description_of(struct slice tool) {
+    struct slice declared = span_member(tool, "description");
+    return span_is(declared, "") ? span_member(span_member(tool, "definition"), "description")
+                                 : declared;
+}
+
+static void keep_first_line(struct buffer *text, struct slice tool) {
+    scoped(buffer) struct buffer whole = { 0 };
+    if (span_kind(description_of(tool)) == SPAN_STRING)
+        span_unescape(description_of(tool), &whole);
+    struct slice rest = slice_after(buffer_slice(&whole), strspn(buffer_text(&whole), " \n")), line;
+    text->size = 0;
+    if (slice_split(&rest, '\n', &line))
+        output_add_exact(text, line);
+    buffer_add_text(text, rest.size ? " …" : "");
+}
+
 static const struct column tool_columns[] = {
     { "NAME", .member = "name" },
     { "STATUS", .member = "status" },
     { "DANGEROUS", .member = "dangerous" },
     { "HOOK", .member = "hook", .rewrite = keep_file_name },
     { "SCOPE", .member = "required_scope" },
-    { "DESCRIPTION", .member = "description" },
+    { "DESCRIPTION", .member = "description", .rewrite = keep_first_line },
     { 0 },
 };
 
 static const struct column tool_fields[] = {
     { "Name", .member = "name" },
     { "Name in MCP", .member = "alias" },
+    { "Name on its server", .member = "server_tool" },
     { "Status", .member = "status" },
     { "Problem", .member = "problem" },
     { "Scope", .member = "required_scope" },
@@ -66,18 +87,20 @@ static const struct column path_columns[] = {
 };
 
 static void show_tools(struct slice list) {
-    struct slice tools = span_member(list, "tools");
-    if (slice_is(tools, "[]")) {
+    struct slice tools = span_member(list, "tools"), servers = span_member(list, "servers");
+    scoped(arena) struct arena arena = { 0 };
+    if (!slice_is(tools, "[]"))
+        table_print(stdout, tool_columns, tools);
+    else if (slice_is(servers, "[]"))
         say(stderr, STYLE_PLAIN, "No tool is declared. Put a declaration in tool.registry_dir.");
-        return;
+    for (struct span_walk walk = span_walk(tools); span_next(&walk);) {
+        const char *problem = table_member(&arena, walk.value, "problem");
+        if (problem[0] && span_is(span_member(walk.value, "source"), "local"))
+            say(stderr, STYLE_WARNING, "%s: %s", table_member(&arena, walk.value, "name"), problem);
     }
-    table_print(stdout, tool_columns, tools);
-    scoped(buffer) struct buffer name = { 0 };
-    scoped(buffer) struct buffer problem = { 0 };
-    for (struct span_walk walk = span_walk(tools); span_next(&walk);)
-        if (*table_cell(span_member(walk.value, "problem"), &problem))
-            say(stderr, STYLE_WARNING, "%s: %s", table_cell(span_member(walk.value, "name"), &name),
-                buffer_text(&problem));
+    server_print_table(servers);
+    for (struct span_walk walk = span_walk(servers); span_next(&walk);)
+        server_print_concerns(stderr, walk.value);
 }
 
 enum exit_status command_tool_list(const struct invocation *invocation) {
@@ -126,15 +149,24 @@ static void print_parameters(struct slice schema) {
     table_print(stdout, parameter_columns, buffer_slice(&rows));
 }
 
+static void print_text(const char *heading, struct slice string) {
+    if (span_kind(string) != SPAN_STRING || span_is(string, ""))
+        return;
+    output_heading(stdout, heading);
+    excerpt_value(&(struct excerpt){ .mark = "  │ " }, string);
+}
+
 static void show_tool(struct slice tool) {
     table_print_fields(stdout, tool_fields, tool);
-    if (span_kind(span_member(tool, "description")) == SPAN_STRING) {
-        scoped(buffer) struct buffer description = { 0 };
-        span_unescape(span_member(tool, "description"), &description);
-        output_heading(stdout, "Description");
-        output_lines(stdout, "", buffer_slice(&description));
-    }
+    print_text("Description", description_of(tool));
     print_parameters(span_member(span_member(tool, "definition"), "inputSchema"));
+    for (struct span_walk walk = span_walk(span_member(tool, "servers")); span_next(&walk);) {
+        if (span_member(tool, "name").data)
+            putchar('\n');
+        server_print_fields(walk.value);
+        server_print_concerns(stdout, walk.value);
+    }
+    print_text("Instructions", span_member(tool, "instructions"));
     tool_print_sandbox(stdout, "Sandbox", span_member(tool, "sandbox"));
 }
 

@@ -15,6 +15,7 @@ const struct field admin_request_layout[] = {
     F(req_id, KiB(1)),
     F(limit, ANY_NUMBER),
     F(reason, MAX_ADMIN_REASON_BYTES),
+    F(digest, KiB(1)),
     F(all, 1),
     F(detailed, 1),
     { 0 },

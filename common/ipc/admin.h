@@ -1,17 +1,27 @@
 /* admin.h: what `toolgate` may ask of the supervisor, as calls of kind CALL_ADMIN on the admin
  * socket. The request is one struct admin_request, and the result is JSON. Times are RFC 3339 text.
  *
- *   status       {version, pid, config, address, state_dir, uptime_s, mode ("root" or "rootless"),
- *                 limits, tools, generation, loaded_at, calls_in_flight, sandboxes, audit_records,
- *                 healthy, trouble (or null), workers: [{name, pid, state, restarts}], faults:
- * ["file:line: ..."], warnings: [...]} reload       {tools, generation, warnings}; a failure has a
- * line for each fault in `log` tool.list    {tools: [{name, alias, status, source, version,
- * required_scope, read_only, tags, description, file}]}; disabled tools and those that cannot start
- * too tool.show    `name`: one of those, with command, timeout_ms, max_concurrent_tasks, problem
- * (or null), digest, definition, and sandbox (see plan_describe) key.create   `name`, `scopes`,
- * `groups`, `tools`, `expires_ms`: a key as below, with `key` key.list     {keys: [{name, scopes,
- * groups, tools, created_at, expires_at (or null), state ("active", "expired" or "revoked")}]}
- *   key.revoke   `name`: that key
+ * - status: {version, pid, config, address, state_dir, uptime_s, mode ("root" or "rootless"),
+ *   limits, tools, generation, loaded_at, calls_in_flight, sandboxes, audit_records, healthy,
+ *   trouble (or null), workers: [{name, pid, state, restarts}], servers, faults: ["file:line:
+ *   ..."], warnings: [...]}. A server is {name, transport, command, endpoint, file, isolation,
+ *   pin, state, sessions, restarts, trouble, last_errors, revision, features, tools, withheld:
+ *   [{name, reason, detail}], instructions_withheld}.
+ * - reload: {tools, generation, warnings}; a failure has a line for each fault in `log`.
+ * - tool.list: {tools: [{name, alias, status, source, server, version, required_scope, read_only,
+ *   tags, description, file, problem}], servers}; those that cannot be called too. A server's tool
+ *   has server_tool and definition as well.
+ * - tool.show `name`: one of those, with timeout_ms, max_concurrent_tasks, digest, definition,
+ *   sandbox (see plan_describe), and command or else servers, which holds its own. For a server's
+ *   name, only the last two and instructions.
+ * - tool.diff `name`, of a server or one of its tools: {server, digest (or null), changes: [{tool
+ *   (null for the instructions), pinned (or null), listed}], gone}. Definitions are texts here.
+ * - tool.accept `name`, `digest`: {server, digest, accepted: [names], instructions}
+ * - key.create `name`, `scopes`, `groups`, `tools`, `expires_ms`: a key as below, with `key`
+ * - key.list: {keys: [{name, scopes, groups, tools, created_at, expires_at (or null), state
+ *   ("active", "expired" or "revoked")}]}
+ * - key.revoke `name`: that key
+ *
  *   audit.list   `tool`, `caller`, `req_id`, `limit`: JSON Lines, newest first
  *   audit.export `tool`, `caller`, `req_id`: JSON Lines, oldest first
  *   audit.verify {records}; a broken chain is a failure
@@ -50,7 +60,7 @@ struct admin_request {
     uint64_t expires_ms;                 /* from now; 0 is never */
     const char *tool, *caller, *req_id;
     uint64_t limit;
-    const char *reason;
+    const char *reason, *digest;
     uint64_t all, detailed;
 };
 extern const struct field admin_request_layout[];

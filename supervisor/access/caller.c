@@ -78,7 +78,7 @@ static bool grants(struct strings scopes, const struct declaration *tool) {
 
 typedef bool glob_test(const char *glob, const struct declaration *what);
 
-static bool matches_tool(const char *glob, const struct declaration *tool) {
+bool glob_matches_tool(const char *glob, const struct declaration *tool) {
     return fnmatch(glob, tool->name, 0) == 0 ||
            (tool->server && glob_names_server(glob, tool->server));
 }
@@ -145,7 +145,7 @@ static bool may_use(const struct caller *caller, const struct declaration *tool,
 
 bool caller_may_use(const struct caller *caller, const struct declaration *tool,
                     const struct config *config, bool with_admin_scopes, struct error *err) {
-    return may_use(caller, tool, matches_tool, config, with_admin_scopes, err);
+    return may_use(caller, tool, glob_matches_tool, config, with_admin_scopes, err);
 }
 
 bool caller_may_use_server(const struct caller *caller, const struct declaration *server,

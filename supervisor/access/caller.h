@@ -36,4 +36,6 @@ bool caller_may_use_server(const struct caller *caller, const struct declaration
 bool caller_has_scope(const struct caller *caller, const char *scope, const struct config *config);
 /* Exactly, or by a final `*`. Only a scope that starts with `admin:` covers one that does. */
 bool scope_covers(const char *granted, const char *required);
+/* One glob of a key's or a group's `tools`. */
+bool glob_matches_tool(const char *glob, const struct declaration *tool);
 const struct group *group_find(const struct config *config, const char *name);

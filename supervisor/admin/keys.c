@@ -5,8 +5,6 @@
 #include "supervisor/clock.h"
 #include "supervisor/registry/registry.h"
 
-#include <fnmatch.h>
-
 struct key_change {
     struct row_write *write;
     char text[KEY_TEXT_SIZE]; /* of a new key, shown this once */
@@ -36,22 +34,27 @@ void admin_key_list(struct admin_task *task) {
 }
 
 static bool covers_tool(const char *scope, const struct declaration *tool) {
+    for (size_t i = 0; i < tool->server_scopes.count; i++)
+        if (scope_covers(scope, tool->server_scopes.items[i]))
+            return true;
     return slice_starts_with(slice_of(scope), SLICE("admin:")) ||
            scope_covers(scope, tool->required_scope);
 }
 
 static bool names_tool(const char *glob, const struct declaration *tool) {
-    return fnmatch(glob, tool->name, 0) == 0;
+    return glob_matches_tool(glob, tool);
 }
 
 /* These are no fault, since a key may be made before its tools. */
 static void put_unmatched(struct buffer *out, struct strings rights,
                           bool (*matches)(const char *right, const struct declaration *tool)) {
-    const struct declarations *tools = registry_current()->load->declarations;
+    const struct registry *registry = registry_current();
     for (size_t i = 0; i < rights.count; i++) {
         bool is_matched = false;
-        for (size_t k = 0; !is_matched && k < tools->count; k++)
-            is_matched = matches(rights.items[i], &tools->items[k]);
+        for (size_t k = 0; !is_matched && k < registry->count; k++)
+            is_matched = matches(rights.items[i], registry->tools[k]->declared);
+        for (size_t k = 0; !is_matched && k < registry->server_count; k++)
+            is_matched = matches(rights.items[i], &registry->servers[k].declared->base);
         if (!is_matched)
             put_text(out, NULL, rights.items[i]);
     }

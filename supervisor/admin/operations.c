@@ -19,6 +19,8 @@ static const struct operation {
     { "reload", admin_reload, A_RECORD, NULL },
     { "tool.list", admin_tool_list, NOTHING, NULL },
     { "tool.show", admin_tool_show, NOTHING, NULL },
+    { "tool.diff", admin_tool_diff, NOTHING, NULL },
+    { "tool.accept", admin_tool_accept, A_RECORD, NULL },
     { "key.create", admin_key_create, A_RECORD, NULL },
     { "key.list", admin_key_list, NOTHING, NULL },
     { "key.revoke", admin_key_revoke, A_RECORD, NULL },

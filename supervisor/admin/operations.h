@@ -20,6 +20,8 @@ void admin_status(struct admin_task *task);
 void admin_reload(struct admin_task *task);
 void admin_tool_list(struct admin_task *task);
 void admin_tool_show(struct admin_task *task);
+void admin_tool_diff(struct admin_task *task);
+void admin_tool_accept(struct admin_task *task);
 void admin_key_create(struct admin_task *task);
 void admin_key_list(struct admin_task *task);
 void admin_key_revoke(struct admin_task *task);

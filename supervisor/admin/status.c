@@ -3,6 +3,7 @@
 #include "sandbox/confine/confine.h"
 #include "sandbox/pool/lease.h"
 #include "supervisor/admin/operations.h"
+#include "supervisor/admin/servers.h"
 #include "supervisor/approvals/approval.h"
 #include "supervisor/clock.h"
 #include "supervisor/entries/front_link.h"
@@ -14,21 +15,22 @@
 
 #include <unistd.h>
 
-static void put_faults(struct buffer *out, const char *key, const struct faults *faults) {
-    put_json(out, key, SLICE("["));
+static void put_each_fault(struct buffer *out, const struct faults *faults) {
     for (size_t i = 0; i < faults->count; i++) {
         scoped(buffer) struct buffer text = { 0 };
         fault_describe(&faults->items[i], &text);
         put_string(out, NULL, buffer_slice(&text));
     }
-    buffer_add_byte(out, ']');
 }
 
 static void put_registry(struct buffer *out, const struct registry *registry) {
     put_number(out, "tools", registry->enabled_count);
     put_number(out, "generation", registry->load->generation);
     put_time(out, "loaded_at", registry->load->loaded_ms);
-    put_faults(out, "warnings", &registry->load->warnings);
+    put_json(out, "warnings", SLICE("["));
+    put_each_fault(out, &registry->load->warnings);
+    put_each_fault(out, &registry->findings);
+    buffer_add_byte(out, ']');
 }
 
 static void put_workers(struct buffer *out) {
@@ -74,8 +76,10 @@ void admin_status(struct admin_task *task) {
     put_number(out, "audit_records", audit_stored_count());
     put_workers(out);
     put_registry(out, registry);
-    put_faults(out, "faults", reload_faults());
-    buffer_add_byte(out, '}');
+    admin_put_servers(out, registry);
+    put_json(out, "faults", SLICE("["));
+    put_each_fault(out, reload_faults());
+    buffer_add_text(out, "]}");
     response_send(&task->response, NULL);
 }
 

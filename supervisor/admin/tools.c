@@ -3,8 +3,21 @@
 #include "common/json/write.h"
 #include "common/text.h"
 #include "supervisor/admin/operations.h"
+#include "supervisor/admin/servers.h"
 #include "supervisor/calls/enquiries.h"
 #include "supervisor/registry/registry.h"
+
+static void put_problem(struct buffer *out, const struct tool *tool) {
+    scoped(memory) char *why =
+        tool->withheld ? text_format("%s; %s", tool->withheld, tool->cure) : NULL;
+    put_text(out, "problem", why ?: tool_problem(tool));
+}
+
+/* A tool that was never listed without a problem has none. */
+static void put_definition(struct buffer *out, const struct tool *tool) {
+    struct slice definition = tool->declared->definition;
+    put_json(out, "definition", definition.size ? definition : SLICE("null"));
+}
 
 static void put_summary(struct buffer *out, struct tool *tool, const struct registry *registry) {
     const struct declaration *declared = tool->declared;
@@ -21,7 +34,12 @@ static void put_summary(struct buffer *out, struct tool *tool, const struct regi
     put_strings(out, "tags", declared->tags);
     put_text(out, "description", declared->description);
     put_text(out, "file", declared->source->file);
-    put_text(out, "problem", tool->problem);
+    put_problem(out, tool);
+    put_text(out, "server", declared->server);
+    if (tool->server) {
+        put_text(out, "server_tool", tool->upstream_name);
+        put_definition(out, tool);
+    }
 }
 
 void admin_tool_list(struct admin_task *task) {
@@ -33,33 +51,57 @@ void admin_tool_list(struct admin_task *task) {
         put_summary(out, registry->tools[i], registry);
         buffer_add_byte(out, '}');
     }
-    buffer_add_text(out, "]}");
+    buffer_add_byte(out, ']');
+    admin_put_servers(out, registry);
+    buffer_add_byte(out, '}');
     response_send(&task->response, NULL);
 }
 
-static void put_details(struct buffer *out, const struct tool *tool) {
-    const struct declaration *declared = tool->declared;
-    char digest[DIGEST_HEX_SIZE];
-    text_to_hex(tool->digest.bytes, sizeof tool->digest.bytes, digest);
-    put_json(out, "command", SLICE("["));
-    put_text(out, NULL, declared->program);
-    argv_describe(declared->argv, out);
-    buffer_add_byte(out, ']');
-    put_number(out, "timeout_ms", declared->timeout_ms);
-    put_number(out, "max_concurrent_tasks", declared->max_concurrent_tasks);
-    put_text(out, "digest", digest);
-    put_json(out, "definition", declared->definition);
+static void put_sandbox(struct buffer *out, struct tool *command, const struct registry *registry) {
+    struct plan *plan = tool_plan(command, registry);
     put_key(out, "sandbox");
-    if (tool->plan)
-        plan_describe(tool->plan, out);
+    if (plan)
+        plan_describe(plan, out);
     else
         buffer_add_text(out, "null");
+}
+
+static void put_command(struct buffer *out, struct tool *tool, const struct registry *registry) {
+    put_json(out, "command", SLICE("["));
+    put_text(out, NULL, tool->declared->program);
+    argv_describe(tool->declared->argv, out);
+    buffer_add_byte(out, ']');
+    put_definition(out, tool);
+    put_sandbox(out, tool, registry);
+}
+
+static void put_server(struct buffer *out, const struct offered_server *server,
+                       const struct registry *registry) {
+    put_json(out, "servers", SLICE("[{"));
+    admin_put_server(out, registry, server);
+    buffer_add_text(out, "}]");
+    put_sandbox(out, server->self, registry);
+}
+
+static void put_tool(struct buffer *out, struct tool *tool, const struct registry *registry) {
+    char digest[DIGEST_HEX_SIZE];
+    text_to_hex(tool->digest.bytes, sizeof tool->digest.bytes, digest);
+    put_summary(out, tool, registry);
+    put_number(out, "timeout_ms", tool->declared->timeout_ms);
+    put_number(out, "max_concurrent_tasks", tool->declared->max_concurrent_tasks);
+    put_text(out, "digest", digest);
+    if (tool->server)
+        put_server(out, tool->server, registry);
+    else
+        put_command(out, tool, registry);
 }
 
 void admin_tool_show(struct admin_task *task) {
     struct call *call = task->response.call;
     struct tool *tool = registry_find(call->registry, task->request.name);
-    if (!tool) {
+    const struct offered_server *server =
+        load_find_server(call->registry->load, task->request.name);
+    if (!tool && !server) {
         struct error err;
         enquiry_fail_unknown_tool(call, task->request.name, &err);
         call_fail(call, err.code, "%s", err.message);
@@ -67,8 +109,12 @@ void admin_tool_show(struct admin_task *task) {
     }
     struct buffer *out = &task->response.bytes;
     buffer_add_byte(out, '{');
-    put_summary(out, tool, call->registry);
-    put_details(out, tool);
+    if (tool) {
+        put_tool(out, tool, call->registry);
+    } else {
+        put_server(out, server, call->registry);
+        put_text(out, "instructions", server->instructions);
+    }
     buffer_add_byte(out, '}');
     response_send(&task->response, NULL);
 }

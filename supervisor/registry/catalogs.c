@@ -40,7 +40,10 @@ static void on_written(void *owner, bool written) {
     struct shelf *shelf = owner;
     bool has_changed_since = shelf->catalog != shelf->being_written;
     drop_catalog(&shelf->being_written);
-    if (written && has_changed_since) {
+    bool is_row_lost = !written && !has_changed_since && shelf->revision > 0;
+    if (is_row_lost)
+        shelf->revision = 0;
+    if (is_row_lost || (written && has_changed_since)) {
         write_shelf(shelf);
         return;
     }

@@ -1,6 +1,6 @@
+#include "common/diff.h"
 #include "tests/support/random.h"
 #include "tests/support/site.h"
-#include "worker/stage/diff.h"
 
 #define HEADER "--- old\n+++ new\n"
 

@@ -115,9 +115,9 @@ Test(safeguards, a_hook_that_any_tool_could_rewrite_is_refused) {
 Test(safeguards, mending_a_hooks_mode_is_a_change_worth_a_reload) {
     cr_assert_eq(chmod(write_hook(), 0757), 0);
     struct loaded loaded = declare(HOOKED);
-    uint64_t before = declarations_fingerprint(loaded.config, loaded.tools->aide_files);
+    uint64_t before = declarations_fingerprint(loaded.config, loaded.tools->files_watched);
     cr_assert_eq(chmod(in_site("hooks/check"), 0755), 0);
-    cr_assert_neq(declarations_fingerprint(loaded.config, loaded.tools->aide_files), before);
+    cr_assert_neq(declarations_fingerprint(loaded.config, loaded.tools->files_watched), before);
 }
 
 Test(safeguards, files_that_aides_name_are_not_declarations) {

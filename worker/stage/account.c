@@ -1,10 +1,10 @@
 #include "worker/stage/account.h"
 
+#include "common/diff.h"
 #include "common/files.h"
 #include "common/ipc/message.h"
 #include "common/json/write.h"
 #include "common/text.h"
-#include "worker/stage/diff.h"
 
 #include <inttypes.h>
 #include <unistd.h>

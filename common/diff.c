@@ -1,5 +1,5 @@
 /* Myers' search for the shortest edit script, from both ends at once so that memory is linear. */
-#include "worker/stage/diff.h"
+#include "common/diff.h"
 
 #include "common/arena.h"
 #include "common/text.h"
