@@ -1,15 +1,15 @@
 // The suite's "client": a gateway in front of the suite's server, worked by an official client.
 // That client shakes hands, so all that is stateless on the server's side is the gateway's doing.
-// Usage: node driver.mjs BUILD_DIR URL, with the scenario in the environment
+// Usage: node driver.mjs BUILD_DIR LOG_FILE URL, with the scenario in the environment
 import assert from "node:assert/strict";
 
 import { HANDSHAKE, connect } from "../interop/clients.mjs";
 import { newSite, startGateway } from "./gateway.mjs";
 
-const [build, endpoint] = process.argv.slice(2);
+const [build, log, endpoint] = process.argv.slice(2);
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 
-const gateway = await startGateway(build, newSite(), { transport: "http", endpoint });
+const gateway = await startGateway(build, newSite(), { transport: "http", endpoint }, log);
 const accept = () => ({ action: "accept", content: {} });
 const { client, call } = await connect({
   revision: HANDSHAKE,

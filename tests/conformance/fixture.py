@@ -249,6 +249,7 @@ def read(call, uri):
 
 
 offer.read = read
+offer.other_tool = lambda call: says("One that was added.")
 offer.complete = lambda call: {"completion": {"values": ["paris", "park"], "hasMore": False}}
 offer.lists["resources"] = [{"uri": uri, "name": uri[7:], "description": uri} for uri in RESOURCES]
 offer.lists["resourceTemplates"] = [{"uriTemplate": "test://template/{id}/data", "name": "data"}]

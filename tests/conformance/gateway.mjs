@@ -1,5 +1,5 @@
 // A gateway in a temporary folder, in front of one server whose names it leaves bare.
-import { spawn, execFileSync } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { createInterface } from "node:readline";
@@ -8,6 +8,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 const PATIENCE_MS = 20_000;
 // The suite sends no key.
 const SETTINGS = { port: 0, auth: { mode: "none" }, rate_limit: { enabled: false } };
+
+process.setMaxListeners(0); // each site and each child has one, for the exit
 
 export function newSite() {
   const site = fs.mkdtempSync("/tmp/toolgate-conformance-");
@@ -27,30 +29,27 @@ export async function startProgram([program, ...args], pattern, options = {}) {
   throw new Error(`${program} did not start`);
 }
 
-async function discovery(build, config) {
-  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(20)) {
-    const status = execFileSync(`${build}/toolgate`, ["--config", config, "status", "--json"]);
-    const [server] = JSON.parse(status).servers;
-    if (server.revision) {
-      return;
-    }
+async function discovery(log) {
+  const deadline = Date.now() + PATIENCE_MS;
+  while (!/'upstream' lists \d+ tool/.test(fs.readFileSync(log, "utf8"))) {
     if (Date.now() > deadline) {
-      throw new Error(`the server was never listed: ${JSON.stringify(server)}`);
+      throw new Error(`the server was never listed:\n${fs.readFileSync(log, "utf8")}`);
     }
+    await sleep(10);
   }
 }
 
-// Returns once the server's tools are known. `log` is a file's path, or absent for standard error.
+// Returns once the server's tools are known.
 export async function startGateway(build, site, reach, log) {
   const config = `${site}/config/gateway.yaml`;
   const declaration = { name: "upstream", type: "mcp", namespace: "", pin: false, ...reach };
   fs.mkdirSync(`${site}/config`);
   fs.mkdirSync(`${site}/tools`);
-  fs.writeFileSync(config, JSON.stringify({ ...SETTINGS, ...(log && { log: { file: log } }) }));
+  fs.writeFileSync(config, JSON.stringify({ ...SETTINGS, log: { file: log } }));
   fs.writeFileSync(`${site}/tools/upstream.json`, JSON.stringify(declaration));
 
   const [child, url] = await startProgram([`${build}/toolgated`, "--config", config], /http:\S+\d/);
-  await discovery(build, config);
+  await discovery(log);
   const stop = async () => {
     const ended = once(child, "exit");
     const [status] = child.kill() ? await ended : [];

@@ -29,6 +29,14 @@ const UNSCORED = {
     [STATELESS]: ["json-schema-2020-12-preservation"],
   },
 };
+// These name the server's own keys for its questions, want several in one round, or want its error
+// for a missing capability. A server that shakes hands has none of those to pass on.
+const NEED_A_STATELESS_SERVER = [
+  "server-stateless",
+  "input-required-result-basic-elicitation",
+  "input-required-result-multiple-input-requests",
+  "input-required-result-ignore-extra-params",
+];
 // The stateless revision has no such messages.
 const MAY_BE_SKIPPED = [
   "ClientMcpMethodHeader_initialize",
@@ -67,14 +75,15 @@ function asServer(revision, upstream, transport, isDirect = false) {
     child?.kill();
     return [];
   }
-  return { side: "server", revision, title: `${revision} ${way}`, run };
+  const leftOut = revision === STATELESS && upstream === HANDSHAKE ? NEED_A_STATELESS_SERVER : [];
+  return { side: "server", revision, title: `${revision} ${way}`, run, leftOut };
 }
 
 function asClient(revision) {
   async function run(results, scenarios) {
-    const command = `${process.execPath} ${here}/driver.mjs ${build}`;
     const failed = [];
     for (const scenario of scenarios) {
+      const command = `${process.execPath} ${here}/driver.mjs ${build} ${results}/${scenario}.log`;
       const args = [
         "client",
         "--command",
@@ -93,9 +102,10 @@ function asClient(revision) {
   return { side: "client", revision, title: `${revision} gateway as client`, run };
 }
 
-async function passes({ side, revision, title, run }) {
+async function passes({ side, revision, title, run, leftOut = [] }) {
   const results = `${build}/conformance/${title.replace(/\W+/g, "-")}`;
-  const [needed, unscored] = [required(revision, side), UNSCORED[side][revision]];
+  const needed = required(revision, side).filter((scenario) => !leftOut.includes(scenario));
+  const unscored = UNSCORED[side][revision];
   const scenarios = [...needed, ...unscored];
   fs.rmSync(results, { recursive: true, force: true });
   fs.mkdirSync(results, { recursive: true });
@@ -111,9 +121,9 @@ async function passes({ side, revision, title, run }) {
   });
   const score = (names) =>
     outcomes.filter(({ scenario, faults }) => names.includes(scenario) && !faults.length).length;
-  const wanted = REQUIRED_COUNTS[side][revision];
+  const wanted = REQUIRED_COUNTS[side][revision] - leftOut.length;
   console.log(
-    `${title}: ${score(needed)}/${wanted} required,`,
+    `${title}: ${score(needed)}/${wanted} ${leftOut.length ? "that apply" : "required"},`,
     `${score(unscored)}/${unscored.length} unscored,`,
     `${outcomes.flatMap(({ passed }) => passed).length} checks`,
   );

@@ -26,7 +26,7 @@ const answers = {
 };
 
 async function enter(route, key = agentKey) {
-  const command = [toolgate, "--config", `${site}/config/gateway.yaml`, "stdio"];
+  const command = [toolgate, "stdio", "--url", url];
   const face = await connect({ ...route, url, command, key, answers });
   async function use(name, args = {}, options = undefined) {
     const result = await face.call(name, args, options);
