@@ -3,6 +3,7 @@
 #include "sandbox/confine/filter.h"
 #include "sandbox/confine/landlock.h"
 #include "sandbox/launcher/syscalls.h"
+#include "tests/support/loopback.h"
 #include "tests/unit/confined_child.h"
 
 #include <criterion/criterion.h>
@@ -69,11 +70,12 @@ static void be_a_dialler(void) {
     REQUIRE(pthread_create(&thread, NULL, look_up_localhost, &found) == 0);
     REQUIRE(pthread_join(thread, NULL) == 0);
     listening.sin_addr = ((struct sockaddr_in *)found->ai_addr)->sin_addr;
-    REQUIRE(connect(socket(AF_INET, SOCK_STREAM, 0), &listening, sizeof listening) == 0);
+    REQUIRE(connect(socket(AF_INET, SOCK_STREAM, 0), (struct sockaddr *)&listening,
+                    sizeof listening) == 0);
 
     int pair[2], unused = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, IPPROTO_TCP);
     REQUIRE(unused >= 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
-    REFUSED(bind(unused, &listening, sizeof listening), ENOSYS);
+    REFUSED(bind(unused, (struct sockaddr *)&listening, sizeof listening), ENOSYS);
     REFUSED(listen(unused, 1), ENOSYS);
     REFUSED(accept4(unused, NULL, NULL, 0), ENOSYS);
     REFUSED(socket(AF_UNIX, SOCK_STREAM, 0), ENOSYS);
@@ -89,11 +91,10 @@ static void be_a_dialler(void) {
 }
 
 Test(confine, a_dialler_resolves_and_connects_but_has_no_listener_unix_socket_file_or_child) {
-    scoped(fd) int listener = socket(AF_INET, SOCK_STREAM, 0);
-    socklen_t size = sizeof listening;
-    listening.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    cr_assert(bind(listener, &listening, size) == 0 && listen(listener, 1) == 0 &&
-              getsockname(listener, &listening, &size) == 0);
+    unsigned port;
+    scoped(fd) int listener = loopback_reserve(&port);
+    cr_assert_eq(listen(listener, 1), 0);
+    listening.sin_port = htons(port);
     in_child(be_a_dialler);
 }
 

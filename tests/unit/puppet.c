@@ -1,5 +1,7 @@
 #include "tests/unit/puppet.h"
 
+#include "tests/support/loopback.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <ev.h>
@@ -24,27 +26,23 @@ void puppet_turn(int turns, const char *condition) {
 }
 
 const char *puppet_start(void) {
-    struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
-    socklen_t size = sizeof address;
+    unsigned port;
     signal(SIGPIPE, SIG_IGN);
-    listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+    listener = loopback_reserve(&port);
     cr_assert(setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) == 0 &&
-              bind(listener, &address, size) == 0 && listen(listener, 64) == 0 &&
-              getsockname(listener, &address, &size) == 0);
-    return format("127.0.0.1:%u", ntohs(address.sin_port));
+              listen(listener, 64) == 0);
+    return format("127.0.0.1:%u", port);
 }
 
 /* The port stays ours, so that nobody else's server is dialled in its place. */
 void puppet_stop(void) {
     struct sockaddr_in address;
     socklen_t size = sizeof address;
-    cr_assert_eq(getsockname(listener, &address, &size), 0);
-    close(listener);
-    listener = -1;
+    cr_assert_eq(getsockname(listener, (struct sockaddr *)&address, &size), 0);
+    drop_fd(&listener);
     int keeper = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     setsockopt(keeper, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
-    cr_assert_eq(bind(keeper, &address, size), 0);
+    cr_assert_eq(bind(keeper, (struct sockaddr *)&address, size), 0);
 }
 
 static bool is_readable(int fd) {
