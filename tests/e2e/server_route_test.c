@@ -20,7 +20,7 @@ static void declare_at(const char *name, const char *transport, const char *url,
 }
 
 static void await_trouble(const char *part) {
-    EVENTUALLY(strstr(TOOLGATE("status", "--json").out, part));
+    EVENTUALLY(strstr(gateway_log(), part));
 }
 
 Test(server_route, either_transport_finds_the_other_and_gets_its_own_headers_not_the_callers) {
