@@ -8,6 +8,7 @@
 #include <sys/queue.h>
 
 #define REVISION_BYTES 32
+#define NOTICE_TIMEOUT_MS 30000 /* for the POST of what is no request */
 
 /* Where a stream of events can be taken up again, and when. */
 struct bookmark {
