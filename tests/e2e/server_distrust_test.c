@@ -1,0 +1,236 @@
+/* The test stands in for the workers of MCP servers, good and bad, and for their callers. */
+#include "tests/support/scene.h"
+#include "tests/support/scripted.h"
+#include "tests/support/wire.h"
+
+#define REQUEST "{}"
+
+/* It never answers, so all that the gateway knows of it comes from the test. */
+static void declare_server(const char *name, const char *yaml) {
+    site_declare(name, format("type: mcp\ntransport: stdio\ncommand: [sleep, '600']\n%s", yaml));
+}
+
+/* Offers the one tool NAME.work, and every feature. */
+static struct wire take_over(const char *name) {
+    struct wire worker = wire_as_worker(format("mcp:%s", name));
+    cr_assert_str_eq(wire_await(&worker, MSG_SERVE).serve.name, name);
+    WIRE_SEND(&worker, MSG_ANNOUNCE, 0,
+              .announce = { .name = "work",
+                            .definition = SLICE("{\"name\":\"work\",\"inputSchema\":{}}"),
+                            .digest = SLICE("0123456789abcdef0123456789abcdef") });
+    WIRE_SEND(&worker, MSG_DISCOVERED, 0,
+              .discovered = { .features = SERVER_FEATURES, .revision = "2025-11-25" });
+    await_tool(format("%s.work", name));
+    return worker;
+}
+
+static void open_call(struct wire *client, uint64_t id, struct message_open open) {
+    bool has_request = open.name != NULL;
+    open.entry = ENTRY_CLI;
+    open.size = has_request ? strlen(REQUEST) : 0;
+    WIRE_SEND(client, MSG_OPEN, id, .open = open);
+    if (has_request)
+        WIRE_SEND(client, MSG_DATA, id, .bytes = SLICE(REQUEST));
+}
+#define OPEN(client, id, ...) open_call((client), (id), (struct message_open){ __VA_ARGS__ })
+
+static uint64_t started(struct wire *worker) {
+    return wire_await(worker, MSG_START).id;
+}
+
+static void finish(struct wire *worker, uint64_t id, struct slice result) {
+    WIRE_SEND(worker, MSG_DATA, id, .bytes = result);
+    WIRE_SEND(worker, MSG_END, id);
+}
+
+static struct outcome assert_answer(struct wire *client, uint64_t id, enum error_code code) {
+    struct message message = wire_await(client, MSG_ANSWER);
+    cr_assert(message.id == id && message.answer.outcome.error == code, "call %d ended as %d: %s",
+              (int)message.id, (int)message.answer.outcome.error, message.answer.outcome.message);
+    return message.answer.outcome;
+}
+
+static void assert_killed(struct wire *worker, const char *name, const char *reason) {
+    wire_await_hangup(worker);
+    drop_wire(worker);
+    EVENTUALLY(strstr(gateway_log(), format("killing mcp:%s: %s", name, reason)));
+}
+
+Test(server_distrust, a_worker_that_lies_about_a_call_dies_and_costs_no_other_server_anything) {
+    const char *names[] = { "good", "meddler", "hasty", "judge", "nosy" };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        declare_server(names[i], "max_concurrent_tasks: 1");
+    gateway_start_replaceable("");
+    scoped(wire) struct wire client = wire_as_administrator();
+    scoped(wire) struct wire good = take_over("good");
+    OPEN(&client, 1, .name = "good.work");
+    uint64_t honest = started(&good);
+
+    struct wire bad = take_over("meddler");
+    finish(&bad, honest, SLICE("\"forged\""));
+    assert_killed(&bad, "meddler", "it spoke of a call that was not handed to it");
+
+    bad = take_over("hasty");
+    OPEN(&client, 2, .name = "hasty.work");
+    OPEN(&client, 3, .name = "hasty.work");
+    started(&bad);
+    WIRE_SEND(&bad, MSG_END, started(&bad));
+    assert_killed(&bad, "hasty", "it reported an outcome that the call did not have");
+    for (int i = 0; i < 2; i++) {
+        struct message lost = wire_await(&client, MSG_ANSWER);
+        cr_assert_eq(lost.answer.outcome.error,
+                     lost.id == 2 ? ERR_OUTCOME_UNKNOWN : ERR_OVERLOADED);
+    }
+
+    bad = take_over("judge");
+    OPEN(&client, 4, .name = "judge.work");
+    WIRE_SEND(&bad, MSG_END, started(&bad), .end.error = ERR_APPROVAL_DENIED);
+    assert_killed(&bad, "judge", "it reported an outcome that the call did not have");
+    assert_answer(&client, 4, ERR_OUTCOME_UNKNOWN);
+
+    bad = take_over("nosy");
+    OPEN(&client, 5, .name = "nosy.work");
+    WIRE_SEND(&bad, MSG_ASK, started(&bad), .bytes = SLICE("your password?"));
+    assert_killed(&bad, "nosy", "its ASK was more than the call allowed");
+    assert_answer(&client, 5, ERR_OUTCOME_UNKNOWN);
+
+    cr_assert_eq(HTTP(.path = "/health").status, 200);
+    finish(&good, honest, SLICE("\"true\""));
+    cr_assert(slice_is(wire_await(&client, MSG_DATA).bytes, "\"true\""));
+    assert_answer(&client, 1, ERR_NONE);
+}
+
+Test(server_distrust, a_worker_gets_only_the_children_that_its_calls_entitle_it_to) {
+    declare_server("greedy", "max_sessions: 1");
+    declare_server("eager", "");
+    SCRIPTED(.name = "remote", .transport = "http", .quirks = "mute");
+    gateway_start_replaceable("");
+    scoped(wire) struct wire client = wire_as_administrator();
+
+    struct wire bad = take_over("greedy");
+    OPEN(&client, 1, .name = "greedy.work", .credential = "agent");
+    uint64_t id = started(&bad);
+    finish(&bad, id, SLICE("1"));
+    WIRE_SEND(&bad, MSG_CHILD_WANTED, 1, .number = id);
+    cr_assert_eq(wire_await(&bad, MSG_CHILD_REFUSED).end.error, ERR_CANCELLED);
+    assert_lacks(RUN("ls", in_site("state/homes/greedy")).out, "agent");
+    kill(gateway.pid, SIGSTOP);
+    for (uint64_t number = 2; number <= 4; number++)
+        WIRE_SEND(&bad, MSG_CHILD_WANTED, number);
+    kill(gateway.pid, SIGCONT);
+    struct message refusal = wire_await(&bad, MSG_CHILD_REFUSED);
+    cr_assert_eq(refusal.id, 4);
+    assert_contains(refusal.end.message, "max_sessions");
+    WIRE_SEND(&bad, MSG_CHILD_WANTED, 5, .number = id + 1);
+    assert_killed(&bad, "greedy", "it spoke of a call that was not handed to it");
+
+    bad = take_over("eager");
+    OPEN(&client, 2, .name = "eager.work", .flags = OPEN_DRY_RUN);
+    WIRE_SEND(&bad, MSG_CHILD_WANTED, 1, .number = started(&bad));
+    assert_killed(&bad, "eager", "it asked for a child for a call that may not reach one");
+
+    bad = take_over("remote");
+    WIRE_SEND(&bad, MSG_CHILD_WANTED, 1);
+    assert_killed(&bad, "remote", "it asked for a child that it cannot have");
+}
+
+static void begin_watching(struct wire *client, uint64_t id, const char *key) {
+    OPEN(client, id, .kind = CALL_WATCH, .credential = key);
+    cr_assert_eq(wire_await(client, MSG_EVENT).bytes.size, 0);
+}
+
+static void assert_next_event(struct wire *client, uint64_t id, const char *part) {
+    struct message event = wire_await(client, MSG_EVENT);
+    assert_contains(format("%.*s", SLICE_ARGS(event.bytes)), part);
+    cr_assert_eq(event.id, id);
+}
+
+Test(server_distrust, a_notice_reaches_only_the_caller_that_it_is_for_and_who_may_use_the_server) {
+    declare_server("notes", "");
+    declare_server("other", "");
+    gateway_start_replaceable("");
+    CREATE_KEY("outsider", "--scopes", "tools:other*");
+    scoped(wire) struct wire client = wire_as_administrator();
+    scoped(wire) struct wire notes = take_over("notes");
+    scoped(wire) struct wire other = take_over("other");
+    OPEN(&client, 1, .name = "notes.work", .credential = "agent");
+    const char *agent = format("%s", wire_await(&notes, MSG_START).start.session);
+    OPEN(&client, 2, .name = "other.work", .credential = "outsider");
+    const char *outsider = format("%s", wire_await(&other, MSG_START).start.session);
+    begin_watching(&client, 3, "agent");
+    begin_watching(&client, 4, "outsider");
+
+    WIRE_SEND(&notes, MSG_NOTICE, 0, .notice = { outsider, SERVER_PROMPTS, SLICE("intrusion") });
+    WIRE_SEND(&notes, MSG_NOTICE, 0, .notice = { "", SERVER_TOOLS, SLICE("broadcast") });
+    WIRE_SEND(&notes, MSG_NOTICE, 0, .notice = { "", SERVER_RESOURCES });
+    WIRE_SEND(&notes, MSG_NOTICE, 0, .notice = { agent, .event = SLICE("private") });
+    assert_next_event(&client, 3, "notifications/resources/list_changed");
+    assert_next_event(&client, 3, "private");
+    WIRE_SEND(&other, MSG_NOTICE, 0, .notice = { outsider, .event = SLICE("its own") });
+    assert_next_event(&client, 4, "its own");
+
+    for (uint64_t id = 5; id < 5 + 1024; id++)
+        OPEN(&client, id, .kind = CALL_WATCH, .credential = "agent");
+    assert_contains(assert_answer(&client, 4 + 1024, ERR_OVERLOADED).message, "already has 1024");
+}
+
+Test(server_turns, a_call_that_waits_for_a_reply_holds_no_turn_and_both_queues_are_bounded) {
+    declare_server("notes", "max_concurrent_tasks: 1");
+    gateway_start_replaceable("sandbox: {max_running: 1}\nlog: {level: error}");
+    scoped(wire) struct wire client = wire_as_administrator();
+    scoped(wire) struct wire worker = take_over("notes");
+    OPEN(&client, 1, .name = "notes.work", .flags = OPEN_TAKES_QUESTIONS, .context = SLICE("{ }"));
+    cr_assert_str_eq(wire_await(&worker, MSG_DECLARE).declare.name, "work");
+    struct message first = wire_await(&worker, MSG_START);
+    cr_assert(first.start.has_turn && slice_is(first.start.context, "{ }"));
+
+    uint64_t running = first.id;
+    for (uint64_t id = 2; id <= 66; id++) {
+        OPEN(&client, id, .name = "notes.work", .flags = OPEN_TAKES_QUESTIONS);
+        cr_assert(!wire_await(&worker, MSG_START).start.has_turn);
+        WIRE_SEND(&worker, MSG_ASK, running, .bytes = SLICE("which?"));
+        running = wire_await(&worker, MSG_TURN).id;
+    }
+    assert_contains(assert_answer(&client, 65, ERR_OUTCOME_UNKNOWN).message, "64 others");
+
+    WIRE_SEND(&client, MSG_REPLY, 1, .bytes = SLICE("this"));
+    cr_assert_eq(wire_await(&worker, MSG_REPLY).id, first.id);
+    finish(&worker, running, SLICE("1"));
+    assert_answer(&client, 66, ERR_NONE);
+    for (uint64_t id = 100; id <= 100 + 1024; id++)
+        OPEN(&client, id, .name = "notes.work");
+    assert_contains(assert_answer(&client, 100 + 1024, ERR_OVERLOADED).message, "already waiting");
+    cr_assert(!wire_await(&worker, MSG_START).start.has_turn, "the reply took no turn back");
+}
+
+static void claim(struct wire *worker, enum claim claim) {
+    struct message start = wire_await(worker, MSG_START);
+    cr_assert(start.start.only_claims);
+    finish(worker, start.id, (struct slice){ &(char){ (char)claim }, 1 });
+}
+
+Test(server_turns, a_silent_worker_is_left_out_and_only_the_best_claim_is_called) {
+    declare_server("a", "");
+    declare_server("b", "");
+    gateway_start_replaceable("");
+    scoped(wire) struct wire client = wire_as_administrator();
+    scoped(wire) struct wire a = take_over("a");
+    scoped(wire) struct wire b = take_over("b");
+
+    OPEN(&client, 1, .kind = CALL_RESOURCE, .name = "x://y");
+    claim(&a, CLAIM_COUNT);
+    claim(&b, CLAIM_SCHEME);
+    struct message read = wire_await(&b, MSG_START);
+    cr_assert(!read.start.only_claims && slice_is(wire_await(&b, MSG_DATA).bytes, REQUEST));
+    finish(&b, read.id, SLICE("{}"));
+    assert_answer(&client, 1, ERR_NONE);
+
+    OPEN(&client, 2, .kind = CALL_PROMPT_LIST);
+    finish(&b, started(&b), SLICE("[]"));
+    struct slice shares = wire_await(&client, MSG_DATA).bytes;
+    struct server_share share;
+    cr_assert(record_read(server_share_layout, &shares, &share) && shares.size == 0);
+    cr_assert_str_eq(share.name, "b");
+    assert_answer(&client, 2, ERR_NONE);
+    EVENTUALLY(strstr(gateway_log(), "prompts/list goes without 'a'"));
+}
