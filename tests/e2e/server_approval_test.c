@@ -9,7 +9,7 @@ static struct reply call_with(const char *tool, const char *arguments, const cha
 }
 
 static const char *approve_the_pending_one(void) {
-    const char *id = text_at(TOOLGATE("approval", "list", "--json").json, "approvals.0.id");
+    const char *id = text_at(TOOLGATE("approval", "list", "--json").json, "approvals.0.approval_id");
     cr_assert_eq(TOOLGATE("approval", "approve", id).status, 0);
     return id;
 }

@@ -12,7 +12,7 @@ static void declare_server(const char *name, const char *yaml) {
 
 /* Offers the one tool NAME.work, and every feature. */
 static struct wire take_over(const char *name) {
-    struct wire worker = wire_as_worker(format("mcp:%s", name));
+    struct wire worker = wire_in_place_of(format("mcp:%s", name), "mcp");
     cr_assert_str_eq(wire_await(&worker, MSG_SERVE).serve.name, name);
     WIRE_SEND(&worker, MSG_ANNOUNCE, 0,
               .announce = { .name = "work",
@@ -129,7 +129,7 @@ Test(server_distrust, a_worker_gets_only_the_children_that_its_calls_entitle_it_
     WIRE_SEND(&bad, MSG_CHILD_WANTED, 1, .number = started(&bad));
     assert_killed(&bad, "eager", "it asked for a child for a call that may not reach one");
 
-    bad = take_over("remote");
+    bad = wire_in_place_of("mcp:remote", "mcp-http");
     WIRE_SEND(&bad, MSG_CHILD_WANTED, 1);
     assert_killed(&bad, "remote", "it asked for a child that it cannot have");
 }

@@ -26,13 +26,17 @@ void gateway_start_replaceable(const char *settings) {
     cr_assert(directory_make(AT_FDCWD, in_site("bin"), 0755));
     gateway.program = in_site("bin/toolgated");
     cr_assert_eq(RUN("cp", in_build("toolgated"), gateway.program).status, 0);
-    const char *names[] = { "front", "exec", "store", "launcher" };
+    const char *names[] = { "front", "exec", "store", "launcher", "mcp", "mcp-http" };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         install(names[i], real_program(names[i]));
     gateway_start(settings);
 }
 
 struct wire wire_as_worker(const char *name) {
+    return wire_in_place_of(name, name);
+}
+
+struct wire wire_in_place_of(const char *name, const char *program) {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     snprintf(address.sun_path, sizeof address.sun_path, "%s", in_site(HELPERS "/test.sock"));
     unlink(address.sun_path);
@@ -42,11 +46,11 @@ struct wire wire_as_worker(const char *name) {
 
     pid_t real;
     EVENTUALLY((real = gateway_worker(name)) > 0);
-    install(name, in_build("tests/fixtures/impostor"));
+    install(program, in_build("tests/fixtures/impostor"));
     kill(real, SIGKILL);
     struct wire wire = { .lifeline = accept4(listener, NULL, NULL, SOCK_CLOEXEC) };
     cr_assert_eq(receive_with_fds(wire.lifeline, &(char){ 0 }, 1, &wire.fd, &(size_t){ 1 }), 1);
-    install(name, real_program(name));
+    install(program, real_program(program));
     WIRE_SEND(&wire, MSG_HELLO, 0);
     return wire;
 }

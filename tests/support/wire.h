@@ -12,6 +12,8 @@ struct wire {
 void gateway_start_replaceable(const char *settings);
 /* Kills that worker and takes its place, having said MSG_HELLO. The next is a real one again. */
 struct wire wire_as_worker(const char *name);
+/* The same, where the worker's program has another name: "mcp:notes" runs "mcp". */
+struct wire wire_in_place_of(const char *name, const char *program);
 struct wire wire_as_administrator(void);
 
 void wire_send(struct wire *wire, const struct message *message);
