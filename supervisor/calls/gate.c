@@ -35,7 +35,7 @@ static const struct route {
     [CALL_RESOURCE] = { &routed_service, "resources/read", true, true },
     [CALL_PROMPT] = { &routed_service, "prompts/get", true, true },
     [CALL_COMPLETION] = { &routed_service, "completion/complete", true, true },
-    [CALL_SUBSCRIPTION] = { &routed_service, "resources/subscribe", true, true },
+    [CALL_SUBSCRIPTION] = { &subscription_service, "resources/subscribe", true, true },
     [CALL_WATCH] = { &watch_service, "subscriptions/listen", true },
 };
 

@@ -104,7 +104,8 @@ static bool may_report(const struct run *run, const struct outcome *outcome) {
     }
 }
 
-/* A subscription has a deadline until its first event says that it stands. */
+/* A result on its way needs the server no more, however slowly it is read. A subscription has a
+ * deadline until its first event says that it stands. */
 static bool accepts(struct run *run, const struct message *message) {
     if (message->type == MSG_END)
         return may_report(run, &message->end);
@@ -113,6 +114,8 @@ static bool accepts(struct run *run, const struct message *message) {
             return false;
         turn_end(&run->turn);
         run_enter_stage(run, RUN_RUNNING, MAX(timeout_of(run), QUESTION_PATIENCE_MS));
+    } else if (message->type == MSG_DATA && run->stage == RUN_RUNNING) {
+        turn_end(&run->turn);
     } else if (message->type == MSG_REPLY) {
         turn_seize(&run->turn, run->order.tool->lane, &run->backend->road);
         run_enter_stage(run, RUN_RUNNING, timeout_of(run));

@@ -4,6 +4,7 @@
 
 /* Resources, templates or prompts, of every server that the caller may use. */
 extern const struct service server_list_service;
-/* A resource, a prompt, a completion or a subscription, of the server with the best claim. */
+/* A resource, a prompt or a completion, of the server with the best claim. */
 extern const struct service routed_service;
-extern const struct service watch_service;
+/* These two last until they are cancelled. */
+extern const struct service subscription_service, watch_service;

@@ -187,6 +187,9 @@ Test(server_gate, a_caller_hears_of_its_own_changes_only_and_only_while_it_has_t
     declare_echo("local", "");
     reload();
     cr_assert_str_eq(text_at(mcp_next(agents).json, "method"), TOOLS_CHANGED);
+    size_t listens = scripted_count("notes", "\"listening\"");
+    kill(gateway_worker("mcp:notes"), SIGKILL);
+    EVENTUALLY(scripted_count("notes", "\"listening\"") >= 2 * listens);
     mcp_call(reader, "notes__notify",
              "{\"method\":\"notifications/resources/updated\",\"params\":" NOTE "}");
     cr_assert_str_eq(text_at(mcp_next(readers).json, "method"), "notifications/resources/updated");
