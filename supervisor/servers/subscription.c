@@ -58,7 +58,7 @@ static void follow_registry(struct standing *standing) {
     struct run *run = &subscription->routing.run;
     if (!call->server_name)
         return;
-    struct offered_server *server = registry_find_server(registry_current(), call->server_name);
+    struct offered_server *server = load_find_server(registry_current()->load, call->server_name);
     if (!server || !server->declared->offers_resources ||
         !sight_has_server(call, registry_current(), server)) {
         call_fail(call, ERR_PERMISSION_DENIED, "this key may no longer use the resources of '%s'",
