@@ -17,9 +17,9 @@ static const char *uid_of(pid_t pid) {
 }
 
 /* Each names its own folder on its command line. */
-static int children_of(const char *server) {
+static pid_t newest_child_of(const char *server) {
     const char *folder = in_site(format("servers/%s", server));
-    return atoi(RUN("pgrep", "-c", "-f", format("python3.* %s$", folder)).out);
+    return (pid_t)strtol(RUN("pgrep", "-nf", format("python3.* %s$", folder)).out, NULL, 10);
 }
 
 static void reload(void) {
@@ -44,20 +44,21 @@ Test(server_life, each_caller_has_a_home_that_outlasts_its_child_and_the_worker)
 
     struct pending_call *held = call_begin(NULL, "own.hold", "{}");
     scripted_await("own", "holding it");
-    cr_assert_eq(children_of("own"), 3);
+    pid_t bobs = newest_child_of("own");
     kill(gateway_worker("mcp:own"), SIGKILL);
     assert_error(call_wait(held), "OutcomeUnknown");
     cr_assert_eq(HTTP(.path = "/health").status, 200);
     cr_assert_str_eq(text_from(NULL, "own.file", read), "mine");
-    EVENTUALLY(children_of("own") == 2);
+    EVENTUALLY(kill(bobs, 0) < 0);
 
+    pid_t agents = newest_child_of("own");
     cr_assert_eq(TOOLGATE("key", "revoke", "agent").status, 0);
-    EVENTUALLY(children_of("own") == 1);
+    EVENTUALLY(kill(agents, 0) < 0);
     assert_error(call_as(CREATE_KEY("agent", "--scopes", "*"), "own.file", read), "ToolFailed");
 
     kill(gateway_worker("mcp:common"), SIGSTOP);
     cr_assert_eq(gateway_stop(), 0);
-    EVENTUALLY(children_of("own") + children_of("common") == 0);
+    EVENTUALLY(!newest_child_of("own") && !newest_child_of("common"));
 }
 
 Test(server_life, a_reload_keeps_a_worker_unless_the_connection_changed_and_then_lets_it_finish) {
@@ -187,9 +188,10 @@ Test(server_gate, a_caller_hears_of_its_own_changes_only_and_only_while_it_has_t
     declare_echo("local", "");
     reload();
     cr_assert_str_eq(text_at(mcp_next(agents).json, "method"), TOOLS_CHANGED);
-    size_t listens = scripted_count("notes", "\"listening\"");
+    const char *listening = "\"notifications\":{\"resourceSubscriptions\":[\"scripted://note\"]}}\n";
+    EVENTUALLY(scripted_count("notes", listening) == 2);
     kill(gateway_worker("mcp:notes"), SIGKILL);
-    EVENTUALLY(scripted_count("notes", "\"listening\"") >= 2 * listens);
+    EVENTUALLY(scripted_count("notes", listening) == 4);
     mcp_call(reader, "notes__notify",
              "{\"method\":\"notifications/resources/updated\",\"params\":" NOTE "}");
     cr_assert_str_eq(text_at(mcp_next(readers).json, "method"), "notifications/resources/updated");
