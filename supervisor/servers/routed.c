@@ -13,7 +13,8 @@ static void on_end(struct run *run, const struct outcome *outcome) {
     call_finish(OWNER_OF(run, struct routing, run)->response.call, outcome);
 }
 
-/* Whether a completion is of a prompt or of a template lies in the request, which we do not read. */
+/* Whether a completion is of a prompt or of a template lies in the request, which we do not read.
+ */
 static bool may_complete(const struct offered_server *server) {
     return server->features & SERVER_COMPLETIONS && server->declared->offers_prompts &&
            server->declared->offers_resources;

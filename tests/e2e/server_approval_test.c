@@ -9,7 +9,8 @@ static struct reply call_with(const char *tool, const char *arguments, const cha
 }
 
 static const char *approve_the_pending_one(void) {
-    const char *id = text_at(TOOLGATE("approval", "list", "--json").json, "approvals.0.approval_id");
+    const char *id =
+        text_at(TOOLGATE("approval", "list", "--json").json, "approvals.0.approval_id");
     cr_assert_eq(TOOLGATE("approval", "approve", id).status, 0);
     return id;
 }
@@ -22,8 +23,8 @@ Test(server_approval, the_server_hears_of_a_dangerous_call_once_and_only_after_i
     struct reply dry = call_with("notes.echo", arguments, "\"dry_run\":true");
     cr_assert_str_eq(text_at(dry.json, "result.status"), "dry_run");
     cr_assert(json_is_false(at(dry.json, "result.preview.predicted")));
-    assert_contains(dry.body, format("\"server\":\"notes\",\"tool\":\"echo\",\"arguments\":%s",
-                                     arguments));
+    assert_contains(dry.body,
+                    format("\"server\":\"notes\",\"tool\":\"echo\",\"arguments\":%s", arguments));
 
     const char *id = desk_request("notes.echo", arguments);
     assert_contains(TOOLGATE("approval", "show", id).out, "echo of the server notes");

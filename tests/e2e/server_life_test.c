@@ -87,8 +87,7 @@ Test(server_life, a_reload_keeps_a_worker_unless_the_connection_changed_and_then
 
 Test(server_life, a_server_and_a_tool_each_have_their_limits_and_a_deadline) {
     SCRIPTED(.name = "scarce", .yaml = "rate_limit: {qps: 0.001, burst: 2}");
-    SCRIPTED(.name = "notes",
-             .yaml = "overrides: {hold: {max_concurrent_tasks: 1}}");
+    SCRIPTED(.name = "notes", .yaml = "overrides: {hold: {max_concurrent_tasks: 1}}");
     declare_held("held", "");
     gateway_start("sandbox: {max_running: 1}");
     await_tool("scarce.echo");
@@ -162,10 +161,12 @@ Test(server_gate, resources_and_prompts_go_to_one_server_that_the_caller_may_use
     cr_assert_eq(json_array_size(at(mcp_ask(all, "prompts/list", "{}").json, "result.prompts")), 2);
     assert_lacks(mcp_ask(only_b, "prompts/list", "{}").body, "a__greet");
     cr_assert_eq(error_code_of(mcp_ask(all, "resources/read", "{\"uri\":\"no://x\"}")), -32002);
-    cr_assert_eq(error_code_of(mcp_ask(all, "prompts/get", "{\"name\":\"closed__greet\"}")), -32602);
+    cr_assert_eq(error_code_of(mcp_ask(all, "prompts/get", "{\"name\":\"closed__greet\"}")),
+                 -32602);
     cr_assert_eq(error_code_of(mcp_ask(none, "resources/read", NOTE)), -32002);
     assert_lacks(mcp_ask(none, "resources/list", "{}").body, "scripted://");
-    cr_assert_eq(scripted_count("closed", "resources/read") + scripted_count("b", "prompts/get"), 0);
+    cr_assert_eq(scripted_count("closed", "resources/read") + scripted_count("b", "prompts/get"),
+                 0);
 }
 
 static void await_end(struct mcp_stream *stream) {
@@ -177,7 +178,8 @@ Test(server_gate, a_caller_hears_of_its_own_changes_only_and_only_while_it_has_t
     SCRIPTED(.name = "notes", .revision = STATELESS_REVISION);
     gateway_start("groups: {readers: {scopes: ['tools:notes*']}}");
     await_tool("notes.echo");
-    const char *wanted = "{\"toolsListChanged\":true,\"resourceSubscriptions\":[\"scripted://note\"]}";
+    const char *wanted =
+        "{\"toolsListChanged\":true,\"resourceSubscriptions\":[\"scripted://note\"]}";
     struct mcp_client *agent = MCP_CLIENT(.revision = STATELESS_REVISION);
     struct mcp_client *reader = MCP_CLIENT(.revision = STATELESS_REVISION,
                                            .key = CREATE_KEY("reader", "--groups", "readers"));
@@ -188,7 +190,8 @@ Test(server_gate, a_caller_hears_of_its_own_changes_only_and_only_while_it_has_t
     declare_echo("local", "");
     reload();
     cr_assert_str_eq(text_at(mcp_next(agents).json, "method"), TOOLS_CHANGED);
-    const char *listening = "\"notifications\":{\"resourceSubscriptions\":[\"scripted://note\"]}}\n";
+    const char *listening =
+        "\"notifications\":{\"resourceSubscriptions\":[\"scripted://note\"]}}\n";
     EVENTUALLY(scripted_count("notes", listening) == 2);
     kill(gateway_worker("mcp:notes"), SIGKILL);
     EVENTUALLY(scripted_count("notes", listening) == 4);
