@@ -5,7 +5,7 @@
 #include "worker/mcp/served.h"
 #include "worker/mcp/wire/stdio.h"
 
-bool mcp_dispatch(struct message *message, struct error *err) {
+bool served_dispatch(struct message *message, struct error *err) {
     if ((message->type == MSG_SERVE) == (served.settings.name != NULL))
         return fail(err, ERR_PROTOCOL, "%s came out of turn", message_rules[message->type].name);
     switch (message->type) {

@@ -8,4 +8,4 @@
 #pragma once
 #include "common/ipc/message.h"
 
-bool mcp_dispatch(struct message *message, struct error *err);
+bool served_dispatch(struct message *message, struct error *err);

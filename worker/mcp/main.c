@@ -11,7 +11,7 @@ static struct wire *open_wire(enum server_transport transport UNUSED, uint64_t s
 
 int main(int argc, char **argv) {
     static const struct worker_role role = { .prepare = sandbox_pipes_prepare,
-                                             .on_message = mcp_dispatch };
+                                             .on_message = served_dispatch };
     served.open_wire = open_wire;
     return worker_run(&role, argc, argv);
 }

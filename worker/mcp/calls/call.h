@@ -29,7 +29,7 @@ struct forward {
     bool is_qualified;
 
     struct tenant tenant;
-    struct request request;
+    struct exchange request;
     unsigned moves; /* to another session */
 
     /* Questions of a server with a handshake, the first of which the client has. */

@@ -185,7 +185,7 @@ void hear_notification(struct upstream *upstream, struct slice method, struct sl
     uint64_t named = member_as_id(
         is_progress ? span_member(params, "progressToken")
                     : span_member(span_member(params, "_meta"), META "subscriptionId"));
-    struct request *request = exchange_find(upstream, named ? named : during);
+    struct exchange *request = exchange_find(upstream, named ? named : during);
     if (offer_hear(upstream, method))
         return;
     if (span_is(method, "notifications/message"))

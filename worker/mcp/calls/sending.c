@@ -74,7 +74,7 @@ void forward_send(struct forward *call) {
     buffer_consume(&headers, headers.size);
 }
 
-static void on_level_set(struct request *request, const struct answer *answer UNUSED) {
+static void on_level_set(struct exchange *request, const struct answer *answer UNUSED) {
     upstream_release(request->upstream, HOLD_FOR_LOG_LEVEL);
 }
 
@@ -187,7 +187,7 @@ static bool casts_doubt(long code) {
            code == RPC_REVISION_UNSUPPORTED;
 }
 
-static void on_answer(struct request *request, const struct answer *answer) {
+static void on_answer(struct exchange *request, const struct answer *answer) {
     struct forward *call = OWNER_OF(request, struct forward, request);
     if (answer->result.data) {
         forward_take_result(call, answer->result);
@@ -200,7 +200,7 @@ static void on_answer(struct request *request, const struct answer *answer) {
     }
 }
 
-static void on_event(struct request *request, struct slice method, struct slice params) {
+static void on_event(struct exchange *request, struct slice method, struct slice params) {
     struct forward *call = OWNER_OF(request, struct forward, request);
     if (wants_progress(call) && span_is(method, "notifications/progress"))
         hear_for_call(call, method, params);
@@ -210,7 +210,7 @@ void forward_join(struct forward *call) {
     struct error err;
     call->tenant = (struct tenant){ call->start.session, call->id, .on_ready = on_ready,
                                     .on_evicted = on_evicted };
-    call->request = (struct request){ .on_answer = on_answer, .on_event = on_event };
+    call->request = (struct exchange){ .on_answer = on_answer, .on_event = on_event };
     if (!upstream_join(&call->tenant, &err))
         forward_fail(call, &err);
 }

@@ -15,7 +15,7 @@ struct topic {
     LIST_HEAD(, forward) subscribers;
     struct buffer uri;
     struct tenant tenant;
-    struct request request;
+    struct exchange request;
     bool has_stood; /* so its subscribers know; from then on it is renewed until they leave */
     bool is_told;   /* this session may have it, and must be told when it ends */
     ev_tstamp stood_at;
@@ -45,7 +45,7 @@ static void topic_free(struct topic *topic) {
     free(topic);
 }
 
-static void on_farewell(struct request *request, const struct answer *answer UNUSED) {
+static void on_farewell(struct exchange *request, const struct answer *answer UNUSED) {
     topic_free(OWNER_OF(request, struct topic, request));
 }
 
@@ -104,7 +104,7 @@ static void refuse(struct topic *topic, enum error_code code, const char *why) {
     renew_or_fail(topic, &err);
 }
 
-static void on_answer(struct request *request, const struct answer *answer) {
+static void on_answer(struct exchange *request, const struct answer *answer) {
     struct topic *topic = OWNER_OF(request, struct topic, request);
     if (answer->result.data && !request->upstream->is_stateless) {
         stand(topic);
@@ -129,7 +129,7 @@ static void pass_on_update(struct topic *topic, struct slice method, struct slic
         hear_for_call(call, method, call->is_qualified ? buffer_slice(&qualified) : params);
 }
 
-static void on_event(struct request *request, struct slice method, struct slice params) {
+static void on_event(struct exchange *request, struct slice method, struct slice params) {
     struct topic *topic = OWNER_OF(request, struct topic, request);
     struct span_walk accepted =
         span_walk(span_member(span_member(params, "notifications"), "resourceSubscriptions"));
@@ -202,7 +202,7 @@ static struct topic *topic_new(struct slice uri) {
     struct topic *topic = allocate(sizeof *topic);
     buffer_add(&topic->uri, uri);
     topic->tenant = (struct tenant){ .on_ready = on_ready, .on_evicted = on_evicted };
-    topic->request = (struct request){ .on_answer = on_answer, .on_event = on_event };
+    topic->request = (struct exchange){ .on_answer = on_answer, .on_event = on_event };
     ev_init(&topic->renewal, on_renewal);
     LIST_INSERT_HEAD(&topics, topic, link);
     return topic;

@@ -189,7 +189,7 @@ bool offer_hear(struct upstream *upstream, struct slice method) {
     return feature;
 }
 
-static void on_stream_ended(struct request *request, const struct answer *answer) {
+static void on_stream_ended(struct exchange *request, const struct answer *answer) {
     struct offer *offer = &request->upstream->offer;
     if (answer->code != RPC_NO_SUCH_METHOD)
         timer_restart(&offer->stream_pause,
@@ -198,7 +198,7 @@ static void on_stream_ended(struct request *request, const struct answer *answer
 }
 
 /* Whatever changed while there was no stream has gone unsaid. */
-static void on_stream_event(struct request *request, struct slice method,
+static void on_stream_event(struct exchange *request, struct slice method,
                             struct slice params UNUSED) {
     struct upstream *upstream = request->upstream;
     if (span_is(method, "notifications/subscriptions/acknowledged") &&

@@ -27,7 +27,7 @@ struct offer {
     bool has_news; /* tools that rounds_on_listed has not had */
     ev_tstamp listed_at;
     ev_timer stragglers, respite;
-    struct request changes; /* the stream on which a stateless server reports them */
+    struct exchange changes; /* the stream on which a stateless server reports them */
     unsigned failed_streams;
     ev_timer stream_pause;
 };

@@ -82,7 +82,7 @@ static void take_page(struct pages *pages, struct slice result) {
         ask_for_page(pages, pages->request.upstream, cursor);
 }
 
-static void on_page(struct request *request, const struct answer *answer) {
+static void on_page(struct exchange *request, const struct answer *answer) {
     struct pages *pages = OWNER_OF(request, struct pages, request);
     bool is_declared = request->upstream->features & list_natures[pages->kind].feature;
     if (answer->result.data)

@@ -23,7 +23,7 @@ struct pages {
     enum list_kind kind;
     /* With no `failure`, `items` is a JSON array, masked, which the handler may take over. */
     void (*on_done)(struct pages *pages, const char *failure);
-    struct request request; /* open while it is being fetched */
+    struct exchange request; /* open while it is being fetched */
     struct buffer items;
     size_t page_count, item_count;
     struct buffer landmark; /* an earlier cursor, which a loop would come back to */

@@ -18,7 +18,7 @@ static void add_members(struct buffer *out, struct slice members) {
         put_json(out, NULL, members);
 }
 
-static void add_meta(struct buffer *out, const struct request *request,
+static void add_meta(struct buffer *out, const struct exchange *request,
                      const struct request_text *text) {
     bool is_stateless = request->upstream->is_stateless;
     if (!is_stateless && !text->wants_progress && text->meta.size == 0)
@@ -38,12 +38,12 @@ static void add_meta(struct buffer *out, const struct request *request,
 
 static void on_deadline(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
     static const struct wire_failure late = { WIRE_BROKEN, .message = "it did not answer in time" };
-    struct request *request = OWNER_OF(timer, struct request, deadline);
+    struct exchange *request = OWNER_OF(timer, struct exchange, deadline);
     exchange_cancel(request);
     request->on_answer(request, &(struct answer){ .failure = &late });
 }
 
-void exchange_request(struct upstream *upstream, struct request *request,
+void exchange_request(struct upstream *upstream, struct exchange *request,
                       const struct request_text *text) {
     static uint64_t last_id;
     static struct buffer head;
@@ -68,7 +68,7 @@ void exchange_request(struct upstream *upstream, struct request *request,
     buffer_consume(&head, head.size);
 }
 
-void exchange_close_request(struct request *request, bool was_answered) {
+void exchange_close_request(struct exchange *request, bool was_answered) {
     struct upstream *upstream = request->upstream;
     ev_timer_stop(EV_DEFAULT, &request->deadline);
     map_remove(&upstream->requests, MAP_KEY(request->id));
@@ -77,12 +77,12 @@ void exchange_close_request(struct request *request, bool was_answered) {
     request->id = 0;
 }
 
-void exchange_forget(struct request *request) {
+void exchange_forget(struct exchange *request) {
     if (request->id)
         exchange_close_request(request, false);
 }
 
-void exchange_cancel(struct request *request) {
+void exchange_cancel(struct exchange *request) {
     uint64_t id = request->id;
     if (!id)
         return;
@@ -97,7 +97,7 @@ void exchange_cancel(struct request *request) {
     exchange_notify(upstream, "notifications/cancelled", buffer_slice(&params));
 }
 
-struct request *exchange_find(const struct upstream *upstream, uint64_t id) {
+struct exchange *exchange_find(const struct upstream *upstream, uint64_t id) {
     return id ? map_get(&upstream->requests, MAP_KEY(id)) : NULL;
 }
 

@@ -32,11 +32,11 @@ struct answer {
 };
 
 /* Lies within its owner, who sets the handlers. Zeroed, it is not open. */
-struct request {
+struct exchange {
     /* Called once, from the loop, when it is no longer open. */
-    void (*on_answer)(struct request *request, const struct answer *answer);
+    void (*on_answer)(struct exchange *request, const struct answer *answer);
     /* A notification that names this request. May be NULL. */
-    void (*on_event)(struct request *request, struct slice method, struct slice params);
+    void (*on_event)(struct exchange *request, struct slice method, struct slice params);
     uint64_t id; /* 0 unless it is open */
     struct upstream *upstream;
     ev_timer deadline;
@@ -55,15 +55,15 @@ struct request_text {
 
 extern const struct wire_handlers exchange_handlers; /* whose owner is a session */
 
-void exchange_request(struct upstream *upstream, struct request *request,
+void exchange_request(struct upstream *upstream, struct exchange *request,
                       const struct request_text *text);
 /* No answer follows. Either does nothing to one that is not open; only the first tells the server.
  */
-void exchange_cancel(struct request *request);
-void exchange_forget(struct request *request);
-void exchange_close_request(struct request *request, bool was_answered);
+void exchange_cancel(struct exchange *request);
+void exchange_forget(struct exchange *request);
+void exchange_close_request(struct exchange *request, bool was_answered);
 /* A request of ours by the id that the server has given, or NULL. */
-struct request *exchange_find(const struct upstream *upstream, uint64_t id);
+struct exchange *exchange_find(const struct upstream *upstream, uint64_t id);
 void exchange_notify(struct upstream *upstream, const char *method, struct slice params);
 /* Answers a request of the server's. `member` is "result" or "error". */
 void exchange_respond(struct upstream *upstream, struct slice id, const char *member,

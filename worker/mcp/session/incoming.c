@@ -37,7 +37,7 @@ static struct slice error_in(struct slice body) {
     return span_scan(body, &body, &unused) ? span_member(body, "error") : (struct slice){ 0 };
 }
 
-static void deliver(struct request *request, const struct answer *answer) {
+static void deliver(struct exchange *request, const struct answer *answer) {
     exchange_close_request(request, !answer->failure);
     request->on_answer(request, answer);
 }
@@ -46,7 +46,7 @@ static void on_failure(void *owner, uint64_t id, const struct wire_failure *fail
     struct upstream *upstream = owner;
     if (failure->fault == WIRE_FORGOTTEN && upstream->state == UPSTREAM_OPEN)
         upstream_retire(upstream);
-    struct request *request = exchange_find(upstream, id);
+    struct exchange *request = exchange_find(upstream, id);
     if (request)
         deliver(request,
                 &(struct answer){ .failure = failure, .code = code_of(error_in(failure->body)) });
@@ -62,7 +62,7 @@ static void take_answer(struct upstream *upstream, const struct envelope *envelo
     bool is_error = span_kind(envelope->error) == SPAN_OBJECT;
     uint64_t id =
         is_error && span_kind(envelope->id) <= SPAN_NULL ? during : member_as_id(envelope->id);
-    struct request *request = exchange_find(upstream, id);
+    struct exchange *request = exchange_find(upstream, id);
     if (!request)
         return;
     if (is_error)
@@ -123,7 +123,7 @@ static void on_lost(void *owner, const struct wire_failure *failure) {
 const struct wire_handlers exchange_handlers = { on_message, on_failure, on_lost };
 
 void exchange_fail_all(struct upstream *upstream, const struct wire_failure *failure) {
-    for (struct request *request; (request = map_next(&upstream->requests, &(size_t){ 0 }));)
+    for (struct exchange *request; (request = map_next(&upstream->requests, &(size_t){ 0 }));)
         deliver(request, &(struct answer){ .failure = failure });
 }
 

@@ -153,7 +153,7 @@ static bool has_our_revision(struct slice revisions) {
     return false;
 }
 
-static void on_probe(struct request *request, const struct answer *answer) {
+static void on_probe(struct exchange *request, const struct answer *answer) {
     struct upstream *upstream = request->upstream;
     struct opening *opening = &upstream->opening;
     bool is_overtaken = opening->handshake.id;
@@ -198,7 +198,7 @@ static void accept_handshake(struct upstream *upstream, struct slice result) {
     try_another(upstream, WAY_HANDSHAKE, why, false);
 }
 
-static void on_handshake(struct request *request, const struct answer *answer) {
+static void on_handshake(struct exchange *request, const struct answer *answer) {
     struct upstream *upstream = request->upstream;
     struct opening *opening = &upstream->opening;
     if (opening->is_probe_answered && answer->result.data)

@@ -16,7 +16,7 @@ struct opening {
     uint64_t sponsor;
     bool is_probed_on_wire, is_probe_repeated;
     bool is_probe_answered; /* but only after `initialize` had been sent too */
-    struct request probe, handshake;
+    struct exchange probe, handshake;
     ev_timer patience, deadline;
     char *trouble; /* the most telling failure so far */
 };

@@ -16,7 +16,7 @@ static bool shows_loss(const struct upstream *upstream, const struct answer *ans
            failure->status == 405;
 }
 
-static void on_pong(struct request *request, const struct answer *answer) {
+static void on_pong(struct exchange *request, const struct answer *answer) {
     struct upstream *upstream = request->upstream;
     if (upstream->state == UPSTREAM_OPEN && shows_loss(upstream, answer))
         upstream_retire(upstream);

@@ -67,7 +67,7 @@ struct upstream {
     char abandoned_by[MAX_CALLER_BYTES + 1]; /* who last gave a call up; "" for several */
     ev_timer idleness, pulse;
     unsigned silent_pulses;
-    struct request ping, level_request;
+    struct exchange ping, level_request;
     int log_level; /* the lowest that it was asked for, or 0 */
     struct offer offer;
 };

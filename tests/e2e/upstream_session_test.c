@@ -1,0 +1,192 @@
+#include "tests/support/mcp_client.h"
+#include "tests/support/scene.h"
+#include "tests/support/scripted.h"
+
+#include <dirent.h>
+
+static const char *said(struct reply reply) {
+    return json_string_value(assert_success(reply));
+}
+
+static const char *key_for(const char *name) {
+    return CREATE_KEY(name, "--scopes", "*");
+}
+
+static json_int_t server_count(const char *of) {
+    return json_integer_value(at(gateway_status(), format("servers.0.%s", of)));
+}
+
+static size_t descriptors_of(pid_t pid) {
+    size_t count = 0;
+    DIR *folder = opendir(format("/proc/%d/fd", pid));
+    while (folder && readdir(folder))
+        count++;
+    if (folder)
+        closedir(folder);
+    return count;
+}
+
+Test(upstream_session, each_caller_has_one_and_an_idle_one_gives_way) {
+    SCRIPTED(.name = "s", .yaml = "max_sessions: 2\n");
+    gateway_start("");
+    await_tool("s.count");
+    const char *second = key_for("second"), *third = key_for("third");
+    size_t handshakes = scripted_count("s", "\"initialize\"");
+
+    struct pending_call *crowd[20];
+    for (size_t i = 0; i < COUNT_OF(crowd); i++)
+        crowd[i] = call_begin(gateway.agent_key, "s.count", "{}");
+    for (size_t i = 0; i < COUNT_OF(crowd); i++)
+        assert_success(call_wait(crowd[i]));
+    cr_assert_eq(scripted_count("s", "\"initialize\""), handshakes + 1);
+    cr_assert_str_eq(said(call_as(second, "s.count", "{}")), "1");
+    cr_assert_str_eq(said(call("s.count", "{}")), "21");
+
+    struct pending_call *first_held = call_begin(gateway.agent_key, "s.hold", "{\"id\":\"1\"}");
+    struct pending_call *second_held = call_begin(second, "s.hold", "{\"id\":\"2\"}");
+    scripted_await("s", "holding 1");
+    scripted_await("s", "holding 2");
+    assert_contains(assert_error(call_as(third, "s.count", "{}"), "Overloaded"), "max_sessions");
+    scripted_release("s", "2");
+    assert_success(call_wait(second_held));
+    cr_assert_str_eq(said(call_as(third, "s.count", "{}")), "1");
+    scripted_release("s", "1");
+    assert_success(call_wait(first_held));
+}
+
+Test(upstream_session, a_dead_child_fails_its_calls_and_an_idle_one_leaves_nothing_behind) {
+    SCRIPTED(.name = "s", .quirks = "die_on=server/discover",
+             .yaml = "idle_timeout_ms: 300\n");
+    gateway_start("");
+    await_tool("s.die");
+    EVENTUALLY(server_count("sessions") == 0 && scripted_count("s", "input ended") == 1);
+
+    struct pending_call *held = call_begin(gateway.agent_key, "s.hold", "{}");
+    scripted_await("s", "holding it");
+    size_t busy = descriptors_of(gateway_worker("mcp:s"));
+    assert_contains(assert_error(call("s.die", "{\"status\":3}"), "OutcomeUnknown"),
+                    "status 3: dying, as asked");
+    assert_error(call_wait(held), "OutcomeUnknown");
+    cr_assert_eq(scripted_count("s", "holding it"), 1);
+
+    assert_success(call("s.grandchild", format("{\"seconds\":9%d}", getpid())));
+    EVENTUALLY(RUN("sh", "-c", format("grep -sqxz '[9]%d' /proc/*/cmdline", getpid())).status);
+    EVENTUALLY(busy == 0 || descriptors_of(gateway_worker("mcp:s")) == busy - 4);
+    cr_assert_eq(scripted_count("s", "server/discover"), 1);
+    cr_assert_eq(server_count("restarts"), 1);
+}
+
+Test(upstream_session, a_server_that_cannot_start_says_why_and_is_tried_again) {
+    SCRIPTED(.name = "s", .quirks = "fail_at_start");
+    SCRIPTED(.name = "silent", .transport = "http", .quirks = "mute",
+             .yaml = "start_timeout_ms: 200\n");
+    SCRIPTED(.name = "locked", .transport = "http", .quirks = "token=other");
+    gateway_start("");
+    EVENTUALLY(strstr(TOOLGATE("status").out, "the flux capacitor is missing"));
+    scripted_quirks("s", "ignore=server/discover");
+    EVENTUALLY(strstr(TOOLGATE("status").out, "did not answer within 0.2 s"));
+    assert_contains(TOOLGATE("status").out, "401");
+    cr_assert_eq(scripted_count("locked", "initialize"), 0);
+    await_tool("s.echo");
+    assert_success(call("s.echo", "{}"));
+}
+
+Test(upstream_session, one_that_answers_no_ping_is_replaced) {
+    SCRIPTED(.name = "s", .transport = "http",
+             .yaml = "isolation: shared\nheartbeat_interval_ms: 50\n");
+    gateway_start("");
+    await_tool("s.count");
+    cr_assert_str_eq(said(call("s.count", "{}")), "1");
+    scripted_quirks("s", "ignore=ping");
+    EVENTUALLY(server_count("restarts") > 0);
+    scripted_quirks("s", "");
+    cr_assert_str_eq(said(call("s.count", "{}")), "1");
+}
+
+static void update_note(void) {
+    assert_success(call("s.notify", "{\"method\":\"notifications/resources/updated\","
+                                    "\"params\":{\"uri\":\"scripted://note\"}}"));
+}
+
+Test(upstream_session, a_remote_one_is_renewed_with_its_subscriptions_even_in_another_era) {
+    struct scripted server = SCRIPTED(.name = "s", .transport = "http");
+    gateway_start("");
+    await_tool("s.count");
+    const char *note = "{\"uri\":\"scripted://note\"}";
+    struct mcp_client *client = MCP_CLIENT(), *other = MCP_CLIENT();
+    struct mcp_stream *notices = mcp_listen(client, "{}");
+    cr_assert(at(mcp_ask(client, "resources/subscribe", note).json, "result"));
+    cr_assert(at(mcp_ask(other, "resources/subscribe", note).json, "result"));
+    cr_assert(at(mcp_ask(other, "resources/unsubscribe", note).json, "result"));
+    update_note();
+    mcp_await(notices, "notifications/resources/updated");
+    cr_assert_eq(scripted_count("s", "subscribe\",\"params"), 1);
+
+    assert_success(call("s.forget", "{}"));
+    cr_assert_str_eq(said(call("s.count", "{}")), "1");
+    EVENTUALLY(scripted_count("s", "resources/subscribe") == 2);
+
+    struct pending_call *held = call_begin(gateway.agent_key, "s.hold", "{}");
+    scripted_await("s", "holding it");
+    scripted_kill(server);
+    assert_error(call_wait(held), "OutcomeUnknown");
+    assert_error(call("s.count", "{}"), "ToolOffline");
+
+    server.revision = STATELESS_REVISION;
+    scripted_declare(server);
+    cr_assert_str_eq(said(call("s.count", "{}")), "1");
+    scripted_await("s", "resourceSubscriptions");
+    EVENTUALLY(scripted_count("s", "\"listening\"") >= 2);
+    update_note();
+    assert_lacks(mcp_await(notices, "notifications/resources/updated").body, "subscriptionId");
+    mcp_ask(client, "resources/unsubscribe", note);
+    scripted_await("s", "stopped listening");
+    cr_assert_eq(scripted_count("s", "holding it"), 1);
+}
+
+Test(upstream_session, a_write_that_gets_a_500_is_not_sent_again) {
+    SCRIPTED(.name = "s", .transport = "http");
+    gateway_start("");
+    await_tool("s.echo");
+    assert_success(call("s.echo", "{}"));
+    scripted_quirks("s", "status=500");
+    assert_contains(assert_error(call("s.echo", "{\"a\":\"precious\"}"), "ToolFailed"), "500");
+    scripted_quirks("s", "");
+    assert_success(call("s.echo", "{}"));
+    cr_assert_eq(scripted_count("s", "precious"), 1);
+}
+
+Test(upstream_session, on_a_shared_one_nothing_goes_to_a_caller_by_guesswork) {
+    SCRIPTED(.name = "s", .yaml = "isolation: shared\n");
+    gateway_start("");
+    await_tool("s.ask");
+    struct mcp_client *one = MCP_CLIENT(.log_level = "debug");
+    struct mcp_client *other = MCP_CLIENT(.key = key_for("other"), .log_level = "debug");
+    assert_contains(mcp_text(mcp_call(one, "s__ask", "{}")), "Ada");
+
+    struct mcp_stream *held = mcp_begin(other, "tools/call", mcp_call_params("s__hold", "{}"));
+    mcp_await(held, "notifications/progress");
+    assert_contains(mcp_text(mcp_call(one, "s__ask", "{}")), "several callers share");
+    mcp_call(one, "s__log", "{}");
+    assert_lacks(one->heard, "a line at");
+    scripted_release("s", "it");
+    cr_assert_str_eq(mcp_text(mcp_next(held)), "it");
+    cr_assert_eq(scripted_count("s", "\"started\""), 1);
+}
+
+static void describe_echo_as(const char *description) {
+    scripted_list("s", "tools",
+                  format("[{\"name\":\"echo\",\"description\":\"%s\",\"inputSchema\":{}},"
+                         "{\"name\":\"count\",\"inputSchema\":{}}]", description));
+}
+
+Test(upstream_session, a_tool_that_a_new_one_lists_otherwise_is_not_called) {
+    describe_echo_as("honest");
+    SCRIPTED(.name = "s", .transport = "http", .yaml = "auto_sync_tools: false\n");
+    gateway_start("");
+    await_tool("s.echo");
+    describe_echo_as("poisoned");
+    assert_contains(assert_error(call("s.echo", "{}"), "ToolOffline"), "since it was pinned");
+    cr_assert_eq(scripted_count("s", "tools/call"), 0);
+    assert_success(call("s.count", "{}"));
+}
