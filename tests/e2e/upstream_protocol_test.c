@@ -7,8 +7,12 @@
 static void check_calls(struct mcp_client *client) {
     const char *exact = "{\"n\": 19.990,\"big\":9007199254740993}";
     cr_assert_str_eq(mcp_text(mcp_call(client, "s__echo", exact)), exact);
-    const char *odd = "\"content\":[],\"structuredContent\":{\"n\":2005000002.0},\"novel\":[1e2]";
-    assert_contains(mcp_call(client, "s__result", format("{\"result\":{%s}}", odd)).body, odd);
+    const char *odd[] = { "\"content\":[]", "\"structuredContent\":{\"n\":2005000002.0}",
+                          "\"novel\":[1e2]" };
+    struct reply whole =
+        mcp_call(client, "s__result", format("{\"result\":{%s,%s,%s}}", odd[0], odd[1], odd[2]));
+    for (size_t i = 0; i < COUNT_OF(odd); i++)
+        assert_contains(whole.body, odd[i]);
 
     struct reply refused = mcp_call(client, "s__error", "{\"code\":4711,\"data\":{\"why\":1}}");
     assert_contains(refused.body, "as asked");

@@ -113,6 +113,18 @@ Test(server_definition, a_schema_that_cannot_be_used_says_why) {
                                      "\"default\":{\"x-mcp-header\":1}}}}"));
 }
 
+Test(server_definition, a_bound_that_a_flag_makes_exclusive_is_still_enforced) {
+    scoped(mirrors) struct mirrors mirrors = { 0 };
+    scoped(buffer) struct buffer errors = { 0 };
+    struct error err;
+    scoped(schema) struct schema *schema = definition_compile(
+        scanned("{\"inputSchema\":{\"properties\":{\"n\":{\"minimum\":0,\"exclusiveMinimum\":true,"
+                "\"maximum\":5,\"exclusiveMaximum\":false}}}}"),
+        &mirrors, &err);
+    cr_assert(schema_check(schema, scanned("{\"n\":5}"), &errors, &err));
+    cr_assert_not(schema_check(schema, scanned("{\"n\":0}"), &errors, &err));
+}
+
 Test(mirror, headers_say_what_the_arguments_say_and_stay_one_line_each) {
     scoped(mirrors) struct mirrors mirrors = { 0 };
     scoped(buffer) struct buffer lines = { 0 };
@@ -127,13 +139,13 @@ Test(mirror, headers_say_what_the_arguments_say_and_stay_one_line_each) {
     cr_assert_str_eq(buffer_text(&lines), "Mcp-Param-S: =?base64?YQ0KYg==?=\nMcp-Param-N: 42\n"
                                           "Mcp-Param-other: =?base64?IHg=?=\n");
 
-    cr_assert(mirrors_agree(&mirrors, arguments, scanned("{\"s\":\"a\\r\\nb\",\"n\":\"42.0\"}"),
-                            &err));
+    cr_assert(
+        mirrors_agree(&mirrors, arguments, scanned("{\"s\":\"a\\r\\nb\",\"n\":\"42.0\"}"), &err));
     cr_assert(mirrors_agree(&mirrors, scanned("{\"s\":null}"), scanned("{}"), &err));
     cr_assert_not(mirrors_agree(&mirrors, scanned("{}"), scanned("{\"s\":\"\"}"), &err));
     cr_assert_not(mirrors_agree(&mirrors, arguments, scanned("{\"s\":\"a\\r\\nb\"}"), &err));
-    cr_assert_not(mirrors_agree(&mirrors, arguments,
-                                scanned("{\"s\":\"a\\r\\nb\",\"n\":\"0x2a\"}"), &err));
+    cr_assert_not(
+        mirrors_agree(&mirrors, arguments, scanned("{\"s\":\"a\\r\\nb\",\"n\":\"0x2a\"}"), &err));
 }
 
 static bool allows(const char *capabilities, const char *method, const char *params) {
@@ -156,7 +168,8 @@ Test(client_context, a_client_is_asked_only_what_it_has_declared) {
 Test(server_content, only_text_is_cut_and_the_cut_is_stated) {
     struct slice result = scanned(
         "{\"content\":[{\"type\":\"text\",\"text\":\"abc\"},{\"type\":\"text\",\"text\":\"dé€\"},"
-        "{\"type\":\"image\",\"data\":\"0123456789\"},{\"type\":\"text\",\"text\":\"z\"}],\"n\":1.0}");
+        "{\"type\":\"image\",\"data\":\"0123456789\"},{\"type\":\"text\",\"text\":\"z\"}],\"n\":1."
+        "0}");
     scoped(buffer) struct buffer cut = { 0 };
     cr_assert_not(content_cut_text(result, 10, &cut));
     cr_assert(content_cut_text(result, 7, &cut));

@@ -4,6 +4,35 @@
 
 #define LONGEST_NAME (2 * MAX_NAME_BYTES)
 
+/* Draft 4 and OpenAPI 3.0 make a bound exclusive with a flag beside it. Absent drops the member. */
+static struct slice as_bound(struct slice schema, const struct span_walk *member) {
+    const char *bound = span_is(member->key, "exclusiveMinimum")   ? "minimum"
+                        : span_is(member->key, "exclusiveMaximum") ? "maximum"
+                                                                   : NULL;
+    if (!bound || span_kind(member->value) != SPAN_BOOLEAN)
+        return member->value;
+    return slice_is(member->value, "true") ? span_member(schema, bound) : (struct slice){ 0 };
+}
+
+static void add_with_numeric_bounds(struct slice json, struct buffer *out) {
+    if (span_kind(json) < SPAN_ARRAY) {
+        buffer_add(out, json);
+        return;
+    }
+    buffer_add_byte(out, json.data[0]);
+    for (struct span_walk walk = span_walk(json); span_next(&walk);) {
+        struct slice value = as_bound(json, &walk);
+        if (member_is_among(walk.key, NAMES("default", "const", "enum"))) {
+            member_add(out, walk.key, value);
+        } else if (value.data) {
+            put_json(out, NULL, walk.key);
+            buffer_add_text(out, walk.in_object ? ":" : "");
+            add_with_numeric_bounds(value, out);
+        }
+    }
+    buffer_add_byte(out, json.data[json.size - 1]);
+}
+
 static struct schema *compile_either_draft(struct slice input, struct error *err) {
     scoped(buffer) struct buffer faults = { 0 };
     struct schema *schema = schema_compile(input, "/inputSchema", &faults);
@@ -15,9 +44,11 @@ static struct schema *compile_either_draft(struct slice input, struct error *err
         fault = (struct definition_fault){ "/inputSchema", "it cannot be compiled" };
     error_set(err, NULL, ERR_TOOL_OFFLINE, "its schema is invalid at %s: %s", fault.pointer,
               fault.message);
-    /* MCP named no draft before 2025-11-25, and older servers mean draft-07 without saying so. */
-    return schema_compile_with(input, &(struct schema_options){ .draft = SCHEMA_DRAFT_07 }, "",
-                               &faults);
+    /* MCP named no draft before 2025-11-25, and servers mean older ones without saying so. */
+    scoped(buffer) struct buffer older = { 0 };
+    add_with_numeric_bounds(input, &older);
+    return schema_compile_with(buffer_slice(&older),
+                               &(struct schema_options){ .draft = SCHEMA_DRAFT_07 }, "", &faults);
 }
 
 struct schema *definition_compile(struct slice definition, struct mirrors *mirrors,
