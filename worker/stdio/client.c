@@ -72,7 +72,8 @@ static bool is_blank(struct slice line) {
 
 struct slice client_peek(void) {
     for (; find_line_end(); client_take()) {
-        struct slice line = { input.bytes.data + input.start, input.searched - input.start };
+        struct slice line =
+            slice_after(slice_head(buffer_slice(&input.bytes), input.searched), input.start);
         if (input.is_skipping || !is_blank(line)) {
             want_input(false);
             return input.is_skipping ? SLICE("...") : line;

@@ -45,8 +45,8 @@ CURL *transfer_new_handle(struct transfer *transfer);
 void transfer_load(struct transfer *transfer, const struct outbound_request *request);
 
 /* response.c: libcurl's callbacks. */
-size_t transfer_on_header(char *line, size_t one, size_t size, void *transfer);
-size_t transfer_on_body(char *bytes, size_t one, size_t size, void *transfer);
+size_t transfer_on_header(char *line, size_t one, size_t size, void *data);
+size_t transfer_on_body(char *bytes, size_t one, size_t size, void *data);
 
 /* fault.c */
 void transfer_describe_fault(struct transfer *transfer, struct buffer *out);

@@ -7,5 +7,5 @@ char *url_resolve(const char *base, struct slice reference);
 /* Whether scheme, host and port are the same. */
 bool url_shares_origin(const char *url, const char *other);
 /* For a message: "host:port", and the URL without its credentials, query and fragment. */
-char *url_address(const char *url);
-char *url_for_showing(const char *url);
+char *url_address(const char *text);
+char *url_for_showing(const char *text);
