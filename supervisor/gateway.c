@@ -131,8 +131,8 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
         stop(EXIT_FAILURE);
     } else if (gateway.purpose == GATEWAY_CHECK_CONFIG) {
         print_faults(&registry->load->warnings, "warning: ");
-        printf("%s is sound: %zu tool%s\n", registry->config->path, registry->enabled_count,
-               registry->enabled_count == 1 ? "" : "s");
+        scoped(memory) char *offer = registry_describe(registry);
+        printf("%s is sound: %s\n", registry->config->path, offer);
         stop(EXIT_SUCCESS);
     } else if (open_everything(registry->config, &err)) {
         gateway.phase = PHASE_OPENING;
@@ -241,6 +241,7 @@ static void on_stop_signal(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSE
         reload_watch(false);
         upkeep_set_running(false);
         guarded_end_waiting();
+        registry_on_refresh(NULL);
         servers_close();
         front_link_drain();
         keep_ticking();

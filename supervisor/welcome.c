@@ -20,10 +20,9 @@ void welcome_print(const struct registry *registry, const char *url) {
     scoped(buffer) struct buffer out = { 0 };
     const char *state = registry->config->state_dir;
     const char *key = shell_word(arena_format(&arena, "%s/agent.key", state), &arena);
-    size_t tools = registry->enabled_count;
+    scoped(memory) char *offer = registry_describe(registry);
 
-    buffer_format(&out, "\nToolgate " TOOLGATE_VERSION " serves %zu tool%s at %s\n\n", tools,
-                  tools == 1 ? "" : "s", url);
+    buffer_format(&out, "\nToolgate " TOOLGATE_VERSION " serves %s at %s\n\n", offer, url);
     buffer_format(&out, "First keys:\n  %s/agent.key  for agents: every tool\n", state);
     buffer_format(&out, "  %s/admin.key  for you: the admin scopes too\n\n", state);
     buffer_format(&out,

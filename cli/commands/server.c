@@ -31,13 +31,21 @@ static const struct column server_columns[] = {
 };
 
 static const struct column server_fields[] = {
-    { "Server", .member = "name" },         { "State", .member = "state" },
-    { "Transport", .member = "transport" }, { "Command", .member = "command" },
-    { "Endpoint", .member = "endpoint" },   { "Revision", .member = "revision" },
-    { "Offers", .member = "features" },     { "Tools", .member = "tools" },
-    { "Pinned", .member = "pin" },          { "Isolation", .member = "isolation" },
-    { "Sessions", .member = "sessions" },   { "Restarts", .member = "restarts" },
-    { "File", .member = "file" },           { 0 },
+    { "Server", .member = "name" },
+    { "Description", .member = "description" },
+    { "State", .member = "state" },
+    { "Transport", .member = "transport" },
+    { "Command", .member = "command" },
+    { "Endpoint", .member = "endpoint" },
+    { "Revision", .member = "revision" },
+    { "Offers", .member = "features" },
+    { "Tools", .member = "tools" },
+    { "Pinned", .member = "pin" },
+    { "Isolation", .member = "isolation" },
+    { "Sessions", .member = "sessions" },
+    { "Restarts", .member = "restarts" },
+    { "File", .member = "file" },
+    { 0 },
 };
 
 void server_print_table(struct slice servers) {

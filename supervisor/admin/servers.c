@@ -42,17 +42,21 @@ static void put_tools(struct buffer *out, const struct registry *registry,
     put_number(out, "tools", served);
 }
 
-void admin_put_server(struct buffer *out, const struct registry *registry,
-                      const struct offered_server *server) {
-    const struct server_declaration *declared = server->declared;
-    const struct catalog *catalog = registry_catalog(registry, server);
+static void put_declared(struct buffer *out, const struct server_declaration *declared) {
     put_text(out, "name", declared->base.name);
+    put_text(out, "description", declared->base.description);
     put_text(out, "transport", server_transport_name(declared));
     put_written(out, "command", &declared->base);
     put_written(out, "endpoint", &declared->base);
     put_text(out, "file", declared->base.source->file);
     put_text(out, "isolation", declared->serve.is_shared ? "shared" : "caller");
     put_bool(out, "pin", declared->serve.is_pinned);
+}
+
+void admin_put_server(struct buffer *out, const struct registry *registry,
+                      const struct offered_server *server) {
+    const struct catalog *catalog = registry_catalog(registry, server);
+    put_declared(out, server->declared);
     server_describe(server->process, out);
     put_text(out, "revision", catalog && catalog->revision[0] ? catalog->revision : NULL);
     put_features(out, server->features);
@@ -61,10 +65,17 @@ void admin_put_server(struct buffer *out, const struct registry *registry,
 }
 
 void admin_put_servers(struct buffer *out, const struct registry *registry) {
+    const struct declarations *declarations = registry->load->declarations;
+    const struct offered_server *next = registry->servers;
     put_json(out, "servers", SLICE("["));
-    for (size_t i = 0; i < registry->server_count; i++) {
+    for (size_t i = 0; i < declarations->server_count; i++) {
         put_json(out, NULL, SLICE("{"));
-        admin_put_server(out, registry, &registry->servers[i]);
+        if (declarations->servers[i].base.enabled) {
+            admin_put_server(out, registry, next++);
+        } else {
+            put_declared(out, &declarations->servers[i]);
+            put_text(out, "state", "disabled");
+        }
         buffer_add_byte(out, '}');
     }
     buffer_add_byte(out, ']');

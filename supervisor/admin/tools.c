@@ -89,7 +89,7 @@ static void put_tool(struct buffer *out, struct tool *tool, const struct registr
     put_summary(out, tool, registry);
     put_number(out, "timeout_ms", tool->declared->timeout_ms);
     put_number(out, "max_concurrent_tasks", tool->declared->max_concurrent_tasks);
-    put_text(out, "digest", digest);
+    put_text(out, "digest", tool->declared->definition.size ? digest : NULL);
     if (tool->server)
         put_server(out, tool->server, registry);
     else

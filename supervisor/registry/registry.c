@@ -16,6 +16,17 @@ struct registry *registry_current(void) {
     return current;
 }
 
+char *registry_describe(const struct registry *registry) {
+    size_t tools = 0, servers = registry->server_count;
+    for (size_t i = 0; i < registry->load->tool_count; i++)
+        tools += tool_is_served(&registry->load->commands[i]);
+    scoped(buffer) struct buffer text = { 0 };
+    buffer_format(&text, "%zu tool%s", tools, tools == 1 ? "" : "s");
+    if (servers)
+        buffer_format(&text, " and %zu MCP server%s", servers, servers == 1 ? "" : "s");
+    return text_copy(buffer_text(&text));
+}
+
 struct tool *registry_find(const struct registry *registry, const char *name) {
     return map_get(&registry->by_name, slice_of(name));
 }
@@ -127,6 +138,8 @@ void registry_serve(struct load *load) {
         set_limit(&load->commands[i]);
     for (size_t i = 0; i < load->server_count; i++)
         server_discover(load->servers[i].process);
+    /* Its servers must hear that they are replaced before they are stopped. */
+    scoped(registry) struct registry *before UNUSED = current ? registry_hold(current) : NULL;
     swap_in(load);
     servers_serve(current);
     watches_review();

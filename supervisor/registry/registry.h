@@ -28,12 +28,15 @@ void registry_serve(struct load *load);
 /* Likewise, from the same load and the catalogs as they now stand. */
 void registry_refresh(void);
 void registry_refresh_soon(void); /* once, from the loop */
-/* `callback` runs after each refresh from now on. */
+/* `callback`, unless it is NULL, runs after each refresh from now on. */
 void registry_on_refresh(void (*callback)(void));
 
 struct registry *registry_current(void); /* NULL before the first */
 struct registry *registry_hold(struct registry *registry);
 void drop_registry(struct registry **pointer);
+
+/* "3 tools", or "1 tool and 2 MCP servers". The caller frees it. */
+char *registry_describe(const struct registry *registry);
 
 /* By name or alias; NULL if there is none. It may be disabled or withheld. */
 struct tool *registry_find(const struct registry *registry, const char *name);
