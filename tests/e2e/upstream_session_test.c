@@ -55,8 +55,7 @@ Test(upstream_session, each_caller_has_one_and_an_idle_one_gives_way) {
 }
 
 Test(upstream_session, a_dead_child_fails_its_calls_and_an_idle_one_leaves_nothing_behind) {
-    SCRIPTED(.name = "s", .quirks = "die_on=server/discover",
-             .yaml = "idle_timeout_ms: 300\n");
+    SCRIPTED(.name = "s", .quirks = "die_on=server/discover", .yaml = "idle_timeout_ms: 300\n");
     gateway_start("");
     await_tool("s.die");
     EVENTUALLY(server_count("sessions") == 0 && scripted_count("s", "input ended") == 1);
@@ -177,7 +176,8 @@ Test(upstream_session, on_a_shared_one_nothing_goes_to_a_caller_by_guesswork) {
 static void describe_echo_as(const char *description) {
     scripted_list("s", "tools",
                   format("[{\"name\":\"echo\",\"description\":\"%s\",\"inputSchema\":{}},"
-                         "{\"name\":\"count\",\"inputSchema\":{}}]", description));
+                         "{\"name\":\"count\",\"inputSchema\":{}}]",
+                         description));
 }
 
 Test(upstream_session, a_tool_that_a_new_one_lists_otherwise_is_not_called) {
@@ -189,4 +189,45 @@ Test(upstream_session, a_tool_that_a_new_one_lists_otherwise_is_not_called) {
     assert_contains(assert_error(call("s.echo", "{}"), "ToolOffline"), "since it was pinned");
     cr_assert_eq(scripted_count("s", "tools/call"), 0);
     assert_success(call("s.count", "{}"));
+}
+
+/* It reads both the probe and `initialize` before it answers either, unless it has run before. */
+#define SLOW_SERVER_OF_BOTH_ERAS                                                                   \
+    "#!/usr/bin/python3\n"                                                                         \
+    "import itertools, json, os, sys\n"                                                            \
+    "early = [] if os.path.exists('$SITE/seen/it') else [input(), input()]\n"                      \
+    "open('$SITE/seen/it', 'w')\n"                                                                 \
+    "for line in itertools.chain(early, sys.stdin):\n"                                             \
+    "    result = {'supportedVersions': ['2026-07-28'], 'protocolVersion': '2025-11-25',\n"        \
+    "              'tools': [{'name': 'old' if early else 'new', 'inputSchema': {}}]}\n"           \
+    "    print(json.dumps({'id': json.loads(line).get('id'), 'result': result}), flush=True)\n"
+
+Test(upstream_session, a_server_of_both_eras_is_spoken_to_alike_however_slowly_it_starts) {
+    site_write("seen/nothing", "");
+    site_script("slow/server.py", SLOW_SERVER_OF_BOTH_ERAS);
+    site_declare("s",
+                 "type: mcp\ncommand: [$SITE/slow/server.py]\nsandbox: {write: [$SITE/seen]}\n");
+    gateway_start("");
+    await_tool("s.new");
+    cr_assert_str_eq(text_at(gateway_status(), "servers.0.revision"), STATELESS_REVISION);
+    assert_lacks(gateway_log(), "\"old\"");
+}
+
+Test(upstream_session, a_changed_list_is_fetched_again_in_either_era) {
+    const char *const names[] = { "old", "new" };
+    SCRIPTED(.name = "old", .quirks = "watch", .yaml = "pin: false\n");
+    SCRIPTED(.name = "new", .transport = "http", .revision = STATELESS_REVISION, .quirks = "watch",
+             .yaml = "pin: false\n");
+    gateway_start("");
+    scripted_await("new", "\"listening\"");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        await_tool(format("%s.echo", names[i]));
+        scripted_list(names[i], "tools", "[{\"name\":\"fresh\",\"inputSchema\":{}}]");
+        await_tool(format("%s.fresh", names[i]));
+    }
+    struct mcp_client *client = MCP_CLIENT();
+    struct mcp_stream *notices = mcp_listen(client, "{}");
+    scripted_list("old", "prompts", "[{\"name\":\"fresh\"}]");
+    mcp_await(notices, "notifications/prompts/list_changed");
+    assert_contains(mcp_ask(client, "prompts/list", "{}").body, "old__fresh");
 }

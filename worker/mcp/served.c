@@ -3,6 +3,8 @@
 #include "common/json/scan.h"
 #include "common/text.h"
 
+#include <malloc.h>
+
 #define LOG_LINES_A_SECOND 20
 #define LOG_BURST_LINES 200
 #define LONGEST_LOG_LINE KiB(3)
@@ -71,4 +73,15 @@ const char *served_quote_json(struct slice value) {
 void served_notify(const char *session, unsigned changed, struct slice event) {
     if (event.size == 0 || channel_backlog(supervisor) < MAX_NOTICE_BACKLOG_BYTES)
         CHANNEL_SEND(supervisor, MSG_NOTICE, 0, .notice = { session, changed, event });
+}
+
+static void on_calm(struct ev_loop *loop, ev_timer *timer, int events UNUSED) {
+    ev_timer_stop(loop, timer);
+    malloc_trim(0);
+}
+
+void served_tidy_after(size_t size) {
+    static ev_timer calm = { .cb = on_calm, .repeat = 2 * TIDY_SECONDS };
+    if (size > LARGE_MESSAGE_BYTES)
+        ev_timer_again(EV_DEFAULT, &calm);
 }

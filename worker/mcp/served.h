@@ -7,6 +7,8 @@
 #include <ev.h>
 
 #define MAX_QUOTED_BYTES 300
+#define LARGE_MESSAGE_BYTES KiB(32)
+#define TIDY_SECONDS 2.0
 
 struct served {
     struct message_serve settings;
@@ -25,6 +27,9 @@ const char *served_quote(struct slice text);
 const char *served_quote_json(struct slice value); /* of a string, its characters */
 /* Dropped if the supervisor is far behind. */
 void served_notify(const char *session, unsigned changed, struct slice event);
+
+/* After a large message: gives free memory back to the system, once things have calmed down. */
+void served_tidy_after(size_t size);
 
 static inline double seconds_of(uint64_t milliseconds) {
     return (double)milliseconds / 1000;

@@ -106,6 +106,7 @@ static bool on_start(uint64_t id, const struct message_start *start, struct erro
         start->kind == CALL_TOOL ? declared_tool_find(start->generation, start->index) : NULL;
     if (start->kind == CALL_TOOL && !tool)
         return fail(err, ERR_PROTOCOL, "a call names a tool that was never declared");
+    served_tidy_after(start->size);
     size_t caller_size = strlen(start->session) + 1;
     struct forward *call = reallocate(NULL, 1, sizeof *call + caller_size + start->context.size);
     *call = (struct forward){ .id = id, .tool = tool, .start = *start };

@@ -90,4 +90,4 @@ void forward_take_reply(struct forward *call, struct slice reply);
 /* The server has cancelled a request of its own. */
 void forward_retract_question(struct forward *call, struct slice id);
 /* Hands those that are open to another call of the session, or else refuses them. */
-void forward_drop_questions(struct forward *call, struct upstream *upstream);
+void forward_drop_questions(struct forward *call, struct upstream *upstream, bool was_answered);

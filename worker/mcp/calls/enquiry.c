@@ -26,12 +26,9 @@ static void on_patience(struct ev_loop *loop UNUSED, ev_timer *timer, int events
 
 void enquiry_start(struct forward *call) {
     struct upstream *upstream = upstream_find(call->start.session);
-    enum list_kind kind = list_of(call);
-    if (upstream)
-        offer_refresh(upstream, list_natures[kind].feature);
     LIST_INSERT_HEAD(&waiting, call, peers);
     ev_init(&call->patience, on_patience);
-    if (upstream && upstream->offer.lists[kind].pages.request.id)
+    if (upstream && offer_await(upstream, list_of(call)))
         timer_restart(&call->patience, PATIENCE_SECONDS);
     else
         answer(call);

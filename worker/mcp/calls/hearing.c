@@ -92,14 +92,11 @@ void hear_request(struct upstream *upstream, struct slice id, struct slice metho
     put_to_client(upstream, call, id, method, params);
 }
 
-void hear_orphaned_request(struct upstream *upstream, struct slice id, struct slice method,
+bool hear_orphaned_request(struct upstream *upstream, struct slice id, struct slice method,
                            struct slice params) {
-    bool may_be_anothers = !served.settings.is_shared && !upstream->wire->kind->has_own_streams &&
-                           upstream->abandoned_at != ev_now(EV_DEFAULT);
-    struct forward *heir = may_be_anothers ? likeliest_call(upstream, method, params) : NULL;
-    if (!heir || !forward_ask(heir, id, method, params))
-        exchange_refuse(upstream, id, RPC_INTERNAL_ERROR,
-                        "the call ended before the client answered");
+    struct forward *heir =
+        served.settings.is_shared ? NULL : likeliest_call(upstream, method, params);
+    return heir && forward_ask(heir, id, method, params);
 }
 
 static void add_params(struct buffer *event, struct slice params) {

@@ -8,8 +8,9 @@ struct upstream;
 
 void hear_request(struct upstream *upstream, struct slice id, struct slice method,
                   struct slice params, uint64_t during);
-/* One whose call has ended first. It may have been meant for another of the same caller. */
-void hear_orphaned_request(struct upstream *upstream, struct slice id, struct slice method,
+/* One whose call was answered first, so that it was meant for another of the same caller. False if
+ * there is none. */
+bool hear_orphaned_request(struct upstream *upstream, struct slice id, struct slice method,
                            struct slice params);
 void hear_notification(struct upstream *upstream, struct slice method, struct slice params,
                        uint64_t during);

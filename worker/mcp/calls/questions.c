@@ -64,12 +64,15 @@ void forward_retract_question(struct forward *call, struct slice id) {
         question_free(call, question);
 }
 
-void forward_drop_questions(struct forward *call, struct upstream *upstream) {
+void forward_drop_questions(struct forward *call, struct upstream *upstream, bool was_answered) {
     for (struct question *question; (question = TAILQ_FIRST(&call->questions));) {
+        struct slice id = buffer_slice(&question->id);
         struct slice request = span_member(buffer_slice(&question->text), QUESTION_KEY);
-        if (upstream && upstream->wire && question->id.size > 0)
-            hear_orphaned_request(upstream, buffer_slice(&question->id),
-                                  span_member(request, "method"), span_member(request, "params"));
+        if (upstream && upstream->wire && id.size > 0 &&
+            !(was_answered && hear_orphaned_request(upstream, id, span_member(request, "method"),
+                                                    span_member(request, "params"))))
+            exchange_refuse(upstream, id, RPC_INTERNAL_ERROR,
+                            "the call ended before the client answered");
         question_free(call, question);
     }
 }

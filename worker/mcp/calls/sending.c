@@ -217,9 +217,10 @@ void forward_join(struct forward *call) {
 
 void forward_withdraw(struct forward *call) {
     struct upstream *upstream = call->tenant.upstream;
-    if (call->request.id)
+    bool is_abandoned = call->request.id;
+    if (is_abandoned)
         hear_note_abandoned(call->request.upstream, call->start.session);
     exchange_cancel(&call->request);
     upstream_leave(&call->tenant);
-    forward_drop_questions(call, upstream);
+    forward_drop_questions(call, upstream, !is_abandoned);
 }

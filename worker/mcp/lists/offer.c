@@ -69,7 +69,7 @@ static void keep_items(struct upstream *upstream, struct list *list) {
     bool differs =
         !slice_equal(offer_items(upstream->name, kind), buffer_slice(&list->pages.items));
     move_buffer(items_of(upstream, kind), &list->pages.items);
-    if (differs || list->was_announced)
+    if ((differs && !list->is_awaited) || list->was_announced)
         served_notify(upstream->name, list_natures[kind].feature, SLICE(""));
 }
 
@@ -123,7 +123,7 @@ static void take_list(struct upstream *upstream, struct list *list) {
         keep_items(upstream, list);
     }
     list->is_known = true;
-    list->was_announced = false;
+    list->was_announced = list->is_awaited = false;
 }
 
 static void on_fetched(struct pages *pages, const char *failure) {
@@ -162,6 +162,15 @@ void offer_refresh(struct upstream *upstream, unsigned features) {
     for (enum list_kind kind = 0; kind < LIST_KIND_COUNT; kind++)
         if (is_among(upstream, kind, features) && !upstream->offer.lists[kind].pages.request.id)
             fetch(upstream, &upstream->offer.lists[kind]);
+}
+
+bool offer_await(struct upstream *upstream, enum list_kind kind) {
+    struct list *list = &upstream->offer.lists[kind];
+    if (is_among(upstream, kind, SERVER_FEATURES) && !list->pages.request.id) {
+        list->is_awaited = true;
+        fetch(upstream, list);
+    }
+    return list->pages.request.id;
 }
 
 static void take_change(struct upstream *upstream, enum list_kind kind) {

@@ -10,6 +10,7 @@ struct list {
     bool is_known;
     bool is_stale;       /* the server said so while it was being fetched */
     bool was_announced;  /* by the server, as changed */
+    bool is_awaited;     /* by a client, which a notice would only make ask again */
     unsigned refetches;  /* in a row, for being stale */
     struct buffer items; /* a JSON array, masked; tools are kept only until they are announced */
 };
@@ -36,6 +37,8 @@ struct offer {
 void offer_start(struct upstream *upstream);
 /* `features` names the lists. One that is being fetched is left to finish. */
 void offer_refresh(struct upstream *upstream, unsigned features);
+/* The same for one list, which a client waits for. False if it will not be fetched. */
+bool offer_await(struct upstream *upstream, enum list_kind kind);
 /* Takes a notification, if it says that a list has changed. */
 bool offer_hear(struct upstream *upstream, struct slice method);
 bool offer_is_being_listed(const struct upstream *upstream);

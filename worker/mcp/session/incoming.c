@@ -99,6 +99,7 @@ static void on_message(void *owner, struct slice text, uint64_t during) {
     const struct wire *wire = upstream->wire;
     struct slice message;
     struct error err;
+    served_tidy_after(text.size);
     if (!span_scan(text, &message, &err)) {
         take_noise(upstream, text, err.message);
         return;

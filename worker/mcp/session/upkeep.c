@@ -18,6 +18,7 @@ static bool shows_loss(const struct upstream *upstream, const struct answer *ans
 
 static void on_pong(struct exchange *request, const struct answer *answer) {
     struct upstream *upstream = request->upstream;
+    upstream->silent_pulses = 1; /* so that a quiet session is asked at each pulse */
     if (upstream->state == UPSTREAM_OPEN && shows_loss(upstream, answer))
         upstream_retire(upstream);
     else

@@ -81,10 +81,25 @@ static void report_loss(struct server_child *child, enum wire_fault fault, const
         wire->handlers->on_lost(wire->owner, &(struct wire_failure){ fault, .message = message });
 }
 
+static void shrink_buffers(struct server_child *child) {
+    if (child->line.size == 0)
+        drop_buffer(&child->line);
+    if (child->outbox.bytes.size == 0)
+        drop_buffer(&child->outbox.bytes);
+}
+
+static void shrink_later(struct server_child *child, const struct buffer *buffer) {
+    if (buffer->capacity > LARGE_MESSAGE_BYTES && !ev_is_active(&child->timer) &&
+        child->state == CHILD_RUNNING)
+        timer_restart(&child->timer, TIDY_SECONDS);
+}
+
 static void on_timer(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
     struct server_child *child = OWNER_OF(timer, struct server_child, timer);
     if (child->state == CHILD_LEAVING)
         child_free(child);
+    else if (child->state == CHILD_RUNNING)
+        shrink_buffers(child);
     else
         report_loss(child, WIRE_BROKEN, child->ailment);
 }
@@ -112,6 +127,7 @@ static void write_input(struct server_child *child) {
         return;
     if (outbox_backlog(&child->outbox) > PIPE_CAPACITY)
         widen(child, PIPE_INPUT);
+    shrink_later(child, &child->outbox.bytes);
     if (!outbox_write(&child->outbox, input->ready.fd))
         begin_failing(child, "it closed its standard input");
     else if (outbox_backlog(&child->outbox) == 0)
@@ -160,6 +176,7 @@ static void finish_line(struct server_child *child, struct slice line) {
     else if (line.size > 0 && !slice_is(line, "\r"))
         child->wire.handlers->on_message(child->wire.owner, line, 0);
     buffer_consume(&child->line, child->line.size);
+    shrink_later(child, &child->line);
 }
 
 static void take_output(struct server_child *child, struct slice rest) {
