@@ -61,10 +61,9 @@ bool mcp_write_error(struct invocation *invocation, const struct message_answer 
     struct buffer *out = &invocation->reply.text;
     struct slice error = server_error_in(answer), message = span_member(error, "message");
     bool names_resource = request->kind == CALL_RESOURCE || request->kind == CALL_SUBSCRIPTION;
-    bool is_unclaimed = names_resource && answer->outcome.error == ERR_UNKNOWN_TOOL;
-    if (!is_unclaimed && !mcp_is_server_error(answer))
+    if (span_kind(error) != SPAN_OBJECT)
         return false;
-    int code = is_unclaimed ? MCP_RESOURCE_NOT_FOUND : code_in(span_member(error, "code"));
+    int code = code_in(span_member(error, "code"));
     invocation->error_code = code_for(request, code);
     invocation->http_status = status_for(request, invocation->error_code);
     jsonrpc_begin_error(out, invocation->message.id, invocation->error_code);

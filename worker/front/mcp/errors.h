@@ -3,5 +3,5 @@
 #include "worker/front/mcp/request.h"
 
 bool mcp_is_server_error(const struct message_answer *answer);
-/* As `write_error` in struct invocation_writer. It also takes a resource that no server has. */
+/* As `write_error` in struct invocation_writer. */
 bool mcp_write_error(struct invocation *invocation, const struct message_answer *answer);
