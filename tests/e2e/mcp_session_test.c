@@ -146,7 +146,8 @@ Test(mcp_session, the_stream_of_notices_has_changes_and_updates_and_ends_with_it
     struct mcp_client *client = MCP_CLIENT(.key = key_with_scopes("brief", "*"));
     const char *note = JSON("{'uri':'scripted://note'}");
     assert_has(mcp_ask(client, "resources/subscribe", note), "'result':{}");
-    assert_refused(mcp_ask(client, "resources/subscribe", JSON("{'uri':'no://such'}")), 200, -32002);
+    assert_refused(mcp_ask(MCP_CLIENT(.key = key_with_scopes("narrow", "tools:none")),
+                           "resources/subscribe", note), 200, -32002);
     announce_update(client);
     struct mcp_stream *notices = mcp_listen(client, NULL);
     const char *after_update = next_event_id(notices);
@@ -229,12 +230,12 @@ Test(mcp_session, a_client_that_does_not_read_is_cut_off_and_its_call_still_ends
 
 Test(mcp_session, a_drain_ends_the_streams_and_waits_for_calls) {
     start_with_server(NULL, "drain_timeout_ms: 600000");
-    struct mcp_client *client = MCP_CLIENT(), *stateless = MCP_CLIENT(STATELESS_REVISION);
+    struct mcp_client *client = MCP_CLIENT(), *stateless = MCP_CLIENT(.revision = STATELESS_REVISION);
     struct mcp_stream *notices = mcp_listen(client, NULL), *listen = mcp_listen(stateless, "{}");
     mcp_ask(client, "resources/subscribe", JSON("{'uri':'scripted://note'}"));
     struct mcp_stream *held = mcp_begin_call(client, "s__hold", "{}");
     mcp_await(held, "notifications/progress");
-    struct mcp_stream *asking = mcp_begin_call(client, "s__ask", "{}");
+    struct mcp_stream *asking = mcp_begin_call(MCP_CLIENT(.key = key_with_scopes("other", "*")), "s__ask", "{}");
     mcp_await(asking, "elicitation/create");
     kill(gateway.pid, SIGTERM);
     cr_assert_str_empty(mcp_next(notices).body);

@@ -70,8 +70,8 @@ static const char *answer_to(struct reply asked, const char *name) {
 
 Test(mcp_stateless, a_parked_call_resumes_once_and_only_for_its_key_and_request) {
     start_with_server(NULL, "");
-    struct mcp_client *client = MCP_CLIENT(STATELESS_REVISION);
-    struct mcp_client *other = MCP_CLIENT(STATELESS_REVISION, key_with_scopes("other", "*"));
+    struct mcp_client *client = MCP_CLIENT(.revision = STATELESS_REVISION);
+    struct mcp_client *other = MCP_CLIENT(.revision = STATELESS_REVISION, .key = key_with_scopes("other", "*"));
     struct reply asked = mcp_next(mcp_begin_call(client, "s__ask", "{'a':1,'b':2}"));
     assert_has(asked, "'resultType':'input_required'");
     const char *same = "{'b':2, 'a':1}", *forged = answer_to(asked, "Eve");
@@ -101,7 +101,7 @@ Test(mcp_stateless, a_parked_call_resumes_once_and_only_for_its_key_and_request)
 
 Test(mcp_stateless, a_parked_call_is_cancelled_when_its_state_expires) {
     start_with_server(NULL, "mcp_clients: {resume_ms: 50}");
-    struct mcp_client *client = MCP_CLIENT(STATELESS_REVISION);
+    struct mcp_client *client = MCP_CLIENT(.revision = STATELESS_REVISION);
     struct reply asked = mcp_next(mcp_begin_call(client, "s__ask", "{}"));
     scripted_await("s", "notifications/cancelled");
     assert_refused(retry(client, "{}", asked, answer_to(asked, "Late")), 200, -32602);
@@ -109,7 +109,7 @@ Test(mcp_stateless, a_parked_call_is_cancelled_when_its_state_expires) {
 
 Test(mcp_stateless, a_stateless_servers_state_and_errors_pass_through) {
     start_with_server(STATELESS_REVISION, "");
-    struct mcp_client *client = MCP_CLIENT(STATELESS_REVISION), *older = MCP_CLIENT();
+    struct mcp_client *client = MCP_CLIENT(.revision = STATELESS_REVISION), *older = MCP_CLIENT();
     const char *const states[] = { "plain", "toolgate:0", "toolgate>0" };
     for (size_t i = 0; i < COUNT_OF(states); i++) {
         const char *arguments = JSON("{'state':'%s'}", states[i]);
@@ -130,7 +130,7 @@ Test(mcp_stateless, a_stateless_servers_state_and_errors_pass_through) {
 
 Test(mcp_stateless, closing_cancels_and_a_listener_hears_only_what_it_asked_for) {
     start_with_server(NULL, "mcp_clients: {max_sessions_per_key: 2}");
-    struct mcp_client *client = MCP_CLIENT(STATELESS_REVISION, key_with_scopes("brief", "*"));
+    struct mcp_client *client = MCP_CLIENT(.revision = STATELESS_REVISION, .key = key_with_scopes("brief", "*"));
     struct mcp_stream *held = mcp_begin_call(client, "s__hold", "{}");
     mcp_await(held, "notifications/progress");
     mcp_hang_up(held);
@@ -144,8 +144,10 @@ Test(mcp_stateless, closing_cancels_and_a_listener_hears_only_what_it_asked_for)
     struct mcp_stream *tools = mcp_listen(client, JSON("{'toolsListChanged':true}"));
     struct mcp_stream *notes =
         mcp_begin(client, "subscriptions/listen",
-                  JSON("{'notifications':{'resourceSubscriptions':['no://such','scripted://note']}}"));
+                  JSON("{'notifications':{'resourceSubscriptions':['scripted://note']}}"));
     assert_has(mcp_next(notes), "'notifications':{'resourceSubscriptions':['scripted://note']}");
+    struct mcp_client *narrow = MCP_CLIENT(.revision = STATELESS_REVISION, .key = key_with_scopes("narrow", "tools:none"));
+    assert_has(mcp_next(mcp_begin(narrow, "subscriptions/listen", JSON("{'notifications':{'resourceSubscriptions':['scripted://note']}}"))), "'resourceSubscriptions':[]");
     assert_error(mcp_ask(client, "subscriptions/listen", JSON("{'notifications':{}}")), "Overloaded");
     site_declare("fresh", "endpoint: {command: [cat]}");
     TOOLGATE("reload");

@@ -44,7 +44,7 @@ Test(mcp_translation, lists_are_merged_and_mended_and_otherwise_as_their_servers
     assert_is(tool_named(tools, "a__told"), "{'name':'a__told','description':'Ours.'," SCHEMA
                                             ",'annotations':{'readOnlyHint':false}}");
     assert_contains(text_at(tool_named(tools, "a__wipe"), "description"), "Needs approval");
-    tools = mcp_ask(MCP_CLIENT(STATELESS_REVISION), "tools/list", "{}");
+    tools = mcp_ask(MCP_CLIENT(.revision = STATELESS_REVISION), "tools/list", "{}");
     assert_is(at(tool_named(tools, "a__odd"), "outputSchema"), "{'type':'array'}");
 
     assert_is(at(mcp_ask(client, "resources/list", "{}").json, "result.resources"),
@@ -68,7 +68,7 @@ Test(mcp_translation, lists_are_merged_and_mended_and_otherwise_as_their_servers
 }
 
 static struct reply returned(const char *revision, const char *result) {
-    return mcp_call(MCP_CLIENT(revision), "s__result", JSON("{'result':%s}", result));
+    return mcp_call(MCP_CLIENT(.revision = revision), "s__result", JSON("{'result':%s}", result));
 }
 
 Test(mcp_translation, a_result_passes_whole_and_what_is_too_new_becomes_text) {
@@ -94,7 +94,7 @@ Test(mcp_translation, a_result_passes_whole_and_what_is_too_new_becomes_text) {
     assert_has(returned(STATELESS_REVISION, rich), "'structuredContent':[1],'resultType':'complete'");
     cr_assert_str_eq(mcp_text(returned("2025-03-26", "{'structuredContent':{'a':1}}")), "{\"a\":1}");
 
-    struct mcp_client *client = MCP_CLIENT("2025-06-18");
+    struct mcp_client *client = MCP_CLIENT(.revision = "2025-06-18");
     struct mcp_stream *call = mcp_begin_call(
         client, "s__ask",
         "{'questions':{'q':{'method':'elicitation/create','params':{'mode':'form','message':'m',"

@@ -103,6 +103,7 @@ static void await_head(struct mcp_stream *stream) {
     if (!stream->has_head)
         stream->head = raw_receive_head(stream->fd);
     stream->has_head = true;
+    stream->has_ended |= stream->head.status == 204;
 }
 
 struct reply mcp_next(struct mcp_stream *stream) {

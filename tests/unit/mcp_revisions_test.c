@@ -1,7 +1,8 @@
 /* All that a real gateway says to a client, against the published schema of that client's revision.
  */
+#include "common/map.h"
 #include "tests/support/mcp_steps.h"
-#include "tests/unit/schema_support.h"
+#include "worker/shared/schema/schema.h"
 
 #define RICH_BLOCKS                                                                                \
     "{'type':'text','text':'t'},{'type':'audio','data':'AA==','mimeType':'audio/wav'}"
@@ -19,7 +20,7 @@ static const struct {
     { "resources/list", "{}", "ListResourcesResult" },
     { "resources/templates/list", "{}", "ListResourceTemplatesResult" },
     { "prompts/list", "{}", "ListPromptsResult" },
-    { "resources/read", "{'uri':'scripted://items/1'}", "ReadResourceResult" },
+    { "resources/read", "{'uri':'toolgate://new/scripted://items/1'}", "ReadResourceResult" },
     { "prompts/get", "{'name':'new__greet','arguments':{'who':'a'}}", "GetPromptResult" },
     { "completion/complete",
       "{'ref':{'type':'ref/prompt','name':'old__greet'},'argument':{'name':'who','value':''}}",
@@ -39,21 +40,37 @@ static const struct {
     { "no/such", "{}", NULL },
 };
 
-static void assert_fits(const char *revision, const char *definition, json_t *json) {
+static const struct schema *schema_for(const char *revision, const char *definition) {
+    static struct map compiled;
+    const char *name = format("%s %s", revision, definition);
+    struct schema *schema = map_get(&compiled, slice_of(name));
+    if (schema)
+        return schema;
     json_auto_t *document =
         json_load_file(in_shared_data(format("mcp-schema/%s/schema.json", revision)), 0, NULL);
     const char *folder = json_object_get(document, "$defs") ? "$defs" : "definitions";
     json_object_set_new(document, "allOf",
                         json_pack("[{ss}]", "$ref", format("#/%s/%s", folder, definition)));
-    scoped(memory) char *schema_text = json_dumps(document, JSON_COMPACT);
-    scoped(memory) char *text = json_dumps(json, JSON_COMPACT);
+    scoped(memory) char *text = json_dumps(document, JSON_COMPACT);
     scoped(buffer) struct buffer faults = { 0 };
-    scoped(schema) struct schema *schema = schema_compile(scanned(schema_text), "", &faults);
+    schema = schema_compile(slice_of(text), "", &faults);
+    cr_assert(schema, "%s does not compile", name);
+    map_put(&compiled, slice_of(name), schema);
+    return schema;
+}
+
+static bool fits(const char *revision, const char *definition, const char *text, struct error *err) {
+    scoped(buffer) struct buffer errors = { 0 };
+    return schema_check(schema_for(revision, definition), slice_of(text), &errors, err);
+}
+
+static void assert_fits(const char *revision, const char *definition, json_t *json) {
+    scoped(memory) char *text = json_dumps(json, JSON_COMPACT);
     struct error err;
-    cr_assert(schema, "%s", fault_lines(&faults));
     cr_assert(text, "no %s came for %s", definition, revision);
-    cr_assert(schema_check(schema, scanned(text), &faults, &err), "%s of %s: %s\n%.3000s",
-              definition, revision, err.message, text);
+    cr_assert_not(fits(revision, definition, "[]", &err), "%s accepts anything", definition);
+    cr_assert(fits(revision, definition, text, &err), "%s of %s: %s\n%.3000s", definition, revision,
+              err.message, text);
 }
 
 static void check_message(const char *revision, json_t *message, const char *result) {
@@ -76,7 +93,7 @@ static void check_request(struct mcp_client *client, const char *method, const c
 }
 
 static void check_revision(const char *revision) {
-    struct mcp_client *client = MCP_CLIENT(revision, .log_level = "debug");
+    struct mcp_client *client = MCP_CLIENT(.revision = revision, .log_level = "debug");
     if (strcmp(revision, STATELESS_REVISION) == 0)
         check_request(client, "server/discover", "{}", "DiscoverResult");
     else
@@ -104,9 +121,9 @@ Test(mcp_revisions, every_message_fits_the_schema_of_its_clients_revision) {
     for (size_t i = 0; i < COUNT_OF(revisions); i++)
         check_revision(revisions[i]);
     for (size_t i = 0; i < COUNT_OF(revisions) - 1; i++)
-        notices[i] = mcp_listen(MCP_CLIENT(revisions[i]), NULL);
+        notices[i] = mcp_listen(MCP_CLIENT(.revision = revisions[i]), NULL);
     struct mcp_stream *listen = notices[COUNT_OF(revisions) - 1] =
-        mcp_begin(MCP_CLIENT(STATELESS_REVISION), "subscriptions/listen",
+        mcp_begin(MCP_CLIENT(.revision = STATELESS_REVISION), "subscriptions/listen",
                   JSON("{'notifications':{'toolsListChanged':true}}"));
     check_message(STATELESS_REVISION, mcp_next(listen).json, NULL);
     site_declare("fresh", "endpoint: {command: [cat]}");
