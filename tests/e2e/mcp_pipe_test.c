@@ -54,12 +54,14 @@ Test(mcp_pipe, it_carries_every_revision_for_its_own_key) {
     post(pipe, "'id':2,'method':'initialize',"
                "'params':{'protocolVersion':'2024-11-05','capabilities':{'roots':{}}}");
     assert_has(mcp_next(pipe.events), "'id':2,'result':{'protocolVersion':'2024-11-05'");
-    post(pipe, "'id':3,'method':'tools/call','params':{'name':'s__ask','arguments':{'for':['roots']}}");
+    post(pipe,
+         "'id':3,'method':'tools/call','params':{'name':'s__ask','arguments':{'for':['roots']}}");
     json_t *question = mcp_await(pipe.events, "roots/list").json;
     post(pipe, format("'id':%lld,'result':{'roots':[\n{'uri':'file:///mine'}]}",
                       json_integer_value(at(question, "id"))));
     assert_contains(mcp_text(mcp_next(pipe.events)), "file:///mine");
-    post(pipe, "'id':4,'method':'tools/call','params':{'name':'s__big','arguments':{'bytes':999999}}");
+    post(pipe,
+         "'id':4,'method':'tools/call','params':{'name':'s__big','arguments':{'bytes':999999}}");
     cr_assert_eq(strlen(mcp_text(mcp_next(pipe.events))), 999999);
 
     hold(pipe, "b");

@@ -86,9 +86,9 @@ Test(mcp_session, progress_and_logs_go_to_their_own_call_whatever_ids_overlap) {
     assert_lacks(stranger->heard, "a line at info");
     assert_refused(mcp_ask(client, "logging/setLevel", JSON("{'level':'loud'}")), 200, -32602);
 
-    struct reply plain = HTTP(.path = "/mcp",
-                              .body = JSON("{'jsonrpc':'2.0','id':1,'method':'tools/call','params':"
-                                           "{'name':'steps','_meta':{'progressToken':0}}}"));
+    struct reply plain =
+        HTTP(.path = "/mcp", .body = JSON("{'jsonrpc':'2.0','id':1,'method':'tools/call','params':"
+                                          "{'name':'steps','_meta':{'progressToken':0}}}"));
     cr_assert_str_eq(mcp_text(plain), "1", "one who does not accept a stream gets none");
 }
 
@@ -101,8 +101,8 @@ static const char *next_event_id(struct mcp_stream *stream) {
 Test(mcp_session, a_question_is_answered_only_from_its_session_and_survives_a_broken_stream) {
     start_with_server(NULL, "");
     struct mcp_client *client = MCP_CLIENT(), *stranger = MCP_CLIENT();
-    const char *answers = mcp_text(
-        mcp_call(client, "s__ask", JSON("{'for':['elicitation','sampling','roots']}")));
+    const char *answers =
+        mcp_text(mcp_call(client, "s__ask", JSON("{'for':['elicitation','sampling','roots']}")));
     assert_contains(answers, "Ada");
     assert_contains(answers, "sampled");
     assert_contains(answers, "file:///root");
@@ -147,7 +147,8 @@ Test(mcp_session, the_stream_of_notices_has_changes_and_updates_and_ends_with_it
     const char *note = JSON("{'uri':'scripted://note'}");
     assert_has(mcp_ask(client, "resources/subscribe", note), "'result':{}");
     assert_refused(mcp_ask(MCP_CLIENT(.key = key_with_scopes("narrow", "tools:none")),
-                           "resources/subscribe", note), 200, -32002);
+                           "resources/subscribe", note),
+                   200, -32002);
     announce_update(client);
     struct mcp_stream *notices = mcp_listen(client, NULL);
     const char *after_update = next_event_id(notices);
@@ -230,12 +231,14 @@ Test(mcp_session, a_client_that_does_not_read_is_cut_off_and_its_call_still_ends
 
 Test(mcp_session, a_drain_ends_the_streams_and_waits_for_calls) {
     start_with_server(NULL, "drain_timeout_ms: 600000");
-    struct mcp_client *client = MCP_CLIENT(), *stateless = MCP_CLIENT(.revision = STATELESS_REVISION);
+    struct mcp_client *client = MCP_CLIENT(),
+                      *stateless = MCP_CLIENT(.revision = STATELESS_REVISION);
     struct mcp_stream *notices = mcp_listen(client, NULL), *listen = mcp_listen(stateless, "{}");
     mcp_ask(client, "resources/subscribe", JSON("{'uri':'scripted://note'}"));
     struct mcp_stream *held = mcp_begin_call(client, "s__hold", "{}");
     mcp_await(held, "notifications/progress");
-    struct mcp_stream *asking = mcp_begin_call(MCP_CLIENT(.key = key_with_scopes("other", "*")), "s__ask", "{}");
+    struct mcp_stream *asking =
+        mcp_begin_call(MCP_CLIENT(.key = key_with_scopes("other", "*")), "s__ask", "{}");
     mcp_await(asking, "elicitation/create");
     kill(gateway.pid, SIGTERM);
     cr_assert_str_empty(mcp_next(notices).body);

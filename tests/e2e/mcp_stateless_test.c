@@ -21,18 +21,36 @@ Test(mcp_stateless, a_request_is_held_to_its_meta_and_headers) {
         { 400, -32020, "tools/call", MIRROR, { CALL, "Mcp-Name: =?base64?bWlycm9?=" } },
         { 400, -32020, "tools/call", MIRROR, { VERSION, "Mcp-Name: mirror" } },
         { 400, -32020, "tools/call", MIRROR, { "Mcp-Method: tools/call", "Mcp-Name: mirror" } },
-        { 400, -32020, "tools/call", MIRROR, { CALL, "Mcp-Name: mirror", "Mcp-Param-A: \xc3\xa9" } },
-        { 400, -32020, "tools/call", MIRROR,
+        { 400,
+          -32020,
+          "tools/call",
+          MIRROR,
+          { CALL, "Mcp-Name: mirror", "Mcp-Param-A: \xc3\xa9" } },
+        { 400,
+          -32020,
+          "tools/call",
+          MIRROR,
           { CALL, "Mcp-Name: mirror", "Mcp-Param-A: 1", "mcp-param-a: 2" } },
         { 400, -32020, "tools/list", META, { CALL } },
         { 400, -32020, "tools/list", META_WITH("2099-01-01"), { VERSION } },
-        { 400, -32022, "tools/list", META_WITH("2099-01-01"), { "MCP-Protocol-Version: 2099-01-01" } },
+        { 400,
+          -32022,
+          "tools/list",
+          META_WITH("2099-01-01"),
+          { "MCP-Protocol-Version: 2099-01-01" } },
         { 400, -32602, "tools/list", "", { VERSION, "Mcp-Method: tools/list" } },
-        { 400, -32602, "server/discover", "'_meta':{'" M "protocolVersion':'2026-07-28'}", { VERSION } },
+        { 400,
+          -32602,
+          "server/discover",
+          "'_meta':{'" M "protocolVersion':'2026-07-28'}",
+          { VERSION } },
         { 404, -32601, "ping", META, { VERSION, "Mcp-Method: ping" } },
         { 404, -32601, "initialize", META, { VERSION, "Mcp-Method: initialize" } },
         { 200, -32602, "tools/call", MIRROR ",'requestState':1", { CALL, "Mcp-Name: mirror" } },
-        { 200, -32602, "resources/read", "'uri':'a:b'," META,
+        { 200,
+          -32602,
+          "resources/read",
+          "'uri':'a:b'," META,
           { VERSION, "Mcp-Method: resources/read", "Mcp-Name: a:b" } },
         { 200, 0, "initialize", "'protocolVersion':'2025-06-18'", { VERSION } },
     };
@@ -40,8 +58,9 @@ Test(mcp_stateless, a_request_is_held_to_its_meta_and_headers) {
     gateway_start("");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct request request = { .path = "/mcp",
-                                   .body = JSON("{'jsonrpc':'2.0','id':%zu,'method':'%s','params':{%s}}",
-                                                i, cases[i].method, cases[i].params) };
+                                   .body = JSON(
+                                       "{'jsonrpc':'2.0','id':%zu,'method':'%s','params':{%s}}", i,
+                                       cases[i].method, cases[i].params) };
         memcpy(request.headers, cases[i].headers, sizeof cases[i].headers);
         struct reply reply = http_send(&request);
         assert_has(reply, "'id':%zu,", i);
@@ -55,10 +74,11 @@ Test(mcp_stateless, a_request_is_held_to_its_meta_and_headers) {
 
 static struct reply retry(struct mcp_client *client, const char *arguments, struct reply asked,
                           const char *responses) {
-    return mcp_next(mcp_begin(client, "tools/call",
-                              JSON("{'name':'s__ask','arguments':%s,'inputResponses':%s,"
-                                   "'requestState':'%s'}",
-                                   arguments, responses, text_at(asked.json, "result.requestState"))));
+    return mcp_next(
+        mcp_begin(client, "tools/call",
+                  JSON("{'name':'s__ask','arguments':%s,'inputResponses':%s,"
+                       "'requestState':'%s'}",
+                       arguments, responses, text_at(asked.json, "result.requestState"))));
 }
 
 static const char *answer_to(struct reply asked, const char *name) {
@@ -71,7 +91,8 @@ static const char *answer_to(struct reply asked, const char *name) {
 Test(mcp_stateless, a_parked_call_resumes_once_and_only_for_its_key_and_request) {
     start_with_server(NULL, "");
     struct mcp_client *client = MCP_CLIENT(.revision = STATELESS_REVISION);
-    struct mcp_client *other = MCP_CLIENT(.revision = STATELESS_REVISION, .key = key_with_scopes("other", "*"));
+    struct mcp_client *other =
+        MCP_CLIENT(.revision = STATELESS_REVISION, .key = key_with_scopes("other", "*"));
     struct reply asked = mcp_next(mcp_begin_call(client, "s__ask", "{'a':1,'b':2}"));
     assert_has(asked, "'resultType':'input_required'");
     const char *same = "{'b':2, 'a':1}", *forged = answer_to(asked, "Eve");
@@ -81,7 +102,8 @@ Test(mcp_stateless, a_parked_call_resumes_once_and_only_for_its_key_and_request)
     struct reply asked_again = retry(client, same, asked, "{}");
     assert_has(asked_again, "What is your name?");
     assert_refused(retry(client, same, asked, forged), 200, -32602);
-    assert_contains(mcp_text(retry(client, same, asked_again, answer_to(asked_again, "Bob"))), "Bob");
+    assert_contains(mcp_text(retry(client, same, asked_again, answer_to(asked_again, "Bob"))),
+                    "Bob");
     assert_refused(retry(client, same, asked_again, forged), 200, -32602);
     cr_assert_eq(scripted_count("s", "tools/call"), 1);
 
@@ -130,7 +152,8 @@ Test(mcp_stateless, a_stateless_servers_state_and_errors_pass_through) {
 
 Test(mcp_stateless, closing_cancels_and_a_listener_hears_only_what_it_asked_for) {
     start_with_server(NULL, "mcp_clients: {max_sessions_per_key: 2}");
-    struct mcp_client *client = MCP_CLIENT(.revision = STATELESS_REVISION, .key = key_with_scopes("brief", "*"));
+    struct mcp_client *client =
+        MCP_CLIENT(.revision = STATELESS_REVISION, .key = key_with_scopes("brief", "*"));
     struct mcp_stream *held = mcp_begin_call(client, "s__hold", "{}");
     mcp_await(held, "notifications/progress");
     mcp_hang_up(held);
@@ -146,15 +169,21 @@ Test(mcp_stateless, closing_cancels_and_a_listener_hears_only_what_it_asked_for)
         mcp_begin(client, "subscriptions/listen",
                   JSON("{'notifications':{'resourceSubscriptions':['scripted://note']}}"));
     assert_has(mcp_next(notes), "'notifications':{'resourceSubscriptions':['scripted://note']}");
-    struct mcp_client *narrow = MCP_CLIENT(.revision = STATELESS_REVISION, .key = key_with_scopes("narrow", "tools:none"));
-    assert_has(mcp_next(mcp_begin(narrow, "subscriptions/listen", JSON("{'notifications':{'resourceSubscriptions':['scripted://note']}}"))), "'resourceSubscriptions':[]");
-    assert_error(mcp_ask(client, "subscriptions/listen", JSON("{'notifications':{}}")), "Overloaded");
+    struct mcp_client *narrow =
+        MCP_CLIENT(.revision = STATELESS_REVISION, .key = key_with_scopes("narrow", "tools:none"));
+    assert_has(mcp_next(mcp_begin(
+                   narrow, "subscriptions/listen",
+                   JSON("{'notifications':{'resourceSubscriptions':['scripted://note']}}"))),
+               "'resourceSubscriptions':[]");
+    assert_error(mcp_ask(client, "subscriptions/listen", JSON("{'notifications':{}}")),
+                 "Overloaded");
     site_declare("fresh", "endpoint: {command: [cat]}");
     TOOLGATE("reload");
     assert_has(mcp_next(tools), "tools/list_changed','params':{'_meta':{'" M "subscriptionId':%u}}",
                tools->id);
-    mcp_call(client, "s__notify",
-             JSON("{'method':'notifications/resources/updated','params':{'uri':'scripted://note'}}"));
+    mcp_call(
+        client, "s__notify",
+        JSON("{'method':'notifications/resources/updated','params':{'uri':'scripted://note'}}"));
     assert_has(mcp_next(notes), "'uri':'scripted://note','_meta':{'" M "subscriptionId':%u}",
                notes->id);
     mcp_hang_up(notes);

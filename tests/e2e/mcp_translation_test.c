@@ -21,7 +21,8 @@ static void assert_is(json_t *json, const char *expected) {
 
 Test(mcp_translation, lists_are_merged_and_mended_and_otherwise_as_their_servers_wrote_them) {
     scripted_list("a", "tools",
-                  JSON("[{'name':'echo'," SCHEMA ",'x':[1],'annotations':{'readOnlyHint':true,'y':2}},"
+                  JSON("[{'name':'echo'," SCHEMA
+                       ",'x':[1],'annotations':{'readOnlyHint':true,'y':2}},"
                        "{'name':'odd'," SCHEMA ",'title':5,'icons':[{},{'src':'a:b'}],"
                        "'execution':{'taskSupport':'optional'},'outputSchema':{'type':'array'}},"
                        "{'name':'wipe'," SCHEMA ",'annotations':{'destructiveHint':true}},"
@@ -58,8 +59,9 @@ Test(mcp_translation, lists_are_merged_and_mended_and_otherwise_as_their_servers
     assert_has(mcp_ask(client, "resources/templates/list", "{}"),
                "'toolgate://a/scripted://items/{id}'");
     assert_has(mcp_ask(client, "prompts/list", "{}"), "'name':'b__greet'");
-    assert_has(mcp_ask(client, "prompts/get", JSON("{'name':'b__greet','arguments':{'who':'Ada'}}")),
-               "Hello, Ada, from b.");
+    assert_has(
+        mcp_ask(client, "prompts/get", JSON("{'name':'b__greet','arguments':{'who':'Ada'}}")),
+        "Hello, Ada, from b.");
     assert_has(mcp_ask(client, "completion/complete",
                        JSON("{'ref':{'type':'ref/prompt','name':'a__greet'},"
                             "'argument':{'name':'who','value':'A'}}")),
@@ -73,15 +75,17 @@ static struct reply returned(const char *revision, const char *result) {
 
 Test(mcp_translation, a_result_passes_whole_and_what_is_too_new_becomes_text) {
     start_with_server(STATELESS_REVISION, "");
-    struct reply reply = returned("2025-11-25", "{'content':[],'n':9007199254740993,'p':19.990,"
-                                                "'isError':true,'_meta':{'req_id':'forged','k':1}}");
+    struct reply reply =
+        returned("2025-11-25", "{'content':[],'n':9007199254740993,'p':19.990,"
+                               "'isError':true,'_meta':{'req_id':'forged','k':1}}");
     assert_has(reply, "'n':9007199254740993,'p':19.990,'isError':true,'content':[]");
     assert_has(reply, "'k':1,");
     assert_has(reply, "'req_id':'%s'}", header_of(reply, "X-Request-Id"));
     assert_lacks(reply.body, "forged");
 
-    const char *rich = "{'content':[{'type':'audio','data':'AA==','mimeType':'audio/wav'},"
-                       "{'type':'resource_link','uri':'a://b','name':'b'}],'structuredContent':[1]}";
+    const char *rich =
+        "{'content':[{'type':'audio','data':'AA==','mimeType':'audio/wav'},"
+        "{'type':'resource_link','uri':'a://b','name':'b'}],'structuredContent':[1]}";
     reply = returned("2024-11-05", rich);
     assert_contains(text_at(reply.json, "result.content.0.text"), "audio/wav");
     assert_contains(text_at(reply.json, "result.content.1.text"), "a://b");
@@ -91,8 +95,10 @@ Test(mcp_translation, a_result_passes_whole_and_what_is_too_new_becomes_text) {
     reply = returned("2025-06-18", rich);
     cr_assert_str_eq(text_at(reply.json, "result.content.1.type"), "resource_link");
     assert_has(reply, "'structuredContent':{'result':[1]}");
-    assert_has(returned(STATELESS_REVISION, rich), "'structuredContent':[1],'resultType':'complete'");
-    cr_assert_str_eq(mcp_text(returned("2025-03-26", "{'structuredContent':{'a':1}}")), "{\"a\":1}");
+    assert_has(returned(STATELESS_REVISION, rich),
+               "'structuredContent':[1],'resultType':'complete'");
+    cr_assert_str_eq(mcp_text(returned("2025-03-26", "{'structuredContent':{'a':1}}")),
+                     "{\"a\":1}");
 
     struct mcp_client *client = MCP_CLIENT(.revision = "2025-06-18");
     struct mcp_stream *call = mcp_begin_call(
@@ -105,5 +111,6 @@ Test(mcp_translation, a_result_passes_whole_and_what_is_too_new_becomes_text) {
     assert_has(question, "'enum':['r'],'enumNames':['Red']");
     assert_has(question, "x, y, z");
     mcp_answer(client, question, JSON("{'action':'accept','content':{'one':'r','some':'x, z'}}"));
-    assert_is(at(parse_json(mcp_text(mcp_next(call))), "q.content"), "{'one':'r','some':['x','z']}");
+    assert_is(at(parse_json(mcp_text(mcp_next(call))), "q.content"),
+              "{'one':'r','some':['x','z']}");
 }

@@ -15,7 +15,8 @@ long long error_code_of(struct reply reply) {
 
 void assert_refused(struct reply reply, long status, long long code) {
     cr_assert(reply.status == status && error_code_of(reply) == code,
-              "expected %ld and %lld, but got %ld: %.2000s", status, code, reply.status, reply.body);
+              "expected %ld and %lld, but got %ld: %.2000s", status, code, reply.status,
+              reply.body);
 }
 
 const char *key_with_scopes(const char *name, const char *scopes) {
@@ -36,9 +37,10 @@ struct mcp_stream *mcp_begin_call(struct mcp_client *client, const char *tool,
 
 struct mcp_stream *mcp_visit(const struct mcp_client *client, const char *verb, const char *path,
                              const char *headers) {
-    return mcp_stream_open(format("%s %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"
-                                  "Mcp-Session-Id: %s\r\n%s\r\n",
-                                  verb, path, client->key, client->session, headers));
+    return mcp_stream_open(
+        format("%s %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"
+               "Mcp-Session-Id: %s\r\n%s\r\n",
+               verb, path, client->key, client->session, headers));
 }
 
 const char *raw_await(int fd, const char *part) {

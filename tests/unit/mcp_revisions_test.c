@@ -29,7 +29,8 @@ static const struct {
     { "tools/call", "{'name':'waiter','arguments':{'name':1}}", "CallToolResult" },
     { "tools/call", "{'name':'old__progress'}", "CallToolResult" },
     { "tools/call", "{'name':'new__log'}", "CallToolResult" },
-    { "tools/call", "{'name':'old__ask','arguments':{'for':['sampling','roots']}}", "CallToolResult" },
+    { "tools/call", "{'name':'old__ask','arguments':{'for':['sampling','roots']}}",
+      "CallToolResult" },
     { "tools/call",
       "{'name':'new__result','arguments':{'result':{'structuredContent':5,'content':[" RICH_BLOCKS
       ",{'type':'resource_link','uri':'a://b','name':'b'}]}}}",
@@ -59,7 +60,8 @@ static const struct schema *schema_for(const char *revision, const char *definit
     return schema;
 }
 
-static bool fits(const char *revision, const char *definition, const char *text, struct error *err) {
+static bool fits(const char *revision, const char *definition, const char *text,
+                 struct error *err) {
     scoped(buffer) struct buffer errors = { 0 };
     return schema_check(schema_for(revision, definition), slice_of(text), &errors, err);
 }
@@ -68,7 +70,7 @@ static void assert_fits(const char *revision, const char *definition, json_t *js
     scoped(memory) char *text = json_dumps(json, JSON_COMPACT);
     struct error err;
     cr_assert(text, "no %s came for %s", definition, revision);
-    cr_assert_not(fits(revision, definition, "[]", &err), "%s accepts anything", definition);
+    cr_assert_not(fits(revision, definition, "7", &err), "%s accepts anything", definition);
     cr_assert(fits(revision, definition, text, &err), "%s of %s: %s\n%.3000s", definition, revision,
               err.message, text);
 }

@@ -79,9 +79,8 @@ static void free_visit(struct visit *visit) {
     free(visit);
 }
 
-static struct delivery *begin_trip(struct visit *visit,
-                                   void (*on_done)(struct delivery *,
-                                                   const struct message_answer *)) {
+static struct delivery *
+begin_trip(struct visit *visit, void (*on_done)(struct delivery *, const struct message_answer *)) {
     drop_delivery(&visit->delivery);
     visit->delivery.on_done = on_done;
     visit->is_delivering = true;
@@ -239,12 +238,14 @@ void endpoint_admit(const struct endpoint *endpoint, struct exchange *exchange, 
     if (visit->body_held > 0)
         allow_body(visit);
     else
-        invocation_open(delivery_start_bare(begin_trip(visit, on_sender_known)), CALL_GREETING, NULL);
+        invocation_open(delivery_start_bare(begin_trip(visit, on_sender_known)), CALL_GREETING,
+                        NULL);
 }
 
 static bool put_wrong_method(struct invocation *invocation UNUSED,
                              const struct message_answer *answer UNUSED, struct error *err) {
-    return fail(err, ERR_INVALID_REQUEST, "this method is not served here; `Allow` has those that are");
+    return fail(err, ERR_INVALID_REQUEST,
+                "this method is not served here; `Allow` has those that are");
 }
 
 void endpoint_decline_method(const struct endpoint *endpoint, struct exchange *exchange) {

@@ -19,8 +19,8 @@ enum {
 struct jsonrpc_message {
     struct slice id, method, params;
     struct slice result, error; /* of a response */
-    struct slice stray_key; /* of a member that JSON-RPC does not define */
-    bool is_response;       /* then it has no method */
+    struct slice stray_key;     /* of a member that JSON-RPC does not define */
+    bool is_response;           /* then it has no method */
     bool is_notification, is_batched;
 };
 

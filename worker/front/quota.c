@@ -13,7 +13,7 @@ struct allotment *quota_find(const struct quota *quota, const char *credential) 
 }
 
 struct allotment *quota_take(struct quota *quota, const char *credential, size_t most_for_each,
-                           size_t most_in_all) {
+                             size_t most_in_all) {
     struct allotment *allotment = quota_find(quota, credential);
     if (quota->used >= most_in_all || (allotment && allotment->used >= most_for_each))
         return NULL;

@@ -20,6 +20,6 @@ struct allotment {
 struct allotment *quota_find(const struct quota *quota, const char *credential); /* or NULL */
 /* Counts one more, or yields NULL if that would pass either bound. */
 struct allotment *quota_take(struct quota *quota, const char *credential, size_t most_for_each,
-                           size_t most_in_all);
+                             size_t most_in_all);
 /* Gives one back. The last takes the copy of the credential with it. */
 void drop_allotment(struct allotment **allotment);

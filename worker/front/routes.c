@@ -93,7 +93,8 @@ static bool is_offered(const struct route *route, const struct http_request *req
            request->headers[HEADER_MCP_SESSION].size > 0;
 }
 
-static const struct route *route_for(const struct route *route, const struct http_request *request) {
+static const struct route *route_for(const struct route *route,
+                                     const struct http_request *request) {
     while (route && (route->method != request->method || !is_offered(route, request)))
         route = next_at_path(route);
     return route;
@@ -192,7 +193,8 @@ static void serve(struct exchange *exchange) {
 }
 
 const struct http_service *routes_service(bool is_for_people) {
-    static const struct http_service service = { admit, serve, endpoint_fill, endpoint_on_leave, endpoint_on_end };
+    static const struct http_service service = { admit, serve, endpoint_fill, endpoint_on_leave,
+                                                 endpoint_on_end };
     port = is_for_people ? &for_people : &for_agents;
     return &service;
 }

@@ -27,7 +27,7 @@ struct stream_reader {
 };
 
 struct stream {
-    uint64_t name;                 /* its owner's to set; 0 if it cannot be resumed */
+    uint64_t name;                  /* its owner's to set; 0 if it cannot be resumed */
     void (*on_unread)(void *owner); /* optional: its reader has left */
     void *owner;
 

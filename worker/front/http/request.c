@@ -6,7 +6,8 @@
 
 #define CRLF SLICE("\r\n")
 
-#define NAME(literal) { literal, sizeof(literal) - 1 }
+#define NAME(literal)                                                                              \
+    { literal, sizeof(literal) - 1 }
 
 static const struct slice header_names[HEADER_COUNT] = {
     [HEADER_HOST] = NAME("Host"),
@@ -228,7 +229,8 @@ struct slice request_query_value(const struct http_request *request, const char 
 /* What stands before a colon in the request line has a space in it, as no header's name does. */
 bool request_next_header(struct slice *rest, struct slice *name, struct slice *value) {
     for (struct slice line; slice_split(rest, '\n', &line);) {
-        if (slice_split(&line, ':', name) && line.size > 0 && !memchr(name->data, ' ', name->size)) {
+        if (slice_split(&line, ':', name) && line.size > 0 &&
+            !memchr(name->data, ' ', name->size)) {
             *value = trimmed(line);
             return true;
         }

@@ -41,7 +41,7 @@ struct http_request {
     struct slice path, query;
     struct slice headers[HEADER_COUNT];
     bool is_http_1_0, keeps_alive, expects_continue;
-    bool accepts_events; /* by name: a wildcard is more often a library's than a choice */
+    bool accepts_events;     /* by name: a wildcard is more often a library's than a choice */
     uint64_t content_length; /* 0 for a chunked body */
 
     struct buffer head, body;

@@ -62,7 +62,8 @@ void audience_tell_lists_changed(struct audience *audience) {
     }
 }
 
-static void on_abandoned_answer(struct link_call *call, const struct message_answer *answer UNUSED) {
+static void on_abandoned_answer(struct link_call *call,
+                                const struct message_answer *answer UNUSED) {
     drop_link_call(call);
     free(call);
 }
@@ -212,7 +213,8 @@ void audience_set_paused(struct audience *audience, bool is_paused) {
 }
 
 void drop_audience(struct audience *audience) {
-    for (struct subscription *each = LIST_FIRST(&audience->subscriptions), *next; each; each = next) {
+    for (struct subscription *each = LIST_FIRST(&audience->subscriptions), *next; each;
+         each = next) {
         next = LIST_NEXT(each, in_audience);
         free_subscription(each);
     }

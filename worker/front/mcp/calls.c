@@ -15,9 +15,10 @@ static void on_event(struct invocation *invocation, struct slice event) {
     if (!invocation->sender->takes_events || !notification_read(event, &notification))
         return;
     bool is_progress = notification_is_progress(&notification);
-    if (is_progress                 ? !request->progress_token.data
-        : mcp_is_stateless(request) ? !notification_is_log(&notification, mcp_log_level(request))
-                                    : !notification_is_remark(&notification, mcp_log_level(request)))
+    if (is_progress ? !request->progress_token.data
+        : mcp_is_stateless(request)
+            ? !notification_is_log(&notification, mcp_log_level(request))
+            : !notification_is_remark(&notification, mcp_log_level(request)))
         return;
     scoped(splice) struct splice message = { 0 };
     struct slice absent = { 0 };
@@ -59,7 +60,10 @@ static const struct invocation_writer for_tools = {
 };
 
 static const struct invocation_writer for_others = {
-    mcp_put_own_result, .write_error = mcp_write_error, .on_event = on_event, on_question,
+    mcp_put_own_result,
+    .write_error = mcp_write_error,
+    .on_event = on_event,
+    on_question,
 };
 
 static uint64_t flags_for(const struct mcp_request *request) {

@@ -37,7 +37,8 @@ void content_put_text(struct buffer *out, struct slice text) {
     add_text_block(out, text);
 }
 
-static void add_part(struct buffer *text, const char *before, struct slice block, const char *name) {
+static void add_part(struct buffer *text, const char *before, struct slice block,
+                     const char *name) {
     struct slice string = span_member(block, name);
     if (span_kind(string) != SPAN_STRING)
         return;
@@ -125,7 +126,8 @@ void content_add_sampling(struct buffer *out, struct slice params, enum revision
         return;
     }
     put_json(out, "messages", SLICE("["));
-    for (struct span_walk message = span_walk(span_member(params, "messages")); span_next(&message);)
+    for (struct span_walk message = span_walk(span_member(params, "messages"));
+         span_next(&message);)
         put_sampled_message(out, message.value, revision);
     buffer_add_byte(out, ']');
     jsonrpc_put_members(out, params, EXCEPT("messages", "tools", "toolChoice", "task"));

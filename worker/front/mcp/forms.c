@@ -82,7 +82,8 @@ void forms_add_request(struct buffer *out, struct slice params, enum revision re
 static void add_as_array(struct buffer *out, struct slice string) {
     scoped(buffer) struct buffer spare = { 0 };
     buffer_add_byte(out, '[');
-    for (struct slice rest = span_characters(string, &spare), word; slice_split(&rest, ',', &word);) {
+    for (struct slice rest = span_characters(string, &spare), word;
+         slice_split(&rest, ',', &word);) {
         while (slice_starts_with(word, SLICE(" ")))
             word = slice_after(word, 1);
         while (slice_ends_with(word, SLICE(" ")))

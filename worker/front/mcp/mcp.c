@@ -80,8 +80,8 @@ static bool is_request_with_id(const struct jsonrpc_message *message, struct sli
 }
 
 /* Without a session, the call could be that of another client with the same key. */
-static bool withdraw_calls(struct invocation *invocation, const struct message_answer *answer UNUSED,
-                           struct error *err UNUSED) {
+static bool withdraw_calls(struct invocation *invocation,
+                           const struct message_answer *answer UNUSED, struct error *err UNUSED) {
     struct mcp_request *request = mcp_request_of(invocation), *each;
     struct slice id = mcp_param(request, "requestId");
     if (!request->session)

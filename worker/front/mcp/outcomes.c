@@ -64,7 +64,7 @@ static void put_failure(struct buffer *out, const struct outcome *outcome) {
 }
 
 bool mcp_put_outcome(struct invocation *invocation, const struct message_answer *answer,
-                            struct error *err) {
+                     struct error *err) {
     const struct outcome *outcome = &answer->outcome;
     struct buffer *out = &invocation->reply.text;
     struct slice data;

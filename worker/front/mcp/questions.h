@@ -6,7 +6,7 @@
 
 struct question {
     struct slice key, method, params; /* spans; `params` is an object */
-    struct buffer answer;             /* {"result": ...} or {"error": ...}; empty while it is open */
+    struct buffer answer; /* {"result": ...} or {"error": ...}; empty while it is open */
 };
 
 struct questions {

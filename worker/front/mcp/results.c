@@ -47,8 +47,7 @@ static void put_member(struct mcp_request *request, const struct span_walk *memb
 }
 
 static bool has_items(struct slice array) {
-    return span_kind(array) == SPAN_ARRAY &&
-           strspn(array.data + 1, " \t\r\n") < array.size - 2;
+    return span_kind(array) == SPAN_ARRAY && strspn(array.data + 1, " \t\r\n") < array.size - 2;
 }
 
 static void put_content(struct mcp_request *request, const struct deferred *result) {
@@ -120,7 +119,8 @@ bool mcp_put_own_result(struct invocation *invocation, const struct message_answ
     bool needs_input = span_is(deferred.type, "input_required") && mcp_is_stateless(request) &&
                        request->kind != CALL_COMPLETION;
     if (!needs_input && deferred.type.data && !span_is(deferred.type, "complete"))
-        return fail(err, ERR_TOOL_FAILED, "the server's result is of a type that is not relayed: %.*s",
+        return fail(err, ERR_TOOL_FAILED,
+                    "the server's result is of a type that is not relayed: %.*s",
                     QUOTED(deferred.type));
     if (!needs_input && request->kind == CALL_TOOL) {
         put_content(request, &deferred);

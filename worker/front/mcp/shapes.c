@@ -14,8 +14,8 @@ bool shape_has_scheme(struct slice string) {
     scoped(buffer) struct buffer spare = { 0 };
     struct slice text = span_characters(string, &spare);
     size_t size = 0;
-    while (size < text.size && (isalnum((unsigned char)text.data[size]) ||
-                                memchr("+-.", text.data[size], 3)))
+    while (size < text.size &&
+           (isalnum((unsigned char)text.data[size]) || memchr("+-.", text.data[size], 3)))
         size++;
     return size < text.size && text.data[size] == ':' && isalpha((unsigned char)text.data[0]);
 }

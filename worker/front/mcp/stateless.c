@@ -53,8 +53,9 @@ static bool check_header(struct mcp_request *request, enum header header, const 
     if (value.data && decode(&value, &decoded) &&
         slice_equal(value, span_characters(string, &unescaped)))
         return true;
-    return refuse(request, MCP_HEADER_MISMATCH, "the header %s %s; it must say %.*s, as the body does",
-                  name, value.data ? "is wrong" : "is missing", QUOTED(string));
+    return refuse(request, MCP_HEADER_MISMATCH,
+                  "the header %s %s; it must say %.*s, as the body does", name,
+                  value.data ? "is wrong" : "is missing", QUOTED(string));
 }
 
 static bool check_routing_headers(struct mcp_request *request) {
@@ -150,8 +151,9 @@ bool mcp_put_param_headers(struct mcp_request *request, struct buffer *context) 
                           MAX_PARAM_HEADERS);
         seen[count++] = name;
         if (!put_param_header(context, slice_after(name, prefix.size), value))
-            return refuse(request, MCP_HEADER_MISMATCH,
-                          "the header %.*s must be ASCII, or UTF-8 as =?base64?...?=", QUOTED(name));
+            return refuse(
+                request, MCP_HEADER_MISMATCH,
+                "the header %.*s must be ASCII, or UTF-8 as =?base64?...?=", QUOTED(name));
     }
     buffer_add_byte(context, '}');
     return true;
