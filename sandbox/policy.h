@@ -1,7 +1,7 @@
 /* policy.h: what an operator allows a sandbox, with `extends` resolved. It adds to what every
  * sandbox has: a private /tmp, the system's programs, and the tool's own script and interpreter. */
 #pragma once
-#include "common/slice.h"
+#include "sandbox/network/rule.h"
 
 struct policy_path {
     const char *path; /* absolute and normal; links are not resolved */
@@ -31,9 +31,38 @@ struct sandbox_limits {
     uint64_t tmp; /* bytes in /tmp */
 };
 
+struct token_host {
+    struct network_rule rule; /* one host and one port */
+    bool is_plain;            /* HTTP, and not HTTPS */
+};
+
+struct token_hosts {
+    struct token_host *items;
+    size_t count;
+};
+
+/* The variable `name` holds the stand-in. Only the egress worker is given the secret. */
+struct policy_token {
+    const char *name, *stand_in, *secret;
+    struct token_hosts hosts;
+    struct slice authorities; /* in PEM; empty for the system's */
+};
+
+struct policy_tokens {
+    struct policy_token *items;
+    size_t count;
+};
+
+struct policy_network {
+    struct network_rules rules; /* the tokens' hosts are among them */
+    struct policy_tokens tokens;
+    struct slice certificate, key; /* in PEM, if a token's host speaks HTTPS */
+};
+
 struct policy {
     const char *name; /* NULL for one written inside a declaration */
-    struct policy_paths read, write;
+    struct policy_paths read, write, sockets;
+    struct policy_network network;
     const char *cwd; /* or NULL */
     struct policy_values env, files;
     struct strings secrets; /* the parts of those values that must never be shown */
@@ -41,3 +70,8 @@ struct policy {
     struct strings groups;
     struct sandbox_limits limits;
 };
+
+/* Whether a tool can have effects that no overlay would hold back. */
+static inline bool policy_reaches_out(const struct policy *policy) {
+    return policy->network.rules.count > 0 || policy->sockets.count > 0;
+}

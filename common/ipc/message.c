@@ -3,7 +3,7 @@
 #define FRONTS (ROLE_FRONT | ROLE_ADMIN_FRONT)
 #define ENTRIES (FRONTS | ROLE_ADMIN)
 #define BACKENDS (ROLE_EXEC | ROLE_MCP)
-#define WORKERS (FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER)
+#define WORKERS (FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS)
 #define LIST_BYTES KiB(64)
 
 // clang-format off
@@ -62,6 +62,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
 
     RULE(LIMITS,        ROLE_LAUNCHER,                        0, F(number, ANY_NUMBER)),
     RULE(CELL_START,    ROLE_SUPERVISOR,                      CELL_FD_COUNT),
+    RULE(CELL_DOOR,     ROLE_CELL,                            1),
     RULE(CELL_READY,    ROLE_CELL,                            PIPE_COUNT),
     RULE(CELL_KILL,     ROLE_SUPERVISOR,                      0),
     RULE(CELL_ENDED,    ROLE_CELL,                            0,
@@ -101,6 +102,25 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(NOTICE,        ROLE_MCP,                             0,
          F(notice.session, 64), F(notice.changed, SERVER_FEATURES),
          F(notice.event, MAX_CHUNK_BYTES)),
+
+    RULE(EGRESS_POLICY, ROLE_SUPERVISOR,                      0,
+         F(egress_policy.rules, MAX_EGRESS_LIST_BYTES), F(egress_policy.only_notes, 1),
+         F(egress_policy.tokens, MAX_EGRESS_LIST_BYTES), F(egress_policy.certificate, LIST_BYTES),
+         F(egress_policy.key, LIST_BYTES)),
+    RULE(EGRESS_MACHINE, ROLE_SUPERVISOR,                     0,
+         F(egress_machine.addresses, MAX_EGRESS_LIST_BYTES), F(egress_machine.listeners, KiB(1)),
+         F(egress_machine.proxy_host, KiB(1)), F(egress_machine.proxy_port, UINT16_MAX),
+         F(egress_machine.proxy_credentials, LIST_BYTES),
+         F(egress_machine.unproxied, MAX_EGRESS_LIST_BYTES)),
+    RULE(PASSAGE_OPEN,  ROLE_SUPERVISOR,                      1),
+    RULE(PASSAGE_EVENT, ROLE_EGRESS,                          0,
+         F(egress_event.verdict, EGRESS_VERDICT_COUNT - 1), F(egress_event.host, 256),
+         F(egress_event.port, UINT16_MAX), F(egress_event.address, 64),
+         F(egress_event.reason, KiB(1)), F(egress_event.count, INT64_MAX)),
+    RULE(PASSAGE_FINISH, ROLE_SUPERVISOR,                     0),
+    RULE(PASSAGE_SETTLED, ROLE_EGRESS,                        0),
+    RULE(PASSAGE_CUT,   ROLE_SUPERVISOR,                      0),
+    RULE(PASSAGE_CLOSED, ROLE_EGRESS,                         0),
 
     RULE(LISTEN,        ROLE_SUPERVISOR,                      0,
          F(listen.own_hosts, LIST_BYTES), F(listen.allowed_hosts, LIST_BYTES),

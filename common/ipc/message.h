@@ -4,6 +4,7 @@
 #pragma once
 #include "common/bounds.h"
 #include "common/error.h"
+#include "common/ipc/egress.h"
 #include "common/ipc/record.h"
 #include "common/ipc/server.h"
 
@@ -19,6 +20,7 @@ enum role {
     ROLE_ADMIN_FRONT = 1 << 7,
     ROLE_STAGE = 1 << 8,
     ROLE_MCP = 1 << 9,
+    ROLE_EGRESS = 1 << 10,
 };
 
 enum message_type {
@@ -53,6 +55,7 @@ enum message_type {
     /* Sandboxes. A cell builds one after another, and `id` counts them from 1. */
     MSG_LIMITS,     /* launcher: how it enforces limits, as an enum limit_means */
     MSG_CELL_START, /* to the launcher: fork a cell */
+    MSG_CELL_DOOR,  /* cell: the door of a sandbox that has a network; MSG_CELL_READY follows */
     MSG_CELL_READY, /* cell: the outer ends of a sandbox's pipes */
     MSG_CELL_KILL,  /* to a cell: end that sandbox now */
     MSG_CELL_ENDED, /* cell: all in that sandbox are dead, or it could not be built */
@@ -70,6 +73,16 @@ enum message_type {
     MSG_DISCOVERED,   /* worker: the listing is whole; or it failed, and is void */
     MSG_SERVER_STATE, /* worker: whenever that changes */
     MSG_NOTICE,       /* worker: what the server said outside any call */
+
+    /* An egress worker. `id` is a passage: one sandbox's way out. */
+    MSG_EGRESS_POLICY,   /* the first that it hears, and only once */
+    MSG_EGRESS_MACHINE,  /* the second, and again whenever that changes */
+    MSG_PASSAGE_OPEN,    /* here is its door */
+    MSG_PASSAGE_EVENT,   /* worker: a connection, or a refusal */
+    MSG_PASSAGE_FINISH,  /* the sandbox has ended; what it last sent may still be delivered */
+    MSG_PASSAGE_SETTLED, /* worker: after that, I have judged all that it tried */
+    MSG_PASSAGE_CUT,     /* the sandbox is being killed; deliver nothing more */
+    MSG_PASSAGE_CLOSED,  /* worker: the last word on it, after either */
 
     /* To a front. */
     MSG_LISTEN, /* accept clients, under these settings; sent again after each reload */
@@ -423,6 +436,9 @@ struct message {
         struct message_discovered discovered;
         struct message_server_state server_state;
         struct message_notice notice;
+        struct message_egress_policy egress_policy;
+        struct message_egress_machine egress_machine;
+        struct message_egress_event egress_event;
         struct message_listen listen;
         struct row row;
         struct audit_entry audit; /* MSG_STORE_READY: the last one, without `json`, or number 0 */

@@ -1,6 +1,7 @@
 #include "common/settings/config.h"
 
 #include "common/ipc/message.h"
+#include "common/settings/proxy.h"
 #include "common/settings/types.h"
 
 #include <arpa/inet.h>
@@ -55,6 +56,7 @@ static bool parse_host(const struct setting_value *value, void *field) {
 static const struct setting_type as_groups = { "map", .parse = parse_groups };
 static const struct setting_type as_notifier = { "program, list, or map",
                                                  .parse = setting_keep_node };
+static const struct setting_type as_unproxied = { "list of hosts", setting_keep_node, .is_list = true };
 static const struct setting_type as_host = { "address", .parse = parse_host };
 
 #define KEY(field) SETTING_AT(struct config, #field, field)
@@ -140,6 +142,11 @@ static const struct setting rows[] = {
       .doc = "As root: the start of the range from which workers and tools get their uids." },
     { KEY(sandbox.max_running), &as_integer, "64", .least = 1, .most = 4096,
       .doc = "Sandboxes that run at once, of all tools together." },
+    { KEY(egress.proxy), &as_proxy,
+      .doc = "A company [proxy](network.md#behind-a-proxy) for sandboxes' connections: "
+             "`http://user:password@proxy.example.com:3128`." },
+    { KEY(egress.no_proxy), &as_unproxied,
+      .doc = "Hosts and ranges that are dialled directly, written as in a policy's `network`." },
     { KEY(groups), &as_groups,
       .doc = "What the keys of a group may do: `readers: {scopes: [\"filesystem:read\"], tools: "
              "[\"docs.*\"]}`." },

@@ -29,6 +29,12 @@ struct group {
     const struct node *source;
 };
 
+struct proxy {
+    const char *host; /* NULL if there is none */
+    uint64_t port;
+    struct slice credentials; /* user:password, or empty */
+};
+
 struct config {
     struct arena arena; /* holds everything here */
     const char *path;
@@ -80,6 +86,10 @@ struct config {
         uint64_t first_uid;
         uint64_t max_running; /* of all tools together */
     } sandbox;
+    struct {
+        struct proxy proxy;
+        const struct node *no_proxy; /* for registry_load; or NULL */
+    } egress;
     struct group *groups;
     size_t group_count;
 

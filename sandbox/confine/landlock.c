@@ -30,6 +30,7 @@ static const uint64_t rights[] = {
     [LANDLOCK_READ] = FS(READ_FILE) | FS(READ_DIR) | FS(EXECUTE),
     [LANDLOCK_WRITE] = (FS_UP_TO_REFER | FS_TRUNCATE) & ~(FS(MAKE_CHAR) | FS(MAKE_BLOCK)),
     [LANDLOCK_WRITE_FILES] = FS(WRITE_FILE) | FS_TRUNCATE,
+    [LANDLOCK_CONNECT] = FS_RESOLVE_UNIX,
     [LANDLOCK_KEEP_FILES] = FS(READ_FILE) | FS(READ_DIR) | FS(WRITE_FILE) | FS_TRUNCATE |
                             FS(MAKE_REG) | FS(REMOVE_FILE),
 };
@@ -78,6 +79,10 @@ int landlock_begin(struct error *err) {
 
 int landlock_begin_dialling(struct error *err) {
     return begin(NET_BIND_TCP, err);
+}
+
+int landlock_begin_networked(struct error *err) {
+    return begin(0, err);
 }
 
 bool landlock_allow(int ruleset, int place, enum landlock_grant grant, struct error *err) {

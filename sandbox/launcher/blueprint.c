@@ -11,9 +11,10 @@
 
 struct head {
     uint64_t uid, gid, environment_size, mount_count, file_count, word_count;
+    uint64_t has_network, has_sockets, is_brokered;
     uint64_t is_observed, shows_host;
     const char *cwd, *layers;
-    struct slice groups, limits, argv;
+    struct slice groups, limits, argv, rules;
 };
 
 /* A mount, a file or a word of the command. */
@@ -37,6 +38,10 @@ static const struct field head_layout[] = {
     FIELD(head, groups),
     FIELD(head, limits),
     FIELD(head, argv),
+    NUMBER(head, has_network),
+    NUMBER(head, has_sockets),
+    NUMBER(head, is_brokered),
+    FIELD(head, rules),
     NUMBER(head, is_observed),
     NUMBER(head, shows_host),
     { 0 },
@@ -62,6 +67,10 @@ static void write_plan(const struct plan *plan, struct buffer *out, struct buffe
         .mount_count = plan->mount_count,
         .file_count = plan->files.count,
         .word_count = plan->command.count,
+        .has_network = plan->network.exists,
+        .has_sockets = plan->network.has_sockets,
+        .is_brokered = plan->network.is_brokered,
+        .rules = rules_as_bytes(plan->network.rules),
         .is_observed = plan->is_observed,
         .shows_host = plan->shows_host,
         .cwd = plan->cwd,
@@ -139,6 +148,8 @@ bool blueprint_open(int file, struct blueprint *blueprint, struct error *err) {
     blueprint->environment_size = head.environment_size;
     plan->uid = head.uid;
     plan->gid = head.gid;
+    plan->network = (struct plan_network){ head.has_network, head.has_sockets, head.is_brokered,
+                                           .rules = rules_from_bytes(head.rules, &plan->arena) };
     plan->is_observed = head.is_observed;
     plan->shows_host = head.shows_host;
     plan->cwd = head.cwd;

@@ -34,6 +34,7 @@ bool init_run(struct cell *cell);
 MUST_USE bool command_run(const struct cell *cell, const int pipes[PIPE_COUNT], struct error *err);
 
 /* These wait until the message has left. */
+MUST_USE bool report_door(const struct cell *cell, int door);
 MUST_USE bool report_ready(const struct cell *cell, const int pipes[PIPE_COUNT]);
 bool report_failure(const struct cell *cell, int socket, const struct error *failure);
 bool report_ending(const struct cell *cell, int wait_status);

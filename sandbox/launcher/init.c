@@ -1,6 +1,8 @@
 #include "sandbox/confine/confine.h"
 #include "sandbox/confine/identity.h"
+#include "sandbox/launcher/broker.h"
 #include "sandbox/launcher/cell.h"
+#include "sandbox/launcher/network.h"
 #include "sandbox/launcher/twin.h"
 #include "sandbox/launcher/witness.h"
 
@@ -43,6 +45,19 @@ static bool offer_pipes(const struct cell *cell, int inner[PIPE_COUNT], struct e
     return true;
 }
 
+static bool offer_door(const struct cell *cell, int *inner, struct error *err) {
+    const struct plan_network *network = &cell->blueprint.plan.network;
+    int doors[2];
+    if (!network->exists)
+        return true;
+    if (!network_build(network->rules, doors, err))
+        return false;
+    *inner = doors[0];
+    scoped(fd) int outer = doors[1];
+    return report_door(cell, outer) ||
+           fail(err, ERR_SANDBOX, "cannot hand over a sandbox's network: %m");
+}
+
 static int run_command(void *argument) {
     struct launch *launch = argument;
     launch->has_failed = (launch->witness && !witness_attach(launch->witness, &launch->failure)) ||
@@ -67,10 +82,14 @@ static int wait_for(pid_t command, struct witness *witness) {
 
 /* A process group reaches across pid namespaces, so the tool must not share the keeper's. */
 static bool start(struct launch *launch, pid_t *command, struct error *err) {
+    const struct plan *plan = &launch->cell->blueprint.plan;
+    int door = -1;
     if (setpgid(0, 0) < 0)
         return fail(err, ERR_SANDBOX, "cannot start a process group: %m");
-    if (!view_refresh(&launch->cell->view, err) || !identity_keep(0, err) ||
+    if (!view_refresh(&launch->cell->view, err) || !offer_door(launch->cell, &door, err) ||
+        !identity_keep(broker_capabilities(plan), err) ||
         !witness_begin(&launch->witness, launch->cell, err) ||
+        !broker_begin(plan, door, launch->witness != NULL, err) ||
         !offer_pipes(launch->cell, launch->pipes, err))
         return false;
     *command = twin_start(run_command, launch, launch->witness ? CLONE_FILES : 0);

@@ -2,6 +2,7 @@
 #include "sandbox/confine/identity.h"
 #include "sandbox/confine/namespaces.h"
 #include "sandbox/launcher/cell.h"
+#include "sandbox/launcher/network.h"
 #include "sandbox/launcher/syscalls.h"
 
 #include <errno.h>
@@ -57,10 +58,11 @@ static bool settle_in(struct cell *cell, struct error *err) {
     close_what_is_not_ours(cell);
     bool shares_count = host_is_privileged() && cgroups_means() == LIMITS_BY_RLIMITS;
     scoped(fd) int process = shares_count ? open("/proc/self", O_PATH | O_CLOEXEC) : -1;
-    return namespaces_enter(err) && view_build(&cell->view, &cell->blueprint, cell->secrets, err) &&
-           reset_resource_limits(err) && identity_assume(&tool, CAPABILITY(SYS_ADMIN), err) &&
-           (!shares_count || identity_count_apart(process, CAPABILITY(SYS_ADMIN), err)) &&
-           syscalls_restrict(plan->is_observed, err);
+    uint64_t kept = CAPABILITY(SYS_ADMIN) | (plan->network.exists ? NETWORK_CAPABILITIES : 0);
+    return (!plan->network.exists || network_can_be_built(err)) && namespaces_enter(err) && view_build(&cell->view, &cell->blueprint, cell->secrets, err) &&
+           reset_resource_limits(err) && identity_assume(&tool, kept, err) &&
+           (!shares_count || identity_count_apart(process, kept, err)) &&
+           syscalls_restrict(plan->is_observed, plan->network.has_sockets, err);
 }
 
 /* False when the supervisor has hung up. An order may be about a sandbox that has since ended. */

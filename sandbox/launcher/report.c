@@ -12,6 +12,10 @@ static bool send_now(int socket, const struct message *message) {
                          message_rules[message->type].fds) == (ssize_t)frame.size;
 }
 
+bool report_door(const struct cell *cell, int door) {
+    return send_now(FD_CHANNEL, &(struct message){ MSG_CELL_DOOR, cell->number, .fds = { door } });
+}
+
 bool report_ready(const struct cell *cell, const int pipes[PIPE_COUNT]) {
     struct message message = { .type = MSG_CELL_READY, .id = cell->number };
     memcpy(message.fds, pipes, PIPE_COUNT * sizeof *pipes);

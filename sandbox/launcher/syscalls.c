@@ -11,7 +11,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#define BUILDER_CALLS "mount open_tree move_mount unshare"
+#define BUILDER_CALLS "mount open_tree move_mount unshare pidfd_getfd"
 #define SOCKET_TYPE_MASK 0xf
 
 /* clone3 and openat2 are absent because a filter cannot see their arguments. */
@@ -59,14 +59,15 @@ static const char *const allowed[] = {
 };
 
 static uint64_t password;
-static struct buffer allowlist_program, refusals_program;
+static struct buffer allowlist_program, usual_refusals, brokered_refusals;
+static const struct buffer *refusals_program = &usual_refusals;
 
 static void refuse_building(struct filter *filter) {
     static const unsigned long fresh[] = { CLONE_NEWNS, CLONE_NEWPID };
     static const unsigned long kept[] = { CLONE_NEWUSER, CLONE_NEWIPC, CLONE_NEWNET, CLONE_NEWUTS,
                                           CLONE_NEWCGROUP };
     FILTER_REFUSE(filter, BUILDER_CALLS, ARGUMENT(5, NE, password));
-    FILTER_REFUSE(filter, "unshare", ARGUMENT(0, NE, CLONE_NEWIPC));
+    FILTER_REFUSE(filter, "unshare", ARGUMENT_HAS(0, CLONE_NEWUSER)); /* it takes no capability */
     for (size_t i = 0; i < COUNT_OF(fresh); i++)
         FILTER_REFUSE(filter, "clone", ARGUMENT_HAS(0, fresh[i]), ARGUMENT(5, NE, password));
     for (size_t i = 0; i < COUNT_OF(kept); i++)
@@ -86,24 +87,27 @@ static void refuse_unusual_sockets(struct filter *filter) {
 }
 
 /* A read-only mount does not stop a connection. Half of a datagram pair can be aimed anew, and for
- * this family SOCK_RAW is a datagram too. */
-static void refuse_reaching_socket_files(struct filter *filter) {
-    FILTER_REFUSE(filter, "socket", ARGUMENT(0, EQ, AF_UNIX));
-    FILTER_REFUSE(filter, "socketpair", ARGUMENT_MASKED(1, SOCKET_TYPE_MASK, SOCK_DGRAM));
-    FILTER_REFUSE(filter, "socketpair", ARGUMENT_MASKED(1, SOCKET_TYPE_MASK, SOCK_RAW));
+ * this family SOCK_RAW is a datagram too. A broker sees connections, but no datagram. */
+static void refuse_reaching_socket_files(struct filter *filter, bool is_brokered) {
+    static const int datagrams[] = { SOCK_DGRAM, SOCK_RAW };
+    if (!is_brokered)
+        FILTER_REFUSE(filter, "socket", ARGUMENT(0, EQ, AF_UNIX));
+    for (size_t i = 0; i < COUNT_OF(datagrams); i++)
+        FILTER_REFUSE(filter, is_brokered ? "socket socketpair" : "socketpair",
+                      ARGUMENT(0, EQ, AF_UNIX), ARGUMENT_MASKED(1, SOCKET_TYPE_MASK, datagrams[i]));
 }
 
-static bool compile_refusals(struct error *err) {
+static bool compile_refusals(bool is_brokered, struct error *err) {
     struct filter filter = filter_new_refusals();
     refuse_building(&filter);
     refuse_unusual_sockets(&filter);
     if (!landlock_guards_socket_files())
-        refuse_reaching_socket_files(&filter);
+        refuse_reaching_socket_files(&filter, is_brokered);
     filter_refuse_set_id_modes(&filter);
     /* The kernel reads only the low half of a request. */
     FILTER_REFUSE(&filter, "ioctl", ARGUMENT_MASKED(1, UINT32_MAX, TIOCSTI));
     FILTER_REFUSE(&filter, "ioctl", ARGUMENT_MASKED(1, UINT32_MAX, TIOCLINUX));
-    return filter_compile(&filter, &refusals_program, err);
+    return filter_compile(&filter, is_brokered ? &brokered_refusals : &usual_refusals, err);
 }
 
 bool syscalls_compile(struct error *err) {
@@ -112,14 +116,17 @@ bool syscalls_compile(struct error *err) {
     struct filter filter = filter_new_allowlist();
     for (size_t i = 0; i < COUNT_OF(allowed); i++)
         filter_allow(&filter, allowed[i]);
-    return filter_compile(&filter, &allowlist_program, err) && compile_refusals(err);
+    return filter_compile(&filter, &allowlist_program, err) && compile_refusals(false, err) &&
+ (landlock_guards_socket_files() || compile_refusals(true, err));
 }
 
 struct slice syscalls_filter(size_t index) {
-    return buffer_slice(index == 0 ? &refusals_program : &allowlist_program);
+    return buffer_slice(index == 0 ? refusals_program : &allowlist_program);
 }
 
-bool syscalls_restrict(bool is_observed, struct error *err) {
+bool syscalls_restrict(bool is_observed, bool has_sockets, struct error *err) {
+    if (has_sockets && !landlock_guards_socket_files())
+        refusals_program = &brokered_refusals;
     for (size_t i = 0; i < SYSCALL_FILTERS; i++) {
         scoped(buffer) struct buffer program = { 0 };
         (is_observed ? program_add_as_yielding : buffer_add)(&program, syscalls_filter(i));

@@ -50,6 +50,11 @@ static int copy_mount(const struct plan *plan, const struct mount *mount, struct
         cannot_show(source, err);
         return -1;
     }
+    struct stat status;
+    if (mount->kind == MOUNT_SOCKET && (fstat(tree, &status) < 0 || !S_ISSOCK(status.st_mode))) {
+        error_set(err, NULL, ERR_SANDBOX, "%s is no longer a socket; try again", source);
+        return -1;
+    }
     if (mount->as_owner && host_is_privileged() && !idmap_lend(tree, plan->uid, plan->gid) &&
         is_writable(mount) && !plan->shows_host) {
         error_set(err, NULL, ERR_SANDBOX,
@@ -73,12 +78,13 @@ static bool copy_mounts(const struct plan *plan, int *trees, struct error *err) 
     return true;
 }
 
-/* Each sandbox will need a Landlock rule for a write path. */
-static void keep_if_writable(struct view *view, const struct mount *mount, int *tree) {
+/* Each sandbox will need a Landlock rule for a write path or a socket. */
+static void keep_if_granted(struct view *view, const struct mount *mount, int *tree) {
     struct stat status;
-    if (is_writable(mount) && fstat(*tree, &status) == 0)
-        *ARENA_PUSH(&view->arena, view->write_paths, view->write_path_count) =
-            (struct view_write_path){ take_fd(tree), S_ISDIR(status.st_mode) };
+    bool is_socket = mount->kind == MOUNT_SOCKET && landlock_guards_socket_files();
+    if ((is_writable(mount) || is_socket) && fstat(*tree, &status) == 0)
+        *ARENA_PUSH(&view->arena, view->grants, view->grant_count) =
+            (struct view_grant){ take_fd(tree), is_socket ? LANDLOCK_CONNECT : S_ISDIR(status.st_mode) ? LANDLOCK_WRITE : LANDLOCK_WRITE_FILES };
     drop_fd(tree);
 }
 
@@ -91,7 +97,7 @@ static bool add_mount(struct view *view, struct scaffold *scaffold, const struct
         return scaffold_link(scaffold, mount->path, mount->target) || cannot_show(mount->path, err);
     if (!scaffold_attach(scaffold, tree, mount->path))
         return cannot_show(mount->path, err);
-    keep_if_writable(view, mount, &tree);
+    keep_if_granted(view, mount, &tree);
     return true;
 }
 
@@ -192,6 +198,7 @@ bool view_build(struct view *view, const struct blueprint *blueprint, int secret
     scaffold.may_make_in_overlays = plan->shows_host && plan->is_observed;
     if (!add_files(&scaffold, blueprint, secrets, err))
         return false;
+    view->has_network = plan->network.exists;
     if (!scaffold_finish(&scaffold))
         return namespaces_refused("make the sandbox's root read-only", err);
     return namespaces_pivot(scaffold.root, err) && prepare_tmp(view, plan, err);

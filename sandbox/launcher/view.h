@@ -1,19 +1,21 @@
 /* view.h: the files that a sandbox sees. A keeper builds the view once, read-only apart from the
  * policy's write paths; each sandbox gets a copy, with a /proc and a /tmp of its own. */
 #pragma once
+#include "sandbox/confine/landlock.h"
 #include "sandbox/launcher/blueprint.h"
 
-struct view_write_path {
+struct view_grant {
     int fd;
-    bool is_folder;
+    enum landlock_grant grant;
 };
 
 struct view {
     struct arena arena;
     const char *tmp_options;
     struct strings carried; /* the names in /tmp under which the plan shows something */
-    struct view_write_path *write_paths;
-    size_t write_path_count;
+    struct view_grant *grants; /* write paths and sockets */
+    size_t grant_count;
+    bool has_network;
 };
 
 /* In the keeper's own mount namespace, whose root this becomes. `view` starts zeroed. After a

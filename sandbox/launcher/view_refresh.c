@@ -52,16 +52,13 @@ static bool allow(int ruleset, const char *path, enum landlock_grant grant, stru
 /* Our root is a folder that the host does not have, so its rule reaches only what is in the view.
  */
 bool view_enforce(const struct view *view, struct error *err) {
-    scoped(fd) int ruleset = landlock_begin(err);
+    scoped(fd) int ruleset = view->has_network ? landlock_begin_networked(err) : landlock_begin(err);
     if (ruleset < 0 || !allow(ruleset, "/", LANDLOCK_READ, err) ||
         !allow(ruleset, "/dev", LANDLOCK_WRITE_FILES, err) ||
         !allow(ruleset, "/tmp", LANDLOCK_WRITE, err))
         return false;
-    for (size_t i = 0; i < view->write_path_count; i++) {
-        const struct view_write_path *path = &view->write_paths[i];
-        if (!landlock_allow(ruleset, path->fd,
-                            path->is_folder ? LANDLOCK_WRITE : LANDLOCK_WRITE_FILES, err))
+    for (size_t i = 0; i < view->grant_count; i++)
+        if (!landlock_allow(ruleset, view->grants[i].fd, view->grants[i].grant, err))
             return false;
-    }
     return landlock_enforce(ruleset, err);
 }

@@ -2,6 +2,7 @@
 
 #include "sandbox/confine/confine.h"
 #include "sandbox/confine/program.h"
+#include "sandbox/launcher/broker.h"
 #include "sandbox/launcher/snags.h"
 #include "sandbox/launcher/syscalls.h"
 #include "sandbox/launcher/testimony.h"
@@ -73,7 +74,8 @@ static void answer_call(struct witness *witness) {
         testimony_note_refused_call(witness->testimony, &call);
     if (!answer.error && !consider(witness, &call))
         answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-    ioctl(witness->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+    if (answer.error || !broker_answer(witness->listener, &call))
+        ioctl(witness->listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
 static sigset_t only_children(void) {
@@ -83,11 +85,13 @@ static sigset_t only_children(void) {
     return signals;
 }
 
-static bool compile(struct witness *witness, struct error *err) {
+static bool compile(struct witness *witness, const struct plan *plan, struct error *err) {
     struct filter filter = filter_new_refusals();
     deeds_refer(&filter, witness->testimony     ? DEEDS_ALL
                          : host_is_privileged() ? DEEDS_THAT_OVERLAYS_REFUSE
                                                 : DEEDS_THAT_CHANGE);
+    if (plan->network.is_brokered)
+        filter_refer(&filter, "connect", NULL, 0);
     if (witness->testimony) {
         filter_refer(&filter, "exit_group", NULL, 0);
         for (size_t i = 0; i < SYSCALL_FILTERS; i++)
@@ -111,7 +115,7 @@ bool witness_begin(struct witness **made, const struct cell *cell, struct error 
     witness->attached = eventfd(0, EFD_CLOEXEC);
     if (witness->children < 0 || witness->attached < 0)
         return fail(err, ERR_SANDBOX, "cannot watch the tool: %m");
-    return compile(witness, err);
+    return compile(witness, plan, err);
 }
 
 bool witness_attach(struct witness *witness, struct error *err) {

@@ -10,6 +10,7 @@
 /* Of several wishes for one path, the first in this order wins. */
 enum wish_kind {
     WISH_SECRET,  /* hidden, whoever asks */
+    WISH_SOCKET,  /* the policy's */
     WISH_SCRIPT,  /* read-only, even in a write path */
     WISH_WRITE,   /* the policy's */
     WISH_READ,    /* the policy's */
@@ -75,6 +76,13 @@ struct slice draft_read(struct draft *draft, const char *path, size_t most);
 const char *draft_keep(struct draft *draft, const char *text); /* a copy that the plan owns */
 const char *draft_policy_variable(const struct draft *draft, const char *name); /* or NULL */
 
+/* identity.c: each unless the policy has its own. */
+void draft_offer_file(struct draft *draft, const char *path, const char *text);
+void draft_offer_variable(struct draft *draft, const char *name, const char *value);
+
+/* network.c: members for plan_describe. */
+void plan_describe_network(const struct plan *plan, struct buffer *json);
+
 /* The steps, in order. */
 void draft_surroundings(struct draft *draft);
 MUST_USE bool draft_identity(struct draft *draft, struct error *err);
@@ -84,4 +92,5 @@ MUST_USE bool draft_program(struct draft *draft, struct error *err);
 MUST_USE bool draft_cwd(struct draft *draft, struct error *err);
 MUST_USE bool draft_files(struct draft *draft, struct error *err);
 void draft_environment(struct draft *draft);
+void draft_network(struct draft *draft);
 void draft_mounts(struct draft *draft);

@@ -70,7 +70,7 @@ static bool has_place_for(struct draft *draft, const char *path) {
            S_ISREG(sources_watch(draft->plan->sources, path, WATCH_IDENTITY).mode);
 }
 
-static void offer_file(struct draft *draft, const char *path, const char *text) {
+void draft_offer_file(struct draft *draft, const char *path, const char *text) {
     struct plan *plan = draft->plan;
     for (size_t i = 0; i < plan->files.count; i++)
         if (strcmp(plan->files.items[i].name, path) == 0)
@@ -115,15 +115,15 @@ bool draft_files(struct draft *draft, struct error *err) {
                 path);
         add_file(draft->plan, path, files->items[i].value);
     }
-    offer_file(draft, "/etc/passwd", passwd_text(draft));
-    offer_file(draft, "/etc/group", group_text(draft));
+    draft_offer_file(draft, "/etc/passwd", passwd_text(draft));
+    draft_offer_file(draft, "/etc/group", group_text(draft));
     /* git refuses a repository of another owner, which to a tool's own uid is every one. */
     if (!draft_shows(draft, "/etc/gitconfig"))
-        offer_file(draft, "/etc/gitconfig", "[safe]\n\tdirectory = *\n");
+        draft_offer_file(draft, "/etc/gitconfig", "[safe]\n\tdirectory = *\n");
     return true;
 }
 
-static void offer_variable(struct draft *draft, const char *name, const char *value) {
+void draft_offer_variable(struct draft *draft, const char *name, const char *value) {
     struct plan *plan = draft->plan;
     if (!draft_policy_variable(draft, name))
         strings_add(&plan->environment, &plan->arena,
@@ -135,11 +135,11 @@ void draft_environment(struct draft *draft) {
     for (size_t i = 0; i < draft->program_folders.count; i++)
         buffer_format(&path, "%s:", draft->program_folders.items[i]);
     buffer_add_text(&path, SYSTEM_PATH);
-    offer_variable(draft, "PATH", buffer_text(&path));
-    offer_variable(draft, "HOME", "/tmp");
-    offer_variable(draft, "TMPDIR", "/tmp");
-    offer_variable(draft, "LANG", "C.UTF-8");
-    offer_variable(draft, "USER", draft->plan->user);
+    draft_offer_variable(draft, "PATH", buffer_text(&path));
+    draft_offer_variable(draft, "HOME", "/tmp");
+    draft_offer_variable(draft, "TMPDIR", "/tmp");
+    draft_offer_variable(draft, "LANG", "C.UTF-8");
+    draft_offer_variable(draft, "USER", draft->plan->user);
 
     struct plan *plan = draft->plan;
     const struct policy_values *env = &draft->request->policy->env;

@@ -91,6 +91,9 @@ static bool wants_owner(const struct layout *layout, const struct wish *wish,
     switch (wish->kind) {
     case WISH_WRITE: return !has_user;
     case WISH_READ: return !has_user && !others_can_use(wish, stamp->mode);
+    case WISH_SOCKET:
+        return !has_user && !layout->draft->request->policy->groups.count &&
+               !(stamp->mode & S_IWOTH);
     case WISH_SCRIPT:
     case WISH_IMPLIED: return !others_can_use(wish, stamp->mode);
     case WISH_GUARD: return already_acts_as(layout, stamp->uid);
@@ -103,6 +106,7 @@ static enum mount_kind mount_kind_of(enum wish_kind kind) {
     case WISH_SECRET:
     case WISH_UNNAMED: return MOUNT_HIDE;
     case WISH_WRITE: return MOUNT_WRITE;
+    case WISH_SOCKET: return MOUNT_SOCKET;
     case WISH_LINK: return MOUNT_LINK;
     default: return MOUNT_READ;
     }

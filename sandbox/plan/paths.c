@@ -96,8 +96,8 @@ static bool check_writable(struct draft *draft, const char *written, const char 
     return true;
 }
 
-static bool check_exists(const char *written, const struct trail *trail, const struct location *at,
-                         struct error *err) {
+static bool check_exists(const char *written, const struct trail *trail, enum wish_kind kind,
+                         const struct location *at, struct error *err) {
     if (trail->failure == ENOENT)
         return fail_at(err, at, ERR_SANDBOX,
                        "the policy names %s (%s:%u), which does not exist; make it, or take it out",
@@ -106,11 +106,16 @@ static bool check_exists(const char *written, const struct trail *trail, const s
         return fail_at(err, at, ERR_SANDBOX,
                        "the policy names %s (%s:%u), which we cannot reach: %s", written, at->file,
                        at->line, strerror(trail->failure));
+    if (kind == WISH_SOCKET)
+        return S_ISSOCK(trail->stamp.mode) ||
+               fail_at(err, at, ERR_SANDBOX,
+                       "`sockets` names %s (%s:%u), which is no socket; name the socket's own file",
+                       written, at->file, at->line);
     if (!S_ISDIR(trail->stamp.mode) && !S_ISREG(trail->stamp.mode))
         return fail_at(
             err, at, ERR_SANDBOX,
-            "the policy names %s (%s:%u), which is neither a file nor a folder; sockets, "
-            "pipes and devices cannot be allowed this way",
+            "the policy names %s (%s:%u), which is neither a file nor a folder; a socket goes "
+            "under `sockets`, and pipes and devices cannot be allowed",
             written, at->file, at->line);
     return true;
 }
@@ -159,7 +164,7 @@ static bool allow(struct draft *draft, const struct policy_path *named, enum wis
                        named->path, at.file, at.line, trail_distrusted_link(&trail));
     if (!check_place(draft, named->path, trail.real, &at, err) ||
         (kind == WISH_WRITE && !check_writable(draft, named->path, trail.real, &at, err)) ||
-        !check_exists(named->path, &trail, &at, err))
+        !check_exists(named->path, &trail, kind, &at, err))
         return false;
 
     trail_wish_links(draft, &trail, "policy");
@@ -182,6 +187,7 @@ bool draft_policy_paths(struct draft *draft, struct error *err) {
     err->code = ERR_NONE;
     allow_all(draft, &draft->request->policy->read, WISH_READ, err);
     allow_all(draft, &draft->request->policy->write, WISH_WRITE, err);
+    allow_all(draft, &draft->request->policy->sockets, WISH_SOCKET, err);
     return err->code == ERR_NONE;
 }
 

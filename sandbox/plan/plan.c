@@ -14,6 +14,7 @@ static bool work_out(struct draft *draft, struct error *err) {
         !draft_program(draft, err) || !draft_cwd(draft, err) || !draft_files(draft, err))
         return false;
     draft_environment(draft);
+    draft_network(draft);
     draft_mounts(draft);
     return true;
 }
@@ -74,6 +75,7 @@ static void describe_paths(const struct plan *plan, struct buffer *json) {
     static const char *const access_names[MOUNT_KIND_COUNT] = {
         [MOUNT_READ] = "read", [MOUNT_WRITE] = "write", [MOUNT_HIDE] = "hidden",
         [MOUNT_LINK] = "link", [MOUNT_SHIELD] = "read", [MOUNT_OVERLAY] = "write",
+        [MOUNT_SOCKET] = "socket",
     };
     put_json(json, "paths", SLICE("["));
     for (size_t i = 0; i < plan->mount_count; i++) {
@@ -117,6 +119,7 @@ void plan_describe(const struct plan *plan, struct buffer *json) {
     put_text(json, "cwd", plan->cwd);
     describe_names(plan, json);
     describe_limits(&plan->limits, json);
+    plan_describe_network(plan, json);
     describe_paths(plan, json);
     buffer_add_byte(json, '}');
 }

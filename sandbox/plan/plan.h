@@ -4,6 +4,7 @@
 #include "common/arena.h"
 #include "common/buffer.h"
 #include "common/error.h"
+#include "common/ipc/egress.h"
 #include "sandbox/policy.h"
 
 enum mount_kind {
@@ -14,6 +15,7 @@ enum mount_kind {
     /* In a rehearsal. Neither leads to a host's socket or FIFO, or shows the mounts beneath it. */
     MOUNT_SHIELD,  /* a host folder through a read-only overlay */
     MOUNT_OVERLAY, /* the same, with what is written kept in the layer named `target` */
+    MOUNT_SOCKET,  /* a host socket, to which the tool may connect */
     MOUNT_KIND_COUNT
 };
 
@@ -26,6 +28,15 @@ struct mount {
     const char *target; /* under MOUNT_WRITE, only a home has one: its path outside */
     bool as_owner;      /* as root, the tool acts here as the owner and group of `path` */
     const char *why;    /* for people: "system", "script", "interpreter", "policy", ... */
+};
+
+struct plan_network {
+    bool exists;
+    bool has_sockets;
+    bool is_brokered; /* see sandbox/launcher/broker.h */
+    struct network_rules rules;
+    struct strings tokens;               /* for people */
+    struct message_egress_policy egress; /* secret, and no part of a blueprint */
 };
 
 struct plan {
@@ -44,6 +55,7 @@ struct plan {
     uint32_t *groups;
     size_t group_count;
     struct sandbox_limits limits;
+    struct plan_network network;
 
     struct strings command; /* the absolute path to execute, then any words before the template's */
     struct slice argv;      /* a template of argv.h */
@@ -88,10 +100,13 @@ struct plan *plan_with_home(struct plan *base, const char *folder);
 struct plan *plan_observed(struct plan *base, int testimony);
 /* The mount that decides what is seen at `path`, or NULL. */
 const struct mount *plan_mount_at(const struct plan *plan, const char *path);
+/* Gives such a copy, in place of its own network, one where every name resolves, and every
+ * connection that would leave the sandbox is noted and refused. */
+void plan_refuse_network(struct plan *derived);
 /* False once something that it was built from has been replaced. Quick enough for every call. */
 bool plan_is_current(struct plan *plan);
 /* Adds a JSON object without secrets: {program, user, cwd, env: [names], limits, files: [paths],
- * paths: [{path, access ("read", "write", "hidden" or "link"), why}]}. */
+ * network, tokens, paths: [{path, access ("read", "write", "socket", "hidden" or "link"), why}]}. */
 void plan_describe(const struct plan *plan, struct buffer *json);
 struct plan *plan_hold(struct plan *plan);
 void drop_plan(struct plan **plan); /* gives up one reference */

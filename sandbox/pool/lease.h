@@ -2,7 +2,7 @@
  * of its lease. Handlers run from the loop, never from inside these functions. */
 #pragma once
 #include "common/ipc/channel.h"
-#include "sandbox/plan/plan.h"
+#include "sandbox/pool/passage.h"
 
 struct lease;
 
@@ -21,14 +21,20 @@ struct lease_handlers {
  * how many leases are out; the pool bounds what it keeps warm. */
 struct lease *lease_request(struct plan *plan, const char *caller,
                             const struct lease_handlers *handlers, void *owner);
+/* Before the pipes are taken: whom the records of its connections name. All is copied. */
+void lease_attribute(struct lease *lease, const struct attribution *attribution);
 /* Hands over the outer ends, which do not block. False while the sandbox is being built. */
 MUST_USE bool lease_take_pipes(struct lease *lease, int pipes[PIPE_COUNT]);
+/* What its network has refused so far, or failed to reach; whole in on_ended. Borrowed. */
+struct network_refusals lease_refusals(const struct lease *lease);
 /* Kills whatever still runs. No handler follows. Accepts NULL. */
 void lease_release(struct lease *lease);
 
 /* The launcher has said MSG_HELLO on `channel`; or, with NULL, it has died, and every lease that
  * had its pipes ends. Leases that are waiting go on waiting for the next launcher. */
 void pool_set_launcher(struct channel *channel);
+/* Until this is called, nothing leaves any sandbox. */
+void pool_set_egress(const struct egress *egress);
 /* For the launcher's messages other than MSG_HELLO and MSG_PONG. */
 MUST_USE bool pool_on_launcher_message(struct message *message, struct error *err);
 /* No more leases will be asked for under this plan. */

@@ -11,12 +11,13 @@ struct cell_link {
     void *owner;
     uint64_t number; /* of the current sandbox */
     bool is_built;
-    int pipes[PIPE_COUNT];
+    int pipes[PIPE_COUNT], door;
 };
 
 static void drop_pipes(struct cell_link *link) {
     for (size_t i = 0; i < PIPE_COUNT; i++)
         drop_fd(&link->pipes[i]);
+    drop_fd(&link->door);
 }
 
 static void on_ready(struct cell_link *link, struct message *message) {
@@ -49,11 +50,15 @@ static bool on_message(void *owner, struct message *message, struct error *err) 
     /* A keeper repeats the ending of an init that was killed just after it had spoken. */
     if (message->type == MSG_CELL_ENDED && message->id + 1 == link->number)
         return true;
-    if (message->id != link->number || (message->type == MSG_CELL_READY && link->is_built))
+    if (message->id != link->number || (message->type != MSG_CELL_ENDED && link->is_built) ||
+ (message->type == MSG_CELL_DOOR && link->door >= 0))
         return fail(err, ERR_SANDBOX, "the sandbox's keeper spoke out of turn");
     if (message->type == MSG_CELL_ENDED)
         return on_ended(link, &message->cell_ended, err);
-    on_ready(link, message);
+    if (message->type == MSG_CELL_DOOR)
+ link->door = take_fd(&message->fds[0]);
+ else
+   on_ready(link, message);
     return true;
 }
 
@@ -91,7 +96,7 @@ struct cell_link *cell_link_open(struct channel *launcher, const struct plan *pl
     if (socket < 0)
         return NULL;
     struct cell_link *link = allocate(sizeof *link);
-    *link = (struct cell_link){ .handlers = handlers, .owner = owner, .number = 1 };
+    *link = (struct cell_link){ .handlers = handlers, .owner = owner, .number = 1, .door = -1 };
     memset(link->pipes, -1, sizeof link->pipes);
     link->channel = channel_new(socket, ROLE_CELL, &channel_handlers, link);
     return link;
@@ -107,6 +112,10 @@ bool cell_link_take_pipes(struct cell_link *link, int pipes[PIPE_COUNT]) {
     for (size_t i = 0; i < PIPE_COUNT; i++)
         pipes[i] = take_fd(&link->pipes[i]);
     return true;
+}
+
+int cell_link_take_door(struct cell_link *link) {
+    return take_fd(&link->door);
 }
 
 void cell_link_kill_sandbox(struct cell_link *link) {

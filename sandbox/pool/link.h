@@ -16,6 +16,8 @@ MUST_USE struct cell_link *cell_link_open(struct channel *launcher, const struct
                                           struct error *err);
 /* Between on_ready and on_ended. False if they have been taken. */
 MUST_USE bool cell_link_take_pipes(struct cell_link *link, int pipes[PIPE_COUNT]);
+/* With the pipes, of a sandbox that has a network; otherwise -1. */
+int cell_link_take_door(struct cell_link *link);
 bool cell_link_is_unused(const struct cell_link *link);
 /* on_ended or on_lost follows. */
 void cell_link_kill_sandbox(struct cell_link *link);

@@ -53,9 +53,17 @@ struct lease {
     struct slot *slot;      /* then this, then neither */
     TAILQ_ENTRY(lease) in_line;
     ev_timer granted; /* never started: only fed, to reach the owner from the loop */
+
+    /* Of a sandbox that has a network. Its ending waits until the passage has settled. */
+    struct arena arena;
+    struct attribution attribution;
+    struct passage *passage;
+    bool lost_network;
+    struct lease_ending ending;
 };
 
 static struct channel *launcher;
+static const struct egress *egress;
 static enum limit_means limit_means;
 static LIST_HEAD(, family) families;
 static TAILQ_HEAD(, slot) warm = TAILQ_HEAD_INITIALIZER(warm); /* the longest unused first */
@@ -130,6 +138,38 @@ static void on_cell_ready(void *owner) {
         close_slot(TAILQ_FIRST(&warm));
 }
 
+static const char *keep(struct lease *lease, const char *text) {
+    return text ? arena_copy(&lease->arena, slice_of(text)) : NULL;
+}
+
+static void end_lease(struct lease *lease, const struct lease_ending *ending) {
+    if (!lease->passage) {
+        lease->handlers->on_ended(lease->owner, ending);
+        return;
+    }
+    lease->ending = *ending;
+    lease->ending.how.reason = keep(lease, ending->how.reason);
+    lease->ending.how.overlay_refusal = keep(lease, ending->how.overlay_refusal);
+    if (lease->lost_network)
+        error_set(&lease->ending.failure, NULL, ERR_OUTCOME_UNKNOWN,
+                  "the worker that carries the sandbox's connections died, so the tool was killed; "
+                  "it may have taken effect");
+    if (lease->lost_network)
+        lease->handlers->on_ended(lease->owner, &lease->ending);
+    else
+        egress->finish(lease->passage);
+}
+
+/* A server that had lost its network for good would go on failing every call. */
+static void on_passage_over(void *owner) {
+    struct lease *lease = owner;
+    lease->lost_network = lease->slot != NULL;
+    if (lease->slot)
+        cell_link_kill_sandbox(lease->slot->link);
+    else
+        lease->handlers->on_ended(lease->owner, &lease->ending);
+}
+
 /* A sandbox that ended while it was warm would do so again. */
 static void on_cell_ended(void *owner, const struct lease_ending *ending) {
     struct slot *slot = owner;
@@ -139,7 +179,7 @@ static void on_cell_ended(void *owner, const struct lease_ending *ending) {
     else
         set_state(slot, SLOT_BUILDING);
     if (lease)
-        lease->handlers->on_ended(lease->owner, ending);
+        end_lease(lease, ending);
 }
 
 static void on_cell_lost(void *owner, const struct error *why) {
@@ -151,7 +191,7 @@ static void on_cell_lost(void *owner, const struct error *why) {
     slot->family->failure = *why;
     close_slot(slot);
     if (lease)
-        lease->handlers->on_ended(lease->owner, &ending);
+        end_lease(lease, &ending);
 }
 
 static void on_expiry(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
@@ -253,9 +293,27 @@ struct lease *lease_request(struct plan *plan, const char *caller,
     return lease;
 }
 
+void lease_attribute(struct lease *lease, const struct attribution *attribution) {
+    const struct family *family = lease->slot ? lease->slot->family : lease->awaited;
+    if (family && family->plan->network.exists)
+        lease->attribution = (struct attribution){ keep(lease, attribution->caller),
+                                                   keep(lease, attribution->session),
+                                                   keep(lease, attribution->req_id) };
+}
+
+struct network_refusals lease_refusals(const struct lease *lease) {
+    return lease->passage ? egress->refusals(lease->passage) : (struct network_refusals){ 0 };
+}
+
 bool lease_take_pipes(struct lease *lease, int pipes[PIPE_COUNT]) {
     ev_clear_pending(EV_DEFAULT, &lease->granted);
-    return lease->slot && cell_link_take_pipes(lease->slot->link, pipes);
+    if (!lease->slot || !cell_link_take_pipes(lease->slot->link, pipes))
+        return false;
+    scoped(fd) int door = cell_link_take_door(lease->slot->link);
+    if (door >= 0 && egress)
+        lease->passage = egress->open(lease->slot->family->plan, take_fd(&door),
+                                      &lease->attribution, on_passage_over, lease);
+    return true;
 }
 
 static void give_back(struct slot *slot) {
@@ -277,6 +335,9 @@ void lease_release(struct lease *lease) {
     }
     if (lease->slot)
         give_back(lease->slot);
+    if (lease->passage)
+        egress->release(lease->passage);
+    drop_arena(&lease->arena);
     free(lease);
 }
 
@@ -299,6 +360,10 @@ void pool_set_launcher(struct channel *channel) {
         else if (family->waiting_count > 0)
             provide_for(family);
     }
+}
+
+void pool_set_egress(const struct egress *chosen) {
+    egress = chosen;
 }
 
 bool pool_on_launcher_message(struct message *message, struct error *err) {

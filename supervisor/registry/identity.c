@@ -1,6 +1,7 @@
 #include "supervisor/registry/identity.h"
 
 #include "common/json/write.h"
+#include "supervisor/registry/policy_network.h"
 #include "supervisor/registry/overrides.h"
 
 /* With its size, so that no two lists of parts run together alike. */
@@ -35,6 +36,7 @@ static void add_resolved(struct buffer *out, const struct declaration *command) 
     add_part(out, slice_of(policy->cwd));
     add_part(out, slice_of(policy->user));
     put_strings(out, "groups", policy->groups);
+    policy_network_identify(policy, out);
 }
 
 struct digest identity_of(const struct declaration *tool) {

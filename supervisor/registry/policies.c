@@ -2,6 +2,7 @@
 
 #include "common/settings/types.h"
 #include "common/text.h"
+#include "supervisor/registry/policy_network.h"
 
 #define BUILT_IN "default"
 
@@ -100,6 +101,13 @@ const struct setting policy_settings[] = {
       .doc = "The policies that this one adds to." },
     { KEY(read), &as_paths, .doc = "Files and folders that the tool may read." },
     { KEY(write), &as_paths, .doc = "Files and folders that the tool may read and change." },
+    { SETTING_AT(struct layer, "network", own.network.rules), &as_network,
+      .doc = "The [hosts](network.md) that the tool may reach: `api.example.com:443`, "
+             "`\"*.example.org:443\"`, `10.0.0.0/8:5432`, or `any` for all public ones." },
+    { KEY(sockets), &as_paths, .doc = "The host's Unix sockets to which the tool may connect." },
+    { SETTING_AT(struct layer, "tokens", own.network.tokens), &as_tokens,
+      .doc = "Variables that hold a [stand-in](network.md#stand-in-tokens) for a secret: `TOKEN: "
+             "{value: \"${file:token}\", hosts: [api.example.com]}`." },
     { KEY(cwd), &as_path, .doc = "The folder in which the tool starts." },
     { KEY(env), &as_variables, .doc = "The tool's environment variables, by name." },
     { KEY(files), &as_files,
@@ -116,8 +124,6 @@ const struct setting policy_settings[] = {
       .doc = "Processors' worth of time for one call." },
     { KEY(limits.tmp), &as_size, "64MiB", .least = KiB(4), .most = MiB(1 << 24),
       .doc = "Room in the private `/tmp`, which is also `/dev/shm`." },
-    UNAVAILABLE("network"),
-    UNAVAILABLE("sockets"),
     { 0 },
 };
 
@@ -126,12 +132,13 @@ struct resolution {
     struct policies *policies;
     struct arena *arena;
     struct policy *policy;
-    struct map read, write, env, files, groups;
+    struct map read, write, sockets, env, files, groups;
 };
 
 static void drop_resolution(struct resolution *resolution) {
     drop_map(&resolution->read);
     drop_map(&resolution->write);
+    drop_map(&resolution->sockets);
     drop_map(&resolution->env);
     drop_map(&resolution->files);
     drop_map(&resolution->groups);
@@ -168,6 +175,8 @@ static void overlay(struct resolution *resolution, const struct policy *own) {
     struct arena *arena = resolution->arena;
     add_paths(arena, &resolution->read, &policy->read, own->read);
     add_paths(arena, &resolution->write, &policy->write, own->write);
+    add_paths(arena, &resolution->sockets, &policy->sockets, own->sockets);
+    policy_network_overlay(&policy->network, &own->network, arena);
     set_values(arena, &resolution->env, &policy->env, own->env);
     set_values(arena, &resolution->files, &policy->files, own->files);
     for (size_t i = 0; i < own->secrets.count; i++)
@@ -305,7 +314,8 @@ bool policies_resolve(struct policies *policies, const struct node *sandbox,
     else if (sandbox)
         parse_parents(&(struct setting_value){ &policies->base, &as_sandbox, sandbox },
                       &layer.extends);
-    bool sound = resolve(policies, &layer, policies->base.arena, policy);
+    bool sound = resolve(policies, &layer, policies->base.arena, policy) &&
+                 policy_network_settle(policy, &policies->base, sandbox);
     if (!sandbox || sandbox->kind != NODE_MAP)
         policy->name = !sandbox ? BUILT_IN : sandbox->kind == NODE_LIST ? NULL : sandbox->text.data;
     return sound;

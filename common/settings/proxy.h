@@ -1,0 +1,6 @@
+/* proxy.h: a proxy's URL, as a setting. */
+#pragma once
+#include "common/settings/config.h"
+#include "common/settings/table.h"
+
+extern const struct setting_type as_proxy; /* struct proxy */

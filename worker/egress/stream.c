@@ -1,0 +1,70 @@
+#include "worker/egress/stream.h"
+
+#include <errno.h>
+#include <openssl/err.h>
+#include <sys/socket.h>
+
+static ssize_t wait_for(struct stream *stream, int event) {
+    stream->needs |= event;
+    return STREAM_WAITS;
+}
+
+static ssize_t plain_outcome(struct stream *stream, ssize_t result, int event) {
+    return result >= 0 ? result : errno == EAGAIN ? wait_for(stream, event) : STREAM_FAILED;
+}
+
+/* What one connection leaves in OpenSSL's queue of errors would be blamed on the next. */
+static ssize_t tls_outcome(struct stream *stream, int result) {
+    int error = SSL_get_error(stream->tls, result);
+    ERR_clear_error();
+    switch (error) {
+    case SSL_ERROR_NONE: return result;
+    case SSL_ERROR_ZERO_RETURN: return 0;
+    case SSL_ERROR_WANT_READ: return wait_for(stream, EV_READ);
+    case SSL_ERROR_WANT_WRITE: return wait_for(stream, EV_WRITE);
+    default: return STREAM_FAILED;
+    }
+}
+
+ssize_t stream_read(struct stream *stream, char *bytes, size_t size) {
+    return stream->tls ? tls_outcome(stream, SSL_read(stream->tls, bytes, (int)size))
+                       : plain_outcome(stream, recv(stream->fd, bytes, size, 0), EV_READ);
+}
+
+ssize_t stream_write(struct stream *stream, struct slice bytes) {
+    if (stream->tls)
+        return tls_outcome(stream, SSL_write(stream->tls, bytes.data, (int)bytes.size))
+                   ?: STREAM_FAILED;
+    return plain_outcome(stream, send(stream->fd, bytes.data, bytes.size, 0), EV_WRITE);
+}
+
+ssize_t stream_shake_hands(struct stream *stream) {
+    return tls_outcome(stream, SSL_do_handshake(stream->tls)) ?: STREAM_FAILED;
+}
+
+ssize_t stream_end_writing(struct stream *stream) {
+    int result = stream->tls ? SSL_shutdown(stream->tls) : 1;
+    if (result < 0 && tls_outcome(stream, result) == STREAM_WAITS)
+        return STREAM_WAITS;
+    return shutdown(stream->fd, SHUT_WR) == 0 ? 1 : STREAM_FAILED;
+}
+
+void stream_watch(struct stream *stream) {
+    int needs = stream->needs;
+    stream->needs = 0;
+    if (ev_is_active(&stream->watcher) && (stream->watcher.events & (EV_READ | EV_WRITE)) == needs)
+        return;
+    ev_io_stop(EV_DEFAULT, &stream->watcher);
+    ev_io_set(&stream->watcher, stream->fd, needs);
+    if (needs)
+        ev_io_start(EV_DEFAULT, &stream->watcher);
+}
+
+void stream_close(struct stream *stream, bool with_reset) {
+    ev_io_stop(EV_DEFAULT, &stream->watcher);
+    SSL_free(take(stream->tls));
+    if (with_reset && stream->fd >= 0)
+        setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 },
+                   sizeof(struct linger));
+    drop_fd(&stream->fd);
+}

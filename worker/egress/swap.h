@@ -1,0 +1,16 @@
+/* swap.h: HTTP between a tool and a host that may have a secret. Every message is read and written
+ * anew, so the host sees just what was judged. A stand-in becomes the secret in a request's headers
+ * and query, and nowhere that a host would store as content. A secret that comes back becomes the
+ * stand-in in a head, and stars in a body, whose length must not change. */
+#pragma once
+#include "worker/egress/hosts.h"
+
+struct swap;
+
+struct swap *swap_new(const struct served_host *served);
+/* Each adds to `out` what may go on. Empty `bytes` are the end. After false, cut the connection. */
+MUST_USE bool swap_requests(struct swap *swap, struct slice bytes, struct buffer *out,
+                            struct error *why);
+MUST_USE bool swap_responses(struct swap *swap, struct slice bytes, struct buffer *out,
+                             struct error *why);
+void drop_swap(struct swap **swap);
