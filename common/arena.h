@@ -20,6 +20,10 @@ static inline struct slice arena_keep(struct arena *arena, struct slice bytes) {
     return (struct slice){ arena_copy(arena, bytes), bytes.size };
 }
 
+static inline const char *arena_copy_text(struct arena *arena, const char *text) {
+    return text ? arena_copy(arena, slice_of(text)) : NULL;
+}
+
 static inline void strings_add(struct strings *strings, struct arena *arena, const char *text) {
     *ARENA_PUSH(arena, strings->items, strings->count) = text;
 }

@@ -11,6 +11,7 @@
 #include "supervisor/backends/launcher_link.h"
 #include "supervisor/calls/record.h"
 #include "supervisor/clock.h"
+#include "supervisor/egress/egress_link.h"
 #include "supervisor/entries/admin_socket.h"
 #include "supervisor/entries/front_link.h"
 #include "supervisor/log.h"
@@ -110,6 +111,13 @@ static void print_faults(const struct faults *faults, const char *prefix) {
         fprintf(stderr, "%s%.*s\n", prefix, SLICE_ARGS(line));
 }
 
+static void print_open_networks(const struct declarations *declarations) {
+    for (size_t i = 0; i < declarations->sandboxed_count; i++)
+        if (declarations->sandboxed[i]->enabled &&
+            rules_have_any(declarations->sandboxed[i]->policy.network.rules))
+            printf("%s" USES_ANY_HOST "\n", declarations->sandboxed[i]->name);
+}
+
 /* The port is bound before we give up the capability that a low one needs. */
 static bool open_everything(const struct config *config, struct error *err) {
     static struct state state;
@@ -132,6 +140,7 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
     } else if (gateway.purpose == GATEWAY_CHECK_CONFIG) {
         print_faults(&registry->load->warnings, "warning: ");
         scoped(memory) char *offer = registry_describe(registry);
+        print_open_networks(registry->load->declarations);
         printf("%s is sound: %s\n", registry->config->path, offer);
         stop(EXIT_SUCCESS);
     } else if (open_everything(registry->config, &err)) {
@@ -278,6 +287,7 @@ int gateway_run(const char *config_path, enum gateway_purpose purpose) {
     if (purpose == GATEWAY_SERVE)
         cgroups_make_room();
     children_init((uid_t)config->sandbox.first_uid, advance);
+    egress_link_open();
     struct error err;
     if (exec_link_start(&err)) {
         reload_first(config, &faults, &warnings, &gateway.first_load, on_reloaded);

@@ -76,6 +76,7 @@ static const struct column sandbox_fields[] = {
     { "Program", .member = "program" }, { "User", .member = "user" },
     { "Uid", .member = "uid" },         { "Working folder", .member = "cwd" },
     { "Environment", .member = "env" }, { "Private files", .member = "files" },
+    { "Network", .member = "network" }, { "Stand-in tokens", .member = "tokens" },
     { "Limits", .member = "limits" },   { 0 },
 };
 
@@ -114,7 +115,8 @@ void tool_print_sandbox(FILE *out, const char *heading, struct slice sandbox) {
     table_print_fields(out, sandbox_fields, sandbox);
     fputc('\n', out);
     table_print(out, path_columns, span_member(sandbox, "paths"));
-    say(out, STYLE_FAINT, "Beside these: its own /tmp, /dev and /proc, and no network.");
+    say(out, STYLE_FAINT, "Beside these: its own /tmp, /dev and /proc, and %s.",
+        slice_is(span_member(sandbox, "network"), "[]") ? "no network" : "its own loopback");
 }
 
 static bool is_required(struct slice schema, struct slice key) {

@@ -56,7 +56,8 @@ static bool parse_host(const struct setting_value *value, void *field) {
 static const struct setting_type as_groups = { "map", .parse = parse_groups };
 static const struct setting_type as_notifier = { "program, list, or map",
                                                  .parse = setting_keep_node };
-static const struct setting_type as_unproxied = { "list of hosts", setting_keep_node, .is_list = true };
+static const struct setting_type as_unproxied = { "list of hosts", setting_keep_node,
+                                                  .is_list = true };
 static const struct setting_type as_host = { "address", .parse = parse_host };
 
 #define KEY(field) SETTING_AT(struct config, #field, field)

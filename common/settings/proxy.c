@@ -12,7 +12,8 @@ static struct slice percent_decoded(struct slice text, struct arena *arena) {
     char *out = arena_copy(arena, text);
     size_t size = 0;
     for (const char *in = out; *in; in++) {
-        bool is_escape = *in == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2]);
+        bool is_escape =
+            *in == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2]);
         out[size++] = (char)(is_escape ? strtol((char[]){ in[1], in[2], 0 }, NULL, 16) : *in);
         in += is_escape ? 2 : 0;
     }
@@ -27,8 +28,8 @@ static bool read_authority(char *text, struct proxy *proxy) {
     bool has_brackets = text[0] == '[' && colon[-1] == ']';
     *(colon - has_brackets) = '\0';
     proxy->host = text + has_brackets;
-    return proxy->host[0] && !strpbrk(proxy->host, has_brackets ? "/ " : "/ :") && proxy->port > 0 &&
-           proxy->port <= UINT16_MAX && (!*end || strcmp(end, "/") == 0);
+    return proxy->host[0] && !strpbrk(proxy->host, has_brackets ? "/ " : "/ :") &&
+           proxy->port > 0 && proxy->port <= UINT16_MAX && (!*end || strcmp(end, "/") == 0);
 }
 
 /* The fault does not quote the URL, which may hold a password. */

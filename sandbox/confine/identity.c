@@ -25,7 +25,9 @@
      CAPABILITY(CHOWN) | CAPABILITY(DAC_OVERRIDE) | CAPABILITY(KILL) | CAPABILITY(SETFCAP))
 /* The first two keep the modes of files that are copied for other owners. The others build a
  * sandbox's network. */
-#define USEFUL_AS_ROOT (CAPABILITY(FOWNER) | CAPABILITY(FSETID) | CAPABILITY(NET_BIND_SERVICE) | CAPABILITY(NET_ADMIN) | CAPABILITY(NET_RAW))
+#define USEFUL_AS_ROOT                                                                             \
+    (CAPABILITY(FOWNER) | CAPABILITY(FSETID) | CAPABILITY(NET_BIND_SERVICE) |                      \
+     CAPABILITY(NET_ADMIN) | CAPABILITY(NET_RAW))
 /* Where our one id is 0, as under `unshare -r`, mapping it again takes CAP_SETFCAP. The top of
  * a cgroup hierarchy has no write bit, even for its owner. */
 #define USEFUL_ROOTLESS                                                                            \

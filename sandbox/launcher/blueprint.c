@@ -27,24 +27,12 @@ struct item {
 #define NUMBER(owner, member) FIELD_OF(struct owner, member, ANY_NUMBER)
 
 static const struct field head_layout[] = {
-    NUMBER(head, uid),
-    NUMBER(head, gid),
-    NUMBER(head, environment_size),
-    NUMBER(head, mount_count),
-    NUMBER(head, file_count),
-    NUMBER(head, word_count),
-    FIELD(head, cwd),
-    FIELD(head, layers),
-    FIELD(head, groups),
-    FIELD(head, limits),
-    FIELD(head, argv),
-    NUMBER(head, has_network),
-    NUMBER(head, has_sockets),
-    NUMBER(head, is_brokered),
-    FIELD(head, rules),
-    NUMBER(head, is_observed),
-    NUMBER(head, shows_host),
-    { 0 },
+    NUMBER(head, uid),         NUMBER(head, gid),         NUMBER(head, environment_size),
+    NUMBER(head, mount_count), NUMBER(head, file_count),  NUMBER(head, word_count),
+    FIELD(head, cwd),          FIELD(head, layers),       FIELD(head, groups),
+    FIELD(head, limits),       FIELD(head, argv),         NUMBER(head, has_network),
+    NUMBER(head, has_sockets), NUMBER(head, is_brokered), FIELD(head, rules),
+    NUMBER(head, is_observed), NUMBER(head, shows_host),  { 0 },
 };
 
 static const struct field item_layout[] = {

@@ -43,8 +43,9 @@ static bool read_address(struct attempt *attempt) {
 static int copy_socket(const struct seccomp_notif *call) {
     scoped(memory) char *path = text_format("/proc/%u/status", call->pid);
     scoped(buffer) struct buffer status = { 0 };
-    const char *group =
-        file_read(AT_FDCWD, path, KiB(64), &status) ? strstr(buffer_text(&status), "\nTgid:") : NULL;
+    const char *group = file_read(AT_FDCWD, path, KiB(64), &status)
+                            ? strstr(buffer_text(&status), "\nTgid:")
+                            : NULL;
     scoped(fd) int process =
         group ? (int)syscall(SYS_pidfd_open, strtol(group + strlen("\nTgid:"), NULL, 10), 0) : -1;
     return process < 0 ? -1 : (int)AS_BUILDER(pidfd_getfd, process, call->data.args[0], 0, 0, 0);

@@ -59,7 +59,8 @@ static bool settle_in(struct cell *cell, struct error *err) {
     bool shares_count = host_is_privileged() && cgroups_means() == LIMITS_BY_RLIMITS;
     scoped(fd) int process = shares_count ? open("/proc/self", O_PATH | O_CLOEXEC) : -1;
     uint64_t kept = CAPABILITY(SYS_ADMIN) | (plan->network.exists ? NETWORK_CAPABILITIES : 0);
-    return (!plan->network.exists || network_can_be_built(err)) && namespaces_enter(err) && view_build(&cell->view, &cell->blueprint, cell->secrets, err) &&
+    return (!plan->network.exists || network_can_be_built(err)) && namespaces_enter(err) &&
+           view_build(&cell->view, &cell->blueprint, cell->secrets, err) &&
            reset_resource_limits(err) && identity_assume(&tool, kept, err) &&
            (!shares_count || identity_count_apart(process, kept, err)) &&
            syscalls_restrict(plan->is_observed, plan->network.has_sockets, err);

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #define LOOPBACK_INDEX 1
-#define BYTES_OF(object) ((struct slice){ (const char *)&(object), sizeof(object) })
 
 /* Every size here is a multiple of four, so nothing needs padding. */
 static void add_attribute(struct buffer *request, unsigned short type, struct slice value) {
@@ -29,7 +28,8 @@ static bool ask(int kernel, unsigned short type, struct slice request) {
         struct nlmsghdr header;
         struct nlmsgerr outcome;
     } answer;
-    if (sendmsg(kernel, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = COUNT_OF(parts) }, 0) < 0 ||
+    if (sendmsg(kernel, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = COUNT_OF(parts) }, 0) <
+            0 ||
         read(kernel, &answer, sizeof answer) != sizeof answer)
         return false;
     errno = -answer.outcome.error;
@@ -72,7 +72,8 @@ static bool add_route(int kernel, unsigned char family, struct slice own) {
 }
 
 bool routes_make_all_local(void) {
-    static const struct address own_v6 = { { 0x20, 0x01, 0x00, 0x02, [15] = 1 } }; /* for tests too */
+    static const struct address own_v6 = { { 0x20, 0x01, 0x00,
+                                             0x02, [15] = 1 } }; /* for tests too */
     uint32_t own_v4 = htonl(OWN_ADDRESS_V4);
     scoped(fd) int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
     if (kernel < 0 || !raise_loopback(kernel) || !add_address(kernel, AF_INET, BYTES_OF(own_v4)) ||

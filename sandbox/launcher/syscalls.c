@@ -117,7 +117,7 @@ bool syscalls_compile(struct error *err) {
     for (size_t i = 0; i < COUNT_OF(allowed); i++)
         filter_allow(&filter, allowed[i]);
     return filter_compile(&filter, &allowlist_program, err) && compile_refusals(false, err) &&
- (landlock_guards_socket_files() || compile_refusals(true, err));
+           (landlock_guards_socket_files() || compile_refusals(true, err));
 }
 
 struct slice syscalls_filter(size_t index) {

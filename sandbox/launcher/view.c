@@ -84,7 +84,9 @@ static void keep_if_granted(struct view *view, const struct mount *mount, int *t
     bool is_socket = mount->kind == MOUNT_SOCKET && landlock_guards_socket_files();
     if ((is_writable(mount) || is_socket) && fstat(*tree, &status) == 0)
         *ARENA_PUSH(&view->arena, view->grants, view->grant_count) =
-            (struct view_grant){ take_fd(tree), is_socket ? LANDLOCK_CONNECT : S_ISDIR(status.st_mode) ? LANDLOCK_WRITE : LANDLOCK_WRITE_FILES };
+            (struct view_grant){ take_fd(tree), is_socket                 ? LANDLOCK_CONNECT
+                                                : S_ISDIR(status.st_mode) ? LANDLOCK_WRITE
+                                                                          : LANDLOCK_WRITE_FILES };
     drop_fd(tree);
 }
 

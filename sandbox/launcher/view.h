@@ -12,7 +12,7 @@ struct view_grant {
 struct view {
     struct arena arena;
     const char *tmp_options;
-    struct strings carried; /* the names in /tmp under which the plan shows something */
+    struct strings carried;    /* the names in /tmp under which the plan shows something */
     struct view_grant *grants; /* write paths and sockets */
     size_t grant_count;
     bool has_network;

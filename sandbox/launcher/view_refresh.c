@@ -52,7 +52,8 @@ static bool allow(int ruleset, const char *path, enum landlock_grant grant, stru
 /* Our root is a folder that the host does not have, so its rule reaches only what is in the view.
  */
 bool view_enforce(const struct view *view, struct error *err) {
-    scoped(fd) int ruleset = view->has_network ? landlock_begin_networked(err) : landlock_begin(err);
+    scoped(fd) int ruleset =
+        view->has_network ? landlock_begin_networked(err) : landlock_begin(err);
     if (ruleset < 0 || !allow(ruleset, "/", LANDLOCK_READ, err) ||
         !allow(ruleset, "/dev", LANDLOCK_WRITE_FILES, err) ||
         !allow(ruleset, "/tmp", LANDLOCK_WRITE, err))

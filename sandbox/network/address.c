@@ -136,9 +136,10 @@ bool endpoint_from_socket(const struct sockaddr *from, struct endpoint *endpoint
 
 socklen_t endpoint_to_socket(const struct endpoint *endpoint, union socket_address *to) {
     if (address_is_v4(&endpoint->address)) {
-        to->v4 = (struct sockaddr_in){ .sin_family = AF_INET,
-                                       .sin_port = htons(endpoint->port),
-                                       .sin_addr = { htonl(address_v4_number(&endpoint->address)) } };
+        to->v4 =
+            (struct sockaddr_in){ .sin_family = AF_INET,
+                                  .sin_port = htons(endpoint->port),
+                                  .sin_addr = { htonl(address_v4_number(&endpoint->address)) } };
         return sizeof to->v4;
     }
     to->v6 = (struct sockaddr_in6){ .sin6_family = AF_INET6, .sin6_port = htons(endpoint->port) };

@@ -7,6 +7,7 @@
 #define ADDRESS_BITS 128
 #define MAPPED_BITS 96 /* that stand before an IPv4 address */
 #define ADDRESS_TEXT_SIZE INET6_ADDRSTRLEN
+#define BYTES_OF(object) ((struct slice){ (const char *)&(object), sizeof(object) })
 
 /* An IPv4 address is held as IPv6 maps it, so that it has only one form. */
 struct address {

@@ -82,10 +82,9 @@ X509 *certificate_issue(struct slice authority, struct slice authority_key, cons
     struct address address;
     scoped(memory) char *name =
         text_format("%s:%s", address_parse(slice_of(host), &address) ? "IP" : "DNS", host);
-    bool is_issued = issuer && issuer_key && made &&
-                     extend(made, issuer, NID_subject_alt_name, name) &&
-                     extend(made, issuer, NID_key_usage, "critical,digitalSignature") &&
-                     extend(made, issuer, NID_ext_key_usage, "serverAuth") &&
-                     sign(made, issuer, issuer_key);
+    bool is_issued =
+        issuer && issuer_key && made && extend(made, issuer, NID_subject_alt_name, name) &&
+        extend(made, issuer, NID_key_usage, "critical,digitalSignature") &&
+        extend(made, issuer, NID_ext_key_usage, "serverAuth") && sign(made, issuer, issuer_key);
     return is_issued ? take(made) : NULL;
 }

@@ -9,6 +9,8 @@
 #define MAX_NETWORK_RULES 4096
 #define HTTP_PORT 80
 #define HTTPS_PORT 443
+/* `toolgated --check-config` says this after the name of such a tool, and the doctor reads it. */
+#define USES_ANY_HOST " may reach any public host"
 
 enum rule_kind {
     RULE_NAME,

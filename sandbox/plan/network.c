@@ -22,9 +22,9 @@ static struct slice system_authorities(struct draft *draft) {
 
 /* Node adds to the authorities that it has; the others take a whole list. */
 static void offer_authority(struct draft *draft, struct slice certificate) {
-    static const char *const variables[] = { "SSL_CERT_FILE",      "CURL_CA_BUNDLE",
-                                             "GIT_SSL_CAINFO",     "REQUESTS_CA_BUNDLE",
-                                             "AWS_CA_BUNDLE",      "PIP_CERT" };
+    static const char *const variables[] = { "SSL_CERT_FILE",  "CURL_CA_BUNDLE",
+                                             "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE",
+                                             "AWS_CA_BUNDLE",  "PIP_CERT" };
     struct slice others = system_authorities(draft);
     draft_offer_file(draft, OWN_AUTHORITY, certificate.data);
     draft_offer_file(draft, ALL_AUTHORITIES,

@@ -73,8 +73,8 @@ bool plan_is_current(struct plan *plan) {
 
 static void describe_paths(const struct plan *plan, struct buffer *json) {
     static const char *const access_names[MOUNT_KIND_COUNT] = {
-        [MOUNT_READ] = "read", [MOUNT_WRITE] = "write", [MOUNT_HIDE] = "hidden",
-        [MOUNT_LINK] = "link", [MOUNT_SHIELD] = "read", [MOUNT_OVERLAY] = "write",
+        [MOUNT_READ] = "read",     [MOUNT_WRITE] = "write", [MOUNT_HIDE] = "hidden",
+        [MOUNT_LINK] = "link",     [MOUNT_SHIELD] = "read", [MOUNT_OVERLAY] = "write",
         [MOUNT_SOCKET] = "socket",
     };
     put_json(json, "paths", SLICE("["));

@@ -106,7 +106,8 @@ void plan_refuse_network(struct plan *derived);
 /* False once something that it was built from has been replaced. Quick enough for every call. */
 bool plan_is_current(struct plan *plan);
 /* Adds a JSON object without secrets: {program, user, cwd, env: [names], limits, files: [paths],
- * network, tokens, paths: [{path, access ("read", "write", "socket", "hidden" or "link"), why}]}. */
+ * network, tokens, paths: [{path, access ("read", "write", "socket", "hidden" or "link"), why}]}.
+ */
 void plan_describe(const struct plan *plan, struct buffer *json);
 struct plan *plan_hold(struct plan *plan);
 void drop_plan(struct plan **plan); /* gives up one reference */

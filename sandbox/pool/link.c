@@ -51,14 +51,14 @@ static bool on_message(void *owner, struct message *message, struct error *err) 
     if (message->type == MSG_CELL_ENDED && message->id + 1 == link->number)
         return true;
     if (message->id != link->number || (message->type != MSG_CELL_ENDED && link->is_built) ||
- (message->type == MSG_CELL_DOOR && link->door >= 0))
+        (message->type == MSG_CELL_DOOR && link->door >= 0))
         return fail(err, ERR_SANDBOX, "the sandbox's keeper spoke out of turn");
     if (message->type == MSG_CELL_ENDED)
         return on_ended(link, &message->cell_ended, err);
     if (message->type == MSG_CELL_DOOR)
- link->door = take_fd(&message->fds[0]);
- else
-   on_ready(link, message);
+        link->door = take_fd(&message->fds[0]);
+    else
+        on_ready(link, message);
     return true;
 }
 

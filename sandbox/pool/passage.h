@@ -10,6 +10,13 @@ struct attribution {
     const char *caller, *session, *req_id;
 };
 
+static inline struct attribution attribution_copy(const struct attribution *from,
+                                                  struct arena *arena) {
+    return (struct attribution){ arena_copy_text(arena, from->caller),
+                                 arena_copy_text(arena, from->session),
+                                 arena_copy_text(arena, from->req_id) };
+}
+
 /* The texts are an egress worker's, about what a tool chose. */
 struct network_refusal {
     const char *host;   /* a name or an address */

@@ -138,18 +138,14 @@ static void on_cell_ready(void *owner) {
         close_slot(TAILQ_FIRST(&warm));
 }
 
-static const char *keep(struct lease *lease, const char *text) {
-    return text ? arena_copy(&lease->arena, slice_of(text)) : NULL;
-}
-
 static void end_lease(struct lease *lease, const struct lease_ending *ending) {
     if (!lease->passage) {
         lease->handlers->on_ended(lease->owner, ending);
         return;
     }
     lease->ending = *ending;
-    lease->ending.how.reason = keep(lease, ending->how.reason);
-    lease->ending.how.overlay_refusal = keep(lease, ending->how.overlay_refusal);
+    lease->ending.how.reason = arena_copy_text(&lease->arena, ending->how.reason);
+    lease->ending.how.overlay_refusal = arena_copy_text(&lease->arena, ending->how.overlay_refusal);
     if (lease->lost_network)
         error_set(&lease->ending.failure, NULL, ERR_OUTCOME_UNKNOWN,
                   "the worker that carries the sandbox's connections died, so the tool was killed; "
@@ -296,9 +292,7 @@ struct lease *lease_request(struct plan *plan, const char *caller,
 void lease_attribute(struct lease *lease, const struct attribution *attribution) {
     const struct family *family = lease->slot ? lease->slot->family : lease->awaited;
     if (family && family->plan->network.exists)
-        lease->attribution = (struct attribution){ keep(lease, attribution->caller),
-                                                   keep(lease, attribution->session),
-                                                   keep(lease, attribution->req_id) };
+        lease->attribution = attribution_copy(attribution, &lease->arena);
 }
 
 struct network_refusals lease_refusals(const struct lease *lease) {

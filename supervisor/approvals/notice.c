@@ -50,7 +50,7 @@ void notice_send(struct registry *registry, const struct approval *approval) {
 
     under_way++;
     notice->registry = registry_hold(registry);
-    errand_start(&notice->errand,
-                 (struct run_order){ registry->notify, registry, .session = "notify" },
-                 buffer_slice(input), on_sent);
+    struct run_order order = { registry->notify, registry, .session = "notify" };
+    snprintf(order.req_id, sizeof order.req_id, "%s", facts->req_id);
+    errand_start(&notice->errand, order, buffer_slice(input), on_sent);
 }

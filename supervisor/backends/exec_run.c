@@ -89,6 +89,10 @@ static bool take_sandbox(struct run *run) {
     }
     enter_stage(run, RUN_BUILDING);
     run->lease = lease_request(plan, run->order.session, &handlers, run);
+    lease_attribute(run->lease,
+                    &(struct attribution){ run->order.caller ? run->order.caller->name : NULL,
+                                           run->order.session,
+                                           run->order.req_id[0] ? run->order.req_id : NULL });
     on_sandbox_ready(run);
     return true;
 }
@@ -125,8 +129,11 @@ static void on_worker_lost(struct run *run) {
                  "the worker that runs commands died before this one ran; try again");
 }
 
-static const char *why_unrehearsed(const struct tool *tool UNUSED) {
-    return NULL;
+static const char *why_unrehearsed(const struct tool *tool) {
+    return policy_reaches_out(&tool->declared->policy) && !tool->preview
+               ? "The command has `network` or `sockets`, whose effects no dry run can hold back, "
+                 "so it was not run."
+               : NULL;
 }
 
 static void describe(const struct tool *tool, const struct prepared_call *prepared,

@@ -23,7 +23,7 @@ static uint64_t result_limit_of(const struct call *call) {
 }
 
 struct run_order run_order_for(const struct call *call) {
-    return (struct run_order){ .tool = call->tool,
+    struct run_order order = { .tool = call->tool,
                                .registry = call->registry,
                                .session = call->caller->session,
                                .flags = call->flags,
@@ -33,6 +33,8 @@ struct run_order run_order_for(const struct call *call) {
                                .kind = call->tool ? CALL_TOOL : call->kind,
                                .context = call->context,
                                .wants_mcp_result = call->entry == ENTRY_MCP || !call->tool };
+    memcpy(order.req_id, call->req_id, sizeof order.req_id);
+    return order;
 }
 
 bool run_can_start(const struct tool *tool, struct error *err) {

@@ -17,7 +17,8 @@ struct run_order {
     size_t size; /* of the arguments */
     uint64_t max_result_bytes;
     bool only_prepares;
-    const char *rehearsal; /* the folder for a dry run, or NULL */
+    const char *rehearsal;                         /* the folder for a dry run, or NULL */
+    char req_id[sizeof((struct call *)0)->req_id]; /* for the records of its connections; or "" */
 
     /* For a server, as in struct message_start. */
     struct caller *caller;

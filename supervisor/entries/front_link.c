@@ -23,6 +23,11 @@ const char *front_link_url(enum front_audience audience) {
     return fronts[audience].listener.url[0] ? fronts[audience].listener.url : NULL;
 }
 
+bool front_link_endpoint(enum front_audience audience, struct endpoint *endpoint) {
+    *endpoint = fronts[audience].listener.endpoint;
+    return front_link_url(audience) != NULL;
+}
+
 static void configure(struct front *front) {
     if (!is_configured || front->child.state != CHILD_RUNNING || !front->child.is_wanted)
         return;

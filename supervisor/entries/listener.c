@@ -9,14 +9,8 @@
 
 #define MAX_OWN_HOSTS_BYTES KiB(32)
 
-union address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-};
-
 /* As in a URL or a Host header. */
-static void add_host(const union address *address, struct buffer *out) {
+static void add_host(const union socket_address *address, struct buffer *out) {
     char text[INET6_ADDRSTRLEN];
     if (address->any.sa_family == AF_INET)
         buffer_add_text(out, inet_ntop(AF_INET, &address->v4.sin_addr, text, sizeof text));
@@ -25,11 +19,11 @@ static void add_host(const union address *address, struct buffer *out) {
 }
 
 static void describe(struct listener *listener) {
-    union address address = { 0 };
+    union socket_address address = { 0 };
     getsockname(listener->fd, &address.any, &(socklen_t){ sizeof address });
     bool is_v4 = address.any.sa_family == AF_INET;
-    listener->is_loopback = is_v4 ? ntohl(address.v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET
-                                  : IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr);
+    listener->is_loopback = endpoint_from_socket(&address.any, &listener->endpoint) &&
+                            address_classify(&listener->endpoint.address).kind == ADDRESS_LOOPBACK;
     if (is_v4 && address.v4.sin_addr.s_addr == INADDR_ANY)
         address.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
     else if (!is_v4 && IN6_IS_ADDR_UNSPECIFIED(&address.v6.sin6_addr))
@@ -83,7 +77,7 @@ void listener_add_own_hosts(const char *host, struct buffer *out) {
         return;
     for (struct ifaddrs *at = interfaces; at && out->size < MAX_OWN_HOSTS_BYTES;
          at = at->ifa_next) {
-        const union address *address = (const union address *)at->ifa_addr;
+        const union socket_address *address = (const union socket_address *)at->ifa_addr;
         if (address && (address->any.sa_family == AF_INET || address->any.sa_family == AF_INET6)) {
             add_host(address, out);
             buffer_add_byte(out, '\n');

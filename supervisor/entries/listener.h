@@ -3,10 +3,12 @@
 #pragma once
 #include "common/buffer.h"
 #include "common/error.h"
+#include "sandbox/network/address.h"
 
 struct listener {
     int fd;
     char url[128]; /* at which this machine reaches it */
+    struct endpoint endpoint;
     bool is_loopback;
 };
 

@@ -7,6 +7,7 @@
 #include "supervisor/registry/linked.h"
 #include "supervisor/registry/local_tool.h"
 #include "supervisor/registry/overrides.h"
+#include "supervisor/registry/policy_network.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -299,6 +300,7 @@ struct declarations *declarations_load(const struct config *config, struct fault
         policies_load(base, config->sandbox.policy_dir, &policy_files);
     load_files(&loader, &policies, &tool_files);
     loaded->notify = aide_for_notices(config, &policies);
+    loaded->unproxied = unproxied_read(config->egress.no_proxy, &base);
     put_in_order(loaded);
     clashes_refuse(loaded, faults);
     aide_files_guard(loaded, faults);

@@ -64,9 +64,10 @@ struct declarations {
     size_t server_count;
     struct declaration **sandboxed; /* all that have a policy of their own: no preview does */
     size_t sandboxed_count;
-    struct map names;             /* an alias, to its struct name_claim */
-    struct declaration *notify;   /* approval.notify of gateway.yaml, as an aide; or NULL */
-    struct strings files_read;    /* through ${file:...} */
+    struct map names;               /* an alias, to its struct name_claim */
+    struct declaration *notify;     /* approval.notify of gateway.yaml, as an aide; or NULL */
+    struct network_rules unproxied; /* egress.no_proxy of gateway.yaml */
+    struct strings files_read;      /* through ${file:...} */
     struct strings files_watched; /* no secrets: authorities, and the code of hooks and `notify` */
 };
 

@@ -69,7 +69,7 @@ const struct setting tool_settings[] = {
     { KEY_FOR("guardrails.may_approve", tool.hook_may_approve), &as_boolean, "false",
       .doc = "Whether the hook's `approve` stands for a person's." },
     { KEY(read_only), &as_boolean,
-      .otherwise = "true for a command, unless dangerous or with a `write` path",
+      .otherwise = "true for a command, unless dangerous or with `write`, `network` or `sockets`",
       .doc = "Tells clients that the tool changes nothing." },
     { KEY(idempotent), &as_boolean, "false",
       .doc = "Tells clients that a repeated call changes nothing more." },

@@ -1,8 +1,8 @@
 #include "supervisor/registry/identity.h"
 
 #include "common/json/write.h"
-#include "supervisor/registry/policy_network.h"
 #include "supervisor/registry/overrides.h"
+#include "supervisor/registry/policy_network.h"
 
 /* With its size, so that no two lists of parts run together alike. */
 static void add_part(struct buffer *out, struct slice bytes) {

@@ -120,7 +120,8 @@ bool local_tool_read(const struct node *root, const struct config *config,
         return false;
     draft_fill_defaults(&reading, config, &draft.common);
     if (!(tool->stated & TOOL_READ_ONLY))
-        tool->read_only = tool->policy.write.count == 0 && !policy_reaches_out(&tool->policy) && !tool->dangerous;
+        tool->read_only =
+            tool->policy.write.count == 0 && !policy_reaches_out(&tool->policy) && !tool->dangerous;
     safeguards_add_aides(&reading, policies, &draft.common.safeguards, tool);
     tool->enabled &= faults_total(reading.faults) == faults_before;
     *declaration = *tool;

@@ -76,8 +76,8 @@ static bool add_unproxied(const struct setting_value *item, void *rules) {
 struct network_rules unproxied_read(const struct node *list, struct reading *reading) {
     static const struct setting row = { .name = "egress.no_proxy" };
     struct network_rules rules = { 0 };
-    bool is_sound =
-        list && setting_parse_each(&(struct setting_value){ reading, &row, list }, add_unproxied, &rules);
+    bool is_sound = list && setting_parse_each(&(struct setting_value){ reading, &row, list },
+                                               add_unproxied, &rules);
     return is_sound ? rules : (struct network_rules){ 0 };
 }
 
@@ -144,12 +144,16 @@ static bool parse_authorities(const struct setting_value *value, void *field) {
         return setting_fault(value, "names %s, which cannot be read: %m", path);
     if (!strstr(buffer_text(&text), "-----BEGIN CERTIFICATE-----"))
         return setting_fault(value, "names %s, which holds no certificate in PEM", path);
+    if (value->reading->files_watched)
+        strings_add(value->reading->files_watched, value->reading->arena, path);
     *(struct slice *)field = arena_keep(value->reading->arena, buffer_slice(&text));
     return true;
 }
 
 #define KEY(key, field, parser)                                                                    \
-    SETTING_AT(struct policy_token, key, field), &(const struct setting_type) { .parse = (parser) }
+    SETTING_AT(struct policy_token, key, field), &(const struct setting_type) {                    \
+        .parse = (parser)                                                                          \
+    }
 
 static const struct setting token_settings[] = {
     { KEY("value", secret, parse_secret) },
@@ -252,7 +256,8 @@ static const char *problem_with(const struct policy_token *token, const struct p
         if (other != token && strstr(other->stand_in, token->stand_in))
             return "has a 'stand_in' that is part of another's; change one";
         if (disagree_on_a_host(token, other))
-            return "has a host that is also named with another scheme or 'ca_file'; make them agree";
+            return "has a host that is also named with another scheme or 'ca_file'; make them "
+                   "agree";
     }
     return NULL;
 }
@@ -277,7 +282,8 @@ bool policy_network_settle(struct policy *policy, struct reading *reading,
                           "a policy may have %d entries in 'network', and %d hosts in 'tokens'; "
                           "use wildcards and ranges, or divide the tool",
                           MAX_NETWORK_RULES, MAX_TOKEN_HOSTS);
-    return !needs_authority || authority_make(reading->arena, &network->certificate, &network->key) ||
+    return !needs_authority ||
+           authority_make(reading->arena, &network->certificate, &network->key) ||
            node_fault(sandbox, reading->faults, "OpenSSL cannot make a certificate for 'tokens'");
 }
 

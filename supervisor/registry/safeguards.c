@@ -52,6 +52,12 @@ static void settle_apply(const struct reading *reading, const struct safeguards 
                         "nothing; remove one of them");
         tool->apply = APPLY_RERUN;
     }
+    if (policy_reaches_out(&tool->policy) && tool->apply == APPLY_STAGED) {
+        refuse_if_given(reading, &tool->apply,
+                        "'apply: staged' cannot hold back what a tool does through 'network' or "
+                        "'sockets'; remove it, and the command runs once it is approved");
+        tool->apply = APPLY_RERUN;
+    }
     if (tool->apply == APPLY_RERUN && tool->undo_ms) {
         refuse_if_given(reading, &tool->undo_ms,
                         "only staged changes can be undone, and this tool runs again once it is "

@@ -115,6 +115,9 @@ static bool admit(struct server *server, uint64_t number, const struct run *run,
     LIST_INSERT_HEAD(&server->tenants.list, tenant, link);
     server->tenants.count++;
     tenant->lease = lease_request(plan, caller ? caller->session : "", &handlers, tenant);
+    if (caller)
+        lease_attribute(tenant->lease,
+                        &(struct attribution){ caller->name, caller->session, NULL });
     return true;
 }
 

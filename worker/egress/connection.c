@@ -77,7 +77,8 @@ static void end_because(struct connection *connection, const struct error *why) 
 }
 
 void drop_traffic(struct traffic *traffic) {
-    static const struct error too_late = { ERR_IO, .message = "the sandbox ended before it answered" };
+    static const struct error too_late = { ERR_IO,
+                                           .message = "the sandbox ended before it answered" };
     for (struct connection *connection = LIST_FIRST(&traffic->connections), *next; connection;
          connection = next) {
         next = LIST_NEXT(connection, link);

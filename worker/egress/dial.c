@@ -69,7 +69,8 @@ static void await(struct dial *dial, void (*callback)(struct ev_loop *, ev_io *,
 
 static void judge_tunnel(struct dial *dial) {
     const char *answer = buffer_text(&dial->tunnel_answer), *space = strchr(answer, ' ');
-    long status = strncmp(answer, "HTTP/1.", strlen("HTTP/1.")) == 0 && space ? strtol(space, NULL, 10) : 0;
+    long status =
+        strncmp(answer, "HTTP/1.", strlen("HTTP/1.")) == 0 && space ? strtol(space, NULL, 10) : 0;
     scoped(memory) char *reason = text_format(
         "status %ld%s", status, status == 407 ? "; check the user and password in its URL" : "");
     if (status / 100 == 2)

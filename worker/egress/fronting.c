@@ -31,7 +31,8 @@ static bool admits_site(struct slice site, unsigned port, struct error *why) {
     if (address_parse(site, &address))
         return true;
     if (!host_name_parse(site, name))
-        return fail(why, ERR_PERMISSION_DENIED, "the tool asked it for a site with a malformed name");
+        return fail(why, ERR_PERMISSION_DENIED,
+                    "the tool asked it for a site with a malformed name");
     return reach_lists_name(name) ||
            fail(why, ERR_PERMISSION_DENIED,
                 "the tool asked it for another site; `network: [\"%s:%u\"]` would allow that", name,
@@ -50,7 +51,8 @@ static bool on_request_head(struct http_reader *reader) {
                          HTTP_PORT, reader->err))
             return false;
     }
-    for (struct slice rest = buffer_slice(&reader->headers); http_next_header(&rest, &name, &value);)
+    for (struct slice rest = buffer_slice(&reader->headers);
+         http_next_header(&rest, &name, &value);)
         if (http_word_is(name, "Host") && !admits_site(http_host_of(value), HTTP_PORT, reader->err))
             return false;
     return true;
@@ -95,7 +97,8 @@ static bool admits_hello(struct slice hello, struct error *why) {
         if (is_sound && type == EXTENSION_SERVER_NAME && !admits_server_names(extension, why))
             return false;
     }
-    return is_sound || fail(why, ERR_PERMISSION_DENIED, "the tool sent a malformed TLS ClientHello");
+    return is_sound ||
+           fail(why, ERR_PERMISSION_DENIED, "the tool sent a malformed TLS ClientHello");
 }
 
 /* A hello may be spread over many records. */
@@ -106,7 +109,8 @@ static bool read_hello(struct fronting *fronting, struct error *why) {
             return fail(why, ERR_PERMISSION_DENIED, "the tool broke off its TLS ClientHello");
         fronting->examined = fronting->opening.size - rest.size;
         buffer_add(&fronting->hello, record);
-        if (take_vector(&(struct slice){ fronting->hello.data, fronting->hello.size }, 1, 3, &hello)) {
+        if (take_vector(&(struct slice){ fronting->hello.data, fronting->hello.size }, 1, 3,
+                        &hello)) {
             fronting->protocol = PROTOCOL_UNREAD;
             return admits_hello(hello, why);
         }

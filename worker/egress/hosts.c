@@ -118,9 +118,11 @@ static SSL_CTX *new_context(const SSL_METHOD *method) {
 }
 
 static int choose_protocol(SSL *tls UNUSED, const unsigned char **chosen, unsigned char *size,
-                           const unsigned char *offered, unsigned offered_size, void *unused UNUSED) {
+                           const unsigned char *offered, unsigned offered_size,
+                           void *unused UNUSED) {
     return SSL_select_next_proto((unsigned char **)chosen, size, (const unsigned char *)ONLY_HTTP_1,
-                                 strlen(ONLY_HTTP_1), offered, offered_size) == OPENSSL_NPN_NEGOTIATED
+                                 strlen(ONLY_HTTP_1), offered,
+                                 offered_size) == OPENSSL_NPN_NEGOTIATED
                ? SSL_TLSEXT_ERR_OK
                : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
@@ -185,7 +187,8 @@ bool token_host_secure(struct served_host *served, struct stream *tool, struct s
                        struct error *why) {
     char address[ADDRESS_TEXT_SIZE];
     bool is_named = served->rule.kind == RULE_NAME;
-    const char *name = is_named ? served->rule.name : address_format(&served->rule.address, address);
+    const char *name =
+        is_named ? served->rule.name : address_format(&served->rule.address, address);
     served->as_server = served->as_server ?: new_server(name);
     served->as_client = served->as_client ?: new_client(served, name);
     bool is_secured = wrap(tool, served->as_server, SSL_set_accept_state) &&

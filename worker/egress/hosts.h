@@ -31,6 +31,6 @@ bool token_host_is(const struct served_host *served, struct slice text);
 
 /* Puts TLS on both streams: towards the tool as that host, and towards the host as a client that
  * accepts only its certificate. */
-MUST_USE bool token_host_secure(struct served_host *served, struct stream *tool, struct stream *host,
-                                struct error *why);
+MUST_USE bool token_host_secure(struct served_host *served, struct stream *tool,
+                                struct stream *host, struct error *why);
 void token_host_explain_failure(const SSL *towards_host, struct error *why);

@@ -15,7 +15,8 @@ static int gather(struct http_reader *reader, struct buffer *into, struct slice 
         buffer_add(into, bytes);
     if (reader->target.size + reader->headers.size <= MAX_HEAD_BYTES)
         return HPE_OK;
-    error_set(reader->err, NULL, ERR_TOO_LARGE, "an HTTP head was over %zu KiB", MAX_HEAD_BYTES / KiB(1));
+    error_set(reader->err, NULL, ERR_TOO_LARGE, "an HTTP head was over %zu KiB",
+              MAX_HEAD_BYTES / KiB(1));
     return HPE_USER;
 }
 

@@ -31,6 +31,7 @@ static bool on_message(struct message *message, struct error *err) {
 }
 
 int main(int argc, char **argv) {
-    static const struct worker_role role = { WORKER_ACCEPTS | WORKER_CONNECTS, prepare, on_message };
+    static const struct worker_role role = { WORKER_ACCEPTS | WORKER_CONNECTS, prepare,
+                                             on_message };
     return worker_run(&role, argc, argv);
 }

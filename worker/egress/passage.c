@@ -56,14 +56,15 @@ static bool answer_query(struct inlet *inlet) {
     ssize_t size = recvmsg(inlet->readable.fd, &packet, 0);
     if (size < 0)
         return false;
-    bytes = (struct iovec){ answer, names_answer(&inlet->passage->names,
-                                                 (struct slice){ query, (size_t)size }, answer,
-                                                 refused) };
+    bytes = (struct iovec){ answer,
+                            names_answer(&inlet->passage->names,
+                                         (struct slice){ query, (size_t)size }, answer, refused) };
     if (bytes.iov_len > 0)
         sendmsg(inlet->readable.fd, &packet, 0);
     if (refused[0]) {
         scoped(memory) char *reason = text_format(
-            "it is not listed; `network: [\"%s:443\"]` would allow it, if that is the port", refused);
+            "it is not listed; `network: [\"%s:443\"]` would allow it, if that is the port",
+            refused);
         refuse(inlet->passage, refused, 0, reason);
     }
     return true;

@@ -75,7 +75,8 @@ static bool covers(const struct network_rule *rule, const struct destination *to
                (class.kind == ADDRESS_PUBLIC || rule->prefix >= class.prefix);
     if (!(to->is_named ? rule_has_name(rule, to->host) : rule->kind == RULE_ANY))
         return false;
-    return rule->kind == RULE_NAME ? class.kind != ADDRESS_LINK_LOCAL : class.kind == ADDRESS_PUBLIC;
+    return rule->kind == RULE_NAME ? class.kind != ADDRESS_LINK_LOCAL
+                                   : class.kind == ADDRESS_PUBLIC;
 }
 
 static bool is_exact(const struct network_rule *rule) {

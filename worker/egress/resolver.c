@@ -86,8 +86,8 @@ void resolver_prepare(void) {
     ev_async_start(EV_DEFAULT, &one_is_done);
 }
 
-struct lookup *lookup_start(const char *name, void (*done)(void *owner, const struct resolved *found),
-                            void *owner) {
+struct lookup *lookup_start(const char *name,
+                            void (*done)(void *owner, const struct resolved *found), void *owner) {
     struct lookup *lookup = allocate(sizeof *lookup);
     snprintf(lookup->name, sizeof lookup->name, "%s", name);
     lookup->done = done;

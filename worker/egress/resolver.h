@@ -14,6 +14,6 @@ struct lookup;
 
 void resolver_prepare(void);
 /* `done` runs from the loop, and the look-up is then over. */
-struct lookup *lookup_start(const char *name, void (*done)(void *owner, const struct resolved *found),
-                            void *owner);
+struct lookup *lookup_start(const char *name,
+                            void (*done)(void *owner, const struct resolved *found), void *owner);
 void lookup_abandon(struct lookup *lookup); /* accepts NULL */

@@ -69,13 +69,15 @@ static bool check_request(const struct swap *swap, struct error *why) {
     const struct http_reader *reader = &swap->requests;
     struct slice name, value, target = buffer_slice(&reader->target);
     size_t hosts = 0, own_hosts = 0;
-    for (struct slice rest = buffer_slice(&reader->headers); http_next_header(&rest, &name, &value);)
+    for (struct slice rest = buffer_slice(&reader->headers);
+         http_next_header(&rest, &name, &value);)
         if (http_word_is(name, "Host")) {
             hosts++;
             own_hosts += token_host_is(swap->served, http_host_of(value)) &&
                          !memchr(value.data, '@', value.size);
         }
-    if (hosts != 1 || own_hosts != 1 || !(slice_starts_with(target, SLICE("/")) || slice_is(target, "*")))
+    if (hosts != 1 || own_hosts != 1 ||
+        !(slice_starts_with(target, SLICE("/")) || slice_is(target, "*")))
         return fail(why, ERR_PERMISSION_DENIED,
                     "a request to a token's host must name that host in its Host header, and no "
                     "other in its target");
@@ -94,10 +96,12 @@ static bool on_request_head(struct http_reader *reader) {
     if (!check_request(swap, reader->err))
         return false;
     struct slice path = slice_head(target, strcspn(target.data, "?"));
-    buffer_format(swap->out, "%s %.*s", llhttp_method_name(reader->parser.method), SLICE_ARGS(path));
+    buffer_format(swap->out, "%s %.*s", llhttp_method_name(reader->parser.method),
+                  SLICE_ARGS(path));
     add_with_secrets(swap, slice_after(target, path.size), true, swap->out);
     buffer_format(swap->out, " HTTP/1.%u\r\n", reader->parser.http_minor);
-    for (struct slice rest = buffer_slice(&reader->headers); http_next_header(&rest, &name, &value);) {
+    for (struct slice rest = buffer_slice(&reader->headers);
+         http_next_header(&rest, &name, &value);) {
         if (is_withheld(name, value))
             continue;
         buffer_format(swap->out, "%.*s: ", SLICE_ARGS(name));
@@ -150,7 +154,8 @@ static bool on_response_head(struct http_reader *reader) {
         buffer_consume(&swap->unanswered, 1);
     buffer_format(&head, "HTTP/1.%u %u %s\r\n", reader->parser.http_minor, status,
                   buffer_text(&reader->target));
-    for (struct slice rest = buffer_slice(&reader->headers); http_next_header(&rest, &name, &value);)
+    for (struct slice rest = buffer_slice(&reader->headers);
+         http_next_header(&rest, &name, &value);)
         buffer_format(&head, "%.*s: %.*s\r\n", SLICE_ARGS(name), SLICE_ARGS(value));
     for (size_t i = 0; i < swap->served->spelling_count; i++)
         if (swap->served->spellings[i].stand_in.data)
@@ -212,7 +217,8 @@ bool swap_responses(struct swap *swap, struct slice bytes, struct buffer *out, s
 }
 
 struct swap *swap_new(const struct served_host *served) {
-    static const struct http_handlers requests = { on_request_head, on_request_body, on_request_end };
+    static const struct http_handlers requests = { on_request_head, on_request_body,
+                                                   on_request_end };
     static const struct http_handlers responses = { on_response_head, on_response_body,
                                                     on_response_end };
     struct swap *swap = allocate(sizeof *swap);
