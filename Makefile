@@ -103,7 +103,7 @@ $(SANDBOX_HELPERS): $(HELPERS)/toolgate-%: $(call objects,sandbox/%/main.c) $(SA
 
 # Criterion finds tests in sections that nothing refers to.
 TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lssl -lev -lyaml -ljansson -lseccomp -lcap -lcrypto -lpcre2-8 \
-	-lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
+	-lssl -lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
 $(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON)
@@ -135,8 +135,8 @@ NODE_PACKAGES := tests/interop/node_modules/.package-lock.json
 %/node_modules/.package-lock.json: %/package-lock.json | packages
 	$(call QUIET,NPM,$(<D)) cd $(<D) && npm ci --loglevel=error >/dev/null
 
-$(BUILD)/tests/reference: LIBRARIES := -lyaml -lm
-$(BUILD)/tests/reference: $(call objects,tests/reference/main.c) $(BUILD)/supervisor.a $(COMMON)
+$(BUILD)/tests/reference: LIBRARIES := -lyaml -lcrypto -lm
+$(BUILD)/tests/reference: $(call objects,tests/reference/main.c) $(BUILD)/supervisor.a $(SANDBOX)
 	@mkdir -p $(@D)
 	$(call QUIET,LINK,$@) $(LINK)
 

@@ -119,7 +119,7 @@ static void be_a_tool_on_an_older_kernel(void) {
     int pair[2];
     hide_landlock();
     REQUIRE(!landlock_guards_socket_files() && syscalls_compile(&err) &&
-            syscalls_restrict(false, &err));
+            syscalls_restrict(false, false, &err));
     REFUSED(socket(AF_UNIX, SOCK_STREAM, 0), EPERM);
     REFUSED(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, pair), EPERM);
     REFUSED(socketpair(AF_UNIX, SOCK_RAW, 0, pair), EPERM);

@@ -119,8 +119,6 @@ Test(declaration, a_protection_that_is_not_built_is_refused) {
         CAT "result_processor: a",
         CAT "priority: 0",
         CAT "health: {command: a}",
-        CAT "sandbox: {network: ['a.example:443']}",
-        CAT "sandbox: {sockets: /run/a}",
         "endpoint: {command: cat, output: csv}",
         "type: mcp\nendpoint: http://a.example\ncredentials: {a: b}",
         "type: openapi\nspec: a\nendpoint: http://a.example\nheaders: {}",
