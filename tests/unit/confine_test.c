@@ -126,7 +126,18 @@ static void be_a_tool_on_an_older_kernel(void) {
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
 }
 
+static void be_a_tool_with_sockets_on_an_older_kernel(void) {
+    int pair[2];
+    hide_landlock();
+    REQUIRE(syscalls_compile(&err) && syscalls_restrict(false, true, &err));
+    REQUIRE(socket(AF_UNIX, SOCK_STREAM, 0) >= 0 && socket(AF_INET, SOCK_DGRAM, 0) >= 0);
+    REFUSED(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), EPERM);
+    REFUSED(socket(AF_UNIX, SOCK_RAW, 0), EPERM);
+    REFUSED(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair), EPERM);
+}
+
 Test(confine, where_landlock_cannot_guard_socket_files_the_filter_does) {
+    in_child(be_a_tool_with_sockets_on_an_older_kernel);
     in_child(be_a_tool_on_an_older_kernel);
 }
 
