@@ -143,7 +143,7 @@ static const struct setting rows[] = {
       .doc = "As root: the start of the range from which workers and tools get their uids." },
     { KEY(sandbox.max_running), &as_integer, "64", .least = 1, .most = 4096,
       .doc = "Sandboxes that run at once, of all tools together." },
-    { KEY(egress.proxy), &as_proxy,
+    { KEY(egress.proxy), &as_company_proxy,
       .doc = "A company [proxy](network.md#behind-a-proxy) for sandboxes' connections: "
              "`http://user:password@proxy.example.com:3128`." },
     { KEY(egress.no_proxy), &as_unproxied,

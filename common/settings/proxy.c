@@ -52,4 +52,4 @@ static bool parse_proxy(const struct setting_value *value, void *field) {
     return true;
 }
 
-const struct setting_type as_proxy = { "URL", .parse = parse_proxy };
+const struct setting_type as_company_proxy = { "URL", .parse = parse_proxy };

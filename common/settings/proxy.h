@@ -3,4 +3,4 @@
 #include "common/settings/config.h"
 #include "common/settings/table.h"
 
-extern const struct setting_type as_proxy; /* struct proxy */
+extern const struct setting_type as_company_proxy; /* struct proxy */
