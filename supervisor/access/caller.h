@@ -12,6 +12,7 @@ struct caller {
     char session[17];
     struct strings scopes, groups, tools;
     bool is_administrator; /* of the admin socket: has no rate limit */
+    bool has_lapsed;       /* its key was revoked or has expired, though a call may still run */
     struct bucket bucket;
 };
 

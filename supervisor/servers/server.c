@@ -196,7 +196,8 @@ void servers_close(void) {
     standing_calls_close();
 }
 
-void servers_forget_caller(const struct caller *caller, const struct error *why) {
+void servers_forget_caller(struct caller *caller, const struct error *why) {
+    caller->has_lapsed = true;
     standing_calls_end_of(caller, why);
     struct server *server;
     LIST_FOREACH(server, &servers, link)

@@ -20,7 +20,7 @@ void servers_serve(const struct registry *registry);
 void servers_open(void);
 void servers_close(void);
 /* Its key is no longer valid: ends its watches and subscriptions, and kills its children. */
-void servers_forget_caller(const struct caller *caller, const struct error *why);
+void servers_forget_caller(struct caller *caller, const struct error *why);
 
 struct backend *server_backend(struct server *server);
 /* No call uses the tools of that generation any more. */

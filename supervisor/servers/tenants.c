@@ -10,6 +10,7 @@
 
 #define STARTS_A_SECOND 50
 #define MAX_UNREAD_BYTES MiB(256)
+#define KEY_HAS_LAPSED "its caller's key is no longer valid"
 
 struct tenant {
     LIST_ENTRY(tenant) link;
@@ -103,6 +104,8 @@ static bool admit(struct server *server, uint64_t number, const struct run *run,
                   struct error *err) {
     static const struct lease_handlers handlers = { on_ready, on_ended };
     struct caller *caller = run && !server->serve.is_shared ? run->order.caller : NULL;
+    if (caller && caller->has_lapsed)
+        return fail(err, ERR_TOOL_OFFLINE, KEY_HAS_LAPSED);
     if (!has_room(server, err))
         return false;
     scoped(plan) struct plan *plan = plan_for(server, run, caller, err);
@@ -149,7 +152,7 @@ bool tenants_on_message(struct server *server, const struct message *message, st
 
 void tenants_evict(struct server *server, const struct caller *caller) {
     static const struct lease_ending evicted = {
-        .failure = { ERR_OUTCOME_UNKNOWN, .message = "its caller's key is no longer valid" }
+        .failure = { ERR_OUTCOME_UNKNOWN, .message = KEY_HAS_LAPSED }
     };
     for (struct tenant *tenant = LIST_FIRST(&server->tenants.list), *next; tenant; tenant = next) {
         next = LIST_NEXT(tenant, link);

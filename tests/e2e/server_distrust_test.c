@@ -10,7 +10,7 @@ static void declare_server(const char *name, const char *yaml) {
     site_declare(name, format("type: mcp\ntransport: stdio\ncommand: [sleep, '600']\n%s", yaml));
 }
 
-/* Offers the one tool NAME.work, and every feature. */
+/* Offers the one tool NAME.work, and every feature. No other worker may be restarting meanwhile. */
 static struct wire take_over(const char *name) {
     struct wire worker = wire_in_place_of(format("mcp:%s", name), "mcp");
     cr_assert_str_eq(wire_await(&worker, MSG_SERVE).serve.name, name);
@@ -63,35 +63,33 @@ Test(server_distrust, a_worker_that_lies_about_a_call_dies_and_costs_no_other_se
     gateway_start_replaceable("");
     scoped(wire) struct wire client = wire_as_administrator();
     scoped(wire) struct wire good = take_over("good");
+    struct wire meddler = take_over("meddler"), hasty = take_over("hasty");
+    struct wire judge = take_over("judge"), nosy = take_over("nosy");
     OPEN(&client, 1, .name = "good.work");
     uint64_t honest = started(&good);
 
-    struct wire bad = take_over("meddler");
-    finish(&bad, honest, SLICE("\"forged\""));
-    assert_killed(&bad, "meddler", "it spoke of a call that was not handed to it");
+    finish(&meddler, honest, SLICE("\"forged\""));
+    assert_killed(&meddler, "meddler", "it spoke of a call that was not handed to it");
 
-    bad = take_over("hasty");
     OPEN(&client, 2, .name = "hasty.work");
     OPEN(&client, 3, .name = "hasty.work");
-    started(&bad);
-    WIRE_SEND(&bad, MSG_END, started(&bad));
-    assert_killed(&bad, "hasty", "it reported an outcome that the call did not have");
+    started(&hasty);
+    WIRE_SEND(&hasty, MSG_END, started(&hasty));
+    assert_killed(&hasty, "hasty", "it reported an outcome that the call did not have");
     for (int i = 0; i < 2; i++) {
         struct message lost = wire_await(&client, MSG_ANSWER);
         cr_assert_eq(lost.answer.outcome.error,
                      lost.id == 2 ? ERR_OUTCOME_UNKNOWN : ERR_OVERLOADED);
     }
 
-    bad = take_over("judge");
     OPEN(&client, 4, .name = "judge.work");
-    WIRE_SEND(&bad, MSG_END, started(&bad), .end.error = ERR_APPROVAL_DENIED);
-    assert_killed(&bad, "judge", "it reported an outcome that the call did not have");
+    WIRE_SEND(&judge, MSG_END, started(&judge), .end.error = ERR_APPROVAL_DENIED);
+    assert_killed(&judge, "judge", "it reported an outcome that the call did not have");
     assert_answer(&client, 4, ERR_OUTCOME_UNKNOWN);
 
-    bad = take_over("nosy");
     OPEN(&client, 5, .name = "nosy.work");
-    WIRE_SEND(&bad, MSG_ASK, started(&bad), .bytes = SLICE("your password?"));
-    assert_killed(&bad, "nosy", "its ASK was more than the call allowed");
+    WIRE_SEND(&nosy, MSG_ASK, started(&nosy), .bytes = SLICE("your password?"));
+    assert_killed(&nosy, "nosy", "its ASK was more than the call allowed");
     assert_answer(&client, 5, ERR_OUTCOME_UNKNOWN);
 
     cr_assert_eq(HTTP(.path = "/health").status, 200);
@@ -106,37 +104,49 @@ Test(server_distrust, a_worker_gets_only_the_children_that_its_calls_entitle_it_
     SCRIPTED(.name = "remote", .transport = "http", .quirks = "mute");
     gateway_start_replaceable("");
     scoped(wire) struct wire client = wire_as_administrator();
+    struct wire greedy = take_over("greedy"), eager = take_over("eager");
+    struct wire remote = wire_in_place_of("mcp:remote", "mcp-http");
 
-    struct wire bad = take_over("greedy");
     OPEN(&client, 1, .name = "greedy.work", .credential = "agent");
-    uint64_t id = started(&bad);
-    finish(&bad, id, SLICE("1"));
-    WIRE_SEND(&bad, MSG_CHILD_WANTED, 1, .number = id);
-    cr_assert_eq(wire_await(&bad, MSG_CHILD_REFUSED).end.error, ERR_CANCELLED);
+    uint64_t id = started(&greedy);
+    finish(&greedy, id, SLICE("1"));
+    WIRE_SEND(&greedy, MSG_CHILD_WANTED, 1, .number = id);
+    cr_assert_eq(wire_await(&greedy, MSG_CHILD_REFUSED).end.error, ERR_CANCELLED);
     assert_lacks(RUN("ls", in_site("state/homes/greedy")).out, "agent");
     kill(gateway.pid, SIGSTOP);
     for (uint64_t number = 2; number <= 4; number++)
-        WIRE_SEND(&bad, MSG_CHILD_WANTED, number);
+        WIRE_SEND(&greedy, MSG_CHILD_WANTED, number);
     kill(gateway.pid, SIGCONT);
-    struct message refusal = wire_await(&bad, MSG_CHILD_REFUSED);
+    struct message refusal = wire_await(&greedy, MSG_CHILD_REFUSED);
     cr_assert_eq(refusal.id, 4);
     assert_contains(refusal.end.message, "max_sessions");
-    WIRE_SEND(&bad, MSG_CHILD_WANTED, 5, .number = id + 1);
-    assert_killed(&bad, "greedy", "it spoke of a call that was not handed to it");
+    WIRE_SEND(&greedy, MSG_CHILD_WANTED, 5, .number = id + 1);
+    assert_killed(&greedy, "greedy", "it spoke of a call that was not handed to it");
 
-    bad = take_over("eager");
     OPEN(&client, 2, .name = "eager.work", .flags = OPEN_DRY_RUN);
-    WIRE_SEND(&bad, MSG_CHILD_WANTED, 1, .number = started(&bad));
-    assert_killed(&bad, "eager", "it asked for a child for a call that may not reach one");
+    WIRE_SEND(&eager, MSG_CHILD_WANTED, 1, .number = started(&eager));
+    assert_killed(&eager, "eager", "it asked for a child for a call that may not reach one");
 
-    bad = wire_in_place_of("mcp:remote", "mcp-http");
-    WIRE_SEND(&bad, MSG_CHILD_WANTED, 1);
-    assert_killed(&bad, "remote", "it asked for a child that it cannot have");
+    WIRE_SEND(&remote, MSG_CHILD_WANTED, 1);
+    assert_killed(&remote, "remote", "it asked for a child that it cannot have");
 }
 
 static void begin_watching(struct wire *client, uint64_t id, const char *key) {
     OPEN(client, id, .kind = CALL_WATCH, .credential = key);
     cr_assert_eq(wire_await(client, MSG_EVENT).bytes.size, 0);
+}
+
+Test(server_distrust, a_key_that_expires_loses_its_watch_and_gets_no_more_children) {
+    declare_server("notes", "");
+    gateway_start_replaceable("");
+    scoped(wire) struct wire client = wire_as_administrator();
+    scoped(wire) struct wire worker = take_over("notes");
+    CREATE_KEY("brief", "--scopes", "*", "--expires", "2s");
+    OPEN(&client, 1, .name = "notes.work", .credential = "brief");
+    begin_watching(&client, 2, "brief");
+    assert_contains(assert_answer(&client, 2, ERR_CANCELLED).message, "has expired");
+    WIRE_SEND(&worker, MSG_CHILD_WANTED, 1, .number = started(&worker));
+    assert_contains(wire_await(&worker, MSG_CHILD_REFUSED).end.message, "no longer valid");
 }
 
 static void assert_next_event(struct wire *client, uint64_t id, const char *part) {
@@ -201,6 +211,16 @@ Test(server_turns, a_call_that_waits_for_a_reply_holds_no_turn_and_both_queues_a
         OPEN(&client, id, .name = "notes.work");
     assert_contains(assert_answer(&client, 100 + 1024, ERR_OVERLOADED).message, "already waiting");
     cr_assert(!wire_await(&worker, MSG_START).start.has_turn, "the reply took no turn back");
+}
+
+Test(server_turns, a_context_counts_among_the_bytes_in_flight) {
+    gateway_start("");
+    scoped(wire) struct wire client = wire_as_administrator();
+    for (uint64_t id = 1; id <= 16; id++)
+        WIRE_SEND(&client, MSG_OPEN, id, .open = { CALL_WATCH, ENTRY_CLI, .size = MAX_MESSAGE_BYTES });
+    OPEN(&client, 17, .kind = CALL_WATCH);
+    OPEN(&client, 18, .kind = CALL_WATCH, .context = SLICE("{}"));
+    assert_answer(&client, 18, ERR_OVERLOADED);
 }
 
 static void claim(struct wire *worker, enum claim claim) {

@@ -184,8 +184,6 @@ Test(server_gate, a_caller_hears_of_its_own_changes_only_and_only_while_it_has_t
     struct mcp_client *reader = MCP_CLIENT(.revision = STATELESS_REVISION,
                                            .key = CREATE_KEY("reader", "--groups", "readers"));
     struct mcp_stream *agents = mcp_listen(agent, wanted), *readers = mcp_listen(reader, wanted);
-    struct mcp_stream *brief = mcp_listen(
-        MCP_CLIENT(.key = CREATE_KEY("brief", "--scopes", "none", "--expires", "2s")), "{}");
 
     declare_echo("local", "");
     reload();
@@ -208,7 +206,6 @@ Test(server_gate, a_caller_hears_of_its_own_changes_only_and_only_while_it_has_t
                      "PermissionDenied");
     cr_assert_eq(TOOLGATE("key", "revoke", "reader").status, 0);
     await_end(readers);
-    await_end(brief);
 
     site_configure("drain_timeout_ms: 600000");
     reload();
