@@ -36,6 +36,17 @@ void crypto_random_hex(char *hex, size_t size) {
     text_to_hex(random.bytes, size / 2, hex);
 }
 
+void crypto_random_label(char *hex, size_t size) {
+    static char drawn[KiB(4)];
+    static size_t left;
+    if (left < size / 2) {
+        left = sizeof drawn;
+        arc4random_buf(drawn, left);
+    }
+    left -= size / 2;
+    text_to_hex(drawn + left, size / 2, hex);
+}
+
 void crypto_set_signing_key(struct slice key) {
     EVP_MAC *hmac = EVP_MAC_fetch(NULL, "HMAC", NULL);
     EVP_MAC_CTX_free(signer);

@@ -17,6 +17,8 @@ struct digest crypto_sha256(struct slice bytes);
 void crypto_sha256_hex(struct slice bytes, char hex[DIGEST_HEX_SIZE]);
 /* Fills `hex` with random digits and a NUL. `size` is odd, and at most DIGEST_HEX_SIZE. */
 void crypto_random_hex(char *hex, size_t size);
+/* The same, for what is no secret: drawn ahead, so that it seldom costs a system call. */
+void crypto_random_label(char *hex, size_t size);
 
 void crypto_set_signing_key(struct slice key);
 /* HMAC-SHA-256 of the parts, each preceded by its size as eight bytes, least significant first.

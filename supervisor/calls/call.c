@@ -42,7 +42,7 @@ struct call *call_new(struct entrance *entrance, const struct message *message) 
         .request_left = open->size,
     };
     call->arena = arena;
-    crypto_random_hex(call->req_id, sizeof call->req_id);
+    crypto_random_label(call->req_id, sizeof call->req_id);
     map_put(&calls, MAP_KEY(call->id), call);
     map_put(&entrance->calls, MAP_KEY(call->entrance_id), call);
     return call;

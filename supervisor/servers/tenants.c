@@ -151,9 +151,8 @@ bool tenants_on_message(struct server *server, const struct message *message, st
 }
 
 void tenants_evict(struct server *server, const struct caller *caller) {
-    static const struct lease_ending evicted = {
-        .failure = { ERR_OUTCOME_UNKNOWN, .message = KEY_HAS_LAPSED }
-    };
+    static const struct lease_ending evicted = { .failure = { ERR_OUTCOME_UNKNOWN,
+                                                              .message = KEY_HAS_LAPSED } };
     for (struct tenant *tenant = LIST_FIRST(&server->tenants.list), *next; tenant; tenant = next) {
         next = LIST_NEXT(tenant, link);
         if (tenant->caller == caller)

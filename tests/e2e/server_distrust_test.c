@@ -217,7 +217,8 @@ Test(server_turns, a_context_counts_among_the_bytes_in_flight) {
     gateway_start("");
     scoped(wire) struct wire client = wire_as_administrator();
     for (uint64_t id = 1; id <= 16; id++)
-        WIRE_SEND(&client, MSG_OPEN, id, .open = { CALL_WATCH, ENTRY_CLI, .size = MAX_MESSAGE_BYTES });
+        WIRE_SEND(&client, MSG_OPEN, id,
+                  .open = { CALL_WATCH, ENTRY_CLI, .size = MAX_MESSAGE_BYTES });
     OPEN(&client, 17, .kind = CALL_WATCH);
     OPEN(&client, 18, .kind = CALL_WATCH, .context = SLICE("{}"));
     assert_answer(&client, 18, ERR_OVERLOADED);
