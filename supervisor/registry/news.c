@@ -2,6 +2,8 @@
 
 #include "supervisor/log.h"
 
+#define MOST_LINES 200
+
 static struct strings concerns_of(const struct registry *registry, struct arena *arena) {
     struct strings concerns = { 0 };
     for (size_t i = 0; i < registry->findings.count; i++) {
@@ -36,7 +38,11 @@ void news_log(const struct registry *before, const struct registry *after) {
     for (size_t i = 0; i < old.count; i++)
         map_put(&said, slice_of(old.items[i]), &old);
     struct strings now = concerns_of(after, &arena);
+    size_t count = 0;
     for (size_t i = 0; i < now.count; i++)
-        if (!map_get(&said, slice_of(now.items[i])))
+        if (!map_get(&said, slice_of(now.items[i])) && ++count <= MOST_LINES)
             log_say(LEVEL_WARN, "%s", now.items[i]);
+    if (count > MOST_LINES)
+        log_say(LEVEL_WARN, "%zu more are withheld; `toolgate status --json` has them all",
+                count - MOST_LINES);
 }
