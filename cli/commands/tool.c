@@ -21,12 +21,14 @@ static struct slice description_of(struct slice tool) {
                                  : declared;
 }
 
+/* A server's descriptions often run to pages. */
 static void keep_first_line(struct buffer *text, struct slice tool) {
+    if (text->size > 0)
+        return;
     scoped(buffer) struct buffer whole = { 0 };
     if (span_kind(description_of(tool)) == SPAN_STRING)
         span_unescape(description_of(tool), &whole);
     struct slice rest = slice_after(buffer_slice(&whole), strspn(buffer_text(&whole), " \n")), line;
-    text->size = 0;
     if (slice_split(&rest, '\n', &line))
         output_add_exact(text, line);
     buffer_add_text(text, rest.size ? " …" : "");

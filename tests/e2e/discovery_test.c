@@ -18,10 +18,11 @@ static const char *mcp_list(void) {
 
 /* GitHub's, and those of 70 other servers, each behind its server's name. */
 static json_t *real_tools(void) {
-    json_t *tools = at(
-        json_load_file(in_shared_data("mcp-tools/github-mcp-server.tools.json"), 0, NULL), "tools");
-    json_t *servers =
+    json_auto_t *github =
+        json_load_file(in_shared_data("mcp-tools/github-mcp-server.tools.json"), 0, NULL);
+    json_auto_t *servers =
         json_load_file(in_shared_data("mcp-tools/livemcpbench/servers.json"), 0, NULL);
+    json_t *tools = json_incref(at(github, "tools"));
     for (size_t i = 0; i < json_array_size(servers); i++) {
         json_t *own = at(json_array_get(servers, i), "tools");
         for (size_t k = 0; k < json_array_size(own); k++) {
@@ -32,12 +33,11 @@ static json_t *real_tools(void) {
             json_array_append(tools, tool);
         }
     }
-    json_decref(servers);
     return tools;
 }
 
 Test(discovery, hundreds_of_real_tools_are_listed_in_the_same_bytes_while_their_server_is_mute) {
-    json_t *tools = real_tools();
+    json_auto_t *tools = real_tools();
     scoped(memory) char *text = json_dumps(tools, 0);
     declare_server("hub", text, "");
     gateway_start("");
@@ -57,15 +57,13 @@ Test(discovery, hundreds_of_real_tools_are_listed_in_the_same_bytes_while_their_
 }
 
 Test(discovery, a_bad_tool_or_server_costs_only_itself_and_status_says_why) {
-    declare_server(
-        "mixed",
-        format("[" TOOL("good") "," DESCRIBED("twice", "a") "," DESCRIBED(
-                   "twice", "b") ",{\"name\":\"bad\",\"inputSchema\":{\"type\":\"obj\"}}"
-                                 "," DESCRIBED("large",
-                                               "%01000000d") "," DESCRIBED("huge",
-                                                                           "%01100000d") "]",
-               0, 0),
-        "");
+    declare_server("mixed",
+                   format("[" TOOL("good") "," DESCRIBED("twice", "a") "," DESCRIBED(
+                              "twice", "b") ",{\"name\":\"bad\",\"inputSchema\":{\"type\":\"obj\"}}"
+                                            "," DESCRIBED("large", "%01000000d") "," DESCRIBED(
+                                                "huge", "%01100000d") "]",
+                          0, 0),
+                   "");
     SCRIPTED(.name = "broken", .quirks = "fail_at_start");
     SCRIPTED(.name = "off", .yaml = "enabled: false");
     site_configure("");
@@ -92,14 +90,18 @@ Test(discovery, a_bad_tool_or_server_costs_only_itself_and_status_says_why) {
 }
 
 Test(discovery, hints_only_tighten_and_overrides_have_the_last_word) {
-    const char *tools = "[" HINTED("wipe", "\"destructiveHint\":true") "," HINTED("tidy", "\"destru"
-                                                                                          "ctiveHin"
-                                                                                          "t\":"
-                                                                                          "true") "," HINTED(
-        "read_a",
-        "\"readOnlyHint\":true") "," TOOL("read_b") "," TOOL("off") "," TOOL("judged") "," TOOL("ra"
-                                                                                                "r"
-                                                                                                "e") "]";
+    const char *tools = "[" HINTED("wipe", "\"destructiveHint\":true") "," HINTED(
+        "tidy",
+        "\"destru"
+        "ctiveHin"
+        "t\":"
+        "true") "," HINTED("read_a",
+                           "\"readOnlyHint\":true") "," TOOL("read_b") "," TOOL("off") "," TOOL("ju"
+                                                                                                "dg"
+                                                                                                "e"
+                                                                                                "d") "," TOOL("ra"
+                                                                                                              "r"
+                                                                                                              "e") "]";
     declare_server("trusted", tools, "trust_hints: true\noverrides: {wipe: {enabled: false}}");
     declare_server("notes", tools,
                    format("tags: [mine]\noverrides:\n"
