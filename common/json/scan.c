@@ -8,12 +8,14 @@
 #include "common/text.h"
 
 #define LONGEST_QUOTED_KEY 64
+#define OUTLINED_DEPTH 2
 
 struct scanner {
     const char *start, *end;
     unsigned deepest;
     struct buffer keys; /* a sort_item for each key of the objects that are open */
     struct buffer spare;
+    struct span_outline *outline; /* or NULL */
     struct error *err;
 };
 
@@ -180,10 +182,33 @@ static inline const char *scan_value(struct scanner *scanner, const char *at, un
     }
 }
 
+static const char *scan_outlined_member(struct scanner *scanner, const char *object,
+                                        const char *key, unsigned depth) {
+    const char *value = scan_key(scanner, key);
+    const char *after = value ? scan_value(scanner, value, depth) : NULL;
+    struct span_outline *outline = scanner->outline;
+    if (after && outline->count++ < COUNT_OF(outline->members))
+        outline->members[outline->count - 1] = (struct span_landmark){
+            object, span_first(rest_from(scanner, key)), { value, (size_t)(after - value) }
+        };
+    return after;
+}
+
+static inline const char *scan_part(struct scanner *scanner, const char *container, const char *at,
+                                    unsigned depth) {
+    if (*container == '[')
+        return scan_value(scanner, at, depth);
+    if (depth <= OUTLINED_DEPTH && scanner->outline)
+        return scan_outlined_member(scanner, container, at, depth);
+    at = scan_key(scanner, at);
+    return at ? scan_value(scanner, at, depth) : NULL;
+}
+
 static const char *scan_container(struct scanner *scanner, const char *at, unsigned depth) {
     _Static_assert(MAX_JSON_DEPTH == 128, "the message states the limit");
     if (depth > scanner->deepest)
         return refuse_as(scanner, at, ERR_TOO_LARGE, "it is nested more than 128 levels deep");
+    const char *start = at;
     bool is_object = *at == '{';
     char closer = is_object ? '}' : ']';
     size_t first_key = scanner->keys.size;
@@ -191,7 +216,7 @@ static const char *scan_container(struct scanner *scanner, const char *at, unsig
     if (peek(scanner, at) == closer)
         return at + 1;
 
-    while ((!is_object || (at = scan_key(scanner, at))) && (at = scan_value(scanner, at, depth))) {
+    while ((at = scan_part(scanner, start, at, depth))) {
         at = lexical_skip_space(at, scanner->end);
         if (peek(scanner, at) == closer)
             return is_object ? close_object(scanner, at + 1, first_key) : at + 1;
@@ -202,13 +227,15 @@ static const char *scan_container(struct scanner *scanner, const char *at, unsig
     return NULL;
 }
 
-static bool scan_text(struct slice text, unsigned deepest, struct slice *value, struct error *err) {
+static bool scan_text(struct slice text, unsigned deepest, struct slice *value,
+                      struct span_outline *outline, struct error *err) {
     if (text.size == 0)
         return fail(err, ERR_PARSE, "expected JSON, but the text is empty");
     if (text.size > UINT32_MAX)
         return fail(err, ERR_TOO_LARGE, "JSON may not be larger than 4 GiB");
 
-    struct scanner scanner = { text.data, text.data + text.size, deepest, .err = err };
+    struct scanner scanner = { text.data, text.data + text.size, deepest, .outline = outline,
+                               .err = err };
     const char *first = lexical_skip_space(scanner.start, scanner.end);
     const char *after = scan_value(&scanner, first, 0);
     drop_buffer(&scanner.keys);
@@ -225,9 +252,15 @@ static bool scan_text(struct slice text, unsigned deepest, struct slice *value, 
 }
 
 bool span_scan(struct slice text, struct slice *value, struct error *err) {
-    return scan_text(text, MAX_JSON_DEPTH, value, err);
+    return scan_text(text, MAX_JSON_DEPTH, value, NULL, err);
 }
 
 bool span_scan_envelope(struct slice text, struct slice *value, struct error *err) {
-    return scan_text(text, MAX_JSON_DEPTH + ENVELOPE_DEPTH, value, err);
+    return scan_text(text, MAX_JSON_DEPTH + ENVELOPE_DEPTH, value, NULL, err);
+}
+
+bool span_scan_outlined(struct slice text, struct slice *value, struct span_outline *outline,
+                        struct error *err) {
+    outline->count = 0;
+    return scan_text(text, MAX_JSON_DEPTH, value, outline, err);
 }

@@ -24,10 +24,25 @@ MUST_USE bool span_scan(struct slice text, struct slice *value, struct error *er
 #define ENVELOPE_DEPTH 8
 MUST_USE bool span_scan_envelope(struct slice text, struct slice *value, struct error *err);
 
+/* Where the members of the two outermost levels lie, so that finding one crosses no large value. */
+struct span_outline {
+    size_t count; /* more than there is room for, if it is of no use */
+    struct span_landmark {
+        const char *object;
+        struct slice key, value;
+    } members[24];
+};
+/* As span_scan, and fills `outline`. */
+MUST_USE bool span_scan_outlined(struct slice text, struct slice *value,
+                                 struct span_outline *outline, struct error *err);
+
 /* The rest take only a scanned value, a part of one, or an absent span (data is NULL). */
 enum span_kind span_kind(struct slice value);
 /* Absent when there is no such member, or when `object` is no object. */
 struct slice span_member(struct slice object, const char *name);
+/* The same, by way of the outline if that has `object`. An object of another text is walked. */
+struct slice span_outlined_member(const struct span_outline *outline, struct slice object,
+                                  const char *name);
 
 /* Walks an array or an object: for (struct span_walk w = span_walk(v); span_next(&w);) */
 struct span_walk {

@@ -128,6 +128,20 @@ struct slice span_member(struct slice object, const char *name) {
     return (struct slice){ 0 };
 }
 
+struct slice span_outlined_member(const struct span_outline *outline, struct slice object,
+                                  const char *name) {
+    size_t count = outline->count <= COUNT_OF(outline->members) ? outline->count : 0;
+    bool is_outlined = false;
+    for (const struct span_landmark *at = outline->members; at < outline->members + count; at++) {
+        if (at->object != object.data)
+            continue;
+        if (span_is(at->key, name))
+            return at->value;
+        is_outlined = true;
+    }
+    return is_outlined ? (struct slice){ 0 } : span_member(object, name);
+}
+
 /* Takes the next character off the inside of a string. -1 at the closing quote. */
 static int32_t take_character(struct slice *rest) {
     uint32_t code = (unsigned char)rest->data[0];

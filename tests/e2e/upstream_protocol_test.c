@@ -142,6 +142,14 @@ Test(upstream_results, they_are_shaped_masked_and_bounded_and_noise_harms_none) 
     assert_success(call_wait(bystander));
 
     struct mcp_client *client = MCP_CLIENT(.log_level = "info");
+    const char *const typed[] = { "{ \"resultType\":\"complete\" ,\"content\":[]}",
+                                  "{\"content\":[], \"resultType\" : \"complete\" }",
+                                  "{\"resultType\":\"complete\"}" };
+    for (size_t i = 0; i < COUNT_OF(typed); i++) {
+        struct reply reply = mcp_call(client, "s__result", format("{\"result\":%s}", typed[i]));
+        cr_assert(at(reply.json, "result") && !at(reply.json, "result.resultType"), "%s",
+                  reply.body);
+    }
     mcp_call(client, "s__noise",
              "{\"stdout\":\"[{\\\"jsonrpc\\\":\\\"2.0\\\",\\\"id\\\":\\\"p\\\",\\\"method\\\":"
              "\\\"ping\\\"},{\\\"method\\\":\\\"notifications/message\\\",\\\"params\\\":{"

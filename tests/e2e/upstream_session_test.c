@@ -132,7 +132,7 @@ Test(upstream_session, a_remote_one_is_renewed_with_its_subscriptions_even_in_an
     assert_error(call("s.count", "{}"), "ToolOffline");
 
     server.revision = STATELESS_REVISION;
-    scripted_declare(server);
+    server = scripted_declare(server);
     cr_assert_str_eq(said(call("s.count", "{}")), "1");
     scripted_await("s", "resourceSubscriptions");
     EVENTUALLY(scripted_count("s", "\"listening\"") >= 2);
@@ -140,6 +140,13 @@ Test(upstream_session, a_remote_one_is_renewed_with_its_subscriptions_even_in_an
     assert_lacks(mcp_await(notices, "notifications/resources/updated").body, "subscriptionId");
     mcp_ask(client, "resources/unsubscribe", note);
     scripted_await("s", "stopped listening");
+
+    size_t handshakes = scripted_count("s", "notifications/initialized");
+    scripted_kill(server);
+    server.revision = "2025-03-26";
+    scripted_declare(server);
+    EVENTUALLY(at(call("s.count", "{}").json, "result"));
+    cr_assert_gt(scripted_count("s", "notifications/initialized"), handshakes);
     cr_assert_eq(scripted_count("s", "holding it"), 1);
 }
 
@@ -149,7 +156,7 @@ Test(upstream_session, a_write_that_gets_a_500_is_not_sent_again) {
     await_tool("s.echo");
     assert_success(call("s.echo", "{}"));
     scripted_quirks("s", "status=500");
-    assert_contains(assert_error(call("s.echo", "{\"a\":\"precious\"}"), "ToolFailed"), "500");
+    assert_contains(assert_error(call("s.echo", "{\"a\":\"precious\"}"), "OutcomeUnknown"), "500");
     scripted_quirks("s", "");
     assert_success(call("s.echo", "{}"));
     cr_assert_eq(scripted_count("s", "precious"), 1);

@@ -248,3 +248,27 @@ Test(scan, a_container_ends_where_it_should_whatever_its_strings_hold_at_any_off
         cr_assert_eq(walk.value.size, size, "%s", buffer_text(&text));
     }
 }
+
+Test(scan, an_outline_finds_the_members_that_a_walk_finds_however_many_there_are) {
+    for (int count = 0; count < 30; count++) {
+        scoped(buffer) struct buffer text = { 0 };
+        buffer_add_text(&text, "{\"k1\":[{\"k2\":0}], \"inner\" : {\"\\u006b0\":{\"k1\":0}");
+        for (int i = 1; i < count; i++)
+            buffer_format(&text, ",\"k%d\": %d ", i, i);
+        buffer_add_text(&text, "}}");
+        struct span_outline outline;
+        struct slice outer;
+        struct error err;
+        cr_assert(span_scan_outlined(buffer_slice(&text), &outer, &outline, &err));
+        struct slice inner = span_outlined_member(&outline, outer, "inner");
+        struct slice objects[] = { outer, inner, span_member(inner, "k0"), SLICE("{\"k2\":1}") };
+        const char *const names[] = { "inner", "k0", "k1", "k2", "k28" };
+        for (size_t i = 0; i < COUNT_OF(objects) * COUNT_OF(names); i++) {
+            struct slice object = objects[i / COUNT_OF(names)];
+            const char *name = names[i % COUNT_OF(names)];
+            struct slice found = span_outlined_member(&outline, object, name);
+            cr_assert_eq(found.data, span_member(object, name).data);
+            cr_assert_eq(found.size, span_member(object, name).size);
+        }
+    }
+}

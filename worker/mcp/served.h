@@ -42,6 +42,9 @@ static inline void timer_restart(ev_timer *timer, double seconds) {
     ev_timer_start(EV_DEFAULT, timer);
 }
 
+/* What has stood for so long, and then fails, starts its count of failures afresh. */
+#define STEADY_SECONDS 10.0
+
 /* The pause after so many failures in a row. */
 static inline double pause_after(unsigned failures, double first, double longest) {
     return failures == 0 ? 0 : MIN(first * (1u << MIN(failures - 1, 20)), longest);

@@ -76,7 +76,7 @@ void forward_withdraw(struct forward *call);
 
 /* outcome.c: what the server has answered. */
 
-void forward_take_result(struct forward *call, struct slice result);
+void forward_take_result(struct forward *call, const struct answer *answer);
 void forward_take_error(struct forward *call, const struct answer *answer);
 
 /* questions.c: what the server asks of the client. */

@@ -9,38 +9,33 @@
 
 struct result_members {
     struct slice whole;
-    struct slice type_key, type, content, structured;
+    struct slice type, content, structured;
     bool is_error;
 };
 
-static struct result_members members_of(struct slice result) {
-    struct result_members found = { .whole = result };
-    for (struct span_walk walk = span_walk(result); span_next(&walk);) {
-        if (span_is(walk.key, "content")) {
-            found.content = walk.value;
-        } else if (span_is(walk.key, "structuredContent")) {
-            found.structured = walk.value;
-        } else if (span_is(walk.key, "isError")) {
-            found.is_error = slice_is(walk.value, "true");
-        } else if (span_is(walk.key, "resultType")) {
-            found.type_key = walk.key;
-            found.type = walk.value;
-        }
-    }
-    return found;
+static struct result_members members_of(const struct span_outline *outline, struct slice result) {
+    return (struct result_members){
+        .whole = result,
+        .type = span_outlined_member(outline, result, "resultType"),
+        .content = span_outlined_member(outline, result, "content"),
+        .structured = span_outlined_member(outline, result, "structuredContent"),
+        .is_error = slice_is(span_outlined_member(outline, result, "isError"), "true"),
+    };
 }
 
+/* However that key is spelt, it has no comma or brace in it. */
 static struct slice without_type(const struct result_members *result, struct buffer *spare) {
     if (!result->type.data)
         return result->whole;
-    const char *from = result->type_key.data, *to = result->type.data + result->type.size;
+    const char *from = result->type.data, *to = from + result->type.size;
+    while (*from != ',' && *from != '{')
+        from--;
     while (*to != ',' && *to != '}')
         to++;
-    if (*to == ',')
-        to++;
-    else
-        while (*from != ',' && from[-1] != '{')
-            from--;
+    if (*from == '{') {
+        from++;
+        to += *to == ',';
+    }
     member_replace(spare, result->whole, (struct slice){ from, (size_t)(to - from) }, SLICE(""));
     return buffer_slice(spare);
 }
@@ -133,9 +128,10 @@ static void take_complete(struct forward *call, const struct result_members *mem
         end_with_data(call, members);
 }
 
-void forward_take_result(struct forward *call, struct slice result) {
+void forward_take_result(struct forward *call, const struct answer *answer) {
     scoped(buffer) struct buffer spare = { 0 };
-    struct result_members members = members_of(mask_json(&served.mask, result, &spare));
+    struct result_members members =
+        members_of(answer->outline, mask_json(&served.mask, answer->result, &spare));
     bool is_stateless = call->request.upstream->is_stateless;
     struct error err;
     if (span_kind(members.whole) != SPAN_OBJECT) {
@@ -145,7 +141,7 @@ void forward_take_result(struct forward *call, struct slice result) {
     } else if (!members.type.data || span_is(members.type, "complete")) {
         take_complete(call, &members);
     } else if (is_stateless && span_is(members.type, "input_required")) {
-        forward_take_input_required(call, result);
+        forward_take_input_required(call, answer->result);
     } else {
         error_set(&err, NULL, ERR_TOOL_FAILED, "server %s gave a result of the unknown type '%s'",
                   served.settings.name, served_quote_json(members.type));

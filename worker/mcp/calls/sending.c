@@ -156,7 +156,7 @@ static void describe_failure(const struct forward *call, const struct answer *an
         error_set(err, NULL, ERR_TOO_LARGE,
                   "server %s answered with more than 16 MiB; call it with narrower arguments",
                   name);
-    else if (fault == WIRE_GARBLED || (fault == WIRE_REFUSED && status < 502))
+    else if (fault == WIRE_GARBLED || (fault == WIRE_REFUSED && status < 500))
         error_set(err, NULL, ERR_TOOL_FAILED, "server %s failed: %s", name, why);
     else if (is_unsent && call->rounds == 0)
         error_set(err, NULL, ERR_TOOL_OFFLINE, "server %s is not available: %s", name, why);
@@ -190,7 +190,7 @@ static bool casts_doubt(long code) {
 static void on_answer(struct exchange *request, const struct answer *answer) {
     struct forward *call = OWNER_OF(request, struct forward, request);
     if (answer->result.data) {
-        forward_take_result(call, answer->result);
+        forward_take_result(call, answer);
     } else if (answer->failure) {
         take_failure(call, answer);
     } else {

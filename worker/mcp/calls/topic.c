@@ -8,7 +8,6 @@
 
 #define FIRST_RENEWAL_SECONDS 0.1
 #define LONGEST_RENEWAL_SECONDS 30.0
-#define STEADY_SECONDS 10.0 /* one that stood so long is renewed without a long pause */
 
 struct topic {
     LIST_ENTRY(topic) link;

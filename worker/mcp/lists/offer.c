@@ -200,6 +200,10 @@ bool offer_hear(struct upstream *upstream, struct slice method) {
 
 static void on_stream_ended(struct exchange *request, const struct answer *answer) {
     struct offer *offer = &request->upstream->offer;
+    if (answer->failure)
+        upstream_doubt(request->upstream);
+    if (ev_now(EV_DEFAULT) - offer->stream_began_at > STEADY_SECONDS)
+        offer->failed_streams = 0;
     if (answer->code != RPC_NO_SUCH_METHOD)
         timer_restart(&offer->stream_pause,
                       pause_after(++offer->failed_streams, FIRST_STREAM_PAUSE_SECONDS,
@@ -225,6 +229,7 @@ static void listen_for_changes(struct upstream *upstream) {
     if (upstream->changing & SERVER_RESOURCES)
         put_bool(&members, "resourcesListChanged", true);
     buffer_add_byte(&members, '}');
+    upstream->offer.stream_began_at = ev_now(EV_DEFAULT);
     upstream->offer.changes.on_answer = on_stream_ended;
     upstream->offer.changes.on_event = on_stream_event;
     exchange_request(upstream, &upstream->offer.changes,

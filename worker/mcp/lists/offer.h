@@ -29,6 +29,7 @@ struct offer {
     ev_tstamp listed_at;
     ev_timer stragglers, respite;
     struct exchange changes; /* the stream on which a stateless server reports them */
+    ev_tstamp stream_began_at;
     unsigned failed_streams;
     ev_timer stream_pause;
 };

@@ -24,9 +24,10 @@ enum rpc_code {
 
 struct upstream;
 
-/* Exactly one of the three is there. Nothing in it is masked. */
+/* Has a result, an error or a failure. Nothing in it is masked. */
 struct answer {
-    struct slice result, error; /* scanned objects */
+    struct slice result, error;         /* scanned objects */
+    const struct span_outline *outline; /* that has the result's members */
     const struct wire_failure *failure;
     long code; /* of the error, or of one that came with a refusal; else 0 */
 };

@@ -5,25 +5,14 @@
 
 #include <stdlib.h>
 
+/* One message, within the text that `outline` describes. */
 struct envelope {
-    struct slice id, method, params, result, error;
+    const struct span_outline *outline;
+    struct slice message;
 };
 
-static struct envelope envelope_of(struct slice message) {
-    struct envelope envelope = { 0 };
-    for (struct span_walk walk = span_walk(message); walk.in_object && span_next(&walk);) {
-        if (span_is(walk.key, "id"))
-            envelope.id = walk.value;
-        else if (span_is(walk.key, "result"))
-            envelope.result = walk.value;
-        else if (span_is(walk.key, "method"))
-            envelope.method = walk.value;
-        else if (span_is(walk.key, "params"))
-            envelope.params = walk.value;
-        else if (span_is(walk.key, "error"))
-            envelope.error = walk.value;
-    }
-    return envelope;
+static struct slice part_of(const struct envelope *envelope, const char *name) {
+    return span_outlined_member(envelope->outline, envelope->message, name);
 }
 
 /* The number is followed by the rest of its object, which ends it. */
@@ -58,32 +47,30 @@ static void refuse_answer(struct upstream *upstream, uint64_t id, const char *wh
 }
 
 static void take_answer(struct upstream *upstream, const struct envelope *envelope,
-                        uint64_t during) {
-    bool is_error = span_kind(envelope->error) == SPAN_OBJECT;
-    uint64_t id =
-        is_error && span_kind(envelope->id) <= SPAN_NULL ? during : member_as_id(envelope->id);
+                        struct slice given_id, uint64_t during) {
+    struct slice result = part_of(envelope, "result"), error = part_of(envelope, "error");
+    bool is_error = span_kind(error) == SPAN_OBJECT;
+    uint64_t id = is_error && span_kind(given_id) <= SPAN_NULL ? during : member_as_id(given_id);
     struct exchange *request = exchange_find(upstream, id);
-    if (!request)
-        return;
-    if (is_error)
-        deliver(request,
-                &(struct answer){ .error = envelope->error, .code = code_of(envelope->error) });
-    else if (span_kind(envelope->result) == SPAN_OBJECT)
-        deliver(request, &(struct answer){ .result = envelope->result });
-    else
+    if (!result.data && !error.data)
+        served_log("not a message: %s", served_quote(envelope->message));
+    else if (request && is_error)
+        deliver(request, &(struct answer){ .error = error, .code = code_of(error) });
+    else if (request && span_kind(result) == SPAN_OBJECT)
+        deliver(request, &(struct answer){ .result = result, .outline = envelope->outline });
+    else if (request)
         refuse_answer(upstream, id, "it has no object as its `result` or `error`");
 }
 
-static void take_message(struct upstream *upstream, struct slice message, uint64_t during) {
-    struct envelope envelope = envelope_of(message);
-    if (span_kind(envelope.method) == SPAN_STRING && span_kind(envelope.id) > SPAN_NULL)
-        hear_request(upstream, envelope.id, envelope.method, envelope.params, during);
-    else if (span_kind(envelope.method) == SPAN_STRING)
-        hear_notification(upstream, envelope.method, envelope.params, during);
-    else if (envelope.result.data || envelope.error.data)
-        take_answer(upstream, &envelope, during);
+static void take_message(struct upstream *upstream, const struct envelope *envelope,
+                         uint64_t during) {
+    struct slice id = part_of(envelope, "id"), method = part_of(envelope, "method");
+    if (span_kind(method) != SPAN_STRING)
+        take_answer(upstream, envelope, id, during);
+    else if (span_kind(id) > SPAN_NULL)
+        hear_request(upstream, id, method, part_of(envelope, "params"), during);
     else
-        served_log("not a message: %s", served_quote(message));
+        hear_notification(upstream, method, part_of(envelope, "params"), during);
 }
 
 static void take_noise(struct upstream *upstream, struct slice text, const char *why) {
@@ -98,19 +85,20 @@ static void on_message(void *owner, struct slice text, uint64_t during) {
     struct upstream *upstream = owner;
     const struct wire *wire = upstream->wire;
     struct slice message;
+    struct span_outline outline;
     struct error err;
     served_tidy_after(text.size);
-    if (!span_scan(text, &message, &err)) {
+    if (!span_scan_outlined(text, &message, &outline, &err)) {
         take_noise(upstream, text, err.message);
         return;
     }
     upstream->silent_pulses = 0;
     if (span_kind(message) != SPAN_ARRAY) {
-        take_message(upstream, message, during);
+        take_message(upstream, &(struct envelope){ &outline, message }, during);
         return;
     }
     for (struct span_walk walk = span_walk(message); upstream->wire == wire && span_next(&walk);)
-        take_message(upstream, walk.value, during);
+        take_message(upstream, &(struct envelope){ &outline, walk.value }, during);
 }
 
 static void on_lost(void *owner, const struct wire_failure *failure) {
