@@ -7,7 +7,7 @@
 #define ROUNDS 3
 #define CONNECTIONS 32
 #define ROUND_S 1.5
-#define WARM_UP_S 1.0
+#define WARM_UP_S 2.0 /* for the peers' compiler */
 #define MAX_CONTENDERS 3
 #define MANY_CALLS 1000000
 #define MEMORY_STEPS 5
@@ -73,10 +73,9 @@ static void contest(const struct mcp_target *const targets[MAX_CONTENDERS], int 
         run(targets[i], payload, connections, WARM_UP_S);
     for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < MAX_CONTENDERS; i++) {
-            double cpu_before = usage_of(targets[i]->pid).total.cpu_us;
             struct mcp_figures figures = run(targets[i], payload, connections, ROUND_S);
             cpus[i][round] =
-                (usage_of(targets[i]->pid).total.cpu_us - cpu_before) / (double)figures.calls;
+                (figures.after.total.cpu_us - figures.before.total.cpu_us) / (double)figures.calls;
             rates[i][round] = figures.calls_a_second;
             p50s[i][round] = figures.p50_us;
             p99s[i][round] = figures.p99_us;
@@ -134,13 +133,12 @@ static void compare_latency(const struct mcp_target *const targets[MAX_CONTENDER
 static void show_cpu(const struct mcp_target *target, const char *server) {
     printf("\nCPU µs a call, to %s:\n", server);
     for (int payload = 0; payload < PAYLOADS; payload++) {
-        struct usage before = usage_of(target->pid);
-        double calls = (double)run(target, payload, CONNECTIONS, ROUND_S).calls;
-        struct usage after = usage_of(target->pid);
+        struct mcp_figures figures = run(target, payload, CONNECTIONS, ROUND_S);
         printf("  %-20s", payloads[payload].title);
-        for (struct program_usage *one = after.programs; one < after.programs + after.count;
-             one++) {
-            double cpu_us = (one->cpu_us - usage_by_name(&before, one->name)->cpu_us) / calls;
+        for (size_t i = 0; i < figures.after.count; i++) {
+            const struct program_usage *one = &figures.after.programs[i];
+            double cpu_us = (one->cpu_us - usage_by_name(&figures.before, one->name)->cpu_us) /
+                            (double)figures.calls;
             if (cpu_us >= 0.05)
                 printf("  %s %.1f", one->name, cpu_us);
         }

@@ -4,6 +4,18 @@
 
 #include <sys/types.h>
 
+/* What a process and its descendants have used, by program. The echo server is left out. */
+#define MAX_PROGRAMS 16
+struct usage {
+    size_t count;
+    struct program_usage {
+        char name[32];
+        double cpu_us, pss_mib;
+    } programs[MAX_PROGRAMS], total;
+};
+struct usage usage_of(pid_t root);
+struct program_usage *usage_by_name(struct usage *usage, const char *name); /* adds it if absent */
+
 struct mcp_target {
     const char *title;
     const char *tool; /* its name for the server's `echo` */
@@ -29,6 +41,7 @@ struct mcp_load {
 struct mcp_figures {
     size_t calls;
     double calls_a_second, p50_us, p99_us;
+    struct usage before, after; /* of the calls, so that no handshake is counted */
 };
 
 /* Each connection shakes hands, and then makes one call after another. Every reply is checked. */
@@ -40,15 +53,3 @@ struct mcp_peers {
 };
 struct mcp_peers mcp_peers_start(const struct bench_options *options);
 void mcp_peers_stop(const struct mcp_peers *peers);
-
-/* What a process and its descendants have used, by program. The echo server is left out. */
-#define MAX_PROGRAMS 16
-struct usage {
-    size_t count;
-    struct program_usage {
-        char name[32];
-        double cpu_us, pss_mib;
-    } programs[MAX_PROGRAMS], total;
-};
-struct usage usage_of(pid_t root);
-struct program_usage *usage_by_name(struct usage *usage, const char *name); /* adds it if absent */

@@ -164,14 +164,16 @@ struct mcp_figures mcp_measure(const struct mcp_load *load) {
         all[i] = (struct connection){ 0 };
         shake_hands(&all[i], load->target);
     }
+    struct mcp_figures figures = { .before = usage_of(load->target->pid) };
     double start = measure_now();
     keep_calling(load, all, &times);
     double took = measure_now() - start;
+    figures.after = usage_of(load->target->pid);
     for (int i = 0; i < load->connections; i++)
         take_leave(&all[i], load->target);
 
     double *sorted = (double *)(void *)times.data;
-    struct mcp_figures figures = { .calls = times.size / sizeof *sorted };
+    figures.calls = times.size / sizeof *sorted;
     figures.calls_a_second = (double)figures.calls / took;
     figures.p50_us = median(sorted, figures.calls);
     figures.p99_us = sorted[figures.calls * 99 / 100];
