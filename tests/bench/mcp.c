@@ -7,7 +7,8 @@
 #define ROUNDS 3
 #define CONNECTIONS 32
 #define ROUND_S 1.5
-#define WARM_UP_S 2.0 /* for the peers' compiler */
+#define WARM_UP_S 1.0
+#define CALLS_TO_COMPILE 20000
 #define MAX_CONTENDERS 3
 #define MANY_CALLS 1000000
 #define MEMORY_STEPS 5
@@ -183,6 +184,12 @@ static struct mcp_target serve(const char *name, const char *tool, const char *r
     return target;
 }
 
+/* Node is several times slower until it has compiled what it runs, so this is never shortened. */
+static void warm_up(const struct mcp_target *peer) {
+    mcp_measure(
+        &(struct mcp_load){ peer, &payloads[SMALL], CONNECTIONS, .most_calls = CALLS_TO_COMPILE });
+}
+
 void mcp_compare(const struct bench_options *options) {
     scale = options->scale;
     make_payloads();
@@ -204,6 +211,10 @@ void mcp_compare(const struct bench_options *options) {
         show_idle_memory(to_stdio.pid);
         show_growth(&to_stdio, "a stdio server");
         show_growth(&to_http, "an HTTP server");
+    }
+    if (bench_wants(options, "mcp stdio") || bench_wants(options, "mcp latency")) {
+        warm_up(&peers.mcp_proxy);
+        warm_up(&peers.supergateway);
     }
     if (bench_wants(options, "mcp stdio"))
         compare_rates("a stdio server", on_stdio, least_times_mcp_proxy);
