@@ -67,7 +67,8 @@ static void refuse_building(struct filter *filter) {
     static const unsigned long kept[] = { CLONE_NEWUSER, CLONE_NEWIPC, CLONE_NEWNET, CLONE_NEWUTS,
                                           CLONE_NEWCGROUP };
     FILTER_REFUSE(filter, BUILDER_CALLS, ARGUMENT(5, NE, password));
-    FILTER_REFUSE(filter, "unshare", ARGUMENT_HAS(0, CLONE_NEWUSER)); /* it takes no capability */
+    FILTER_REFUSE(filter, "unshare", ARGUMENT(0, LT, CLONE_NEWIPC));
+    FILTER_REFUSE(filter, "unshare", ARGUMENT_HAS(0, CLONE_NEWUSER));
     for (size_t i = 0; i < COUNT_OF(fresh); i++)
         FILTER_REFUSE(filter, "clone", ARGUMENT_HAS(0, fresh[i]), ARGUMENT(5, NE, password));
     for (size_t i = 0; i < COUNT_OF(kept); i++)

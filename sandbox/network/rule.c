@@ -86,6 +86,7 @@ static const char *parse_addresses(struct slice host, struct network_rule *rule)
 
 /* No top-level domain begins with a digit, and resolvers read 127.1 and 0x7f as addresses. */
 static bool looks_like_address(struct slice host) {
+    host.size -= slice_ends_with(host, SLICE("."));
     bool is_marked = memchr(host.data, ':', host.size) || memchr(host.data, '/', host.size);
     struct slice last = cut_tail(&host, '.');
     unsigned number;

@@ -76,6 +76,9 @@ void draft_network(struct draft *draft) {
     network->has_sockets = policy->sockets.count > 0;
     network->is_brokered = !door_early_ports(network->rules, ports, &port_count) ||
                            (network->has_sockets && !landlock_guards_socket_files());
+    for (size_t i = 0; i < policy->secrets.count; i++)
+        strings_add(&network->secrets, &draft->plan->arena,
+                    draft_keep(draft, policy->secrets.items[i]));
     if (!network->exists)
         return;
     instruct_egress(draft, &policy->network);
@@ -93,6 +96,7 @@ void plan_refuse_network(struct plan *derived) {
         .exists = true,
         .has_sockets = has_sockets,
         .is_brokered = has_sockets && !landlock_guards_socket_files(),
+        .secrets = derived->network.secrets,
         .egress.only_notes = true,
     };
 }

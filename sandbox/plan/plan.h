@@ -36,6 +36,7 @@ struct plan_network {
     bool is_brokered; /* see sandbox/launcher/broker.h */
     struct network_rules rules;
     struct strings tokens;               /* for people */
+    struct strings secrets;              /* the tool's own, which it might put in a name */
     struct message_egress_policy egress; /* secret, and no part of a blueprint */
 };
 

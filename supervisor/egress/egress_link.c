@@ -32,7 +32,7 @@ struct passage {
     uint64_t id;
     struct worker *worker; /* NULL once closed or lost */
     struct arena arena;
-    const char *tool;
+    struct plan *plan;
     struct attribution attribution;
     struct network_refusals refusals;
     struct bucket events;
@@ -48,6 +48,7 @@ static uint64_t last_id;
 static void free_if_done(struct passage *passage) {
     if (passage->worker || !passage->is_released)
         return;
+    drop_plan(&passage->plan);
     drop_arena(&passage->arena);
     free(passage);
 }
@@ -91,7 +92,7 @@ static void record(const struct passage *passage, const struct message_egress_ev
     put_text(&members, "caller", passage->attribution.caller);
     put_text(&members, "session", passage->attribution.session);
     put_text(&members, "method", event->host[0] && !event->port ? "look_up" : "connect");
-    put_text(&members, "tool_name", passage->tool);
+    put_text(&members, "tool_name", passage->plan->tool);
     put_text(&members, "status", statuses[event->verdict]);
     put_unless_empty(&members, "subject", buffer_slice(&subject));
     put_unless_empty(&members, "host_address", slice_of(event->address));
@@ -102,14 +103,30 @@ static void record(const struct passage *passage, const struct message_egress_ev
                 buffer_slice(&members), NULL);
 }
 
+/* A tool that tries to leak a secret in a name must not put it in the log instead. */
+static char *without_secrets(const struct passage *passage, const char *text) {
+    struct strings secrets = passage->plan->network.secrets;
+    char *copy = text_copy(text);
+    for (size_t i = 0; i < secrets.count; i++) {
+        size_t size = strlen(secrets.items[i]);
+        for (char *at = copy; size > 0 && (at = strcasestr(at, secrets.items[i])); at += size)
+            memset(at, '*', size);
+    }
+    return copy;
+}
+
 /* Twice what a worker that keeps to its own bound can say. */
-static bool on_event(struct passage *passage, const struct message_egress_event *event,
+static bool on_event(struct passage *passage, struct message_egress_event *event,
                      struct error *err) {
     static const struct rate_limit limit = { true, 4.0 * MAX_EGRESS_EVENTS / EGRESS_PERIOD_S,
                                              8L * MAX_EGRESS_EVENTS };
     if (!bucket_take(&passage->events, &limit, clock_steady()))
         return fail(err, ERR_PROTOCOL, "it floods the audit trail");
-    if (event->verdict != EGRESS_CONNECTED && event->host[0])
+    scoped(memory) char *host = without_secrets(passage, event->host);
+    scoped(memory) char *reason = without_secrets(passage, event->reason);
+    event->host = host;
+    event->reason = reason;
+    if (event->verdict != EGRESS_CONNECTED && host[0])
         remember(passage, event);
     record(passage, event);
     return true;
@@ -220,7 +237,7 @@ static struct passage *open_passage(struct plan *plan, int door,
                                     void (*on_over)(void *owner), void *owner) {
     struct passage *passage = allocate(sizeof *passage);
     *passage = (struct passage){ ++last_id, worker_for(plan), .on_over = on_over, .owner = owner };
-    passage->tool = arena_copy_text(&passage->arena, plan->tool);
+    passage->plan = plan_hold(plan);
     passage->attribution = attribution_copy(attribution, &passage->arena);
     ev_init(&passage->over, on_over_due);
     if (!passage->worker) {

@@ -85,7 +85,6 @@ static void compare_commands(const struct bench_options *options) {
         echo_of("cat, 64 KiB structure", &rows),
     };
 
-    bubblewrap_prepare();
     printf("\nCommands: the median of %d rounds, with %d clients and then with one at rest\n\n",
            ROUNDS, CLIENTS);
     puts("| Command                | Run by                 | Calls/s | × bubblewrap | Idle µs | × "
@@ -109,10 +108,13 @@ int main(int argc, char **argv) {
     bool is_only_mcp = strncmp(options.part, "mcp", strlen("mcp")) == 0;
     if (!is_only_mcp) {
         toolgate_start(options.toolgated);
-        if (strcmp(options.part, "previews") != 0)
+        bubblewrap_prepare();
+        if (strcmp(options.part, "previews") != 0 && strcmp(options.part, "network") != 0)
             compare_commands(&options);
         if (bench_wants(&options, "previews"))
             previews_measure();
+        if (bench_wants(&options, "network"))
+            network_compare(&options);
         toolgate_stop();
     }
     /* On a fresh gateway, since its idle memory is one of the figures. */

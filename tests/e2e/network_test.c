@@ -97,8 +97,13 @@ Test(network, wildcards_stay_public_and_the_gateway_is_reached_only_by_its_exact
 }
 
 Test(network, a_shared_address_serves_only_listed_sites_and_floods_are_counted) {
-    shell_declare("t", "{network: [api.test, files.test, 'other.test:7000']}");
+    shell_declare(
+        "t",
+        "{network: [api.test, files.test, 'other.test:7000'], env: {KEY: '${file:$SITE/key}'}}");
+    site_write("key", "Hush1234");
     world_start("");
+    shell_run("t", "getent hosts $KEY.leak.test");
+    assert_contains(connections_of("t"), "refused ********.leak.test");
     cr_assert_str_eq(
         shell_run("t", GET "get -H 'Host: files.test' api.test; get -H 'Host: evil.test' api.test\n"
                            "get -k --connect-to ::api.test: https://evil.test\n"

@@ -76,6 +76,8 @@ Test(tokens, the_secret_neither_comes_back_nor_goes_to_a_host_that_is_not_its_ow
                                  "grep -e s3c -e PRIVATE"),
                  "s3c");
 
+    cr_assert_str_eq(shell_run("t", "curl -s https://api.test/echo/gzip || echo cut"), "cut\n");
+
     site_write("world/journal", "");
     const char *try = "try() { curl -s -H \"Authorization: $TOKEN\" \"$@\" || echo -n x; }\n";
     cr_assert_str_eq(shell_run("t", format("%stry https://impostor.test; try http://api.test:443\n"

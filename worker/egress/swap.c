@@ -143,6 +143,17 @@ static void star_out(const struct swap *swap, struct buffer *text) {
     }
 }
 
+static bool is_encoded(const struct http_reader *reader) {
+    struct slice name, value;
+    for (struct slice rest = buffer_slice(&reader->headers);
+         http_next_header(&rest, &name, &value);)
+        if ((http_word_is(name, "Content-Encoding") && value.size > 0 &&
+             !http_word_is(value, "identity")) ||
+            (http_word_is(name, "Transfer-Encoding") && !http_word_is(value, "chunked")))
+            return true;
+    return false;
+}
+
 static bool on_response_head(struct http_reader *reader) {
     struct swap *swap = OWNER_OF(reader, struct swap, responses);
     scoped(buffer) struct buffer head = { 0 };
@@ -150,6 +161,9 @@ static bool on_response_head(struct http_reader *reader) {
     unsigned status = reader->parser.status_code;
     reader->has_no_body = status < 200 || status == 204 || status == 304 ||
                           (swap->unanswered.size > 0 && swap->unanswered.data[0]);
+    if (!reader->has_no_body && is_encoded(reader))
+        return fail(reader->err, ERR_PERMISSION_DENIED,
+                    "it compressed an answer unasked, which could hide the secret");
     if (status >= 200 && swap->unanswered.size > 0)
         buffer_consume(&swap->unanswered, 1);
     buffer_format(&head, "HTTP/1.%u %u %s\r\n", reader->parser.http_minor, status,
