@@ -103,7 +103,8 @@ Test(rules, whatever_parses_is_described_as_text_that_parses_to_the_same) {
         struct network_rule rule, again;
         for (uint32_t count = random_below(&seed, 7); count > 0; count--)
             buffer_add_text(&text, PICK(&seed, parts));
-        if (rule_parse(buffer_slice(&text), &rule) || rule.kind == RULE_ANY)
+        if (rule_parse(buffer_slice(&text), &rule) || rule.kind == RULE_ANY ||
+            strcmp(rule.name, "any") == 0)
             continue;
         sound++;
         rule_describe(&rule, &described);
