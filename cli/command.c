@@ -149,6 +149,30 @@ static const struct command hook_commands[] = {
     { 0 },
 };
 
+static const struct command policy_commands[] = {
+    { .name = "policy list",
+      .summary = "List the sandbox policies, and the tools that name each",
+      .example = "policy list",
+      .run = command_policy_list },
+    { .name = "policy show",
+      .operand = "NAME",
+      .summary = "Show everything that a policy gives",
+      .example = "policy show default",
+      .run = command_policy_show },
+    { .name = "policy learn",
+      .operand = "TOOL",
+      .options = TAKES(PARAMS),
+      .summary = "Watch a tool run, and print the policy that it needs",
+      .details =
+          "It runs once for each --params. It can read the host, apart from secrets; what it\n"
+          "writes is thrown away, and its connections are refused. Nothing is applied.\n"
+          "A stdio server is started and listed; SERVER.TOOL also calls that tool.",
+      .example = "policy learn file_search --params '{\"keyword\": \"gateway\"}'",
+      .repeats_params = true,
+      .run = command_policy_learn },
+    { 0 },
+};
+
 #define AUDIT_FILTERS (TAKES(TOOL) | TAKES(CALLER) | TAKES(REQ_ID))
 static const struct command audit_commands[] = {
     { .name = "audit list",
@@ -208,6 +232,10 @@ static const struct command top_commands[] = {
       .example = "tool test echo --params '{\"text\": \"hello\"}'",
       .commands = tool_commands,
       .unavailable = "search stats lint enable disable" },
+    { .name = "policy",
+      .summary = "Look at sandbox policies, and learn the one that a tool needs",
+      .example = "policy learn file_search --params '{\"keyword\": \"gateway\"}'",
+      .commands = policy_commands },
     { .name = "key",
       .summary = "Manage the API keys that agents call with",
       .example = "key create reviewer --scopes filesystem:read",
@@ -237,7 +265,7 @@ const struct command command_root = {
                "then /etc/toolgate. Exit status: 0 done, 1 refused or failed, 2 wrong usage.",
     .example = "--config config/gateway.yaml tool list",
     .commands = top_commands,
-    .unavailable = "import backup restore policy skill explain model agent",
+    .unavailable = "import backup restore skill explain model agent",
 };
 
 const char *command_word(const struct command *command) {

@@ -42,11 +42,15 @@ struct command_option {
 };
 extern const struct command_option command_options[OPTION_COUNT];
 
+#define MAX_PARAMS 32
+
 /* A command line, understood. It borrows from argv. */
 struct invocation {
     const struct command *command;
     const char *operand;
     const char *options[OPTION_COUNT]; /* NULL when not given; a flag that was given is "" */
+    const char *all_params[MAX_PARAMS];
+    size_t params_count;
 };
 
 typedef enum exit_status command_function(const struct invocation *invocation);
@@ -57,6 +61,7 @@ struct command {
     const char *operand;
     unsigned options; /* beyond the common ones */
     const char *summary, *details, *example;
+    bool repeats_params;
     command_function *run;
     const struct command *commands; /* ends with { 0 } */
     const char *unavailable; /* a group's words that this version lacks, with spaces between */
@@ -77,6 +82,7 @@ command_function command_tool_list, command_tool_show, command_tool_test;
 command_function command_tool_diff, command_tool_accept;
 command_function command_key_create, command_key_list, command_key_revoke;
 command_function command_hook_test;
+command_function command_policy_list, command_policy_show, command_policy_learn;
 command_function command_stdio;
 command_function command_approval_list, command_approval_watch, command_approval_show;
 command_function command_approval_approve, command_approval_deny;

@@ -48,8 +48,16 @@ static size_t gather_option(char *const *arguments, struct invocation *invocatio
                          !slice_starts_with(slice_of(arguments[1]), SLICE("--"));
     if (value_follows)
         value = arguments[1];
+    bool is_gathered = id == OPTION_PARAMS && invocation->params_count < MAX_PARAMS;
+    if (is_gathered)
+        invocation->all_params[invocation->params_count++] = value;
     if (!gathering->mistake)
-        gathering->mistake = mistake_in(id, value, invocation->options[id], &gathering->arena);
+        gathering->mistake =
+            id == OPTION_PARAMS && !is_gathered
+                ? arena_format(&gathering->arena, "--params is given more than %d times",
+                               MAX_PARAMS)
+                : mistake_in(id, value, is_gathered ? NULL : invocation->options[id],
+                             &gathering->arena);
     invocation->options[id] = value ? value : "";
     return value_follows ? 2 : 1;
 }
@@ -142,6 +150,8 @@ static enum exit_status judge_command(struct invocation *invocation, struct stri
     for (size_t id = 0; id < OPTION_COUNT; id++)
         if (invocation->options[id] && !((command->options | COMMON_OPTIONS) & 1U << id))
             return refuse_option(command, command_options[id].name);
+    if (invocation->params_count > 1 && !command->repeats_params)
+        return report_usage(command, "--params is given twice");
     size_t wanted = command->operand ? 1 : 0;
     if (operands.count > wanted)
         return report_usage(command, "unexpected argument '%s'", operands.items[wanted]);

@@ -3,6 +3,7 @@
 #include "sandbox/cgroup.h"
 #include "sandbox/confine/confine.h"
 #include "supervisor/access/first_keys.h"
+#include "supervisor/advice/refusals.h"
 #include "supervisor/approvals/effect.h"
 #include "supervisor/approvals/notice.h"
 #include "supervisor/approvals/services.h"
@@ -252,6 +253,7 @@ static void on_stop_signal(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSE
         guarded_end_waiting();
         registry_on_refresh(NULL);
         servers_close();
+        refusals_close();
         front_link_drain();
         keep_ticking();
     } else if (gateway.phase == PHASE_DRAINING) {

@@ -41,6 +41,18 @@ static bool is_healthy(struct slice status) {
     return slice_is(span_member(status, "healthy"), "true");
 }
 
+static void show_refusals(struct slice refusals) {
+    scoped(arena) struct arena arena = { 0 };
+    for (struct span_walk walk = span_walk(refusals); span_next(&walk);) {
+        output_heading(stdout, arena_format(&arena, "When %s last failed, at %s",
+                                            table_member(&arena, walk.value, "tool"),
+                                            table_member(&arena, walk.value, "at")));
+        scoped(buffer) struct buffer text = { 0 };
+        for (struct span_walk line = span_walk(span_member(walk.value, "lines")); span_next(&line);)
+            say(stdout, STYLE_PLAIN, "  %.*s", SLICE_ARGS(span_characters(line.value, &text)));
+    }
+}
+
 static void show_status(struct slice status) {
     scoped(buffer) struct buffer text = { 0 };
     scoped(memory) char *uptime =
@@ -55,6 +67,7 @@ static void show_status(struct slice status) {
     server_print_table(span_member(status, "servers"));
     for (struct span_walk walk = span_walk(span_member(status, "servers")); span_next(&walk);)
         server_print_concerns(stdout, walk.value);
+    show_refusals(span_member(status, "refusals"));
     table_print_list(stdout, "Warnings", span_member(status, "warnings"));
     table_print_list(stdout, "Faults", span_member(status, "faults"));
 }

@@ -62,17 +62,19 @@ static bool reached_sandbox(enum error_code code) {
 }
 
 /* The call's own outcome stands whether or not this can be had, so it adds nothing to the JSON. */
-static struct client_answer *look_up_tool(const struct invocation *invocation, const char *name) {
+static struct client_answer *look_up(const struct invocation *invocation, const char *operation,
+                                     const struct admin_request *request) {
     bool was_json = output_is_json;
     output_is_json = false;
-    scoped(client_answer) struct client_answer *tool =
-        client_try(invocation, "tool.show", &(struct admin_request){ .name = name }, NULL);
-    bool found = tool && !tool->said.outcome.error && client_scan_result(tool);
+    scoped(client_answer) struct client_answer *answer =
+        client_try(invocation, operation, request, NULL);
+    bool found = answer && !answer->said.outcome.error && client_scan_result(answer);
     output_is_json = was_json;
-    return found ? take(tool) : NULL;
+    return found ? take(answer) : NULL;
 }
 
-static void print_as_json(const struct client_answer *answer, struct slice sandbox) {
+static void print_as_json(const struct client_answer *answer, struct slice sandbox,
+                          struct slice refusals) {
     scoped(buffer) struct buffer json = { 0 };
     if (answer->said.outcome.error) {
         client_begin_error(answer, &json);
@@ -84,6 +86,8 @@ static void print_as_json(const struct client_answer *answer, struct slice sandb
         put_json(&json, answer->said.status == ANSWER_SUCCESS ? "data" : "preview", answer->json);
         client_put_extras(answer, &json);
     }
+    if (refusals.data)
+        put_json(&json, "refusals", refusals);
     if (sandbox.data)
         put_json(&json, "sandbox", sandbox);
     buffer_add_byte(&json, '}');
@@ -120,6 +124,20 @@ static void print_success(const struct client_answer *answer, struct slice sandb
         print_paths_briefly(sandbox, "write");
     }
     print_log(outcome);
+}
+
+static void print_refusals(struct slice refusals) {
+    if (refusals.size <= strlen("[]"))
+        return;
+    output_heading(stderr, "What the sandbox refused, the likeliest cause first");
+    scoped(buffer) struct buffer text = { 0 };
+    for (struct span_walk walk = span_walk(refusals); span_next(&walk);) {
+        struct slice policy = span_member(walk.value, "policy");
+        say(stderr, STYLE_WARNING, "  %.*s",
+            SLICE_ARGS(span_characters(span_member(walk.value, "message"), &text)));
+        if (span_kind(policy) == SPAN_STRING)
+            say(stderr, STYLE_PLAIN, "    %.*s", SLICE_ARGS(span_characters(policy, &text)));
+    }
 }
 
 static void print_failure(const struct client_answer *answer, struct slice sandbox) {
@@ -179,17 +197,23 @@ static void print_preview(const struct invocation *invocation, const struct clie
 static enum exit_status print_trial(const struct invocation *invocation,
                                     const struct client_answer *answer) {
     enum error_code code = answer->said.outcome.error;
+    struct admin_request request = { .name = answer->said.tool, .req_id = answer->said.req_id };
     scoped(client_answer) struct client_answer *tool =
-        reached_sandbox(code) ? look_up_tool(invocation, answer->said.tool) : NULL;
+        reached_sandbox(code) ? look_up(invocation, "tool.show", &request) : NULL;
+    scoped(client_answer) struct client_answer *refused =
+        code && reached_sandbox(code) ? look_up(invocation, "refusals", &request) : NULL;
+    struct slice refusals = refused ? refused->json : (struct slice){ 0 };
     struct slice sandbox = span_member(tool ? tool->json : (struct slice){ 0 }, "sandbox");
     if (output_is_json)
-        print_as_json(answer, sandbox);
+        print_as_json(answer, sandbox, refusals);
     else if (code)
         print_failure(answer, sandbox);
     else if (answer->said.status == ANSWER_SUCCESS)
         print_success(answer, sandbox);
     else
         print_preview(invocation, answer);
+    if (!output_is_json)
+        print_refusals(refusals);
     return code ? STATUS_FAILED : STATUS_DONE;
 }
 

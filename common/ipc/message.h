@@ -131,6 +131,9 @@ enum call_kind {
     /* Only on the admin socket. Request: the arguments. Runs the tool's hook as a call would, and
      * never the tool for real. Result: {trials: [{phase, decision, reason, input, log}]} */
     CALL_HOOK_TEST,
+    /* Likewise. `name` may be a stdio server's. Request and proposal: as in advice.h. Result:
+     * {runs: [{failure, stderr}], proposal}; both are null for a run that succeeded. */
+    CALL_LEARN,
 
     /* Of every server that the caller may use. Result: a struct server_share for each that
      * answered. */

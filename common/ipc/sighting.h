@@ -14,6 +14,7 @@ enum sighting_kind {
     SIGHTING_REMOVE, /* or renamed, or replaced by a rename */
     SIGHTING_SOCKET,
 
+    SIGHTING_HOST, /* dialled from a sandbox without a network; `number` is the port, or 0 */
     SIGHTING_CALL, /* `text` names a system call that the filters refused */
     /* `number` is the most so far. */
     SIGHTING_MEMORY,

@@ -93,8 +93,8 @@ bool deed_changes(const struct deed *deed) {
     return deed->kind == DEED_OPEN ? deed->flags & (O_ACCMODE | O_CREAT) : deed->kind <= DEED_ALTER;
 }
 
-static ssize_t read_memory(const struct seccomp_notif *call, uint64_t address, void *bytes,
-                           size_t size) {
+ssize_t deed_read_memory(const struct seccomp_notif *call, uint64_t address, void *bytes,
+                         size_t size) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%u/mem", call->pid);
     scoped(fd) int memory = open(path, O_RDONLY | O_CLOEXEC);
@@ -104,7 +104,7 @@ static ssize_t read_memory(const struct seccomp_notif *call, uint64_t address, v
 /* Most paths are short, and each page that is read has its price. */
 static bool read_text(const struct seccomp_notif *call, uint64_t address, char text[PATH_MAX]) {
     for (size_t wanted = 256; wanted <= PATH_MAX; wanted *= 16) {
-        ssize_t size = read_memory(call, address, text, wanted);
+        ssize_t size = deed_read_memory(call, address, text, wanted);
         if (size <= 0 || memchr(text, '\0', (size_t)size))
             return size > 0;
     }
@@ -113,7 +113,7 @@ static bool read_text(const struct seccomp_notif *call, uint64_t address, char t
 
 static bool read_socket_file(const struct seccomp_notif *call, char text[PATH_MAX]) {
     struct sockaddr_un address = { 0 };
-    read_memory(call, call->data.args[1], &address, MIN(sizeof address, call->data.args[2]));
+    deed_read_memory(call, call->data.args[1], &address, MIN(sizeof address, call->data.args[2]));
     snprintf(text, PATH_MAX, "%.*s", (int)sizeof address.sun_path, address.sun_path);
     return address.sun_family == AF_UNIX && text[0];
 }

@@ -38,4 +38,6 @@ struct deed {
 void deeds_refer(struct filter *filter, enum deed_scope scope);
 /* False if the call is no deed, or the caller's memory cannot be read. */
 MUST_USE bool deed_read(const struct seccomp_notif *call, struct deed *deed);
+ssize_t deed_read_memory(const struct seccomp_notif *call, uint64_t address, void *bytes,
+                         size_t size);
 bool deed_changes(const struct deed *deed);

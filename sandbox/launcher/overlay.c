@@ -15,6 +15,7 @@
  * rehearsal's layers, and that is left behind with the host's root. */
 struct bench {
     int layers, top, empty;
+    bool has_many;
 };
 
 static int open_folder(int parent, const char *name) {
@@ -50,7 +51,7 @@ static bool set_up(struct bench *bench, const char *layers) {
 }
 
 static bool lay_out(const struct bench *bench, int tree) {
-    scoped(memory) char *name = text_format("%d", tree);
+    scoped(memory) char *name = text_format("lower%d", tree);
     return mkdirat(bench->top, name, 0755) == 0 &&
            move_mount(tree, "", bench->top, name, MOVE_MOUNT_F_EMPTY_PATH) == 0;
 }
@@ -86,11 +87,12 @@ static bool set_read_only_layers(int context, const struct bench *bench, int tre
 }
 
 /* The upper layer is to hold whole files, under their own names, whatever the kernel's defaults.
- * With xino, all files show one device, as `du -x` expects. */
-static bool set_features(int context) {
+ * With xino, all files show one device, as `du -x` expects, but each mount leaves a line in the
+ * kernel's log. */
+static bool set_features(int context, bool is_one_of_many) {
     return set(context, "userxattr", NULL) && set(context, "redirect_dir", "nofollow") &&
            set(context, "metacopy", "off") && set(context, "index", "off") &&
-           set(context, "xino", "on");
+           set(context, "xino", is_one_of_many ? "off" : "on");
 }
 
 static unsigned long flags_of(int mount) {
@@ -101,7 +103,7 @@ static unsigned long flags_of(int mount) {
 static int overlay_of(const struct bench *bench, const struct mount *mount, int tree) {
     bool writes = mount->kind == MOUNT_OVERLAY;
     scoped(fd) int context = fsopen("overlay", FSOPEN_CLOEXEC);
-    if (context < 0 || !lay_out(bench, tree) || !set_features(context) ||
+    if (context < 0 || !lay_out(bench, tree) || !set_features(context, bench->has_many) ||
         !(writes ? set_writable_layers(context, bench, tree, mount->target)
                  : set_read_only_layers(context, bench, tree)) ||
         fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
@@ -130,7 +132,7 @@ static bool refuse(const struct mount *mount, struct error *err) {
 }
 
 bool overlay_all(const struct plan *plan, int *trees, struct error *err) {
-    scoped(bench) struct bench bench = { -1, -1, -1 };
+    scoped(bench) struct bench bench = { -1, -1, -1, plan->shows_host };
     if (!plan->layers && !plan->shows_host)
         return true;
     if (!set_up(&bench, plan->layers))

@@ -144,6 +144,10 @@ void testimony_note_call(struct testimony *testimony, const struct seccomp_notif
     testimony->has_own_memory |= deed != NULL;
 }
 
+void testimony_note_host(struct testimony *testimony, const char *host, unsigned port) {
+    note(testimony, SIGHTING_HOST, host, port);
+}
+
 void testimony_note_refused_call(struct testimony *testimony, const struct seccomp_notif *call) {
     scoped(memory) char *name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, call->data.nr);
     scoped(memory) char *number = text_format("number %d", call->data.nr);

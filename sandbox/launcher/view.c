@@ -181,6 +181,7 @@ static bool prepare_tmp(struct view *view, const struct plan *plan, struct error
     uint64_t bytes = MAX(plan->limits.tmp, PAGE_BYTES);
     view->tmp_options = arena_format(&view->arena, "size=%" PRIu64 ",nr_inodes=%" PRIu64, bytes,
                                      bytes / PAGE_BYTES + SPARE_INODES);
+    view->may_drop_carried = plan->shows_host;
     return list_carried(view, err);
 }
 

@@ -16,6 +16,7 @@ struct view {
     struct view_grant *grants; /* write paths and sockets */
     size_t grant_count;
     bool has_network;
+    bool may_drop_carried; /* since they are whatever the host had there, which comes and goes */
 };
 
 /* In the keeper's own mount namespace, whose root this becomes. `view` starts zeroed. After a

@@ -3,6 +3,7 @@
 #include "sandbox/confine/confine.h"
 #include "sandbox/confine/program.h"
 #include "sandbox/launcher/broker.h"
+#include "sandbox/launcher/dialled.h"
 #include "sandbox/launcher/snags.h"
 #include "sandbox/launcher/syscalls.h"
 #include "sandbox/launcher/testimony.h"
@@ -27,6 +28,7 @@ struct witness {
     int listener, attached, children;
     struct snags *snags;         /* of a rehearsal */
     struct testimony *testimony; /* of an observed tool */
+    bool notes_hosts;            /* since no egress worker does */
 };
 
 static int refusal_of(const struct seccomp_notif *call) {
@@ -53,8 +55,20 @@ static bool lend_dead_socket(const struct witness *witness, const struct seccomp
     return ioctl(witness->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift) >= 0;
 }
 
+/* A resolver that cannot connect never says which name it wants. It fails at its next call. */
+static bool pretends_to_connect(struct witness *witness, const struct seccomp_notif *call) {
+    struct dialled dialled;
+    if (!witness->notes_hosts || !dialled_read(call, &dialled))
+        return false;
+    if (dialled.port != DNS_PORT)
+        testimony_note_host(witness->testimony, dialled.host, dialled.port);
+    return dialled.port == DNS_PORT;
+}
+
 /* True if that has done the caller's work. */
 static bool consider(struct witness *witness, const struct seccomp_notif *call) {
+    if (pretends_to_connect(witness, call))
+        return true;
     struct deed deed;
     bool is_deed = deed_read(call, &deed);
     if (witness->testimony)
@@ -92,6 +106,8 @@ static bool compile(struct witness *witness, const struct plan *plan, struct err
                                                 : DEEDS_THAT_CHANGE);
     if (plan->network.is_brokered)
         filter_refer(&filter, "connect", NULL, 0);
+    if (witness->notes_hosts)
+        dialled_refer(&filter);
     if (witness->testimony) {
         filter_refer(&filter, "exit_group", NULL, 0);
         for (size_t i = 0; i < SYSCALL_FILTERS; i++)
@@ -111,6 +127,7 @@ bool witness_begin(struct witness **made, const struct cell *cell, struct error 
     sigset_t signals = only_children();
     witness->snags = plan->layers ? snags_new() : NULL;
     witness->testimony = plan->is_observed ? testimony_new(cell->testimony, plan) : NULL;
+    witness->notes_hosts = plan->is_observed && !plan->network.exists;
     witness->children = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     witness->attached = eventfd(0, EFD_CLOEXEC);
     if (witness->children < 0 || witness->attached < 0)

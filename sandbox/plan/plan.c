@@ -3,7 +3,6 @@
 #include "sandbox/confine/confine.h"
 #include "sandbox/plan/draft.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -48,9 +47,8 @@ struct plan *plan_derive(struct plan *base) {
     return plan;
 }
 
-struct plan *plan_observed(struct plan *base, int testimony) {
-    int file = testimony < 0 ? memfd_create("testimony", MFD_CLOEXEC)
-                             : fcntl(testimony, F_DUPFD_CLOEXEC, 0);
+struct plan *plan_observed(struct plan *base) {
+    int file = memfd_create("testimony", MFD_CLOEXEC);
     if (file < 0)
         return NULL;
     struct plan *plan = plan_derive(base);

@@ -96,9 +96,8 @@ struct plan *plan_derive(struct plan *base);
 /* Such a copy, with the host's `folder` as its home. That must exist; as root, it needs id-mapped
  * mounts unless it belongs to the plan's uid. */
 struct plan *plan_with_home(struct plan *base, const char *folder);
-/* Such a copy, whose tool is observed. It adds to `testimony`, or with -1 to a new file. NULL if
- * that cannot be had. */
-struct plan *plan_observed(struct plan *base, int testimony);
+/* Such a copy, whose tool is observed. NULL if no file can be had for the testimony. */
+struct plan *plan_observed(struct plan *base);
 /* The mount that decides what is seen at `path`, or NULL. */
 const struct mount *plan_mount_at(const struct plan *plan, const char *path);
 /* Gives such a copy, in place of its own network, one where every name resolves, and every

@@ -181,7 +181,7 @@ static void keep_own_mounts(struct survey *survey) {
     for (const struct mount *own = base->mounts; own < base->mounts + base->mount_count; own++) {
         if (names_match(own->why, "system home") || strcmp(own->why, "on the way") == 0)
             continue;
-        if (own->kind > MOUNT_WRITE)
+        if (own->kind == MOUNT_HIDE || own->kind == MOUNT_LINK)
             add(survey, *own);
         else if (own->kind == MOUNT_READ || S_ISDIR(stamp_of(own->path).mode))
             show(survey, own->path, own->as_owner || lends(survey, own->path));
@@ -199,10 +199,11 @@ struct plan *host_view_plan(struct plan *base, const struct surroundings *around
     if (survey.is_for_tool && !mount_points_list(&survey.mount_points, &survey.arena, err))
         return NULL;
     hide_all(&survey, around->secret_paths);
-    hide_all(&survey, around->own_folders);
-    hide_all(&survey, around->covered);
-    if (survey.is_for_tool)
+    if (survey.is_for_tool) {
+        hide_all(&survey, around->own_folders);
+        hide_all(&survey, around->covered);
         hide_all(&survey, sensitive_places(&survey.arena));
+    }
     keep_own_mounts(&survey);
     show_contents(&survey, "/");
     for (size_t i = 0; host_is_privileged() && i < survey.mount_points.count; i++)

@@ -1,4 +1,4 @@
-/* host_view.h: a sandbox that has the host's files, though never the gateway's own. Runs in the
+/* host_view.h: a sandbox that has the host's files, though never the gateway's secrets. Runs in the
  * supervisor. */
 #pragma once
 #include "sandbox/plan/plan.h"
@@ -6,8 +6,9 @@
 enum host_use {
     /* For our own advisor, which only asks what exists. Nothing can be written. */
     HOST_TO_LOOK_AT,
-    /* For a tool whose needs are to be learnt. Places with keys are hidden too, and every folder
-     * has an overlay in memory, so that no write, socket or FIFO reaches the host. */
+    /* For a tool whose needs are to be learnt. Declarations and places with keys are hidden too,
+     * and every folder has an overlay in memory, so that no write, socket or FIFO reaches the host.
+     */
     HOST_TO_TRY_ON,
 };
 

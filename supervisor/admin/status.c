@@ -4,6 +4,7 @@
 #include "sandbox/pool/lease.h"
 #include "supervisor/admin/operations.h"
 #include "supervisor/admin/servers.h"
+#include "supervisor/advice/refusals.h"
 #include "supervisor/approvals/approval.h"
 #include "supervisor/clock.h"
 #include "supervisor/entries/front_link.h"
@@ -75,6 +76,7 @@ void admin_status(struct admin_task *task) {
     put_number(out, "sandboxes", pool_size());
     put_number(out, "audit_records", audit_stored_count());
     put_workers(out);
+    refusals_describe(out);
     put_registry(out, registry);
     admin_put_servers(out, registry);
     put_json(out, "faults", SLICE("["));

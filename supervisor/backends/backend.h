@@ -14,6 +14,8 @@ struct adapter {
     bool (*accepts)(struct run *run, const struct message *message);
     void (*on_deadline)(struct run *run);
     void (*on_worker_lost)(struct run *run); /* must end it */
+    /* Of the sandbox in which it has just failed; borrowed, or NULL. */
+    const struct evidence *(*gather_evidence)(struct run *run);
 
     /* Why the tool's effects cannot be predicted by running it in a rehearsal, or NULL. */
     const char *(*why_unrehearsed)(const struct tool *tool);

@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "sandbox/pool/lease.h"
 #include "sandbox/rehearsal/rehearsal.h"
+#include "supervisor/advice/refusals.h"
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/clock.h"
 
@@ -50,6 +51,16 @@ static void note_overlay_refusal(struct run *run, const char *phrase) {
         snprintf(run->overlay_refusal, sizeof run->overlay_refusal, "%s", phrase ? phrase : "");
 }
 
+static struct evidence *evidence_of(struct run *run) {
+    return run->order.lesson ?: &run->evidence;
+}
+
+static const struct evidence *gather_evidence(struct run *run) {
+    if (run->lease)
+        evidence_add(evidence_of(run), run->lease, NULL);
+    return evidence_of(run);
+}
+
 static void on_sandbox_ended(void *owner, const struct lease_ending *ending) {
     struct run *run = owner;
     const struct error *failure = &ending->failure;
@@ -65,15 +76,25 @@ static void on_sandbox_ended(void *owner, const struct lease_ending *ending) {
     struct slice ok = run->order.tool->declared->ok_exit_codes;
     run->exited_well =
         !ending->how.signal && memchr(ok.data, (int)ending->how.exit_status, ok.size);
+    evidence_add(evidence_of(run), run->lease, ending);
     CHANNEL_SEND(exec_backend.channel, MSG_SANDBOX_ENDED, run->id, .sandbox_ended = ending->how);
     lease_release(take(run->lease));
     turn_end(&run->turn);
     enter_stage(run, RUN_SHAPING);
 }
 
+static struct plan *plan_for(struct run *run) {
+    if (run->order.lesson)
+        return run->evidence.plan = plan_derive(run->order.lesson->plan);
+    struct plan *plan = tool_plan(run->order.tool, run->order.registry);
+    return plan ? run->evidence.plan =
+                      refusals_choose_plan(run->order.tool, plan, run->order.is_test)
+                : NULL;
+}
+
 static bool take_sandbox(struct run *run) {
     static const struct lease_handlers handlers = { on_sandbox_ready, on_sandbox_ended };
-    struct plan *plan = tool_plan(run->order.tool, run->order.registry);
+    struct plan *plan = plan_for(run);
     if (!plan)
         return run_fail(run, ERR_TOOL_OFFLINE, "'%s' cannot start: %s", run_name(run),
                         run->order.tool->problem);
@@ -152,5 +173,6 @@ const struct adapter exec_adapter = { .is_ready = is_ready,
                                       .accepts = accepts,
                                       .on_deadline = on_deadline,
                                       .on_worker_lost = on_worker_lost,
+                                      .gather_evidence = gather_evidence,
                                       .why_unrehearsed = why_unrehearsed,
                                       .describe = describe };

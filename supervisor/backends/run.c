@@ -1,4 +1,5 @@
 #include "sandbox/pool/lease.h"
+#include "supervisor/advice/refusals.h"
 #include "supervisor/backends/backend.h"
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/servers/server.h"
@@ -24,6 +25,8 @@ static uint64_t result_limit_of(const struct call *call) {
 
 struct run_order run_order_for(const struct call *call) {
     struct run_order order = { .tool = call->tool,
+                               .opened = call->opened,
+                               .is_test = call->entry == ENTRY_CLI,
                                .registry = call->registry,
                                .session = call->caller->session,
                                .flags = call->flags,
@@ -55,7 +58,25 @@ bool run_can_start(const struct tool *tool, struct error *err) {
     return true;
 }
 
+/* Only once it has reached a sandbox can that be to blame. */
+static void explain_failure(struct run *run, const struct outcome *outcome) {
+    bool may_be_refusal = outcome->error == ERR_TOOL_FAILED || outcome->error == ERR_TIMEOUT ||
+                          outcome->error == ERR_TOOL_OFFLINE ||
+                          outcome->error == ERR_OUTCOME_UNKNOWN;
+    if (!may_be_refusal || run->stage < RUN_RUNNING || run->order.kind != CALL_TOOL)
+        return;
+    const struct evidence *evidence = run->backend->adapter->gather_evidence(run);
+    if (run->order.lesson)
+        return;
+    const struct tool *tool = run->order.tool;
+    scoped(memory) char *errors = text_format("%s\n%s", outcome->log, outcome->message);
+    refusals_explain(&(struct failure){
+        tool->server ? tool->server->self : tool, run->order.registry->load, evidence,
+        run_name(run), run->order.req_id, errors, run->order.opened, run->order.is_test });
+}
+
 static void release(struct run *run) {
+    drop_evidence(&run->evidence);
     run->stage = RUN_IDLE;
     run->is_asking = false;
     map_remove(&run->backend->runs, MAP_KEY(run->id));
@@ -78,8 +99,10 @@ bool run_fail(struct run *run, enum error_code code, const char *format, ...) {
     va_start(args, format);
     buffer_vformat(&message, format, args);
     va_end(args);
+    struct outcome outcome = { code, buffer_text(&message), .log = "" };
+    explain_failure(run, &outcome);
     run_stop(run);
-    run->handlers->on_end(run, &(struct outcome){ code, buffer_text(&message), .log = "" });
+    run->handlers->on_end(run, &outcome);
     return false;
 }
 
@@ -185,6 +208,7 @@ bool backend_on_message(struct backend *backend, const struct message *message, 
                    : call_overran(message, err);
     if (!backend->adapter->accepts(run, message))
         return fail(err, ERR_PROTOCOL, "it reported an outcome that the call did not have");
+    explain_failure(run, &message->end);
     release(run);
     run->handlers->on_end(run, &message->end);
     return true;

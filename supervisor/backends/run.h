@@ -1,6 +1,7 @@
 /* run.h: one trip to a backend's worker, which checks the arguments and shapes the result. The
  * supervisor gives it a turn and a deadline, and believes only what the worker can know. */
 #pragma once
+#include "supervisor/advice/evidence.h"
 #include "supervisor/calls/call.h"
 #include "supervisor/registry/registry.h"
 
@@ -17,8 +18,13 @@ struct run_order {
     size_t size; /* of the arguments */
     uint64_t max_result_bytes;
     bool only_prepares;
-    const char *rehearsal;                         /* the folder for a dry run, or NULL */
-    char req_id[sizeof((struct call *)0)->req_id]; /* for the records of its connections; or "" */
+    const char *rehearsal;   /* the folder for a dry run, or NULL */
+    struct evidence *lesson; /* while a policy is learnt: the plan to lease, and what it refuses */
+
+    /* For explaining a failure, and for the records of its connections. */
+    char req_id[sizeof((struct call *)0)->req_id];
+    double opened;
+    bool is_test;
 
     /* For a server, as in struct message_start. */
     struct caller *caller;
@@ -58,6 +64,7 @@ struct run {
 
     /* Of a command. */
     struct lease *lease;
+    struct evidence evidence;
     bool exited_well;
 
     /* Of a dry run. */

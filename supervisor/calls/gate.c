@@ -2,6 +2,7 @@
 
 #include "supervisor/access/keys.h"
 #include "supervisor/admin/operations.h"
+#include "supervisor/advice/learning.h"
 #include "supervisor/approvals/services.h"
 #include "supervisor/backends/command.h"
 #include "supervisor/backends/run.h"
@@ -29,6 +30,7 @@ static const struct route {
     [CALL_HEALTH] = { &health_service },
     [CALL_ADMIN] = { &admin_service },
     [CALL_HOOK_TEST] = { &hook_test_service, "hook.test", true },
+    [CALL_LEARN] = { &learning_service, "policy.learn", .names_subject = true },
     [CALL_RESOURCE_LIST] = { &server_list_service, "resources/list", true },
     [CALL_TEMPLATE_LIST] = { &server_list_service, "resources/templates/list", true },
     [CALL_PROMPT_LIST] = { &server_list_service, "prompts/list", true },
@@ -41,7 +43,7 @@ static const struct route {
 
 static struct caller *identify(const struct call *call, const char *credential, struct error *err) {
     enum role role = call->entrance->role;
-    if (role == ROLE_ADMIN && call->kind != CALL_ADMIN)
+    if (role == ROLE_ADMIN && call->kind != CALL_ADMIN && call->kind != CALL_LEARN)
         return credential[0] ? keys_impersonate(credential, err) : caller_for_tests();
     if (role == ROLE_ADMIN && !credential[0])
         return call->entrance->administrator;
@@ -65,6 +67,8 @@ static bool authenticate(struct call *call, const struct message_open *open, str
 static bool authorise(struct call *call, struct error *err) {
     if (call->kind == CALL_ADMIN)
         return admin_authorise(call, err);
+    if (call->kind == CALL_LEARN)
+        return learning_authorise(call, err);
     if (call->kind != CALL_TOOL && call->kind != CALL_HOOK_TEST)
         return true;
     call->tool = registry_find(call->registry, call->name);

@@ -50,6 +50,8 @@ static void admit(int client) {
     }
     struct entrance *entrance = allocate(sizeof *entrance);
     entrance->role = ROLE_ADMIN;
+    scoped(memory) char *same_login = NULL;
+    entrance->is_owner = account_may_administer(fd, NO_GROUP, &same_login);
     entrance->administrator = caller_new_administrator(login);
     entrance->login = entrance->administrator->name;
     entrance->channel = channel_new(take_fd(&fd), ROLE_ADMIN, &handlers, entrance);

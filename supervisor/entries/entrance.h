@@ -10,6 +10,7 @@ struct entrance {
     /* Of the admin socket alone, as the kernel named it. */
     struct caller *administrator;
     const char *login;
+    bool is_owner; /* root or our own user, and not just a member of admin.group */
 };
 
 MUST_USE bool entrance_on_message(struct entrance *entrance, const struct message *message,

@@ -298,6 +298,7 @@ struct declarations *declarations_load(const struct config *config, struct fault
                             .files_watched = &loaded->files_watched };
     scoped(policies) struct policies policies =
         policies_load(base, config->sandbox.policy_dir, &policy_files);
+    policies_list(&policies, loaded);
     load_files(&loader, &policies, &tool_files);
     loaded->notify = aide_for_notices(config, &policies);
     loaded->unproxied = unproxied_read(config->egress.no_proxy, &base);

@@ -56,6 +56,11 @@ struct name_claim {
     const struct mapped_tool *mapped; /* the entry of its `tools_mapping`, or NULL */
 };
 
+struct named_policy {
+    struct policy policy;
+    const char *file; /* NULL if it is built in */
+};
+
 struct declarations {
     struct arena arena;        /* holds everything here */
     struct declaration *items; /* sorted by name; no name is there twice */
@@ -64,6 +69,8 @@ struct declarations {
     size_t server_count;
     struct declaration **sandboxed; /* all that have a policy of their own: no preview does */
     size_t sandboxed_count;
+    struct named_policy *policies; /* `default`, then the others by name */
+    size_t policy_count;
     struct map names;               /* an alias, to its struct name_claim */
     struct declaration *notify;     /* approval.notify of gateway.yaml, as an aide; or NULL */
     struct network_rules unproxied; /* egress.no_proxy of gateway.yaml */

@@ -2,7 +2,10 @@
 
 #include "common/settings/types.h"
 #include "common/text.h"
+#include "supervisor/registry/declaration.h"
 #include "supervisor/registry/policy_network.h"
+
+#include <stdlib.h>
 
 #define BUILT_IN "default"
 
@@ -319,6 +322,24 @@ bool policies_resolve(struct policies *policies, const struct node *sandbox,
     if (!sandbox || sandbox->kind != NODE_MAP)
         policy->name = !sandbox ? BUILT_IN : sandbox->kind == NODE_LIST ? NULL : sandbox->text.data;
     return sound;
+}
+
+static int compare_named(const void *left, const void *right) {
+    const struct named_policy *a = left, *b = right;
+    return !!strcmp(a->policy.name, BUILT_IN) - !!strcmp(b->policy.name, BUILT_IN)
+               ?: strcmp(a->policy.name, b->policy.name);
+}
+
+void policies_list(struct policies *policies, struct declarations *loaded) {
+    size_t position = 0;
+    for (struct layer *layer; (layer = map_next(&policies->by_name, &position));) {
+        struct named_policy named = { .file = layer->file };
+        if (layer->has_fault || !resolve(policies, layer, &loaded->arena, &named.policy))
+            continue;
+        named.policy.name = layer->own.name;
+        *ARENA_PUSH(&loaded->arena, loaded->policies, loaded->policy_count) = named;
+    }
+    qsort(loaded->policies, loaded->policy_count, sizeof *loaded->policies, compare_named);
 }
 
 void drop_policies(struct policies *policies) {

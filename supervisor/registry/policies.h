@@ -6,6 +6,8 @@
 
 #define MAX_EXTENDS_DEPTH 32
 
+struct declarations;
+
 struct policies {
     struct reading base; /* where everything is kept and reported */
     const char *folder;
@@ -21,4 +23,6 @@ struct policies policies_load(struct reading base, const char *folder, const str
  * if a named policy that it rests on has a fault, which may have been reported earlier. */
 MUST_USE bool policies_resolve(struct policies *policies, const struct node *sandbox,
                                struct policy *policy);
+/* Gives `loaded` each one that has no fault. */
+void policies_list(struct policies *policies, struct declarations *loaded);
 void drop_policies(struct policies *policies); /* what was resolved lives on in the arena */

@@ -15,6 +15,7 @@ struct server {
     struct child worker;
     struct backend backend;
     struct tenants tenants;
+    struct trial *trial;   /* that it is a private copy for, or NULL */
     uint64_t start_number; /* unique among all starts of all servers' workers */
     size_t most_running;
     bool is_started, is_current, is_retired;
@@ -27,6 +28,8 @@ struct server {
 
 extern const struct adapter server_adapter;
 
+/* With one reference. It does nothing until its worker is started. */
+struct server *server_new(const struct server_declaration *declared);
 /* NULL if that registry has another in its place, or none. */
 struct offered_server *server_as_offered(const struct server *server,
                                          const struct registry *registry);

@@ -1,8 +1,10 @@
 #include "common/json/write.h"
+#include "supervisor/advice/refusals.h"
 #include "supervisor/log.h"
 #include "supervisor/registry/discovery.h"
 #include "supervisor/servers/process.h"
 #include "supervisor/servers/standing.h"
+#include "supervisor/servers/trial.h"
 
 #include <stdlib.h>
 
@@ -62,6 +64,8 @@ static void on_down(struct child *worker) {
     drop_memory(&server->listing_failure);
     if (server->is_current)
         discovery_abandon(server->serve.name);
+    if (server->trial)
+        trial_on_worker_lost(server->trial);
     backend_lose_worker(&server->backend);
 }
 
@@ -72,10 +76,22 @@ static void on_state(struct server *server, const struct message_server_state *s
     keep_text(&server->last_errors, state->last_errors);
 }
 
+static void explain_failure_to_list(struct server *server) {
+    const struct registry *registry = registry_current();
+    const struct offered_server *offered = server_as_offered(server, registry);
+    if (offered && server->listing_failure)
+        refusals_explain(&(struct failure){ offered->self, registry->load,
+                                            tenants_evidence(server, NULL), server->serve.name, "",
+                                            .errors = server->last_errors ?: "" });
+}
+
 static bool on_listing(struct server *server, const struct message *message, struct error *err) {
+    if (server->trial)
+        trial_on_listing(server->trial, message);
     if (message->type == MSG_DISCOVERED) {
         server->has_listed = true;
         keep_text(&server->listing_failure, message->discovered.failure);
+        explain_failure_to_list(server);
     }
     return !server->is_current || discovery_on_message(server->serve.name, message, err);
 }
@@ -104,7 +120,7 @@ static struct message_serve copy_of(const struct message_serve *serve, struct ar
     return record_read(layout, &kept, &message) ? message.serve : (struct message_serve){ 0 };
 }
 
-static struct server *server_new(const struct server_declaration *declared) {
+struct server *server_new(const struct server_declaration *declared) {
     struct server *server = allocate(sizeof *server);
     *server = (struct server){ .references = 1,
                                .connection = declared->connection,

@@ -154,6 +154,10 @@ static void on_worker_lost(struct run *run) {
         run_fail(run, ERR_OVERLOADED, "the worker for '%s' died; try again", run_name(run));
 }
 
+static const struct evidence *gather_evidence(struct run *run) {
+    return tenants_evidence(server_of(run->backend), run->order.caller);
+}
+
 static const char *why_unrehearsed(const struct tool *tool UNUSED) {
     return "An MCP server cannot rehearse a call, and has heard nothing of this one.";
 }
@@ -171,5 +175,6 @@ const struct adapter server_adapter = { .is_ready = is_ready,
                                         .accepts = accepts,
                                         .on_deadline = on_deadline,
                                         .on_worker_lost = on_worker_lost,
+                                        .gather_evidence = gather_evidence,
                                         .why_unrehearsed = why_unrehearsed,
                                         .describe = describe };

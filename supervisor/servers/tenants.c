@@ -1,6 +1,7 @@
 #include "supervisor/servers/tenants.h"
 
 #include "sandbox/pool/lease.h"
+#include "supervisor/advice/refusals.h"
 #include "supervisor/clock.h"
 #include "supervisor/servers/home.h"
 #include "supervisor/servers/process.h"
@@ -18,6 +19,7 @@ struct tenant {
     uint64_t number;       /* the worker's */
     struct caller *caller; /* NULL for the gateway's own, and for one that all share */
     struct lease *lease;
+    struct evidence evidence;
     bool has_started;
 };
 
@@ -29,7 +31,23 @@ static struct tenant *find(const struct tenants *tenants, uint64_t number) {
     return tenant;
 }
 
+static const struct evidence *update_evidence(struct tenant *tenant) {
+    tenant->evidence.hosts.size = 0;
+    evidence_add(tenant->server->tenants.lesson ?: &tenant->evidence, tenant->lease, NULL);
+    return &tenant->evidence;
+}
+
+const struct evidence *tenants_evidence(struct server *server, const struct caller *caller) {
+    struct tenant *tenant;
+    LIST_FOREACH(tenant, &server->tenants.list, link)
+        if (tenant->caller == caller || server->serve.is_shared)
+            return update_evidence(tenant);
+    return &server->tenants.last_gone;
+}
+
 static void remove_tenant(struct tenant *tenant) {
+    drop_evidence(&tenant->server->tenants.last_gone);
+    tenant->server->tenants.last_gone = *update_evidence(tenant);
     LIST_REMOVE(tenant, link);
     tenant->server->tenants.count--;
     lease_release(tenant->lease);
@@ -55,6 +73,7 @@ static void on_ready(void *owner) {
 static void on_ended(void *owner, const struct lease_ending *ending) {
     struct tenant *tenant = owner;
     const struct error *failure = &ending->failure;
+    evidence_add(&tenant->evidence, tenant->lease, ending);
     struct message_sandbox_ended lost = { .signal = SIGKILL, .reason = failure->message };
     if (!tenant->has_started || (failure->code && failure->code != ERR_OUTCOME_UNKNOWN))
         refuse(tenant->server, tenant->number, ERR_TOOL_OFFLINE,
@@ -87,6 +106,8 @@ static const struct registry *registry_for(const struct server *server, const st
 
 static struct plan *plan_for(struct server *server, const struct run *run,
                              const struct caller *caller, struct error *err) {
+    if (server->tenants.lesson)
+        return plan_derive(server->tenants.lesson->plan);
     const struct registry *registry = registry_for(server, run);
     struct offered_server *offered = server_as_offered(server, registry);
     struct plan *plan = offered ? tool_plan(offered->self, registry) : NULL;
@@ -97,7 +118,10 @@ static struct plan *plan_for(struct server *server, const struct run *run,
     }
     scoped(memory) char *home =
         home_make(registry->config->state_dir, &server->serve, caller, plan, err);
-    return home ? plan_with_home(plan, home) : NULL;
+    /* The gateway's own child serves no calls, so it costs nobody to observe it. */
+    bool must_observe = !server->serve.is_shared && (!run || run->order.is_test);
+    scoped(plan) struct plan *chosen = refusals_choose_plan(offered->self, plan, must_observe);
+    return home ? plan_with_home(chosen, home) : NULL;
 }
 
 static bool admit(struct server *server, uint64_t number, const struct run *run,
@@ -114,6 +138,7 @@ static bool admit(struct server *server, uint64_t number, const struct run *run,
     struct tenant *tenant = allocate(sizeof *tenant);
     *tenant = (struct tenant){ .server = server,
                                .number = number,
+                               .evidence.plan = plan_hold(plan),
                                .caller = caller ? caller_hold(caller) : NULL };
     LIST_INSERT_HEAD(&server->tenants.list, tenant, link);
     server->tenants.count++;
@@ -165,4 +190,5 @@ void drop_tenants(struct tenants *tenants) {
         next = LIST_NEXT(tenant, link);
         remove_tenant(tenant);
     }
+    drop_evidence(&tenants->last_gone);
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include "common/ipc/channel.h"
 #include "supervisor/access/caller.h"
+#include "supervisor/advice/evidence.h"
 
 #include <sys/queue.h>
 
@@ -13,6 +14,8 @@ struct tenants {
     LIST_HEAD(, tenant) list;
     size_t count;
     struct bucket starts;
+    struct evidence last_gone;
+    struct evidence *lesson; /* in a trial */
 };
 
 /* MSG_CHILD_WANTED or MSG_CHILD_RELEASED. False if the worker broke the protocol. */
@@ -20,5 +23,7 @@ MUST_USE bool tenants_on_message(struct server *server, const struct message *me
                                  struct error *err);
 /* Kills the caller's own, and tells the worker. */
 void tenants_evict(struct server *server, const struct caller *caller);
+/* Of the child that serves `caller`, or else of the last that went. */
+const struct evidence *tenants_evidence(struct server *server, const struct caller *caller);
 /* Kills them all. */
 void drop_tenants(struct tenants *tenants);

@@ -1,0 +1,29 @@
+/* scene.h: a brief, read: what a tool tried, and the sandbox to judge that by. The advisor runs
+ * once, so all its memory is one arena's, and none is freed. */
+#pragma once
+#include "common/arena.h"
+#include "common/ipc/advice.h"
+#include "common/ipc/sighting.h"
+
+struct scene {
+    struct arena arena;
+    struct brief brief;
+    struct brief_place *places;
+    size_t place_count;
+    struct strings secret_paths, own_folders;
+    struct brief_host *hosts; /* the testimony's too; a look-up only if no connection followed */
+    size_t host_count;
+    struct sighting *sightings;
+    size_t sighting_count;
+    uint64_t peaks[SIGHTING_KIND_COUNT];
+};
+
+MUST_USE bool scene_read(struct scene *scene, struct slice bytes);
+void scene_add_host(struct scene *scene, struct brief_host host);
+/* The place that decides what the sandbox has at `path`, or NULL. */
+const struct brief_place *scene_place_at(const struct scene *scene, const char *path);
+bool scene_shows(const struct scene *scene, const char *path);
+/* Whether the sandbox has a folder there, if only on the way to something else. */
+bool scene_leads_through(const struct scene *scene, const char *path);
+/* "host:port", or the host alone for a look-up. */
+const char *scene_spell_host(struct scene *scene, const struct brief_host *host);
