@@ -6,17 +6,10 @@
 #define SMALLEST_CAPACITY 256
 #define LARGEST_KEPT_CAPACITY KiB(512)
 
-char *buffer_reserve(struct buffer *buffer, size_t size) {
-    if (!buffer->data || size > buffer->capacity - buffer->size) {
-        assert(size < SIZE_MAX / 4);
-        buffer->capacity = MAX(MAX(buffer->size + size, buffer->capacity * 2), SMALLEST_CAPACITY);
-        buffer->data = reallocate(buffer->data, buffer->capacity, 1);
-    }
-    return buffer->data + buffer->size;
-}
-
-void buffer_add_text(struct buffer *buffer, const char *text) {
-    buffer_add(buffer, slice_of(text));
+void buffer_grow(struct buffer *buffer, size_t size) {
+    assert(size < SIZE_MAX / 4);
+    buffer->capacity = MAX(MAX(buffer->size + size, buffer->capacity * 2), SMALLEST_CAPACITY);
+    buffer->data = reallocate(buffer->data, buffer->capacity, 1);
 }
 
 void buffer_add_number(struct buffer *buffer, uint64_t number) {

@@ -9,9 +9,7 @@ struct buffer {
     size_t size, capacity;
 };
 
-/* Room for `size` more bytes; whoever fills it adds to `buffer->size`. */
-char *buffer_reserve(struct buffer *buffer, size_t size);
-void buffer_add_text(struct buffer *buffer, const char *text);
+void buffer_grow(struct buffer *buffer, size_t size); /* for buffer_reserve */
 void buffer_add_number(struct buffer *buffer, uint64_t number);
 PRINTF(2, 3) void buffer_format(struct buffer *buffer, const char *format, ...);
 PRINTF(2, 0) void buffer_vformat(struct buffer *buffer, const char *format, va_list args);
@@ -21,11 +19,22 @@ void buffer_consume(struct buffer *buffer, size_t size);
 const char *buffer_text(struct buffer *buffer);
 void drop_buffer(struct buffer *buffer);
 
+/* Room for `size` more bytes; whoever fills it adds to `buffer->size`. */
+static inline char *buffer_reserve(struct buffer *buffer, size_t size) {
+    if (!buffer->data || size > buffer->capacity - buffer->size)
+        buffer_grow(buffer, size);
+    return buffer->data + buffer->size;
+}
+
 static inline void buffer_add(struct buffer *buffer, struct slice bytes) {
     if (bytes.size == 0)
         return;
     memcpy(buffer_reserve(buffer, bytes.size), bytes.data, bytes.size);
     buffer->size += bytes.size;
+}
+
+static inline void buffer_add_text(struct buffer *buffer, const char *text) {
+    buffer_add(buffer, slice_of(text));
 }
 
 static inline void buffer_add_byte(struct buffer *buffer, char byte) {

@@ -8,14 +8,15 @@
 #include "common/text.h"
 
 #define LONGEST_QUOTED_KEY 64
-#define OUTLINED_DEPTH 2
+#define DEEPEST_OUTLINED 2
+#define SMALLEST_OUTLINED_BYTES 256
 
 struct scanner {
     const char *start, *end;
     unsigned deepest;
     struct buffer keys; /* a sort_item for each key of the objects that are open */
     struct buffer spare;
-    struct span_outline *outline; /* or NULL */
+    struct span_outline *outline; /* may be NULL */
     struct error *err;
 };
 
@@ -182,33 +183,20 @@ static inline const char *scan_value(struct scanner *scanner, const char *at, un
     }
 }
 
-static const char *scan_outlined_member(struct scanner *scanner, const char *object,
-                                        const char *key, unsigned depth) {
-    const char *value = scan_key(scanner, key);
-    const char *after = value ? scan_value(scanner, value, depth) : NULL;
+static inline const char *scan_member_value(struct scanner *scanner, const char *at,
+                                            unsigned depth) {
+    const char *after = scan_value(scanner, at, depth);
     struct span_outline *outline = scanner->outline;
-    if (after && outline->count++ < COUNT_OF(outline->members))
-        outline->members[outline->count - 1] = (struct span_landmark){
-            object, span_first(rest_from(scanner, key)), { value, (size_t)(after - value) }
-        };
+    if (depth <= DEEPEST_OUTLINED && outline && after && after - at >= SMALLEST_OUTLINED_BYTES &&
+        outline->count < COUNT_OF(outline->values))
+        outline->values[outline->count++] = (struct slice){ at, (size_t)(after - at) };
     return after;
-}
-
-static inline const char *scan_part(struct scanner *scanner, const char *container, const char *at,
-                                    unsigned depth) {
-    if (*container == '[')
-        return scan_value(scanner, at, depth);
-    if (depth <= OUTLINED_DEPTH && scanner->outline)
-        return scan_outlined_member(scanner, container, at, depth);
-    at = scan_key(scanner, at);
-    return at ? scan_value(scanner, at, depth) : NULL;
 }
 
 static const char *scan_container(struct scanner *scanner, const char *at, unsigned depth) {
     _Static_assert(MAX_JSON_DEPTH == 128, "the message states the limit");
     if (depth > scanner->deepest)
         return refuse_as(scanner, at, ERR_TOO_LARGE, "it is nested more than 128 levels deep");
-    const char *start = at;
     bool is_object = *at == '{';
     char closer = is_object ? '}' : ']';
     size_t first_key = scanner->keys.size;
@@ -216,7 +204,8 @@ static const char *scan_container(struct scanner *scanner, const char *at, unsig
     if (peek(scanner, at) == closer)
         return at + 1;
 
-    while ((at = scan_part(scanner, start, at, depth))) {
+    while ((!is_object || (at = scan_key(scanner, at))) &&
+           (at = scan_member_value(scanner, at, depth))) {
         at = lexical_skip_space(at, scanner->end);
         if (peek(scanner, at) == closer)
             return is_object ? close_object(scanner, at + 1, first_key) : at + 1;

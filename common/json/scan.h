@@ -24,13 +24,10 @@ MUST_USE bool span_scan(struct slice text, struct slice *value, struct error *er
 #define ENVELOPE_DEPTH 8
 MUST_USE bool span_scan_envelope(struct slice text, struct slice *value, struct error *err);
 
-/* Where the members of the two outermost levels lie, so that finding one crosses no large value. */
+/* The large values of a text's two outermost levels, for a walk to step over unread. */
 struct span_outline {
-    size_t count; /* more than there is room for, if it is of no use */
-    struct span_landmark {
-        const char *object;
-        struct slice key, value;
-    } members[24];
+    size_t count;
+    struct slice values[6];
 };
 /* As span_scan, and fills `outline`. */
 MUST_USE bool span_scan_outlined(struct slice text, struct slice *value,
@@ -40,7 +37,7 @@ MUST_USE bool span_scan_outlined(struct slice text, struct slice *value,
 enum span_kind span_kind(struct slice value);
 /* Absent when there is no such member, or when `object` is no object. */
 struct slice span_member(struct slice object, const char *name);
-/* The same, by way of the outline if that has `object`. An object of another text is walked. */
+/* The same, and quicker if the outline is of the text that `object` lies in. */
 struct slice span_outlined_member(const struct span_outline *outline, struct slice object,
                                   const char *name);
 
@@ -50,8 +47,10 @@ struct span_walk {
     struct slice value;
     struct slice rest;
     bool in_object;
+    const struct span_outline *outline;
 };
 struct span_walk span_walk(struct slice container); /* anything else has no members */
+struct span_walk span_walk_outlined(struct slice container, const struct span_outline *outline);
 bool span_next(struct span_walk *walk);
 
 /* Whether `value` is a string that, unescaped, is `text`. */

@@ -100,13 +100,26 @@ struct span_walk span_walk(struct slice container) {
                                .in_object = kind == SPAN_OBJECT };
 }
 
+struct span_walk span_walk_outlined(struct slice container, const struct span_outline *outline) {
+    struct span_walk walk = span_walk(container);
+    walk.outline = outline;
+    return walk;
+}
+
+static inline struct slice first_by_outline(struct slice rest, const struct span_outline *outline) {
+    for (size_t i = 0; outline && i < outline->count; i++)
+        if (outline->values[i].data == rest.data)
+            return outline->values[i];
+    return span_first(rest);
+}
+
 /* Takes the next key or value, and the punctuation after it. Absent at the container's end. */
-static inline struct slice take_part(struct slice *rest) {
+static inline struct slice take_part(struct slice *rest, const struct span_outline *outline) {
     const char *end = rest->data + rest->size;
     const char *at = lexical_skip_space(rest->data, end);
     if (end - at <= 1)
         return (struct slice){ 0 };
-    struct slice part = span_first((struct slice){ at, (size_t)(end - at) });
+    struct slice part = first_by_outline((struct slice){ at, (size_t)(end - at) }, outline);
     at = lexical_skip_space(at + part.size, end) + 1;
     *rest = (struct slice){ at, (size_t)(end - at) };
     return part;
@@ -116,30 +129,22 @@ bool span_next(struct span_walk *walk) {
     if (walk->rest.size == 0)
         return false;
     if (walk->in_object)
-        walk->key = take_part(&walk->rest);
-    walk->value = take_part(&walk->rest);
+        walk->key = take_part(&walk->rest, NULL);
+    walk->value = take_part(&walk->rest, walk->outline);
     return walk->value.data;
 }
 
-struct slice span_member(struct slice object, const char *name) {
-    for (struct span_walk walk = span_walk(object); walk.in_object && span_next(&walk);)
+struct slice span_outlined_member(const struct span_outline *outline, struct slice object,
+                                  const char *name) {
+    for (struct span_walk walk = span_walk_outlined(object, outline);
+         walk.in_object && span_next(&walk);)
         if (span_is(walk.key, name))
             return walk.value;
     return (struct slice){ 0 };
 }
 
-struct slice span_outlined_member(const struct span_outline *outline, struct slice object,
-                                  const char *name) {
-    size_t count = outline->count <= COUNT_OF(outline->members) ? outline->count : 0;
-    bool is_outlined = false;
-    for (const struct span_landmark *at = outline->members; at < outline->members + count; at++) {
-        if (at->object != object.data)
-            continue;
-        if (span_is(at->key, name))
-            return at->value;
-        is_outlined = true;
-    }
-    return is_outlined ? (struct slice){ 0 } : span_member(object, name);
+struct slice span_member(struct slice object, const char *name) {
+    return span_outlined_member(NULL, object, name);
 }
 
 /* Takes the next character off the inside of a string. -1 at the closing quote. */
@@ -157,7 +162,12 @@ static int32_t take_character(struct slice *rest) {
 bool span_is(struct slice value, const char *text) {
     if (span_kind(value) != SPAN_STRING)
         return false;
-    struct slice rest = slice_after(value, 1);
+    const char *at = value.data + 1;
+    for (; *at == *text && *at != '\\' && *at != '"' && !(*at & 0x80); text++)
+        at++;
+    if (*at != '\\' && !(*at & 0x80))
+        return *at == '"' && !*text;
+    struct slice rest = slice_after(value, (size_t)(at - value.data));
     for (size_t size; *text; text += size) {
         uint32_t code = (unsigned char)*text;
         size = code < 0x80 ? 1 : utf8_decode((struct slice){ text, strnlen(text, 4) }, &code);

@@ -160,6 +160,7 @@ Test(mcp_session, the_stream_of_notices_has_changes_and_updates_and_ends_with_it
     struct mcp_stream *resumed = mcp_visit(client, "GET", "/mcp", after_update);
     assert_has(mcp_next(resumed), "notifications/tools/list_changed");
     raw_await(notices->fd, "\r\n0\r\n\r\n");
+    cr_assert_eq(mcp_next(mcp_visit(client, "GET", "/mcp", "Last-Event-ID: 99-1\r\n")).status, 400);
     mcp_ask(client, "resources/unsubscribe", note);
     scripted_await("s", "resources/unsubscribe");
     cr_assert_eq(TOOLGATE("key", "revoke", "brief").status, 0);

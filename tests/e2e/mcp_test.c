@@ -1,4 +1,4 @@
-#include "tests/support/raw_http.h"
+#include "tests/support/mcp_steps.h"
 
 static void start(void) {
     declare_entry_tools();
@@ -13,27 +13,14 @@ static struct reply ask(const char *method, const char *params) {
     return HTTP(.path = "/mcp", .body = request(method, params));
 }
 
-static const char *call_params(const char *tool, const char *arguments) {
-    return format("{\"name\":\"%s\",\"arguments\":%s}", tool, arguments);
-}
-
 static json_t *result_of(const char *tool, const char *arguments) {
-    struct reply reply = ask("tools/call", call_params(tool, arguments));
+    struct reply reply = ask("tools/call", mcp_call_params(tool, arguments));
     cr_assert(at(reply.json, "result"), "%s", reply.body);
     return at(reply.json, "result");
 }
 
-static long long code_of(struct reply reply) {
-    return json_integer_value(at(reply.json, "error.code"));
-}
-
 static struct reply initialize(const char *version) {
     return ask("initialize", format("{\"protocolVersion\":\"%s\",\"capabilities\":{}}", version));
-}
-
-static const char *new_key(const char *name, const char *scopes) {
-    const char *out = TOOLGATE("key", "create", name, "--scopes", scopes).out;
-    return format("%.*s", (int)strcspn(out, "\n"), out);
 }
 
 Test(mcp, initialize_echoes_a_revision_that_we_speak_and_otherwise_offers_the_newest) {
@@ -44,7 +31,7 @@ Test(mcp, initialize_echoes_a_revision_that_we_speak_and_otherwise_offers_the_ne
     struct reply reply = initialize("2026-07-28");
     cr_assert_str_eq(text_at(reply.json, "result.protocolVersion"), "2025-11-25");
     cr_assert(at(reply.json, "result.capabilities.tools"));
-    cr_assert_eq(code_of(ask("initialize", "{}")), -32602);
+    cr_assert_eq(error_code_of(ask("initialize", "{}")), -32602);
 }
 
 Test(mcp, every_message_needs_a_key_and_those_without_a_reply_get_202) {
@@ -72,7 +59,7 @@ Test(mcp, every_message_needs_a_key_and_those_without_a_reply_get_202) {
     }
     cr_assert_eq(HTTP(.path = "/mcp").status, 405);
     cr_assert_eq(HTTP(.path = "/mcp", .method = "DELETE").status, 405);
-    cr_assert_eq(code_of(ask("tasks/list", "{}")), -32601);
+    cr_assert_eq(error_code_of(ask("tasks/list", "{}")), -32601);
 }
 
 Test(mcp, the_list_has_aliases_hints_and_schemas_and_the_same_bytes_after_a_restart) {
@@ -89,7 +76,7 @@ Test(mcp, the_list_has_aliases_hints_and_schemas_and_the_same_bytes_after_a_rest
     assert_contains(reply.body, "{\"any\":{},\"none\":{\"not\":{}}}");
     cr_assert(json_is_false(at(result_of("a__b", "{\"any\":1}"), "isError")));
     cr_assert(json_is_false(at(result_of("a.b", "{\"any\":1}"), "isError")));
-    cr_assert_eq(code_of(ask("tools/list", "{\"cursor\":\"x\"}")), -32602);
+    cr_assert_eq(error_code_of(ask("tools/list", "{\"cursor\":\"x\"}")), -32602);
 
     cr_assert_eq(gateway_stop(), 0);
     gateway_start(NULL);
@@ -131,11 +118,11 @@ Test(mcp, what_a_model_can_mend_is_a_result_and_the_rest_are_errors) {
     cr_assert(json_is_true(at(result, "isError")));
     cr_assert_str_eq(text_at(result, "_meta.error_code"), "ToolFailed");
 
-    cr_assert_eq(code_of(ask("tools/call", call_params("absent", "{}"))), -32602);
-    cr_assert_eq(code_of(ask("tools/call", call_params("mirror", "[]"))), -32602);
-    cr_assert_eq(code_of(ask("tools/call", "{}")), -32602);
-    assert_error(HTTP(.path = "/mcp", .key = new_key("narrow", "tools:waiter"),
-                      .body = request("tools/call", call_params("mirror", "{}"))),
+    cr_assert_eq(error_code_of(ask("tools/call", mcp_call_params("absent", "{}"))), -32602);
+    cr_assert_eq(error_code_of(ask("tools/call", mcp_call_params("mirror", "[]"))), -32602);
+    cr_assert_eq(error_code_of(ask("tools/call", "{}")), -32602);
+    assert_error(HTTP(.path = "/mcp", .key = key_with_scopes("narrow", "tools:waiter"),
+                      .body = request("tools/call", mcp_call_params("mirror", "{}"))),
                  "PermissionDenied");
 }
 
@@ -145,7 +132,7 @@ static const char *new_session(void) {
 
 static int begin_waiter(const char *name, const char *session) {
     int fd = raw_open();
-    const char *params = call_params("waiter", format("{\"name\":\"%s\"}", name));
+    const char *params = mcp_call_params("waiter", format("{\"name\":\"%s\"}", name));
     raw_send(fd, raw_post("/mcp", format("%s\r\n", session), request("tools/call", params)));
     waiter_await(name);
     return fd;
@@ -165,7 +152,7 @@ Test(mcp, a_cancellation_stops_only_the_call_with_its_key_session_and_id) {
     scoped(fd) int cancelled = begin_waiter("mine", mine);
     scoped(fd) int kept = begin_waiter("theirs", theirs);
     scoped(fd) int sessionless = begin_waiter("none", none);
-    cancel(new_key("other", "tools:waiter"), theirs, "1");
+    cancel(key_with_scopes("other", "tools:waiter"), theirs, "1");
     cancel(NULL, theirs, "\"1\"");
     cancel(NULL, none, "1");
     cancel(NULL, mine, "1");
@@ -198,4 +185,25 @@ Test(mcp, a_result_with_a_schema_is_never_cut_out_of_it) {
              .body = "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\":"
                      "{\"name\":\"t\",\"arguments\":{\"a\":\"0123456789\",\"b\":\"z\"}}}");
     cr_assert_str_eq(text_at(reply.json, "result.structuredContent.b"), "z", "%s", reply.body);
+}
+
+Test(mcp, a_connection_that_sent_a_large_body_vouches_only_for_that_key_while_it_is_good) {
+    start();
+    const char *body = request("ping", format("{\"pad\":\"%s\"}", repeated('x', KiB(100))));
+    const char *key = key_with_scopes("brief", "*");
+    const char *head = "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ";
+    const char *tail = format("\r\nContent-Length: %zu\r\n\r\n", strlen(body));
+    scoped(fd) int shared = raw_open();
+    scoped(fd) int own = raw_open();
+    for (int i = 0; i < 4; i++) {
+        raw_send(i % 2 ? shared : own, format("%s%s%s%s", head, key, tail, body));
+        cr_assert_eq(raw_receive(i % 2 ? shared : own).status, 200);
+    }
+    raw_send(shared, format("%sanother%s", head, tail));
+    cr_assert_eq(raw_receive(shared).status, 401);
+    TOOLGATE("key", "revoke", "brief");
+    raw_send(own, format("%s%s%s%s", head, key, tail, body));
+    cr_assert_eq(raw_receive(own).status, 401);
+    raw_send(own, format("%s%s%s", head, key, tail));
+    cr_assert_eq(raw_receive(own).status, 401);
 }

@@ -272,3 +272,34 @@ Test(scan, an_outline_finds_the_members_that_a_walk_finds_however_many_there_are
         }
     }
 }
+
+static void assert_same_walk(struct slice container, const struct span_outline *outline) {
+    struct span_walk plain = span_walk(container), quick = span_walk_outlined(container, outline);
+    while (span_next(&plain)) {
+        cr_assert(span_next(&quick));
+        cr_assert(quick.value.data == plain.value.data && quick.value.size == plain.value.size);
+        assert_same_walk(plain.value, outline);
+    }
+    cr_assert_not(span_next(&quick));
+}
+
+Test(scan, a_walk_finds_the_same_with_an_outline) {
+    uint64_t seed = 21;
+    size_t outlined = 0;
+    for (int round = 0; round < 300; round++) {
+        scoped(buffer) struct buffer text = { 0 };
+        buffer_add(&text, SLICE("[[0"));
+        for (int i = 0; i < 40; i++) {
+            buffer_add_text(&text, random_below(&seed, 8) ? "," : "], [");
+            add_value(&text, &seed, 0);
+        }
+        buffer_add(&text, SLICE("]]"));
+        struct span_outline outline = { 0 };
+        struct slice value;
+        struct error err;
+        if (span_scan_outlined(buffer_slice(&text), &value, &outline, &err))
+            assert_same_walk(value, &outline);
+        outlined += outline.count;
+    }
+    cr_assert_gt(outlined, 0);
+}

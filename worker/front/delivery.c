@@ -13,6 +13,7 @@ static struct invocation *new_invocation(struct delivery *delivery,
         allocate(MAX(sizeof *invocation, delivery->protocol->invocation_size));
     invocation->sender = &delivery->sender;
     invocation->on_done = on_done;
+    invocation->message.outline = &delivery->outline;
     return invocation;
 }
 
@@ -120,7 +121,7 @@ void delivery_start(struct delivery *delivery, struct buffer *text) {
     *text = (struct buffer){ 0 };
     struct slice value;
     struct error err;
-    if (!span_scan(buffer_slice(&delivery->text), &value, &err))
+    if (!span_scan_outlined(buffer_slice(&delivery->text), &value, &delivery->outline, &err))
         invocation_refuse(lead, 0, &err);
     else if (span_kind(value) == SPAN_ARRAY)
         start_batch(delivery, value);

@@ -27,6 +27,7 @@ struct delivery {
 
     struct invocation *lead; /* the message, or the batch as a whole */
     struct buffer text;
+    struct span_outline outline;
     struct slice batch;
     struct invocation **members;
     size_t member_count, members_open;

@@ -143,6 +143,8 @@ static void respond_at_once(struct visit *visit, const struct message_answer *an
         response->body = lead->reply;
         lead->reply = (struct splice){ 0 };
     }
+    if (status == 401)
+        drop_buffer(visit->exchange->memo);
     add_headers(visit, status, answer);
     connection_respond(visit->exchange, status);
 }
@@ -217,11 +219,21 @@ static void allow_body(struct visit *visit) {
 }
 
 static void on_sender_known(struct delivery *delivery, const struct message_answer *answer) {
-    visit_of(delivery)->is_delivering = false;
-    if (answer->outcome.error)
+    struct visit *visit = visit_of(delivery);
+    visit->is_delivering = false;
+    if (answer->outcome.error) {
         respond(delivery, answer);
-    else
-        allow_body(visit_of(delivery));
+        return;
+    }
+    visit->exchange->memo->size = 0;
+    buffer_format(visit->exchange->memo, "%s%c", visit->credential, '\0');
+    allow_body(visit);
+}
+
+/* A connection remembers the key that last sent it a large body, until the gate refuses one. */
+static bool is_sender_known(const struct visit *visit) {
+    const struct buffer *memo = visit->exchange->memo;
+    return memo->size > 0 && secrets_are_equal(memo->data, visit->credential);
 }
 
 void endpoint_admit(const struct endpoint *endpoint, struct exchange *exchange, uint64_t size) {
@@ -235,7 +247,7 @@ void endpoint_admit(const struct endpoint *endpoint, struct exchange *exchange, 
     struct visit *visit = visit_for(endpoint, exchange);
     visit->body_wanted =
         exchange->request.content_length ? size : MIN(size * CHUNKED_GROWTH, MAX_MESSAGE_BYTES);
-    if (visit->body_held > 0)
+    if (is_sender_known(visit))
         allow_body(visit);
     else
         invocation_open(delivery_start_bare(begin_trip(visit, on_sender_known)), CALL_GREETING,

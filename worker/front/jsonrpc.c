@@ -40,7 +40,8 @@ static void read_other_member(const struct span_walk *member, struct jsonrpc_mes
 /* Returns the "jsonrpc" member. One walk finds them all, since params may be large. */
 static struct slice read_members(struct slice object, struct jsonrpc_message *message) {
     struct slice version = { 0 };
-    for (struct span_walk member = span_walk(object); span_next(&member);) {
+    for (struct span_walk member = span_walk_outlined(object, message->outline);
+         span_next(&member);) {
         if (span_is(member.key, "jsonrpc"))
             version = member.value;
         else if (span_is(member.key, "id"))

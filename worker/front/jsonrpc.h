@@ -18,14 +18,15 @@ enum {
 /* Spans of the text that was read. */
 struct jsonrpc_message {
     struct slice id, method, params;
-    struct slice result, error; /* of a response */
-    struct slice stray_key;     /* of a member that JSON-RPC does not define */
-    bool is_response;           /* then it has no method */
+    struct slice result, error;         /* of a response */
+    struct slice stray_key;             /* of a member that JSON-RPC does not define */
+    const struct span_outline *outline; /* of that text; may be NULL */
+    bool is_response;                   /* then it has no method */
     bool is_notification, is_batched;
 };
 
-/* Reads a scanned value into a zeroed `message`. On failure that still holds the id, if there is
- * one that can be sent back. */
+/* Reads a scanned value into a `message` that has no spans yet. On failure that still holds the id,
+ * if there is one that can be sent back. */
 MUST_USE bool jsonrpc_read(struct slice value, struct jsonrpc_message *message, struct error *err);
 int jsonrpc_code(enum error_code error);
 

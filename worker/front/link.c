@@ -80,6 +80,9 @@ static void on_data(struct link_call *call, struct slice bytes) {
         call->lost_result = true;
         drop_result(call);
     }
+    /* A first frame that is nearly full is seldom the last, and growing would copy it. */
+    if (call->result.size == 0 && bytes.size > MAX_CHUNK_BYTES - KiB(1) && !call->lost_result)
+        buffer_reserve(&call->result, CALL_WINDOW_BYTES);
     if (!call->lost_result)
         buffer_add(&call->result, bytes);
     inflow_consumed(&call->inflow, supervisor, call->id, bytes.size);

@@ -72,7 +72,9 @@ static bool check(const struct method *method, const struct parameter *parameter
 static void run(const struct method *method, struct invocation *invocation) {
     const struct parameter *parameters = method->parameters;
     struct slice given[MAX_METHOD_PARAMETERS] = { 0 };
-    for (struct span_walk param = span_walk(invocation->message.params); span_next(&param);) {
+    for (struct span_walk param =
+             span_walk_outlined(invocation->message.params, invocation->message.outline);
+         span_next(&param);) {
         size_t i = 0;
         while (parameters[i].name && !span_is(param.key, parameters[i].name))
             i++;

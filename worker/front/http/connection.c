@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define READ_BYTES KiB(64)
+#define FIRST_READ_BYTES KiB(8) /* so that most of a large body can be read into its place */
 #define SLOWEST_BYTES_A_SECOND KiB(64)
 #define LINGER_S 5.0
 #define EVICTION_GRACE_S 0.1
@@ -33,6 +34,7 @@ struct connection {
     ev_timer deadline;
     struct buffer unread;      /* arrived while it was our turn */
     struct exchange *exchange; /* NULL while idle or lingering */
+    struct buffer memo;
     size_t body_allowance;
     bool is_last;    /* no exchange follows this one */
     bool is_keyless; /* its answer is then large only because it repeats a long id */
@@ -90,6 +92,7 @@ static void begin_exchange(struct connection *connection) {
     connection->exchange = allocate(sizeof *connection->exchange);
     connection->exchange->connection = connection;
     connection->exchange->address = connection->address;
+    connection->exchange->memo = &connection->memo;
     connection->body_allowance = SMALL_MESSAGE_BYTES;
     connection->phase = PHASE_HEAD;
 }
@@ -111,6 +114,7 @@ static void close_connection(struct connection *connection) {
     LIST_REMOVE(connection, among_all);
     drop_fd(&connection->fd);
     drop_buffer(&connection->unread);
+    drop_buffer(&connection->memo);
     free(connection);
     count--;
 }
@@ -164,7 +168,7 @@ static void wait_for_body(struct connection *connection) {
         shutdown(connection->fd, SHUT_RDWR);
     request->expects_continue = false;
     if (request->content_length > 0)
-        buffer_reserve(&request->body, request->content_length - request->body.size);
+        request_room_for_body(request, &(size_t){ 0 });
     wait_for_client(connection, PHASE_BODY, connection->settings->body_timeout,
                     connection->body_allowance);
 }
@@ -242,10 +246,19 @@ static void on_input_ended(struct connection *connection) {
         close_connection(connection);
 }
 
+static bool reads_into_body(const struct connection *connection) {
+    return connection->phase == PHASE_BODY && connection->unread.size == 0 &&
+           connection->exchange->request.content_length > 0;
+}
+
 static void on_readable(struct ev_loop *loop, ev_io *watcher, int events UNUSED) {
-    static char bytes[READ_BYTES];
+    static char spare[READ_BYTES];
     struct connection *connection = OWNER_OF(watcher, struct connection, readable);
-    ssize_t size = read(connection->fd, bytes, sizeof bytes);
+    size_t room = connection->phase == PHASE_IDLE ? FIRST_READ_BYTES : sizeof spare;
+    char *bytes = reads_into_body(connection)
+                      ? request_room_for_body(&connection->exchange->request, &room)
+                      : spare;
+    ssize_t size = read(connection->fd, bytes, room);
     if (size == 0 || (size < 0 && errno != EAGAIN))
         on_input_ended(connection);
     if (size <= 0 || connection->phase == PHASE_LINGERING)
@@ -257,6 +270,8 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events UNUSED)
     buffer_add(&connection->unread, input);
     if (connection->unread.size >= READ_BYTES)
         ev_io_stop(loop, watcher);
+    else if ((size_t)size == room && reads_into_body(connection))
+        ev_feed_event(loop, watcher, EV_READ);
     account_for(connection);
 }
 

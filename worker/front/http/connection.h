@@ -11,6 +11,7 @@ struct exchange {
     struct http_request request;
     struct http_response response;
     const char *address; /* the client's, in INET6_ADDRSTRLEN bytes */
+    struct buffer *memo; /* the service's own, for as long as the connection lasts */
     void *handling;      /* the service's own */
     struct connection *connection;
 };

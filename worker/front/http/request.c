@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #define CRLF SLICE("\r\n")
+#define USUAL_HEAD_BYTES 768
 
 #define NAME(literal)                                                                              \
     { literal, sizeof(literal) - 1 }
@@ -134,7 +135,11 @@ static int on_head_end(llhttp_t *parser) {
 }
 
 static int on_body(llhttp_t *parser, const char *data, size_t size) {
-    buffer_add(&request_of(parser)->body, (struct slice){ data, size });
+    struct buffer *body = &request_of(parser)->body;
+    if (body->data && data == body->data + body->size)
+        body->size += size;
+    else
+        buffer_add(body, (struct slice){ data, size });
     return HPE_OK;
 }
 
@@ -201,6 +206,7 @@ static void feed_line(struct http_request *request, struct slice *input) {
         refuse(request, 431, "the request line and headers are over 32 KiB");
         return;
     }
+    buffer_reserve(head, USUAL_HEAD_BYTES - MIN(head->size, USUAL_HEAD_BYTES));
     buffer_add(head, piece);
     *input = slice_after(*input, piece.size);
 
@@ -217,6 +223,11 @@ void request_feed(struct http_request *request, struct slice *input) {
         *input = slice_after(*input, parse(request, *input));
     while (request->stage == REQUEST_IN_HEAD && input->size > 0)
         feed_line(request, input);
+}
+
+char *request_room_for_body(struct http_request *request, size_t *size) {
+    *size = request->content_length - request->body.size;
+    return buffer_reserve(&request->body, *size);
 }
 
 struct slice request_query_value(const struct http_request *request, const char *name) {

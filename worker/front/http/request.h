@@ -52,6 +52,8 @@ struct http_request {
 
 /* Takes bytes off `input`, stopping at the end of the head and at the end of the request. */
 void request_feed(struct http_request *request, struct slice *input);
+/* Where the rest of a body with a Content-Length belongs. What is fed from there is not copied. */
+char *request_room_for_body(struct http_request *request, size_t *size);
 void drop_request(struct http_request *request);
 
 /* As it was written, undecoded. Absent if the query has no such parameter. */

@@ -15,8 +15,7 @@ struct subscription {
     struct audience *audience;
     struct allotment *allotment;
     LIST_ENTRY(subscription) in_audience;
-    struct buffer request;
-    struct slice uri; /* in `request` */
+    struct buffer request, uri;
     bool has_stood;
     ev_timer retry;
     double pause;
@@ -84,6 +83,7 @@ static void free_subscription(struct subscription *subscription) {
     LIST_REMOVE(subscription, in_audience);
     drop_allotment(&subscription->allotment);
     drop_buffer(&subscription->request);
+    drop_buffer(&subscription->uri);
     free(subscription);
 }
 
@@ -125,14 +125,12 @@ static void on_answer(struct link_call *call, const struct message_answer *answe
 static const struct link_handlers handlers = { .on_answer = on_answer, .on_event = on_event };
 
 static void open_call(struct subscription *subscription) {
-    scoped(buffer) struct buffer name = { 0 };
-    span_unescape(subscription->uri, &name);
     struct message_open open = { .kind = CALL_SUBSCRIPTION,
                                  .entry = ENTRY_MCP,
                                  .flags = OPEN_WANTS_EVENTS,
                                  .credential = subscription->audience->credential,
                                  .address = subscription->audience->address,
-                                 .name = buffer_text(&name) };
+                                 .name = buffer_text(&subscription->uri) };
     drop_link_call(&subscription->call);
     subscription->call.handlers = &handlers;
     link_open(&subscription->call, open, buffer_slice(&subscription->request));
@@ -152,16 +150,18 @@ static struct subscription *new_subscription(struct audience *audience, struct s
     subscription->allotment = allotment;
     subscription->pause = FIRST_PAUSE_S;
     buffer_format(&subscription->request, "{\"uri\":%.*s}", SLICE_ARGS(uri));
-    subscription->uri = span_member(buffer_slice(&subscription->request), "uri");
+    span_unescape(uri, &subscription->uri);
     ev_init(&subscription->retry, on_retry_due);
     LIST_INSERT_HEAD(&audience->subscriptions, subscription, in_audience);
     return subscription;
 }
 
 static struct subscription *find(const struct audience *audience, struct slice uri) {
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice characters = span_characters(uri, &spare);
     struct subscription *subscription;
     LIST_FOREACH(subscription, &audience->subscriptions, in_audience)
-        if (span_compare(subscription->uri, uri) == 0)
+        if (slice_equal(buffer_slice(&subscription->uri), characters))
             break;
     return subscription;
 }

@@ -45,9 +45,20 @@ static struct stream *stream_to_resume(const struct invocation *invocation,
     return events_read_id(id, &name, number) ? session_stream_named(session, name) : NULL;
 }
 
+/* A client whose notices are being read already asks about some other stream. Were it given the
+ * notices, its two readers would displace each other for ever. */
+static bool asks_for_reply(const struct invocation *invocation, const struct session *session,
+                           const struct stream *named) {
+    const struct stream *notices = session->audience.stream;
+    if (named)
+        return named != notices;
+    return invocation->sender->http->headers[HEADER_LAST_EVENT_ID].size > 0 && notices &&
+           notices->reader;
+}
+
 static void resume_reply(struct invocation *invocation, struct stream *stream, uint64_t number) {
     abandon_call(&invocation->call);
-    if (!stream_rewind(stream, number)) {
+    if (!stream || !stream_rewind(stream, number)) {
         invocation_refuse_request(invocation, 0,
                                   "what followed that Last-Event-ID is no longer kept");
     } else if (stream->is_ended && !stream->next) {
@@ -66,9 +77,9 @@ static void on_notices_watched(struct invocation *invocation, struct slice event
         refuse_for_now(invocation, &why);
         return;
     }
-    uint64_t number;
+    uint64_t number = 0;
     struct stream *named = stream_to_resume(invocation, session, &number);
-    if (named && named != session->audience.stream) {
+    if (asks_for_reply(invocation, session, named)) {
         resume_reply(invocation, named, number);
         return;
     }

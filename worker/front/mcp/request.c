@@ -23,7 +23,8 @@ static void read_meta(struct mcp_request *request) {
 }
 
 void mcp_read_params(struct mcp_request *request) {
-    for (struct span_walk param = span_walk(request->invocation.message.params);
+    const struct jsonrpc_message *message = &request->invocation.message;
+    for (struct span_walk param = span_walk_outlined(message->params, message->outline);
          span_next(&param);) {
         if (span_kind(param.value) == SPAN_NULL)
             continue;

@@ -108,11 +108,11 @@ bool mcp_put_own_result(struct invocation *invocation, const struct message_answ
     struct mcp_request *request = mcp_request_of(invocation);
     struct deferred deferred = { 0 };
     struct slice result;
-    if (!invocation_data(invocation, &result, err))
-        return false;
-    if (span_kind(result) != SPAN_OBJECT)
-        return fail(err, ERR_INTERNAL, "the call ran, but the server's result is no object");
-    for (struct span_walk member = span_walk(result); span_next(&member);)
+    struct span_outline outline;
+    if (!span_scan_outlined(buffer_slice(&invocation->call.result), &result, &outline, err) ||
+        span_kind(result) != SPAN_OBJECT)
+        return fail(err, ERR_INTERNAL, "the call ran, but the server's result is no JSON object");
+    for (struct span_walk member = span_walk_outlined(result, &outline); span_next(&member);)
         if (!defer(request, &member, &deferred))
             put_member(request, &member);
 

@@ -59,6 +59,11 @@ static bool is_forsaken(const struct stream *stream) {
 }
 
 static void sweep(struct session *session) {
+    const struct stream *notices = session->audience.stream;
+    if (session->is_pipe && notices && !notices->reader) { /* it was broken off */
+        session_end(session);
+        return;
+    }
     for (size_t i = 0; i < MAX_RESUMABLE_STREAMS; i++)
         if (is_forsaken(session->resumable[i]) && session->resumable[i]->is_ended)
             drop_stream(&session->resumable[i]);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #define MAX_URI_BYTES KiB(8)
+#define MAX_URI_LIST_BYTES KiB(256)
 
 struct listen {
     struct audience audience;
@@ -186,7 +187,8 @@ static bool is_uri_list(struct slice uris) {
     for (struct span_walk uri = span_walk(uris); span_next(&uri);)
         if (!is_uri(uri.value) || ++count > MAX_SUBSCRIPTIONS_FOR_A_KEY)
             return false;
-    return span_kind(uris) <= SPAN_NULL || span_kind(uris) == SPAN_ARRAY;
+    return span_kind(uris) <= SPAN_NULL ||
+           (span_kind(uris) == SPAN_ARRAY && uris.size <= MAX_URI_LIST_BYTES);
 }
 
 void mcp_listen(struct mcp_request *request) {
@@ -197,7 +199,7 @@ void mcp_listen(struct mcp_request *request) {
     else if (!is_uri_list(uris_wanted(request)))
         mcp_refuse_params(request,
                           "\"resourceSubscriptions\" must be an array of at most %d URIs, each of "
-                          "at most 8 KiB",
+                          "at most 8 KiB and together 256 KiB",
                           MAX_SUBSCRIPTIONS_FOR_A_KEY);
     else
         invocation_start(&request->invocation,
