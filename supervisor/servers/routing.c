@@ -91,20 +91,23 @@ static void fail_tied(const struct canvass *canvass, enum claim best) {
 }
 
 static void on_claims(struct canvass *canvass) {
-    struct offered_server *chosen = NULL;
     enum claim best = CLAIM_NONE;
+    size_t first = 0, equals = 0;
     for (size_t i = 0; i < canvass->count; i++) {
         enum claim claim = claim_of(&canvass->candidates[i]);
-        if (claim >= best)
-            chosen = claim > best ? canvass->candidates[i].server : NULL;
-        best = MAX(best, claim);
+        if (claim > best) {
+            best = claim;
+            first = i;
+            equals = 0;
+        }
+        equals += claim == best;
     }
-    if (chosen)
-        choose(OWNER_OF(canvass, struct routing, canvass), chosen);
-    else if (best == CLAIM_NONE)
+    if (best == CLAIM_NONE)
         fail_unclaimed(canvass->call);
-    else
+    else if (equals > 1)
         fail_tied(canvass, best);
+    else
+        choose(OWNER_OF(canvass, struct routing, canvass), canvass->candidates[first].server);
 }
 
 static void route_when_whole(struct routing *routing) {
