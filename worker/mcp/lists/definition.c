@@ -2,7 +2,7 @@
 
 #include "common/text.h"
 
-#define LONGEST_NAME (2 * MAX_NAME_BYTES)
+#define LONGEST_NAME (2UL * MAX_NAME_BYTES)
 
 /* Draft 4 and OpenAPI 3.0 make a bound exclusive with a flag beside it. Absent drops the member. */
 static struct slice as_bound(struct slice schema, const struct span_walk *member) {

@@ -84,7 +84,7 @@ struct upstream *upstream_open_own(void);
 MUST_USE bool upstream_join(struct tenant *tenant, struct error *err);
 void upstream_on_opened(struct upstream *upstream);
 /* Closes it, and says why in the server's state. */
-void upstream_on_failed_to_open(struct upstream *upstream, const char *why);
+void upstream_on_failed_to_open(struct upstream *upstream, const char *reason);
 /* Likewise, for one that was open. `failure` is what its open requests get. */
 void upstream_on_lost(struct upstream *upstream, const struct wire_failure *failure);
 void upstream_close(struct upstream *upstream);
