@@ -17,7 +17,9 @@
 static void add_detail(struct buffer *text, struct slice record) {
     static const struct {
         const char *member, *label;
-    } parts[] = { { "approval_id", "approval " },
+    } parts[] = { { "subject", "" },
+                  { "count", "count " },
+                  { "approval_id", "approval " },
                   { "decided_by", "decided by " },
                   { "undone_by", "undone by " },
                   { "phase", "phase " },

@@ -113,6 +113,18 @@ static void print_paths_briefly(struct slice sandbox, const char *access) {
         buffer_text(&paths));
 }
 
+static void print_reach_briefly(struct slice sandbox) {
+    scoped(buffer) struct buffer places = { 0 };
+    scoped(buffer) struct buffer text = { 0 };
+    table_cell(span_member(sandbox, "network"), &places);
+    for (struct span_walk walk = span_walk(span_member(sandbox, "paths")); span_next(&walk);)
+        if (span_is(span_member(walk.value, "access"), "socket"))
+            buffer_format(&places, "%s%s", places.size ? ", " : "",
+                          table_cell(span_member(walk.value, "path"), &text));
+    if (places.size > 0)
+        say(stderr, STYLE_FAINT, "It could reach: %s", buffer_text(&places));
+}
+
 static void print_success(const struct client_answer *answer, struct slice sandbox) {
     const struct outcome *outcome = &answer->said.outcome;
     output_json(answer->json);
@@ -122,6 +134,7 @@ static void print_success(const struct client_answer *answer, struct slice sandb
     if (span_kind(sandbox) == SPAN_OBJECT) {
         print_paths_briefly(sandbox, "read");
         print_paths_briefly(sandbox, "write");
+        print_reach_briefly(sandbox);
     }
     print_log(outcome);
 }

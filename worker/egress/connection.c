@@ -202,34 +202,35 @@ static void on_patience_over(struct ev_loop *loop UNUSED, ev_timer *timer, int e
     end(connection, true);
 }
 
-static void begin_swapping(struct connection *connection, struct served_host *served) {
+static void begin_handshake(struct connection *connection, struct served_host *served) {
     struct error why;
-    connection->swap = swap_new(served);
-    if (served->is_plain) {
-        begin_relay(connection);
-    } else if (token_host_secure(served, &connection->tool, &connection->host, &why)) {
-        connection->is_shaking_hands = true;
-        be_patient(connection, HANDSHAKE_PATIENCE_S);
-        shake_hands(connection);
-    } else {
+    if (!token_host_secure(served, &connection->tool, &connection->host, &why)) {
         end_because(connection, &why);
+        return;
     }
+    connection->is_shaking_hands = true;
+    be_patient(connection, HANDSHAKE_PATIENCE_S);
+    shake_hands(connection);
 }
 
-static void on_dialled(void *owner, int fd, const char *address, const struct error *why) {
+static void on_dialled(void *owner, const struct dialled *outcome) {
     struct connection *connection = owner;
     struct served_host *served = token_host_find(&connection->to);
     connection->dial = NULL;
-    connection->host.fd = fd;
-    snprintf(connection->address, sizeof connection->address, "%s", address);
-    if (why) {
-        end_because(connection, why);
-    } else if (served) {
-        begin_swapping(connection, served);
-    } else {
-        connection->fronting = connection->to.is_named ? fronting_new() : NULL;
-        begin_relay(connection);
+    connection->host.fd = outcome->fd;
+    snprintf(connection->address, sizeof connection->address, "%s", outcome->address);
+    if (outcome->why) {
+        end_because(connection, outcome->why);
+        return;
     }
+    if (served || outcome->forwarder)
+        connection->swap = swap_new(&connection->to, served, outcome->forwarder);
+    else if (connection->to.is_named)
+        connection->fronting = fronting_new();
+    if (served && !served->is_plain)
+        begin_handshake(connection, served);
+    else
+        begin_relay(connection);
 }
 
 static bool admit(const struct connection *connection, struct error *why) {

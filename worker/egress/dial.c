@@ -21,7 +21,9 @@ struct dial {
     struct resolved candidates; /* the destination's, or the proxy's */
     size_t tried;
     uint16_t port;
-    struct buffer tunnel_request, tunnel_answer; /* the first is empty without a proxy */
+    struct buffer tunnel_request, tunnel_answer;
+    const struct message_egress_machine *proxy;
+    bool has_no_tunnel;
     char address[ADDRESS_TEXT_SIZE];
 
     int fd;
@@ -47,14 +49,14 @@ void dial_abandon(struct dial *dial) {
 
 static void end(struct dial *dial, const struct error *why) {
     ev_io_stop(EV_DEFAULT, &dial->ready);
-    dial->done(dial->owner, why ? -1 : take_fd(&dial->fd), dial->address, why);
+    dial->done(dial->owner, &(struct dialled){ why ? -1 : take_fd(&dial->fd), dial->address, why,
+                                               dial->has_no_tunnel ? dial->proxy : NULL });
     dial_abandon(dial);
 }
 
 static void end_in_failure(struct dial *dial, const char *what, const char *reason) {
     struct error why;
-    error_set(&why, NULL, ERR_IO, "%s %s: %s", dial->tunnel_request.size ? "egress.proxy" : "it",
-              what, reason);
+    error_set(&why, NULL, ERR_IO, "%s %s: %s", dial->proxy ? "egress.proxy" : "it", what, reason);
     end(dial, &why);
 }
 
@@ -67,16 +69,23 @@ static void await(struct dial *dial, void (*callback)(struct ev_loop *, ev_io *,
     ev_timer_again(EV_DEFAULT, &dial->patience);
 }
 
+static void try_next(struct dial *dial, int failure);
+
 static void judge_tunnel(struct dial *dial) {
     const char *answer = buffer_text(&dial->tunnel_answer), *space = strchr(answer, ' ');
     long status =
         strncmp(answer, "HTTP/1.", strlen("HTTP/1.")) == 0 && space ? strtol(space, NULL, 10) : 0;
     scoped(memory) char *reason = text_format(
         "status %ld%s", status, status == 407 ? "; check the user and password in its URL" : "");
-    if (status / 100 == 2)
+    if (status / 100 == 2) {
         end(dial, NULL);
-    else
+    } else if (dial->to->dialled.port == HTTP_PORT && (status == 403 || status == 405)) {
+        dial->has_no_tunnel = true;
+        dial->tried--;
+        try_next(dial, 0);
+    } else {
         end_in_failure(dial, "gave no tunnel", reason);
+    }
 }
 
 /* A byte at a time, since whatever follows the head is the destination's. */
@@ -97,8 +106,6 @@ static void on_tunnel_answer(struct ev_loop *loop UNUSED, ev_io *watcher, int ev
         end_in_failure(dial, "gave no tunnel", "its answer broke off, or was too long");
 }
 
-static void try_next(struct dial *dial, int failure);
-
 static void on_connected(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED) {
     struct dial *dial = OWNER_OF(watcher, struct dial, ready);
     struct slice request = buffer_slice(&dial->tunnel_request);
@@ -106,7 +113,7 @@ static void on_connected(struct ev_loop *loop UNUSED, ev_io *watcher, int events
     getsockopt(dial->fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){ sizeof failure });
     if (failure)
         try_next(dial, failure);
-    else if (request.size == 0)
+    else if (!dial->proxy || dial->has_no_tunnel)
         end(dial, NULL);
     else if (send(dial->fd, request.data, request.size, 0) != (ssize_t)request.size)
         try_next(dial, EPIPE);
@@ -117,7 +124,7 @@ static void on_connected(struct ev_loop *loop UNUSED, ev_io *watcher, int events
 static bool begin_connecting(struct dial *dial, const struct address *address) {
     union socket_address far;
     socklen_t size = endpoint_to_socket(&(struct endpoint){ *address, dial->port }, &far);
-    if (dial->tunnel_request.size == 0)
+    if (!dial->proxy)
         address_format(address, dial->address);
     dial->fd = socket(far.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     return dial->fd >= 0 &&
@@ -176,6 +183,7 @@ static void ask_proxy(struct dial *dial, const struct message_egress_machine *pr
         buffer_add_text(request, "\r\n");
     }
     buffer_add_text(request, "\r\n");
+    dial->proxy = proxy;
     dial->port = (uint16_t)proxy->proxy_port;
     dial->address[0] = '\0';
     dial->lookup = lookup_start(proxy->proxy_host, on_proxy_resolved, dial);

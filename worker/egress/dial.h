@@ -6,10 +6,16 @@
 
 struct dial;
 
-/* `fd` is the owner's from now on. If it is -1, `why` has ERR_PERMISSION_DENIED for a refusal.
- * `address` is the one dialled or refused, or "". It runs from the loop, and the dial is then over.
- */
-typedef void dial_done(void *owner, int fd, const char *address, const struct error *why);
+struct dialled {
+    int fd;                  /* the owner's from now on; or -1, and `why` */
+    const char *address;     /* the one dialled or refused, or "" */
+    const struct error *why; /* ERR_PERMISSION_DENIED for a refusal */
+    /* If it gave no tunnel to port 80, `fd` leads to this proxy, which may yet forward requests. */
+    const struct message_egress_machine *forwarder;
+};
+
+/* It runs from the loop, and the dial is then over. */
+typedef void dial_done(void *owner, const struct dialled *outcome);
 
 /* `to` is borrowed meanwhile. */
 struct dial *dial_start(const struct destination *to, dial_done *done, void *owner);

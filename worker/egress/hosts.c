@@ -83,19 +83,11 @@ bool token_hosts_load(const struct message_egress_policy *policy, struct error *
     return true;
 }
 
-bool token_host_is(const struct served_host *served, struct slice text) {
-    char name[HOST_NAME_SIZE];
-    struct address address;
-    return address_parse(text, &address)
-               ? rule_has_address(&served->rule, &address)
-               : host_name_parse(text, name) && rule_has_name(&served->rule, name);
-}
-
 struct served_host *token_host_find(const struct destination *to) {
     for (size_t i = 0; i < host_count; i++)
         if (rule_has_port(&hosts[i].rule, to->dialled.port) &&
-            (hosts[i].rule.kind == RULE_NAME) == to->is_named &&
-            token_host_is(&hosts[i], slice_of(to->host)))
+            (to->is_named ? rule_has_name(&hosts[i].rule, to->host)
+                          : rule_has_address(&hosts[i].rule, &to->dialled.address)))
             return &hosts[i];
     return NULL;
 }

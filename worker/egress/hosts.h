@@ -26,8 +26,6 @@ struct served_host {
 
 MUST_USE bool token_hosts_load(const struct message_egress_policy *policy, struct error *err);
 struct served_host *token_host_find(const struct destination *to); /* or NULL */
-/* Whether `text`, a name or an address without a port, is that host. */
-bool token_host_is(const struct served_host *served, struct slice text);
 
 /* Puts TLS on both streams: towards the tool as that host, and towards the host as a client that
  * accepts only its certificate. */

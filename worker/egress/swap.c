@@ -9,7 +9,9 @@
 #define BASIC "Basic "
 
 struct swap {
+    const struct destination *to;
     const struct served_host *served;
+    struct buffer origin, proxy_credentials; /* for a forwarder; the second in base64 */
     struct http_reader requests, responses;
     struct buffer *out;
     struct buffer unanswered; /* a byte for each request: whether it was HEAD */
@@ -59,10 +61,18 @@ static void add_request_value(const struct swap *swap, struct slice value) {
 }
 
 /* Each would let an answer come in a form in which a secret cannot be found. */
-static bool is_withheld(struct slice name, struct slice value) {
-    return http_word_is(name, "Accept-Encoding") || http_word_is(name, "TE") ||
-           http_word_is(name, "Sec-WebSocket-Extensions") ||
+static bool is_withheld(const struct swap *swap, struct slice name, struct slice value) {
+    return (http_word_is(name, "Accept-Encoding") && swap->served->token_count > 0) ||
+           http_word_is(name, "TE") || http_word_is(name, "Sec-WebSocket-Extensions") ||
            (http_word_is(name, "Upgrade") && !http_word_is(value, "websocket"));
+}
+
+static bool is_destination(const struct destination *to, struct slice host) {
+    char name[HOST_NAME_SIZE];
+    struct address address;
+    if (address_parse(host, &address))
+        return !to->is_named && address_equal(&address, &to->dialled.address);
+    return host_name_parse(host, name) && strcmp(name, to->host) == 0;
 }
 
 static bool check_request(const struct swap *swap, struct error *why) {
@@ -73,18 +83,18 @@ static bool check_request(const struct swap *swap, struct error *why) {
          http_next_header(&rest, &name, &value);)
         if (http_word_is(name, "Host")) {
             hosts++;
-            own_hosts += token_host_is(swap->served, http_host_of(value)) &&
+            own_hosts += is_destination(swap->to, http_host_of(value)) &&
                          !memchr(value.data, '@', value.size);
         }
     if (hosts != 1 || own_hosts != 1 ||
         !(slice_starts_with(target, SLICE("/")) || slice_is(target, "*")))
         return fail(why, ERR_PERMISSION_DENIED,
-                    "a request to a token's host must name that host in its Host header, and no "
+                    "a request to it must name that host in its Host header, and no "
                     "other in its target");
     if (reader->parser.http_major != 1 || reader->parser.method == HTTP_CONNECT ||
         reader->parser.method == HTTP_TRACE)
         return fail(why, ERR_PERMISSION_DENIED,
-                    "a token's host is sent only HTTP/1, and neither CONNECT nor TRACE");
+                    "it is sent only HTTP/1, and neither CONNECT nor TRACE");
     return swap->unanswered.size < MAX_UNANSWERED ||
            fail(why, ERR_OVERLOADED, "more than %d requests were waiting on one connection",
                 MAX_UNANSWERED);
@@ -96,19 +106,23 @@ static bool on_request_head(struct http_reader *reader) {
     if (!check_request(swap, reader->err))
         return false;
     struct slice path = slice_head(target, strcspn(target.data, "?"));
-    buffer_format(swap->out, "%s %.*s", llhttp_method_name(reader->parser.method),
-                  SLICE_ARGS(path));
+    buffer_format(swap->out, "%s %s%.*s", llhttp_method_name(reader->parser.method),
+                  buffer_text(&swap->origin), SLICE_ARGS(path));
     add_with_secrets(swap, slice_after(target, path.size), true, swap->out);
     buffer_format(swap->out, " HTTP/1.%u\r\n", reader->parser.http_minor);
     for (struct slice rest = buffer_slice(&reader->headers);
          http_next_header(&rest, &name, &value);) {
-        if (is_withheld(name, value))
+        if (is_withheld(swap, name, value))
             continue;
         buffer_format(swap->out, "%.*s: ", SLICE_ARGS(name));
         add_request_value(swap, value);
         buffer_add_text(swap->out, "\r\n");
     }
-    buffer_add_text(swap->out, "Accept-Encoding: identity\r\n\r\n");
+    if (swap->proxy_credentials.size > 0)
+        buffer_format(swap->out, "Proxy-Authorization: " BASIC "%s\r\n",
+                      buffer_text(&swap->proxy_credentials));
+    buffer_add_text(swap->out,
+                    swap->served->token_count > 0 ? "Accept-Encoding: identity\r\n\r\n" : "\r\n");
     buffer_add_byte(&swap->unanswered, (char)(reader->parser.method == HTTP_HEAD));
     return true;
 }
@@ -134,13 +148,19 @@ static void on_request_end(struct http_reader *reader) {
     end_body(reader, OWNER_OF(reader, struct swap, requests)->out);
 }
 
+static void star_out_one(struct buffer *text, struct slice secret) {
+    if (text->size == 0 || secret.size == 0)
+        return;
+    char *at = text->data, *end = text->data + text->size;
+    for (; (at = memmem(at, (size_t)(end - at), secret.data, secret.size)); at += secret.size)
+        memset(at, '*', secret.size);
+}
+
+/* A proxy's error page may quote the request. */
 static void star_out(const struct swap *swap, struct buffer *text) {
-    for (size_t i = 0; i < swap->served->spelling_count && text->size > 0; i++) {
-        struct slice secret = swap->served->spellings[i].secret;
-        char *at = text->data, *end = text->data + text->size;
-        for (; (at = memmem(at, (size_t)(end - at), secret.data, secret.size)); at += secret.size)
-            memset(at, '*', secret.size);
-    }
+    for (size_t i = 0; i < swap->served->spelling_count; i++)
+        star_out_one(text, swap->served->spellings[i].secret);
+    star_out_one(text, buffer_slice(&swap->proxy_credentials));
 }
 
 static bool is_encoded(const struct http_reader *reader) {
@@ -161,9 +181,11 @@ static bool on_response_head(struct http_reader *reader) {
     unsigned status = reader->parser.status_code;
     reader->has_no_body = status < 200 || status == 204 || status == 304 ||
                           (swap->unanswered.size > 0 && swap->unanswered.data[0]);
-    if (!reader->has_no_body && is_encoded(reader))
+    if (swap->served->token_count > 0 && !reader->has_no_body && is_encoded(reader))
         return fail(reader->err, ERR_PERMISSION_DENIED,
                     "it compressed an answer unasked, which could hide the secret");
+    if (swap->origin.size > 0 && status == 407)
+        return fail(reader->err, ERR_IO, "egress.proxy wants another user or password in its URL");
     if (status >= 200 && swap->unanswered.size > 0)
         buffer_consume(&swap->unanswered, 1);
     buffer_format(&head, "HTTP/1.%u %u %s\r\n", reader->parser.http_minor, status,
@@ -191,8 +213,8 @@ static void on_response_body(struct http_reader *reader, struct slice bytes) {
     struct buffer *held = &swap->held;
     buffer_add(held, bytes);
     star_out(swap, held);
-    size_t kept = 0;
-    while (kept < MIN(held->size, swap->served->longest_spelling - 1) &&
+    size_t kept = 0, longest = MAX(swap->served->longest_spelling, swap->proxy_credentials.size);
+    while (kept < MIN(held->size, longest) &&
            (unsigned char)held->data[held->size - 1 - kept] >= ' ')
         kept++;
     release_held(swap, held->size - kept);
@@ -230,13 +252,21 @@ bool swap_responses(struct swap *swap, struct slice bytes, struct buffer *out, s
     return true;
 }
 
-struct swap *swap_new(const struct served_host *served) {
+struct swap *swap_new(const struct destination *to, const struct served_host *served,
+                      const struct message_egress_machine *forwarder) {
+    static const struct served_host without_tokens;
     static const struct http_handlers requests = { on_request_head, on_request_body,
                                                    on_request_end };
     static const struct http_handlers responses = { on_response_head, on_response_body,
                                                     on_response_end };
     struct swap *swap = allocate(sizeof *swap);
-    swap->served = served;
+    swap->to = to;
+    swap->served = served ?: &without_tokens;
+    if (forwarder) {
+        buffer_add_text(&swap->origin, "http://");
+        host_describe(to->host, 0, &swap->origin);
+        base64_add(&swap->proxy_credentials, forwarder->proxy_credentials);
+    }
     http_reader_begin(&swap->requests, HTTP_REQUEST, &requests);
     http_reader_begin(&swap->responses, HTTP_RESPONSE, &responses);
     return swap;
@@ -250,5 +280,7 @@ void drop_swap(struct swap **pointer) {
     drop_http_reader(&swap->responses);
     drop_buffer(&swap->unanswered);
     drop_buffer(&swap->held);
+    drop_buffer(&swap->origin);
+    drop_buffer(&swap->proxy_credentials);
     free(swap);
 }

@@ -7,7 +7,10 @@
 
 struct swap;
 
-struct swap *swap_new(const struct served_host *served);
+/* `to` is borrowed. With a `forwarder`, requests are addressed to that proxy, and its password is a
+ * secret too; `served` may then be NULL. */
+struct swap *swap_new(const struct destination *to, const struct served_host *served,
+                      const struct message_egress_machine *forwarder);
 /* Each adds to `out` what may go on. Empty `bytes` are the end. After false, cut the connection. */
 MUST_USE bool swap_requests(struct swap *swap, struct slice bytes, struct buffer *out,
                             struct error *why);
