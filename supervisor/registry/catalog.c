@@ -109,9 +109,10 @@ static void forget_pin_past_bound(struct writer *writer, struct catalog_entry *e
 /* Either may be NULL. An edition that is listed again keeps the bytes that it first came in. */
 static struct catalog_entry merged(struct writer *writer, const struct catalog_entry *known,
                                    const struct catalog_entry *listed) {
-    struct catalog_entry entry = known ? *known : (struct catalog_entry){ .name = listed->name };
+    struct catalog_entry entry = known ? *known : (struct catalog_entry){ 0 };
     struct edition now = listed ? listed->pending : (struct edition){ 0 };
     bool is_as_pinned = edition_exists(&now) && slice_equal(now.digest, entry.pinned.digest);
+    entry.name = listed ? listed->name : entry.name;
     entry.is_listed = listed != NULL;
     entry.problem = listed ? listed->problem : "";
     if (is_as_pinned)

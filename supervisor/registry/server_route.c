@@ -17,12 +17,12 @@ static bool has_control(struct slice text) {
     return false;
 }
 
-/* What stands between the scheme and the path; absent unless the scheme is one of `schemes`. */
+/* What stands between the scheme and the path; empty unless the scheme is one of `schemes`. */
 static struct slice authority_of(const char *url, const char *schemes) {
     for (struct slice rest = slice_of(schemes), scheme; slice_split(&rest, ' ', &scheme);)
         if (strncasecmp(url, scheme.data, scheme.size) == 0)
             return (struct slice){ url + scheme.size, strcspn(url + scheme.size, "/?#") };
-    return (struct slice){ 0 };
+    return SLICE("");
 }
 
 static bool parse_url(const struct setting_value *value, const char *schemes, const char **field) {
