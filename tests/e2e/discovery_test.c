@@ -170,9 +170,13 @@ Test(discovery, a_misspelt_restriction_exposes_nothing_and_is_reported) {
                  "the gateway's child and the agent's");
 }
 
-static json_t *last_heard_by(const char *server) {
-    const char *journal = scripted_journal(server);
-    return parse_json(memrchr(journal, '\n', strlen(journal) - 1));
+static json_t *last_call_heard_by(const char *server) {
+    struct slice last = SLICE("");
+    for (struct slice rest = slice_of(scripted_journal(server)), line;
+         slice_split(&rest, '\n', &line);)
+        if (memmem(line.data, line.size, "tools/call", strlen("tools/call")))
+            last = line;
+    return parse_json(format("%.*s", SLICE_ARGS(last)));
 }
 
 static void assert_each_reaches_its_own(const char *server) {
@@ -186,7 +190,7 @@ static void assert_each_reaches_its_own(const char *server) {
         cr_assert_leq(strlen(alias), 64);
         cr_assert_eq(strspn(alias, "abcdefghijklmnopqrstuvwxyz0123456789_-"), strlen(alias));
         mcp_text(mcp_call(client, alias, "{}"));
-        json_t *last = last_heard_by(server);
+        json_t *last = last_call_heard_by(server);
         cr_assert_str_eq(text_at(last, "message.params.name"), text_at(tool, "server_tool"));
     }
 }
