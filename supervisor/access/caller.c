@@ -1,20 +1,20 @@
 #include "supervisor/access/caller.h"
 
-#include "supervisor/crypto.h"
-
 #include <fnmatch.h>
 #include <stdlib.h>
 
-struct caller *caller_new(const char *name) {
+struct caller *caller_new(const char *id, const char *name) {
     struct caller *caller = allocate(sizeof *caller);
     caller->references = 1;
-    caller->id = caller->name = arena_copy(&caller->arena, slice_of(name));
-    crypto_random_hex(caller->session, sizeof caller->session);
+    caller->principal = principal_of(id, name);
+    caller->name = caller->principal->name;
+    caller->session = caller->principal->tenancy;
+    caller->fingerprint = caller->principal->id;
     return caller;
 }
 
 struct caller *caller_new_administrator(const char *name) {
-    struct caller *caller = caller_new(name);
+    struct caller *caller = caller_new(name, name);
     caller->is_administrator = true;
     strings_add(&caller->scopes, &caller->arena, "*");
     strings_add(&caller->scopes, &caller->arena, "admin:*");
@@ -31,7 +31,7 @@ struct caller *caller_for_tests(void) {
 struct caller *caller_without_key(void) {
     static struct caller *anonymous;
     if (!anonymous) {
-        anonymous = caller_new("anonymous");
+        anonymous = caller_new("anonymous", "anonymous");
         strings_add(&anonymous->scopes, &anonymous->arena, "*");
     }
     return anonymous;
@@ -46,6 +46,7 @@ void drop_caller(struct caller **pointer) {
     struct caller *caller = take(*pointer);
     if (!caller || --caller->references > 0)
         return;
+    drop_principal(&caller->principal);
     drop_arena(&caller->arena);
     free(caller);
 }

@@ -1,23 +1,25 @@
-/* caller.h: who is calling, and what they may call. */
+/* caller.h: one credential, be it a key, a token or a session's, and what it may call. */
 #pragma once
-#include "supervisor/access/bucket.h"
+#include "supervisor/access/principal.h"
 #include "supervisor/registry/declaration.h"
 
 struct caller {
     unsigned references;
     struct arena arena;
-    const char *name;
-    const char *id; /* the same after a restart, and another for a new key of the same name */
-    /* Every credential has a session of its own. Nothing that outlasts a call is shared by two. */
-    char session[17];
+    struct principal *principal;
+    const char *name; /* the principal's */
+    const char
+        *session; /* its id: of one that `create_session` made, or else the principal's own */
+    /* Tells this credential from the principal's others, after a restart too; it is no secret. */
+    const char *fingerprint;
     struct strings scopes, groups, tools;
+    uint64_t expires_ms;   /* Unix time, or 0 for never. Whoever made it ends it then. */
     bool is_administrator; /* of the admin socket: has no rate limit */
-    bool has_lapsed;       /* its key was revoked or has expired, though a call may still run */
-    struct bucket bucket;
+    bool has_lapsed;       /* it was revoked or has expired, though a call may still run */
 };
 
-/* With one reference, and no rights. */
-struct caller *caller_new(const char *name);
+/* With one reference and no rights, of the principal `id`, which is also its fingerprint. */
+struct caller *caller_new(const char *id, const char *name);
 /* The same, for someone on the admin socket, who may call every tool. */
 struct caller *caller_new_administrator(const char *name);
 /* Borrowed: who `tool test` calls as, and who calls under `auth.mode: none`. */

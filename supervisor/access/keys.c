@@ -2,9 +2,8 @@
 
 #include "common/map.h"
 #include "common/text.h"
-#include "supervisor/calls/call.h"
+#include "supervisor/access/ending.h"
 #include "supervisor/clock.h"
-#include "supervisor/servers/server.h"
 #include "supervisor/store/columns.h"
 
 #include <inttypes.h>
@@ -93,7 +92,8 @@ static void on_expiry(struct ev_loop *loop UNUSED, ev_periodic *timer, int event
     const struct key *key = OWNER_OF(timer, struct key, expiry);
     struct error why;
     error_set(&why, NULL, ERR_CANCELLED, "the key '%s' has expired", key->caller->name);
-    servers_forget_caller(key->caller, &why);
+    caller_end(key->caller, ENDING_EXPIRED, &why);
+    principal_end(key->caller->principal);
 }
 
 static void watch_expiry(struct key *key) {
@@ -106,8 +106,8 @@ static void watch_expiry(struct key *key) {
 static void forget(struct key *key) {
     struct error why;
     error_set(&why, NULL, ERR_CANCELLED, "the key '%s' was revoked", key->caller->name);
-    calls_finish_where(call_is_made_by, key->caller, &why);
-    servers_forget_caller(key->caller, &why);
+    caller_end(key->caller, ENDING_REVOKED, &why);
+    principal_end(key->caller->principal);
     ev_periodic_stop(EV_DEFAULT, &key->expiry);
     map_remove(&by_name, slice_of(key->caller->name));
     map_remove(&by_digest, slice_of(key->facts.sha256));
@@ -124,13 +124,14 @@ void keys_on_row(const struct row *row, bool is_authentic) {
         forget(old);
 
     struct key *key = allocate(sizeof *key);
-    *key = (struct key){ caller_new(row->id), row->revision, .is_forged = !is_authentic };
+    scoped(memory) char *id = text_format("key:%s:%" PRIu64, row->id, row->revision);
+    *key = (struct key){ caller_new(id, row->id), row->revision, .is_forged = !is_authentic };
     map_put(&by_name, slice_of(key->caller->name), key);
     if (!is_authentic)
         return;
     struct caller *caller = key->caller;
     columns_read(columns, row->body, &key->facts, &caller->arena);
-    caller->id = arena_format(&caller->arena, "key:%s:%" PRIu64, caller->name, row->revision);
+    caller->expires_ms = key->facts.expires_ms;
     caller->scopes = key->facts.scopes;
     caller->groups = key->facts.groups;
     caller->tools = key->facts.tools;

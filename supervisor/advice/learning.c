@@ -113,7 +113,7 @@ static void on_next_step(struct ev_loop *loop UNUSED, ev_timer *timer, int event
     }
     struct run_order order = { .tool = learning->callee,
                                .registry = call->registry,
-                               .session = call->caller->session,
+                               .session = call->caller->principal->tenancy,
                                .max_result_bytes = KiB(1),
                                .caller = call->caller,
                                .lesson = &learning->evidence };

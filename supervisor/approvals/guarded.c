@@ -388,8 +388,8 @@ static void on_prepared(struct scrutiny *scrutiny) {
     char *arguments = arena_allocate(&call->arena, DIGEST_HEX_SIZE);
     crypto_sha256_hex(scrutiny->prepared.canonical, arguments);
     const char *definition = approval_definition_of(call->tool, &call->arena);
-    guard->bound =
-        (struct binding){ call->caller->id, call->tool->declared->name, definition, arguments };
+    guard->bound = (struct binding){ call->caller->principal->id, call->tool->declared->name,
+                                     definition, arguments };
     guard->followed = call->approval_id;
     guard->watch.on_change = on_change;
     ev_timer_init(&guard->store_watch, on_store_watch, STORE_WATCH_S, STORE_WATCH_S);

@@ -124,7 +124,8 @@ void scrutiny_ask_hook(struct scrutiny *scrutiny, const char *phase, struct slic
 
     scrutiny->phase = phase;
     scrutiny->next = next;
-    struct run_order order = { call->tool->hook, call->registry, .session = call->caller->session,
+    struct run_order order = { call->tool->hook, call->registry,
+                               .session = call->caller->principal->tenancy,
                                .caller = call->caller };
     memcpy(order.req_id, call->req_id, sizeof order.req_id);
     errand_start(&scrutiny->errand, order, buffer_slice(input), on_hook_done);

@@ -110,9 +110,10 @@ static bool take_sandbox(struct run *run) {
     }
     enter_stage(run, RUN_BUILDING);
     run->lease = lease_request(plan, run->order.session, &handlers, run);
+    const struct caller *caller = run->order.caller;
     lease_attribute(run->lease,
-                    &(struct attribution){ run->order.caller ? run->order.caller->name : NULL,
-                                           run->order.session,
+                    &(struct attribution){ caller ? caller->name : NULL,
+                                           caller ? caller->session : run->order.session,
                                            run->order.req_id[0] ? run->order.req_id : NULL });
     on_sandbox_ready(run);
     return true;

@@ -28,7 +28,7 @@ struct run_order run_order_for(const struct call *call) {
                                .opened = call->opened,
                                .is_test = call->entry == ENTRY_CLI,
                                .registry = call->registry,
-                               .session = call->caller->session,
+                               .session = call->caller->principal->tenancy,
                                .flags = call->flags,
                                .size = call->request_size,
                                .max_result_bytes = result_limit_of(call),
@@ -175,7 +175,7 @@ bool backend_find_run(const struct backend *backend, uint64_t id, struct run **r
 static bool has_too_many_questions(const struct run *run) {
     size_t count = 0, position = 0;
     for (const struct run *other; (other = map_next(&run->backend->runs, &position));)
-        count += other->is_asking && other->order.caller == run->order.caller;
+        count += other->is_asking && other->order.session == run->order.session;
     return count > MAX_OPEN_QUESTIONS;
 }
 

@@ -101,7 +101,7 @@ static bool limit_rate(struct call *call, struct error *err) {
     if (!routes[call->kind].is_rate_limited || call->caller->is_administrator)
         return true;
     const struct rate_limit *own = &call->registry->config->rate_limit;
-    if (!has_token(call, &call->caller->bucket, own, "this caller's", err))
+    if (!has_token(call, &call->caller->principal->bucket, own, "this caller's", err))
         return false;
     if (call->tool) {
         struct bucket *bucket = &call->tool->lane->bucket;
@@ -111,7 +111,7 @@ static bool limit_rate(struct call *call, struct error *err) {
             return false;
         bucket_take(bucket, shared, call->opened);
     }
-    bucket_take(&call->caller->bucket, own, call->opened);
+    bucket_take(&call->caller->principal->bucket, own, call->opened);
     return true;
 }
 

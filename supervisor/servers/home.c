@@ -20,7 +20,7 @@ static void add_name(struct buffer *path, const char *name) {
 }
 
 /* The name is for people. The digest tells apart two keys that have had it. */
-static void add_caller(struct buffer *path, const struct caller *caller) {
+static void add_caller(struct buffer *path, const struct principal *caller) {
     char digest[DIGEST_HEX_SIZE];
     crypto_sha256_hex(slice_of(caller->id), digest);
     add_name(path, caller->name);
@@ -35,7 +35,7 @@ static bool give_away(const char *path, const struct plan *plan) {
 }
 
 char *home_make(const char *state_dir, const struct message_serve *server,
-                const struct caller *caller, const struct plan *plan, struct error *err) {
+                const struct principal *caller, const struct plan *plan, struct error *err) {
     scoped(buffer) struct buffer path = { 0 };
     buffer_format(&path, "%s/homes", state_dir);
     bool is_made = directory_make(AT_FDCWD, buffer_text(&path), 0700);

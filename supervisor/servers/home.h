@@ -1,10 +1,12 @@
 /* home.h: state_dir/homes/SERVER/WHOSE, where a stdio server's child keeps what outlasts it. The
  * supervisor makes each folder, and never looks inside. */
 #pragma once
+#include "common/ipc/server.h"
 #include "sandbox/plan/plan.h"
-#include "supervisor/access/caller.h"
+#include "supervisor/access/principal.h"
 
 /* Makes it if it is missing. A NULL `caller` is the gateway itself, or all callers of a shared
  * server. The result is to be freed. */
 MUST_USE char *home_make(const char *state_dir, const struct message_serve *server,
-                         const struct caller *caller, const struct plan *plan, struct error *err);
+                         const struct principal *caller, const struct plan *plan,
+                         struct error *err);

@@ -212,9 +212,7 @@ void servers_close(void) {
     standing_calls_close();
 }
 
-void servers_forget_caller(struct caller *caller, const struct error *why) {
-    caller->has_lapsed = true;
-    standing_calls_end_of(caller, why);
+void servers_evict(const struct principal *caller) {
     struct server *server;
     LIST_FOREACH(server, &servers, link)
         tenants_evict(server, caller);

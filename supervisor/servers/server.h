@@ -4,7 +4,7 @@
 #include "supervisor/registry/registry.h"
 
 struct backend;
-struct caller;
+struct principal;
 struct server;
 
 /* A reference to the one that has this name and `connection`, or else to a new one, which does
@@ -19,8 +19,8 @@ void servers_serve(const struct registry *registry);
 /* The gateway begins to serve; and to drain, which ends every watch and subscription. */
 void servers_open(void);
 void servers_close(void);
-/* Its key is no longer valid: ends its watches and subscriptions, and kills its children. */
-void servers_forget_caller(struct caller *caller, const struct error *why);
+/* Kills the children that serve it. */
+void servers_evict(const struct principal *caller);
 
 struct backend *server_backend(struct server *server);
 /* No call uses the tools of that generation any more. */

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* A caller that has standing calls. */
+/* A credential that has standing calls. */
 struct hearer {
     LIST_ENTRY(hearer) link;
     struct caller *caller;
@@ -15,7 +15,7 @@ struct hearer {
 };
 
 static LIST_HEAD(, hearer) hearers;
-static struct map by_session;
+static struct map by_caller;
 static size_t count;
 static bool is_closed;
 
@@ -31,7 +31,7 @@ static struct hearer *hearer_new(const struct call *call) {
     struct hearer *hearer = allocate(sizeof *hearer);
     *hearer = (struct hearer){ .caller = call->caller, .sight = sight_of(call, call->registry) };
     LIST_INSERT_HEAD(&hearers, hearer, link);
-    map_put(&by_session, slice_of(call->caller->session), hearer);
+    map_put(&by_caller, MAP_KEY(hearer->caller), hearer);
     return hearer;
 }
 
@@ -49,7 +49,7 @@ static bool has_room(const struct hearer *hearer, struct error *err) {
 
 bool standing_begin(struct standing *standing) {
     struct call *call = standing->call;
-    struct hearer *hearer = map_get(&by_session, slice_of(call->caller->session));
+    struct hearer *hearer = map_get(&by_caller, MAP_KEY(call->caller));
     struct error err;
     if (!has_room(hearer, &err)) {
         call_fail(call, err.code, "%s", err.message);
@@ -73,7 +73,7 @@ void standing_end(struct standing *standing) {
     if (--hearer->count > 0)
         return;
     LIST_REMOVE(hearer, link);
-    map_remove(&by_session, slice_of(hearer->caller->session));
+    map_remove(&by_caller, MAP_KEY(hearer->caller));
     free(hearer);
 }
 
@@ -87,7 +87,7 @@ static bool stands_for(const struct call *call, const void *caller) {
 }
 
 void standing_calls_end_of(const struct caller *caller, const struct error *why) {
-    if (map_get(&by_session, slice_of(caller->session)))
+    if (map_get(&by_caller, MAP_KEY(caller)))
         calls_finish_where(stands_for, caller, why);
 }
 
@@ -122,19 +122,17 @@ void watches_review(void) {
 
 static void tell_if_its_own(const struct hearer *hearer, const struct offered_server *server,
                             uint64_t changed, struct slice event) {
-    if (hearer && sight_has_server(a_call_of(hearer), registry_current(), server))
+    if (sight_has_server(a_call_of(hearer), registry_current(), server))
         tell(hearer, changed & server->features & (SERVER_RESOURCES | SERVER_PROMPTS), event);
 }
 
 void watches_tell(const struct offered_server *server, const struct message_notice *notice) {
     if (!server)
         return;
-    if (notice->session[0]) {
-        tell_if_its_own(map_get(&by_session, slice_of(notice->session)), server, notice->changed,
-                        notice->event);
-        return;
-    }
     const struct hearer *hearer;
     LIST_FOREACH(hearer, &hearers, link)
-        tell_if_its_own(hearer, server, notice->changed, (struct slice){ 0 });
+        if (!notice->session[0])
+            tell_if_its_own(hearer, server, notice->changed, (struct slice){ 0 });
+        else if (strcmp(notice->session, hearer->caller->principal->tenancy) == 0)
+            tell_if_its_own(hearer, server, notice->changed, notice->event);
 }

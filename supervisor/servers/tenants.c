@@ -16,8 +16,8 @@
 struct tenant {
     LIST_ENTRY(tenant) link;
     struct server *server;
-    uint64_t number;       /* the worker's */
-    struct caller *caller; /* NULL for the gateway's own, and for one that all share */
+    uint64_t number;          /* the worker's */
+    struct principal *caller; /* NULL for the gateway's own, and for one that all share */
     struct lease *lease;
     struct evidence evidence;
     bool has_started;
@@ -37,7 +37,7 @@ static const struct evidence *update_evidence(struct tenant *tenant) {
     return &tenant->evidence;
 }
 
-const struct evidence *tenants_evidence(struct server *server, const struct caller *caller) {
+const struct evidence *tenants_evidence(struct server *server, const struct principal *caller) {
     struct tenant *tenant;
     LIST_FOREACH(tenant, &server->tenants.list, link)
         if (tenant->caller == caller || server->serve.is_shared)
@@ -51,7 +51,7 @@ static void remove_tenant(struct tenant *tenant) {
     LIST_REMOVE(tenant, link);
     tenant->server->tenants.count--;
     lease_release(tenant->lease);
-    drop_caller(&tenant->caller);
+    drop_principal(&tenant->caller);
     free(tenant);
 }
 
@@ -105,7 +105,7 @@ static const struct registry *registry_for(const struct server *server, const st
 }
 
 static struct plan *plan_for(struct server *server, const struct run *run,
-                             const struct caller *caller, struct error *err) {
+                             const struct principal *caller, struct error *err) {
     if (server->tenants.lesson)
         return plan_derive(server->tenants.lesson->plan);
     const struct registry *registry = registry_for(server, run);
@@ -127,7 +127,8 @@ static struct plan *plan_for(struct server *server, const struct run *run,
 static bool admit(struct server *server, uint64_t number, const struct run *run,
                   struct error *err) {
     static const struct lease_handlers handlers = { on_ready, on_ended };
-    struct caller *caller = run && !server->serve.is_shared ? run->order.caller : NULL;
+    struct principal *caller =
+        run && run->order.caller && !server->serve.is_shared ? run->order.caller->principal : NULL;
     if (caller && caller->has_lapsed)
         return fail(err, ERR_TOOL_OFFLINE, KEY_HAS_LAPSED);
     if (!has_room(server, err))
@@ -139,13 +140,13 @@ static bool admit(struct server *server, uint64_t number, const struct run *run,
     *tenant = (struct tenant){ .server = server,
                                .number = number,
                                .evidence.plan = plan_hold(plan),
-                               .caller = caller ? caller_hold(caller) : NULL };
+                               .caller = caller ? principal_hold(caller) : NULL };
     LIST_INSERT_HEAD(&server->tenants.list, tenant, link);
     server->tenants.count++;
-    tenant->lease = lease_request(plan, caller ? caller->session : "", &handlers, tenant);
+    tenant->lease = lease_request(plan, caller ? caller->tenancy : "", &handlers, tenant);
     if (caller)
         lease_attribute(tenant->lease,
-                        &(struct attribution){ caller->name, caller->session, NULL });
+                        &(struct attribution){ caller->name, caller->tenancy, NULL });
     return true;
 }
 
@@ -175,7 +176,7 @@ bool tenants_on_message(struct server *server, const struct message *message, st
     return true;
 }
 
-void tenants_evict(struct server *server, const struct caller *caller) {
+void tenants_evict(struct server *server, const struct principal *caller) {
     static const struct lease_ending evicted = { .failure = { ERR_OUTCOME_UNKNOWN,
                                                               .message = KEY_HAS_LAPSED } };
     for (struct tenant *tenant = LIST_FIRST(&server->tenants.list), *next; tenant; tenant = next) {

@@ -2,7 +2,7 @@
  * when it wants one; for whom it is, and what it runs, the supervisor decides. */
 #pragma once
 #include "common/ipc/channel.h"
-#include "supervisor/access/caller.h"
+#include "supervisor/access/principal.h"
 #include "supervisor/advice/evidence.h"
 
 #include <sys/queue.h>
@@ -22,8 +22,8 @@ struct tenants {
 MUST_USE bool tenants_on_message(struct server *server, const struct message *message,
                                  struct error *err);
 /* Kills the caller's own, and tells the worker. */
-void tenants_evict(struct server *server, const struct caller *caller);
+void tenants_evict(struct server *server, const struct principal *caller);
 /* Of the child that serves `caller`, or else of the last that went. */
-const struct evidence *tenants_evidence(struct server *server, const struct caller *caller);
+const struct evidence *tenants_evidence(struct server *server, const struct principal *caller);
 /* Kills them all. */
 void drop_tenants(struct tenants *tenants);

@@ -155,7 +155,7 @@ Test(server_declaration, a_group_is_warned_of_only_globs_that_no_tool_of_it_coul
 }
 
 static bool may_use_server(struct loaded loaded, const char *scope, const char *range) {
-    scoped(caller) struct caller *caller = caller_new("k");
+    scoped(caller) struct caller *caller = caller_new("k", "k");
     strings_add(&caller->scopes, &caller->arena, scope);
     if (range)
         strings_add(&caller->tools, &caller->arena, range);

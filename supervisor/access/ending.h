@@ -1,0 +1,13 @@
+/* ending.h: what goes with a credential. */
+#pragma once
+#include "supervisor/access/caller.h"
+
+enum ending {
+    ENDING_EXPIRED, /* calls that are running may finish */
+    ENDING_REVOKED
+};
+
+/* Ends its streams, its calls and the sessions made with it, and theirs. `why` is told to each. */
+void caller_end(struct caller *caller, enum ending ending, const struct error *why);
+/* For one that will never have a credential again: kills the children that serve it. */
+void principal_end(struct principal *principal);
