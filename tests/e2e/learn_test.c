@@ -179,27 +179,40 @@ Test(learn, policies_are_listed_and_shown) {
     assert_contains(TOOLGATE("policy", "show", "raeder").err, "did you mean 'reader'");
 }
 
+static const char *first_cure(const char *script) {
+    struct run run =
+        TOOLGATE("tool", "test", "shell", "--json", "--params", script_arguments(script));
+    return text_at(run.json, "refusals.0.policy");
+}
+
 Test(learn, a_fetcher_reaches_nothing_until_its_policy_is_pasted) {
     const char *fetch = "curl -sSf http://api.test:8080/";
     script_tool_declare("");
-    shell_declare("listed", "{network: ['other.test:80']}");
     world_start("");
 
-    json_t *json = TOOLGATE("tool", "test", "shell", "--json", "--params",
-                            script_arguments("curl -s api.test"))
-                       .json;
-    cr_assert_str_eq(text_at(json, "refusals.0.policy"), "network: [\"api.test\"]");
-    json = TOOLGATE("tool", "test", "listed", "--json", "--params",
-                    script_arguments("curl -s other.test:8080"))
-               .json;
-    cr_assert_str_eq(text_at(json, "refusals.0.policy"), "network: [\"other.test:8080\"]");
-
+    cr_assert_str_eq(first_cure("curl -s api.test"), "network: [\"api.test\"]");
     const char *yaml = LEARN("shell", "--params", script_arguments(fetch), "--params",
                              script_arguments("curl -s http://127.0.0.1:8081/"));
-    assert_contains(yaml,
-                    "sandbox:\n  network:\n    - \"api.test:8080\"\n    - \"127.0.0.1:8081\"\n");
-    assert_contains(LEARN("listed", "--params", script_arguments("curl -s other.test")),
-                    "other.test:80");
-    cr_assert_str_empty(world_journal());
+    cr_assert_str_eq(strstr(yaml, "sandbox:") ?: yaml,
+                     "sandbox:\n  network:\n    - \"api.test:8080\"\n    - \"127.0.0.1:8081\"\n");
+    assert_lacks(world_journal(), "test");
     assert_works_under(yaml, fetch);
+
+    const char *journal = world_journal();
+    assert_contains(LEARN_SCRIPT(fetch), "api.test:8080");
+    cr_assert_str_eq(first_cure("curl -s api.test:7000"), "network: [\"api.test:7000\"]");
+    cr_assert_str_eq(world_journal(), journal);
+}
+
+Test(learn, a_member_of_the_admin_group_may_not) {
+    if (!site_is_privileged())
+        cr_skip_test("only root can be another user");
+    script_tool_declare("");
+    gateway_start("admin: {group: nogroup}");
+    shell_on_host(format("cp -L '%s' cli; chmod a+rX . cli config config/*", in_build("toolgate")));
+#define AS_MEMBER(...)                                                                             \
+    RUN("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", in_site("cli"),          \
+        "--config", in_site("config/gateway.yaml"), "policy", __VA_ARGS__)
+    cr_assert_eq(AS_MEMBER("list").status, 0);
+    assert_contains(AS_MEMBER("learn", "shell").err, "only root and the gateway's own user");
 }

@@ -1,7 +1,5 @@
 #include "tests/support/shell.h"
 
-#include "tests/support/world.h"
-
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -22,7 +20,9 @@ static const char *with_site(const char *text) {
 }
 
 const char *script_arguments(const char *script) {
-    return shell_arguments(with_site(script));
+    json_auto_t *arguments = json_pack("{ss}", "script", with_site(script));
+    scoped(memory) char *text = json_dumps(arguments, 0);
+    return format("%s", text);
 }
 
 const char *shell_on_host(const char *script) {

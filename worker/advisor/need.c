@@ -133,6 +133,8 @@ struct needs needs_find(struct scene *scene) {
             judge(&search, seen, &need))
             *ARENA_PUSH(&scene->arena, search.needs.items, search.needs.count) = need;
     }
+    for (size_t i = 0; i < COUNT_OF(search.seen); i++)
+        drop_map(&search.seen[i]);
     keep_strongest(&search.needs);
     return search.needs;
 }

@@ -230,11 +230,12 @@ void propose(struct scene *scene, struct buffer *json) {
     buffer_add_byte(json, '{');
     put_policy(&proposal);
     put_strings(json, "notes", proposal.notes);
-    struct buffer yaml = { 0 };
+    scoped(buffer) struct buffer yaml = { 0 };
     for (size_t i = 0; i < proposal.notes.count; i++)
         buffer_format(&yaml, "# %s\n", proposal.notes.items[i]);
     buffer_add_text(&yaml, proposal.yaml.size ? "sandbox:\n" : "sandbox: default\n");
     buffer_add(&yaml, buffer_slice(&proposal.yaml));
+    drop_buffer(&proposal.yaml);
     put_string(json, "yaml", buffer_slice(&yaml));
     buffer_add_byte(json, '}');
 }

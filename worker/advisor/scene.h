@@ -1,5 +1,5 @@
-/* scene.h: a brief, read: what a tool tried, and the sandbox to judge that by. The advisor runs
- * once, so all its memory is one arena's, and none is freed. */
+/* scene.h: a brief, read: what a tool tried, and the sandbox to judge that by. Whatever is
+ * worked out from it lives in its arena. */
 #pragma once
 #include "common/arena.h"
 #include "common/ipc/advice.h"

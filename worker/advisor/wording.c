@@ -9,7 +9,11 @@
 const char *wording_printable(struct arena *arena, const char *text) {
     scoped(buffer) struct buffer printable = { 0 };
     text_add_printable(&printable, slice_of(text));
-    return arena_copy(arena, buffer_slice(&printable));
+    char *line = arena_copy(arena, buffer_slice(&printable));
+    /* YAML takes neither U+FFFE nor U+FFFF, even in a comment. */
+    for (char *at = line; (at = strstr(at, "\xef\xbf")); at += 2)
+        at[2] = (char)MIN((unsigned char)at[2], 0xbd);
+    return line;
 }
 
 /* YAML's escapes are JSON's, but for characters beyond 16 bits. */
