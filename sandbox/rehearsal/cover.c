@@ -89,7 +89,7 @@ static bool add_submount(struct covering *covering, const char *path, struct err
 
 bool rehearsal_cover_mounts(struct plan *rehearsal, struct error *err) {
     scoped(covering) struct covering covering = { .rehearsal = rehearsal };
-    if (!mount_points_list(&covering.mount_points, &covering.arena, err))
+    if (!mount_points_list(&covering.mount_points, NULL, &covering.arena, err))
         return false;
     for (size_t i = 0; i < rehearsal->base->mount_count; i++)
         if (!add(&covering, rehearsal->base->mounts[i], err))

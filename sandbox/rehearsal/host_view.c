@@ -24,6 +24,7 @@ struct survey {
     bool is_for_tool, may_lend;
     struct arena arena;
     struct strings hidden, mount_points;
+    struct strings remote; /* shown unseen, so that a dead server cannot hold up the supervisor */
     size_t searched;
 };
 
@@ -63,6 +64,13 @@ static bool is_barred(const struct survey *survey, const char *path) {
     return draft_is_reserved(path) || names_cover(survey->hidden, path);
 }
 
+static bool is_remote(const struct survey *survey, const char *path) {
+    for (size_t i = 0; i < survey->remote.count; i++)
+        if (strcmp(survey->remote.items[i], path) == 0)
+            return true;
+    return false;
+}
+
 static void show(struct survey *survey, const char *path, bool as_owner);
 
 static void show_link(struct survey *survey, const char *path) {
@@ -88,7 +96,7 @@ static void show_contents(struct survey *survey, const char *folder) {
 
 /* The kernel lets no user namespace see what a mount covers, as an overlay would. */
 static void show(struct survey *survey, const char *path, bool as_owner) {
-    uint32_t mode = stamp_of(path).mode;
+    uint32_t mode = is_remote(survey, path) ? S_IFDIR : stamp_of(path).mode;
     bool is_overlaid = survey->is_for_tool && S_ISDIR(mode);
     if (S_ISLNK(mode))
         show_link(survey, path);
@@ -119,7 +127,7 @@ static void show_tmp(struct survey *survey) {
     size_t count = 0;
     for (size_t i = 0; i < listing.count; i++) {
         const char *path = names_join(&survey->arena, "/tmp", listing.items[i].name);
-        struct stamp stamp = stamp_of(path);
+        struct stamp stamp = is_remote(survey, path) ? (struct stamp){ 0 } : stamp_of(path);
         if ((S_ISDIR(stamp.mode) || S_ISREG(stamp.mode)) &&
             !names_match(listing.items[i].name, ".* systemd-private-* node-compile-cache"))
             entries[count++] = (struct dated){ path, stamp.changed_ns };
@@ -144,7 +152,7 @@ static void search(struct survey *survey, const char *folder, uint32_t owner, un
         if (listing.items[i].type != DT_DIR || listing.items[i].name[0] == '.')
             continue;
         const char *path = names_join(&survey->arena, folder, listing.items[i].name);
-        if (is_barred(survey, path))
+        if (is_barred(survey, path) || is_remote(survey, path))
             continue;
         if (needs_own_piece(survey, path, owner))
             show(survey, path, true);
@@ -158,7 +166,7 @@ static void find_other_owners(struct survey *survey) {
     for (size_t i = 0, count = survey->plan->mount_count; i < count; i++) {
         struct mount piece = survey->plan->mounts[i];
         if ((piece.kind == MOUNT_OVERLAY || piece.kind == MOUNT_READ) &&
-            !lies_in_any(piece.path, "/usr /etc /root /tmp"))
+            !lies_in_any(piece.path, "/usr /etc /root /tmp") && !is_remote(survey, piece.path))
             search(survey, piece.path, stamp_of(piece.path).uid, 0);
     }
 }
@@ -196,7 +204,7 @@ struct plan *host_view_plan(struct plan *base, const struct surroundings *around
     plan->mounts = NULL;
     plan->mount_count = 0;
     plan->shows_host = true;
-    if (survey.is_for_tool && !mount_points_list(&survey.mount_points, &survey.arena, err))
+    if (!mount_points_list(&survey.mount_points, &survey.remote, &survey.arena, err))
         return NULL;
     hide_all(&survey, around->secret_paths);
     if (survey.is_for_tool) {
@@ -206,7 +214,8 @@ struct plan *host_view_plan(struct plan *base, const struct surroundings *around
     }
     keep_own_mounts(&survey);
     show_contents(&survey, "/");
-    for (size_t i = 0; host_is_privileged() && i < survey.mount_points.count; i++)
+    for (size_t i = 0; survey.is_for_tool && host_is_privileged() && i < survey.mount_points.count;
+         i++)
         show_unless_barred(&survey, survey.mount_points.items[i]);
     if (survey.is_for_tool || host_is_privileged())
         find_other_owners(&survey);

@@ -20,7 +20,17 @@ static const char *unescaped(struct arena *arena, struct slice text) {
     return path;
 }
 
-bool mount_points_list(struct strings *points, struct arena *arena, struct error *err) {
+/* The type follows a lone dash. */
+static bool is_remote(struct arena *arena, struct slice line) {
+    struct slice field;
+    while (slice_split(&line, ' ', &field) && !slice_is(field, "-"))
+        continue;
+    return slice_split(&line, ' ', &field) &&
+           names_match(arena_copy(arena, field), "nfs* cifs smb* fuse* autofs ceph 9p afs lustre");
+}
+
+bool mount_points_list(struct strings *points, struct strings *remote, struct arena *arena,
+                       struct error *err) {
     scoped(buffer) struct buffer text = { 0 };
     if (!file_read(AT_FDCWD, "/proc/self/mountinfo", MiB(16), &text))
         return fail(err, ERR_IO, "cannot list this host's mounts: %m");
@@ -29,6 +39,8 @@ bool mount_points_list(struct strings *points, struct arena *arena, struct error
         for (int column = 0; column <= MOUNT_POINT_COLUMN; column++)
             slice_split(&line, ' ', &field);
         strings_add(points, arena, unescaped(arena, field));
+        if (remote && is_remote(arena, line))
+            strings_add(remote, arena, points->items[points->count - 1]);
     }
     return true;
 }

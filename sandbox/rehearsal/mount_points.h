@@ -2,7 +2,9 @@
 #pragma once
 #include "sandbox/plan/plan.h"
 
-MUST_USE bool mount_points_list(struct strings *points, struct arena *arena, struct error *err);
+/* `remote` may be NULL. It gets those where a look may wait for a server or a program. */
+MUST_USE bool mount_points_list(struct strings *points, struct strings *remote, struct arena *arena,
+                                struct error *err);
 /* The first that lies inside `folder`, or NULL. */
 const char *mount_point_beneath(struct strings points, const char *folder);
 /* Puts parents first, and names each overlay's layer. */

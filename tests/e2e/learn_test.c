@@ -58,6 +58,9 @@ Test(learn, what_it_prints_is_small_and_makes_the_tool_work) {
                   "sandbox:\n  read:\n    - $/bin/child\n    - $/data/b\n    - $/real/sh\n");
     assert_learns("cat $SITE/data/'a: #b ${c}\"\n'",
                   "sandbox:\n  read:\n    - \"$/data/a: #b $${c}\\\"\\u000a\"\n");
+    site_write("data/cache", "");
+    assert_learns("/sbin/ldconfig -p -C $SITE/data/cache || true", /* a static program */
+                  "sandbox:\n  read:\n    - $/data/cache\n");
     assert_learns("git -C $SITE/repo log", "sandbox:\n  read:\n    - $/repo/.git\n");
     assert_learns("mkdir $SITE/out/new; echo >$SITE/out/new/file; cat $SITE/out/new/file",
                   "sandbox:\n  write:\n    - $/out\n");
