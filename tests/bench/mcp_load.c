@@ -173,6 +173,8 @@ struct mcp_figures mcp_measure(const struct mcp_load *load) {
         take_leave(&all[i], load->target);
 
     double *sorted = (double *)(void *)times.data;
+    if (!sorted)
+        bench_die("no call was made");
     figures.calls = times.size / sizeof *sorted;
     figures.calls_a_second = (double)figures.calls / took;
     figures.p50_us = median(sorted, figures.calls);

@@ -69,14 +69,6 @@ async function memory({ name, use }) {
   assert.deepEqual(found.structuredContent.entities, entities);
 }
 
-async function progress({ use }) {
-  const steps = [];
-  const onprogress = (step) => steps.push(`${step.progress}/${step.total}`);
-  await use("all__trigger-long-running-operation", { duration: 0.06, steps: 3 }, { onprogress });
-  // The SDK drops a report that it reads together with the result.
-  assert.equal(steps[0], "1/3");
-}
-
 async function logs({ revision, client, use, next }) {
   if (revision === HANDSHAKE) {
     await client.setLoggingLevel("debug");
@@ -139,21 +131,23 @@ async function prompts({ client }) {
   assert.match(messages[0].content.text, /Eve to the head of the Sales team/);
 }
 
-async function cancelOnProgress({ call }, name, args) {
+// Returns the reports that came before it cancelled.
+async function cancelOnProgress({ call }, name, args, reportCount = 1) {
   const controller = new AbortController();
-  const options = { signal: controller.signal, onprogress: () => controller.abort() };
-  await assert.rejects(call(name, args, options));
+  const reports = [];
+  const onprogress = (report) => reports.push(report) === reportCount && controller.abort();
+  await assert.rejects(call(name, args, { signal: controller.signal, onprogress }));
   assert.ok(controller.signal.aborted);
+  return reports.slice(0, reportCount).map(({ progress, total }) => `${progress}/${total}`);
 }
 
-async function cancellation(session) {
+async function progressAndCancellation(session) {
   const count = () =>
     readFileSync(`${site}/gateway.log`, "utf8").match(/long-running.*"Cancelled"/g)?.length ?? 0;
   const before = count();
-  await cancelOnProgress(session, "all__trigger-long-running-operation", {
-    duration: 40,
-    steps: 800,
-  });
+  const args = { duration: 40, steps: 2000 };
+  const reports = await cancelOnProgress(session, "all__trigger-long-running-operation", args, 3);
+  assert.deepEqual(reports, ["1/2000", "2/2000", "3/2000"]);
   await eventually(() => count() > before);
 }
 
@@ -191,13 +185,12 @@ const scenarios = {
     onEveryRoute(
       files,
       memory,
-      progress,
       logs,
       questions,
       resources,
       subscriptions,
       prompts,
-      cancellation,
+      progressAndCancellation,
     ),
   stateless: () => onEveryRoute(statelessServer),
   async recall() {

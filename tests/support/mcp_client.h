@@ -18,7 +18,7 @@ struct mcp_client {
     unsigned last_id;
     const char *heard; /* the notifications and questions that mcp_ask passed, a line each */
 };
-struct mcp_client *mcp_connect(struct mcp_client client);
+struct mcp_client *mcp_connect(struct mcp_client wanted);
 #define MCP_CLIENT(...) mcp_connect((struct mcp_client){ __VA_ARGS__ })
 
 /* Makes a request, with its id as progress token, and returns the answer. Each question on the way
