@@ -70,6 +70,20 @@ Test(mcp_stateless, a_request_is_held_to_its_meta_and_headers) {
         request.key = "";
         cr_assert_eq(http_send(&request).status, 401);
     }
+
+    struct mcp_client *client = MCP_CLIENT(.revision = STATELESS_REVISION);
+    const char *huge =
+        format("{\"name\":\"mirror\",\"requestState\":\"%s\"}", repeated('x', MiB(4)));
+    assert_error(mcp_ask(client, "tools/call", huge), "TooLarge");
+    const char *uris = "'a:b'";
+    for (int i = 0; i < 10; i++)
+        uris = format("%s,%s", uris, uris);
+    assert_refused(mcp_ask(client, "subscriptions/listen",
+                           JSON("{'notifications':{'resourceSubscriptions':[%s,'a:c']}}", uris)),
+                   200, -32602);
+    for (int i = 0; i < 65; i++)
+        client->headers = format("%sMcp-Param-%d: 1\r\n", client->headers, i);
+    assert_refused(mcp_call(client, "mirror", "{}"), 400, -32020);
 }
 
 static struct reply retry(struct mcp_client *client, const char *arguments, struct reply asked,

@@ -3,6 +3,7 @@
 #include "tests/support/site.h"
 
 #include "worker/front/mcp/questions.h"
+#include "worker/front/quota.h"
 #include "worker/front/stream.h"
 #include "worker/shared/worker.h"
 
@@ -121,4 +122,16 @@ Test(front_stream, a_question_that_the_client_did_not_allow_or_a_huge_answer_is_
     assert_contains(buffer_text(&questions->items[4].answer), "over 4 MiB");
     cr_assert_null(questions_read(SLICE("[1]"), allowed));
     cr_assert_null(questions_read(SLICE("{"), allowed));
+}
+
+Test(front_stream, a_quota_bounds_each_credential_and_all_together) {
+    struct quota quota = { 0 };
+    scoped(allotment) struct allotment *first = quota_take(&quota, "a", 1, 2);
+    cr_assert_null(quota_take(&quota, "a", 1, 2));
+    scoped(allotment) struct allotment *second = quota_take(&quota, "b", 1, 2);
+    cr_assert(first && second);
+    cr_assert_null(quota_take(&quota, "c", 1, 2));
+    drop_allotment(&first);
+    cr_assert_null(quota_find(&quota, "a"));
+    cr_assert_not_null(first = quota_take(&quota, "c", 1, 2));
 }

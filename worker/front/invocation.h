@@ -93,9 +93,9 @@ void invocation_refuse_request(struct invocation *invocation, int code, const ch
 /* Takes over a call that another invocation opened. */
 void invocation_adopt(struct invocation *invocation, struct link_call *call,
                       const struct invocation_writer *writer);
-/* Replies as if this were the answer, when no call is open. NULL is a bare success. The invocation
- * may be gone afterwards. */
-void invocation_finish(struct invocation *invocation, const struct message_answer *answer,
+/* Replies as if `given` were the answer, when no call is open. NULL is a bare success. The
+ * invocation may be gone afterwards. */
+void invocation_finish(struct invocation *invocation, const struct message_answer *given,
                        const struct invocation_writer *writer);
 /* Where messages go that come before the reply. The first use turns the response into a stream. */
 struct stream *invocation_stream(struct invocation *invocation);
