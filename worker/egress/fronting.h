@@ -11,4 +11,4 @@ struct fronting;
 struct fronting *fronting_new(void);
 /* Before `bytes` are sent on. */
 MUST_USE bool fronting_admits(struct fronting *fronting, struct slice bytes, struct error *why);
-void drop_fronting(struct fronting **fronting);
+void drop_fronting(struct fronting **pointer);

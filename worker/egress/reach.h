@@ -11,8 +11,8 @@ struct destination {
     struct endpoint dialled; /* for a name, its stand-in */
 };
 
-void reach_set_policy(const struct message_egress_policy *policy);
-void reach_set_machine(const struct message_egress_machine *machine);
+void reach_set_policy(const struct message_egress_policy *given);
+void reach_set_machine(const struct message_egress_machine *given);
 
 /* Whether names that are not listed get a stand-in too, so that their ports can be noted. */
 bool reach_only_notes(void);

@@ -16,4 +16,4 @@ MUST_USE bool swap_requests(struct swap *swap, struct slice bytes, struct buffer
                             struct error *why);
 MUST_USE bool swap_responses(struct swap *swap, struct slice bytes, struct buffer *out,
                              struct error *why);
-void drop_swap(struct swap **swap);
+void drop_swap(struct swap **pointer);
