@@ -22,4 +22,4 @@ struct allotment *quota_find(const struct quota *quota, const char *credential);
 struct allotment *quota_take(struct quota *quota, const char *credential, size_t most_for_each,
                              size_t most_in_all);
 /* Gives one back. The last takes the copy of the credential with it. */
-void drop_allotment(struct allotment **allotment);
+void drop_allotment(struct allotment **held);

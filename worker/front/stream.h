@@ -46,10 +46,10 @@ struct stream {
 
 struct stream *stream_new(void);
 struct stream *stream_hold(struct stream *stream);
-void drop_stream(struct stream **stream);
+void drop_stream(struct stream **held);
 
 /* These ignore a stream that has ended. */
-void stream_add(struct stream *stream, const char *kind, const struct splice *message);
+void stream_add(struct stream *stream, const char *kind, const struct splice *text);
 /* For what may be lost: it is, if the stream is full and nobody reads. If somebody does, `source`
  * is held back until they have caught up. */
 void stream_add_event(struct stream *stream, const struct splice *message,

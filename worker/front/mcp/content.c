@@ -94,7 +94,7 @@ void content_add_messages(struct buffer *out, struct slice messages, enum revisi
     buffer_add_byte(out, '[');
     for (struct span_walk message = span_walk(messages); span_next(&message);) {
         struct slice block = span_member(message.value, "content");
-        put_message(out, message.value, block, block.data && is_known(block, revision));
+        put_message(out, message.value, block, is_known(block, revision));
     }
     buffer_add_byte(out, ']');
 }

@@ -24,4 +24,4 @@ void questions_answer(struct questions *questions, struct question *question, co
 void questions_refuse_open(struct questions *questions, const char *why);
 /* Once none is open. */
 void questions_reply(const struct questions *questions, struct link_call *call);
-void drop_questions(struct questions **questions);
+void drop_questions(struct questions **held);

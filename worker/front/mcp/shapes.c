@@ -10,12 +10,15 @@
 
 #define ITEMS(...) (&(const struct shape){ __VA_ARGS__ })
 
+static bool may_be_in_scheme(char byte) {
+    return isalnum((unsigned char)byte) || byte == '+' || byte == '-' || byte == '.';
+}
+
 bool shape_has_scheme(struct slice string) {
     scoped(buffer) struct buffer spare = { 0 };
     struct slice text = span_characters(string, &spare);
     size_t size = 0;
-    while (size < text.size &&
-           (isalnum((unsigned char)text.data[size]) || memchr("+-.", text.data[size], 3)))
+    while (size < text.size && may_be_in_scheme(text.data[size]))
         size++;
     return size < text.size && text.data[size] == ':' && isalpha((unsigned char)text.data[0]);
 }

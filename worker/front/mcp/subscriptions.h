@@ -7,5 +7,5 @@ void mcp_unsubscribe(struct mcp_request *request);
 
 /* subscriptions/listen, which is answered only when it is over. */
 void mcp_listen(struct mcp_request *request);
-void drop_listen(struct listen **listen);
+void drop_listen(struct listen **held);
 void listens_drain(void);
