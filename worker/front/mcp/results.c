@@ -47,7 +47,8 @@ static void put_member(struct mcp_request *request, const struct span_walk *memb
 }
 
 static bool has_items(struct slice array) {
-    return span_kind(array) == SPAN_ARRAY && strspn(array.data + 1, " \t\r\n") < array.size - 2;
+    return array.data && span_kind(array) == SPAN_ARRAY &&
+           strspn(array.data + 1, " \t\r\n") < array.size - 2;
 }
 
 static void put_content(struct mcp_request *request, const struct deferred *result) {
