@@ -11,7 +11,7 @@
 
 static const char *random_text(struct arena *arena, unsigned *seed) {
     static const char *const pieces[] = { "/",  "..", "a",  " ",  "'",      "\"",     "\\",
-                                          "\n", "#",  ": ", ",]", "\033[m", "\u2028", "\u202e",
+                                          "\n", "#",  ": ", ",]", "\033[m", "\u2028", "\xc2\x85",
                                           "é",  "‘",  "(",  "\t", "\x7f",   "\uffff", "cannot " };
     const char *text = "/nowhere/";
     for (int count = rand_r(seed) % 12; count > 0; count--)

@@ -112,7 +112,7 @@ void fold_needs(struct scene *scene, struct needs needs, struct strings *read,
 
     for (const struct need *need = needs.items; need < end; need++) {
         const char *written = holder_of(writes, need->path);
-        const char *given = written ?: holder_of(reads, need->path);
+        const char *given = written ?: holder_of(reads, need->path) ?: need->path;
         const char *name =
             needs_its_links(need, reads, writes) ? need_name(scene, need, given) : given;
         add_once(scene, written ? write : read, name);
