@@ -5,7 +5,8 @@
 set -eu
 build=$1
 shift
-set -- --jobs "$(nproc)" --timeout 180 "$@"
+# Most tests spend their time waiting.
+set -- --jobs $((3 * $(nproc))) --timeout 180 "$@"
 
 "$build/tests/unit" "$@"
 "$build/tests/e2e" "$@"
