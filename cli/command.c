@@ -202,6 +202,16 @@ static const struct command top_commands[] = {
                  "--config, gateway.yaml goes directly in DIR.",
       .example = "init ~/.config/toolgate",
       .run = command_init },
+    { .name = "import",
+      .operand = "FILE",
+      .options = TAKES(DRY_RUN),
+      .summary = "Declare the MCP servers of a client's file, each with a policy",
+      .details =
+          "FILE is Claude Desktop's, Claude Code's, Cursor's or VS Code's. Secrets move into\n"
+          "files, and an npx or uvx package is installed once, in a sandbox. Nothing is\n"
+          "overwritten, FILE included. The gateway need not be running.",
+      .example = "import ~/.config/Claude/claude_desktop_config.json",
+      .run = command_import },
     { .name = "doctor",
       .summary = "Say what this host can enforce, and how to get the rest",
       .details = "Needs no running gateway. Run it as the user that runs the gateway.",
@@ -265,7 +275,7 @@ const struct command command_root = {
                "then /etc/toolgate. Exit status: 0 done, 1 refused or failed, 2 wrong usage.",
     .example = "--config config/gateway.yaml tool list",
     .commands = top_commands,
-    .unavailable = "import backup restore skill explain model agent",
+    .unavailable = "backup restore skill explain model agent",
 };
 
 const char *command_word(const struct command *command) {

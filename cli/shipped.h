@@ -11,3 +11,6 @@ struct shipped_file {
 
 extern const struct slice shipped_config;         /* gateway.yaml */
 extern const struct shipped_file shipped_files[]; /* the rest; ends with { 0 } */
+
+/* What `import` runs in a sandbox, from cli/import/installers. */
+extern const struct slice shipped_npm_installer, shipped_python_installer;

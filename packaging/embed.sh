@@ -11,6 +11,10 @@ literal() {
 
 printf '#include "cli/shipped.h"\n#define BYTES(text) { text, sizeof(text) - 1 }\n'
 printf 'const struct slice shipped_config = BYTES(%s);\n' "$(literal <config/gateway.yaml)"
+for file in cli/import/installers/*.*; do
+    name=${file##*/}
+    printf 'const struct slice shipped_%s_installer = BYTES(%s);\n' "${name%.*}" "$(literal <"$file")"
+done
 printf 'const struct shipped_file shipped_files[] = {\n'
 while IFS= read -r file; do
     if [ -x "$file" ]; then is_program=true; else is_program=false; fi

@@ -8,7 +8,7 @@
 #define SCHEME SLICE("http://")
 #define LONGEST_URL KiB(4)
 
-static struct slice percent_decoded(struct slice text, struct arena *arena) {
+struct slice percent_decoded(struct slice text, struct arena *arena) {
     char *out = arena_copy(arena, text);
     size_t size = 0;
     for (const char *in = out; *in; in++) {

@@ -87,6 +87,14 @@ void installation_show(struct draft *draft, const struct trail *trail) {
         show_with_base(draft, trail->real);
 }
 
+/* uvx only starts the uv beside it, which in ~/.local/bin is no part of an installation. */
+void installation_show_companion(struct draft *draft, const struct trail *trail) {
+    if (names_match(names_last(trail->real), "uvx") && !trail_distrusted_link(trail))
+        draft_offer(draft, WISH_IMPLIED,
+                    names_join(draft->arena, names_parent(draft->arena, trail->real), "uv"),
+                    "interpreter");
+}
+
 /* Node looks in each folder above a script for its packages, and for the package.json that says
  * how to read it. */
 void installation_show_node_modules(struct draft *draft, const char *script) {

@@ -4,6 +4,7 @@
 #include "common/arena.h"
 #include "common/buffer.h"
 #include "common/error.h"
+#include "common/home.h"
 #include "common/ipc/egress.h"
 #include "sandbox/policy.h"
 
@@ -18,8 +19,6 @@ enum mount_kind {
     MOUNT_SOCKET,  /* a host socket, to which the tool may connect */
     MOUNT_KIND_COUNT
 };
-
-#define SANDBOX_HOME "/toolgate/home"
 
 /* Paths are the same inside and outside, and have no link in them. */
 struct mount {

@@ -296,6 +296,8 @@ static bool follow(struct draft *draft, struct step step, struct error *err) {
     if (!strchr(step.name, '/') || installation_folder(draft, path) != path)
         lookup_put_on_path(draft, path);
 
+    if (!step.is_distrusted)
+        installation_show_companion(draft, &trail);
     if (names_match(names_last(path), WRAPPERS))
         return follow_wrapper(draft, argv_runner_find(path), step, err);
     if (!show_script_argument(draft, &step, path, err))

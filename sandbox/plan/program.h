@@ -21,6 +21,7 @@ bool place_holds_gateway_files(const struct draft *draft, const char *folder);
 /* installation.c */
 /* Shows the libraries that were installed with the program at the end of `trail`. */
 void installation_show(struct draft *draft, const struct trail *trail);
+void installation_show_companion(struct draft *draft, const struct trail *trail);
 /* The folder that `path` was installed in, to name in a policy; else `path`. */
 const char *installation_folder(struct draft *draft, const char *path);
 void installation_show_node_modules(struct draft *draft, const char *script);

@@ -1,4 +1,5 @@
 #include "supervisor/registry/policies.h"
+#include "supervisor/registry/built_in_policies.h"
 
 #include "common/settings/types.h"
 #include "common/text.h"
@@ -18,7 +19,8 @@ struct parents {
 struct layer {
     struct policy own;
     struct parents extends;
-    const char *file;
+    const char *file; /* NULL for one that is built in */
+    enum workspace_access workspace;
     bool has_fault;
     size_t last_resolution; /* which laid it down already, or is in the midst of that */
     bool is_open;
@@ -136,6 +138,7 @@ struct resolution {
     struct arena *arena;
     struct policy *policy;
     struct map read, write, sockets, env, files, groups;
+    enum workspace_access workspace;
 };
 
 static void drop_resolution(struct resolution *resolution) {
@@ -238,17 +241,36 @@ static bool lay_down(struct resolution *resolution, struct layer *layer, unsigne
         sound &= lay_down_named(resolution, layer->extends.names[i], depth + 1);
     layer->is_open = false;
     overlay(resolution, &layer->own);
+    resolution->workspace = MAX(resolution->workspace, layer->workspace);
     return sound;
 }
 
-static bool resolve(struct policies *policies, struct layer *layer, struct arena *arena,
-                    struct policy *policy) {
+/* A named policy may leave the folder to those who use it. */
+static bool open_workspace(struct resolution *resolution, const struct node *sandbox) {
+    struct policy *policy = resolution->policy;
+    if (resolution->workspace == WORKSPACE_NONE || !sandbox)
+        return true;
+    if (!policy->cwd)
+        return node_fault(sandbox, resolution->policies->base.faults,
+                          "a workspace policy opens the folder that 'cwd' names; write "
+                          "{extends: POLICY, cwd: FOLDER}");
+    struct policy_path folder = { policy->cwd, sandbox->file, sandbox->line };
+    struct policy own = { 0 };
+    *(resolution->workspace == WORKSPACE_WRITE ? &own.write : &own.read) =
+        (struct policy_paths){ &folder, 1 };
+    overlay(resolution, &own);
+    return true;
+}
+
+/* `sandbox` is the declaration's, or NULL for a policy by itself. */
+static bool resolve(struct policies *policies, struct layer *layer, const struct node *sandbox,
+                    struct arena *arena, struct policy *policy) {
     struct layer defaults = { 0 };
     settings_preset(&policies->base, policy_settings, &defaults);
     *policy = defaults.own;
     policies->resolutions++;
     scoped(resolution) struct resolution resolution = { policies, arena, .policy = policy };
-    return lay_down(&resolution, layer, 0);
+    return lay_down(&resolution, layer, 0) && open_workspace(&resolution, sandbox);
 }
 
 static void read_layer(struct policies *policies, const struct node *map, struct layer *layer) {
@@ -289,18 +311,30 @@ static void load_file(struct policies *policies, const struct surveyed_file *fil
     }
 }
 
+static void load_built_in(struct policies *policies, const struct built_in_policy *built_in) {
+    if (map_get(&policies->by_name, slice_of(built_in->name)))
+        return;
+    const struct node *root = document_parse("/built-in", slice_of(built_in->yaml),
+                                             policies->base.arena, policies->base.faults);
+    struct layer *layer = new_layer(policies, slice_of(built_in->name), NULL);
+    layer->workspace = built_in->workspace;
+    read_layer(policies, root, layer);
+}
+
 struct policies policies_load(struct reading base, const char *folder,
                               const struct survey *survey) {
     struct policies policies = { .base = base, .folder = folder };
     new_layer(&policies, SLICE(BUILT_IN), NULL);
     for (size_t i = 0; i < survey->count; i++)
         load_file(&policies, &survey->files[i]);
+    for (const struct built_in_policy *built_in = built_in_policies; built_in->name; built_in++)
+        load_built_in(&policies, built_in);
 
     size_t position = 0;
     for (struct layer *layer; (layer = map_next(&policies.by_name, &position));) {
         scoped(arena) struct arena scratch = { 0 };
         struct policy unused;
-        layer->has_fault = !resolve(&policies, layer, &scratch, &unused);
+        layer->has_fault = !resolve(&policies, layer, NULL, &scratch, &unused);
     }
     return policies;
 }
@@ -317,7 +351,7 @@ bool policies_resolve(struct policies *policies, const struct node *sandbox,
     else if (sandbox)
         parse_parents(&(struct setting_value){ &policies->base, &as_sandbox, sandbox },
                       &layer.extends);
-    bool sound = resolve(policies, &layer, policies->base.arena, policy) &&
+    bool sound = resolve(policies, &layer, sandbox, policies->base.arena, policy) &&
                  policy_network_settle(policy, &policies->base, sandbox);
     if (!sandbox || sandbox->kind != NODE_MAP)
         policy->name = !sandbox ? BUILT_IN : sandbox->kind == NODE_LIST ? NULL : sandbox->text.data;
@@ -334,7 +368,7 @@ void policies_list(struct policies *policies, struct declarations *loaded) {
     size_t position = 0;
     for (struct layer *layer; (layer = map_next(&policies->by_name, &position));) {
         struct named_policy named = { .file = layer->file };
-        if (layer->has_fault || !resolve(policies, layer, &loaded->arena, &named.policy))
+        if (layer->has_fault || !resolve(policies, layer, NULL, &loaded->arena, &named.policy))
             continue;
         named.policy.name = layer->own.name;
         *ARENA_PUSH(&loaded->arena, loaded->policies, loaded->policy_count) = named;
