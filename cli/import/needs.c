@@ -242,7 +242,7 @@ static const struct known_server *identify(const struct entry *entry) {
 
 void needs_gather(struct entry *entry) {
     const struct known_server *known = identify(entry);
-    struct gathering gathering = { entry, known ? *known : (struct known_server){ 0 } };
+    struct gathering gathering = { entry, .known = known ? *known : (struct known_server){ 0 } };
     weigh_arguments(&gathering);
     if (gathering.known.changes_paths && entry->write.count == 0)
         entry_note(entry, "It has no folder to work on; add one to `command` and to `write`.");
