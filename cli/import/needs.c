@@ -60,10 +60,18 @@ static void allow_store(struct entry *entry, const char *path) {
 
 /* The absolute path that `value` is meant as, or NULL. A bare word is seldom a file's name. */
 static const char *as_path_of(const struct gathering *gathering, const char *value, bool is_store) {
-    const struct entry *entry = gathering->entry;
+    struct entry *entry = gathering->entry;
     if (!value[0] || value[0] == '-' || strstr(value, "${") ||
         strcmp(secrets_scrub(entry, value), value) != 0)
         return NULL;
+    if (value[0] != '/' && !entry->cwd && !entry->workspace) {
+        if (is_store || matches(value, ". .. ./* ../*"))
+            entry_note(entry,
+                       "%s depends on where the client starts; write the whole path, and add it to "
+                       "the policy.",
+                       value);
+        return NULL;
+    }
     const char *path = path_resolve(entry->arena, entry->cwd ?: entry->folder, value);
     if (is_store || matches(value, "/* . .. ./* ../*"))
         return path;
@@ -99,6 +107,15 @@ static void allow_connection_string(struct entry *entry, const char *value, cons
         allow(entry, &entry->network, place, why);
 }
 
+/* One path, or several with commas or colons between. */
+static void allow_paths(struct entry *entry, const char *paths, bool is_written, const char *why) {
+    const char *separator = access(paths, F_OK) == 0 ? "" : strstr(paths, ",/") ?: strstr(paths, ":/") ?: "";
+    for (struct slice rest = slice_of(paths), path; slice_split(&rest, *separator, &path);)
+        if (slice_starts_with(path, SLICE("/")))
+            allow_path(entry, path_resolve(entry->arena, "/", arena_copy(entry->arena, path)),
+                       is_written, why);
+}
+
 /* Returns the value, with a path made absolute. `name` is its option or variable. */
 static const char *weigh(struct gathering *gathering, const char *name, const char *value,
                          const char *why) {
@@ -120,8 +137,8 @@ static const char *weigh(struct gathering *gathering, const char *name, const ch
         if (is_store)
             allow_store(entry, path);
         else
-            allow_path(entry, path, gathering->known.changes_paths, why);
-        return path;
+            allow_paths(entry, path, gathering->known.changes_paths, why);
+        return value[0] == '/' ? value : path;
     }
     return value;
 }

@@ -11,7 +11,8 @@
 #define PASSWORD_NAMES "*password* *passwd* *passphrase* *pass *_pwd pwd *[-_]pw *secret*"
 #define KEY_NAMES                                                                                  \
     "*key *keys *key[-_]id *apikey* *token* *credential* *auth *authorization *cookie* *bearer* "  \
-    "*[-_]pat *jwt* *session *session[-_]id sig *signature"
+    "key[-_]* *[-_]key[-_]* *[-_]pat *jwt* *session *session[-_]id sig *signature"
+#define ABOUT_A_SECRET "*[-_]file *[-_]path *[-_]dir *[-_]type *[-_]mode *[-_]name --no-*"
 #define KEY_SHAPES                                                                                 \
     "gh[pousr]_* github_pat_* glpat-* xox?-* sk-* [sr]k_live_* [sr]k_test_* AKIA* AIza* ntn_* "    \
     "hf_* npm_* tvly-* eyJ*"
@@ -28,7 +29,7 @@ static bool is_path(const char *text) {
 
 bool secret_is_named(const char *name, const char *value) {
     if (!value[0] || is_path(value) || matches(value, "true false http://* https://*") ||
-        matches(name, "*[-_]file *[-_]path *[-_]dir"))
+        matches(name, ABOUT_A_SECRET))
         return false;
     bool is_count = strlen(value) < SHORTEST_ANYWHERE && !value[strspn(value, "0123456789")];
     return matches(name, PASSWORD_NAMES) || (matches(name, KEY_NAMES) && !is_count);

@@ -171,6 +171,24 @@ Test(import, nothing_is_overwritten_and_a_second_run_changes_nothing) {
     cr_assert_str_eq(site_read("config/secrets/notes-2.API_KEY.2"), "the-new-one");
 }
 
+Test(import, a_personal_file_gives_no_folder_that_it_does_not_name) {
+    site_configure("");
+    site_write("a/file", "");
+    site_write("b/file", "");
+    const char *file = client_file(
+        ".config/Claude/claude_desktop_config.json",
+        "{'mcpServers': {'here': {'command': 'cat', 'args': ['.', '${workspaceFolder}', '/']},"
+        " 'both': {'command': '/opt/absent/cat', 'env': {'DIRS': '$SITE/a,$SITE/b', 'BASE': "
+        "'/v1/'}}}}");
+
+    struct run run = TOOLGATE("import", file, "--json", "--dry-run");
+
+    assert_field(run, "here", "read", "[]");
+    assert_field(run, "here", "status", "unfinished");
+    assert_field(run, "both", "read", format("[\"%s\",\"%s\"]", in_site("a"), in_site("b")));
+    assert_contains(field(run, "both", "declaration"), "\"/v1/\"");
+}
+
 Test(import, settings_in_utf_16_are_read_and_other_files_refused_with_the_reason) {
     site_configure("");
     const char *file =
