@@ -122,9 +122,13 @@ Test(upstream_results, they_are_shaped_masked_and_bounded_and_noise_harms_none) 
 
     cr_assert_str_eq(text_at(assert_success(call("s.about", "{}")), "env.API_TOKEN"), "***");
     assert_lacks(call("s.error", "{\"message\":\"hunter2hunter2\"}").body, "hunter2");
+    assert_success(call("s.noise", "{\"unended\":\"\\ufeffworking {1} {\\\"a\\\": 2}...\"}"));
+    EVENTUALLY(strstr(gateway_log(), "working {1}"));
     assert_success(call("s.noise", "{\"stderr\":\"said hunter2hunter2\\n\",\"stdout\":\"[1] {\","
                                    "\"times\":15000}"));
     EVENTUALLY(strstr(gateway_log(), "said ***"));
+    cr_assert_str_eq(json_string_value(assert_success(call("s.cut", "{}"))),
+                     "\U0001f600 \ufffd \\ud83d");
     assert_lacks(gateway_log(), "hunter2");
     cr_assert_lt(strlen(gateway_log()), MiB(1));
 

@@ -2,8 +2,8 @@
  * Its folder is the site's servers/NAME. tests/fixtures/scripted/offer.py says what each tool
  * takes:
  *
- *     echo result error count about seen file big noise progress log hold ask notify forget hang_up
- *     grandchild die
+ *     echo result error count about seen file big noise cut progress log hold ask notify forget
+ *     hang_up grandchild die
  *
  * It has the resources scripted://note and scripted://question (which elicits), the template
  * scripted://items/{id}, the prompt `greet {who}`, and completions. Each answer names the server.

@@ -1,6 +1,10 @@
 /* The half of exchange.h that speaks. */
 #include "worker/mcp/session/upstream.h"
 
+/* Far from where a server's own ids start, so that if it prints our reply to one of its questions,
+ * that cannot pass for an answer. */
+#define IDS_START 1000000
+
 static void send_parts(struct upstream *upstream, struct outgoing message, const char *method) {
     scoped(buffer) struct buffer headers = { 0 };
     message.revision = upstream->revision;
@@ -45,7 +49,7 @@ static void on_deadline(struct ev_loop *loop UNUSED, ev_timer *timer, int events
 
 void exchange_request(struct upstream *upstream, struct exchange *request,
                       const struct request_text *text) {
-    static uint64_t last_id;
+    static uint64_t last_id = IDS_START;
     static struct buffer head;
     request->id = ++last_id;
     request->upstream = upstream;

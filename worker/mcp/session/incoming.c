@@ -1,5 +1,6 @@
 /* The half of exchange.h that listens. */
 #include "worker/mcp/calls/hearing.h"
+#include "worker/mcp/session/salvage.h"
 #include "worker/mcp/session/upstream.h"
 #include "worker/mcp/wire/oversize.h"
 
@@ -73,32 +74,42 @@ static void take_message(struct upstream *upstream, const struct envelope *envel
         hear_notification(upstream, method, part_of(envelope, "params"), during);
 }
 
-static void take_noise(struct upstream *upstream, struct slice text, const char *why) {
-    uint64_t id = oversize_answer_id_in(text);
-    if (exchange_find(upstream, id))
-        refuse_answer(upstream, id, served_quote(slice_of(why)));
-    else
-        served_log("not a message: %s", served_quote(text));
+/* False, with nothing taken, if it does not scan. */
+static bool take_text(struct upstream *upstream, struct slice text, uint64_t during,
+                      struct error *err) {
+    const struct wire *wire = upstream->wire;
+    scoped(buffer) struct buffer mended = { 0 };
+    struct slice message;
+    struct span_outline outline;
+    if (!span_scan_outlined(text, &message, &outline, err) &&
+        !(salvage_characters(text, &mended) &&
+          span_scan_outlined(buffer_slice(&mended), &message, &outline, err)))
+        return false;
+    upstream->silent_pulses = 0;
+    if (span_kind(message) != SPAN_ARRAY) {
+        take_message(upstream, &(struct envelope){ &outline, message }, during);
+        return true;
+    }
+    for (struct span_walk walk = span_walk(message); upstream->wire == wire && span_next(&walk);)
+        take_message(upstream, &(struct envelope){ &outline, walk.value }, during);
+    return true;
 }
 
 static void on_message(void *owner, struct slice text, uint64_t during) {
     struct upstream *upstream = owner;
-    const struct wire *wire = upstream->wire;
-    struct slice message;
-    struct span_outline outline;
     struct error err;
     served_tidy_after(text.size);
-    if (!span_scan_outlined(text, &message, &outline, &err)) {
-        take_noise(upstream, text, err.message);
+    if (take_text(upstream, text, during, &err))
         return;
-    }
-    upstream->silent_pulses = 0;
-    if (span_kind(message) != SPAN_ARRAY) {
-        take_message(upstream, &(struct envelope){ &outline, message }, during);
-        return;
-    }
-    for (struct span_walk walk = span_walk(message); upstream->wire == wire && span_next(&walk);)
-        take_message(upstream, &(struct envelope){ &outline, walk.value }, during);
+    struct slice answer = salvage_answer(text);
+    uint64_t id = answer.data ? oversize_answer_id_in(answer) : 0;
+    bool is_awaited = exchange_find(upstream, id) != NULL;
+    if (is_awaited && answer.size == text.size)
+        refuse_answer(upstream, id, served_quote(slice_of(err.message)));
+    else if (is_awaited && take_text(upstream, answer, during, &err))
+        served_log("not a message: %s", served_quote(slice_head(text, text.size - answer.size)));
+    else
+        served_log("not a message: %s", served_quote(text));
 }
 
 static void on_lost(void *owner, const struct wire_failure *failure) {
