@@ -57,11 +57,14 @@ void admin_tool_list(struct admin_task *task) {
     response_send(&task->response, NULL);
 }
 
+/* A server's is described with a home, which is at the same place whoever's it is. */
 static void put_sandbox(struct buffer *out, struct tool *command, const struct registry *registry) {
     struct plan *plan = tool_plan(command, registry);
+    scoped(plan) struct plan *housed =
+        plan && command->server ? plan_with_home(plan, SANDBOX_HOME) : NULL;
     put_key(out, "sandbox");
     if (plan)
-        plan_describe(plan, out);
+        plan_describe(housed ?: plan, out);
     else
         buffer_add_text(out, "null");
 }

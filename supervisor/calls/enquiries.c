@@ -2,10 +2,10 @@
 
 #include "common/json/write.h"
 #include "common/text.h"
+#include "supervisor/calls/absent.h"
 #include "supervisor/calls/response.h"
 #include "supervisor/entries/entrance.h"
 #include "supervisor/gateway.h"
-#include "supervisor/registry/names.h"
 #include "supervisor/registry/registry.h"
 
 #define PIECE_BYTES KiB(32)
@@ -21,29 +21,12 @@ static bool may_use_server(const struct call *call, const struct offered_server 
                                  call->entrance->role == ROLE_ADMIN);
 }
 
-/* One of the caller's that has never listed its tools, and in whose namespace `name` lies. */
-static const char *unheard_server_for(const struct call *call, const char *name) {
-    scoped(arena) struct arena arena = { 0 };
-    struct slice alias = slice_of(names_alias(name, &arena));
-    for (size_t i = 0; i < call->registry->server_count; i++) {
-        const struct offered_server *server = &call->registry->servers[i];
-        struct slice prefix = slice_of(server->declared->serve.prefix);
-        if (prefix.size && slice_starts_with(alias, prefix) &&
-            !registry_catalog(call->registry, server) && may_use_server(call, server))
-            return server->declared->base.name;
-    }
-    return NULL;
-}
-
 bool enquiry_fail_unknown_tool(const struct call *call, const char *name, struct error *err) {
     /* A hint costs a look at every tool, and a refused call costs its caller nothing. */
     static const struct rate_limit limit = { .enabled = true, .qps = 10, .burst = 50 };
     static struct bucket hints;
-    const char *server = unheard_server_for(call, name);
-    if (server)
-        return fail(err, ERR_UNKNOWN_TOOL,
-                    "no tool is named '%s' yet: the server '%s' has not listed its tools", name,
-                    server);
+    if (!absent_servers_lack(call, name, err))
+        return false;
     struct spelling_hint hint = { 0 };
     const struct registry *registry = call->registry;
     size_t count = bucket_take(&hints, &limit, call->opened) ? registry->count : 0;

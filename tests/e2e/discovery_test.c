@@ -66,6 +66,8 @@ Test(discovery, a_bad_tool_or_server_costs_only_itself_and_status_says_why) {
                    "");
     SCRIPTED(.name = "broken", .quirks = "fail_at_start");
     SCRIPTED(.name = "off", .yaml = "enabled: false");
+    SCRIPTED(.name = "mapped",
+             .yaml = "enabled: false\ntools_mapping: [{server_tool: echo, local_tool: renamed}]");
     site_configure("");
     assert_contains(CHECK_CONFIG().out, "0 tools and 2 MCP servers");
     gateway_start("");
@@ -78,7 +80,12 @@ Test(discovery, a_bad_tool_or_server_costs_only_itself_and_status_says_why) {
     assert_contains(TOOLGATE("tool", "show", "mixed.bad").out, "inputSchema");
 
     EVENTUALLY(text_at(server_status("broken"), "last_errors")[0]);
-    assert_contains(assert_error(call("broken.echo", "{}"), "UnknownTool"), "has not listed");
+    assert_contains(assert_error(call("broken.echo", "{}"), "ToolOffline"), "has not listed");
+    const char *narrow = CREATE_KEY("narrow", "--scopes", "tools:off.echo");
+    assert_contains(assert_error(call_as(narrow, "off__echo", "{}"), "ToolOffline"), "is disabled");
+    assert_error(call_as(narrow, "off.count", "{}"), "UnknownTool");
+    assert_contains(assert_error(call("renamed", "{}"), "ToolOffline"), "'mapped' is disabled");
+    assert_error(call("mapped.count", "{}"), "UnknownTool");
     cr_assert_str_eq(text_at(server_status("off"), "state"), "disabled");
     cr_assert_str_empty(scripted_journal("off"));
     struct run status = TOOLGATE("status");
@@ -86,7 +93,9 @@ Test(discovery, a_bad_tool_or_server_costs_only_itself_and_status_says_why) {
     assert_contains(status.out, "broken is offline: ");
     assert_contains(status.out, "  stderr │ ");
     assert_contains(TOOLGATE("tool", "list").err, "  stderr │ ");
-    assert_contains(TOOLGATE("tool", "show", "broken").out, "  stderr │ ");
+    struct run shown = TOOLGATE("tool", "show", "broken");
+    assert_contains(shown.out, "  stderr │ ");
+    assert_contains(shown.out, "Working folder   /toolgate/home");
 }
 
 Test(discovery, hints_only_tighten_and_overrides_have_the_last_word) {
