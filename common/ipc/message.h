@@ -200,6 +200,10 @@ struct message_start {
      * its capabilities and log level; and the call is not handed back as `input_required`. */
     uint64_t is_guarded;
     uint64_t wants_mcp_result; /* and not `data` */
+    /* With only_prepares: the request is a result that was kept in MCP's form, and comes back as
+     * `data`. */
+    uint64_t is_replay;
+    uint64_t features; /* of the server, that the operator offers */
 };
 
 /* A call whose arguments have passed their check, and that has not run. */

@@ -291,6 +291,31 @@ static void on_approved(struct guard *guard, struct approval *approval) {
     }
 }
 
+static void answer_as_approved(struct guard *guard, struct outcome outcome, struct slice result,
+                               bool is_undone) {
+    const struct call *call = call_of(guard);
+    scoped(buffer) struct buffer detail = { 0 };
+    buffer_add_byte(&detail, '{');
+    put_text(&detail, "approval_id", call->approval_id);
+    put_text(&detail, "approved_by", call->decided_by);
+    if (is_undone)
+        put_bool(&detail, "undone", true);
+    struct slice own = outcome.detail;
+    if (own.size > strlen("{}") && detail.size + own.size <= MAX_DETAIL_BYTES)
+        put_json(&detail, NULL, slice_after(own, 1));
+    else
+        buffer_add_byte(&detail, '}');
+    if (!slice_is(own, MCP_RESULT_DETAIL))
+        outcome.detail = buffer_slice(&detail);
+    scrutiny_answer(&guard->scrutiny, ANSWER_SUCCESS, &outcome, result);
+}
+
+static void on_replayed(struct errand *errand, const struct outcome *outcome) {
+    answer_as_approved(guard_of(OWNER_OF(errand, struct scrutiny, errand)), *outcome,
+                       buffer_slice(&errand->result), false);
+}
+
+/* What an MCP client was given is put in another entry's form by the worker, which can read it. */
 static void answer_as_recorded(struct guard *guard, const struct approval *approval) {
     struct call *call = call_of(guard);
     struct dossier recorded;
@@ -300,24 +325,19 @@ static void answer_as_recorded(struct guard *guard, const struct approval *appro
         call_fail(call, err.code, "%s", err.message);
         return;
     }
-    scoped(buffer) struct buffer detail = { 0 };
-    buffer_add_byte(&detail, '{');
-    put_text(&detail, "approval_id", approval->id);
-    put_text(&detail, "approved_by", approval->facts.decided_by);
-    if (approval->facts.state == APPROVAL_UNDONE)
-        put_bool(&detail, "undone", true);
-    struct slice own = recorded.outcome.detail;
-    if (own.size > strlen("{}") && detail.size + own.size <= MAX_DETAIL_BYTES)
-        put_json(&detail, NULL, slice_after(own, 1));
-    else
-        buffer_add_byte(&detail, '}');
-    if (!slice_is(own, MCP_RESULT_DETAIL))
-        recorded.outcome.detail = buffer_slice(&detail);
+    struct run_order order = run_order_for(call);
+    if (call->tool->server && !order.wants_mcp_result &&
+        slice_is(recorded.outcome.detail, MCP_RESULT_DETAIL)) {
+        order.only_prepares = order.is_replay = true;
+        errand_start(&guard->scrutiny.errand, order, recorded.result, on_replayed);
+        return;
+    }
     if (approval->facts.state == APPROVAL_STALE)
         recorded.outcome.message =
             arena_format(&call->arena, "%s; repeat the call, naming no approval, to ask again",
                          recorded.outcome.message);
-    scrutiny_answer(&guard->scrutiny, ANSWER_SUCCESS, &recorded.outcome, recorded.result);
+    answer_as_approved(guard, recorded.outcome, recorded.result,
+                       approval->facts.state == APPROVAL_UNDONE);
 }
 
 static void follow(struct guard *guard, struct approval *approval) {

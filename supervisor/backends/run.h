@@ -30,7 +30,7 @@ struct run_order {
     struct caller *caller;
     enum call_kind kind;
     struct slice context;
-    bool only_claims, is_guarded, wants_mcp_result;
+    bool only_claims, is_guarded, wants_mcp_result, is_replay;
 };
 
 struct run;

@@ -13,21 +13,9 @@ static void on_end(struct run *run, const struct outcome *outcome) {
     call_finish(OWNER_OF(run, struct routing, run)->response.call, outcome);
 }
 
-/* Whether a completion is of a prompt or of a template lies in the request, which we do not read.
- */
-static bool may_complete(const struct offered_server *server) {
-    return server->features & SERVER_COMPLETIONS && server->declared->offers_prompts &&
-           server->declared->offers_resources;
-}
-
 static void on_chosen(struct routing *routing, struct offered_server *server) {
     static const struct run_handlers handlers = { on_worker_message, on_end };
-    if (routing->response.call->kind != CALL_COMPLETION || may_complete(server)) {
-        routing_send(routing, server, &handlers);
-        return;
-    }
-    buffer_add_text(&routing->response.bytes, "{\"completion\":{\"values\":[]}}");
-    response_send(&routing->response, NULL);
+    routing_send(routing, server, &handlers);
 }
 
 static void start(struct call *call) {

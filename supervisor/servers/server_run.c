@@ -81,6 +81,8 @@ static bool start(struct run *run, struct message *message) {
     start->only_claims = order->only_claims;
     start->is_guarded = order->is_guarded;
     start->wants_mcp_result = order->wants_mcp_result;
+    start->is_replay = order->is_replay;
+    start->features = order->tool->server->features;
     channel_send(run->backend->channel, message);
     return true;
 }

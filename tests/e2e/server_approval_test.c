@@ -40,10 +40,20 @@ Test(server_approval, the_server_hears_of_a_dangerous_call_once_and_only_after_i
     const char *failing = "{\"result\":{\"content\":[{\"type\":\"text\",\"text\":\"no luck\"}],"
                           "\"isError\":true,\"extra\":1.50}}";
     mcp_call(client, "notes__result", failing);
-    approve_the_pending_one();
+    id = approve_the_pending_one();
     struct reply failed = mcp_call(client, "notes__result", failing);
     cr_assert(json_is_true(at(failed.json, "result.isError")));
     assert_contains(failed.body, "\"extra\":1.50");
+    again = call_with("notes.result", failing, format("\"approval_id\":\"%s\"", id));
+    assert_contains(assert_error(again, "ToolFailed"), "no luck");
+
+    mcp_call(client, "notes__echo", arguments);
+    id = approve_the_pending_one();
+    cr_assert_str_eq(mcp_text(mcp_call(client, "notes__echo", arguments)), arguments);
+    again = call_with("notes.echo", arguments, format("\"approval_id\":\"%s\"", id));
+    cr_assert_str_eq(json_string_value(assert_success(again)), arguments);
+    cr_assert_str_eq(text_at(again.json, "result.approval_id"), id);
+    cr_assert_eq(scripted_count("notes", "tools/call"), 3);
 }
 
 Test(server_approval, progress_and_questions_reach_the_call_that_claimed_the_approval) {

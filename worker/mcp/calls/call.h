@@ -7,6 +7,7 @@
 #include "worker/mcp/session/upstream.h"
 
 #define MAX_EVENT_BYTES (MAX_CHUNK_BYTES - sizeof(struct frame_header))
+#define NO_COMPLETIONS "{\"completion\":{\"values\":[]}}"
 
 enum forward_state {
     FORWARD_RECEIVING, /* the request */
@@ -26,7 +27,7 @@ struct forward {
 
     struct buffer body; /* as it arrives; then the checked arguments, or the server's `params` */
     struct buffer name; /* the server's for the resource or prompt */
-    bool is_qualified;
+    bool is_qualified, has_nothing_to_complete;
 
     struct tenant tenant;
     struct exchange request;
@@ -78,6 +79,8 @@ void forward_withdraw(struct forward *call);
 
 void forward_take_result(struct forward *call, const struct answer *answer);
 void forward_take_error(struct forward *call, const struct answer *answer);
+/* Ends the call with the `data` of a result that an MCP client was given earlier. */
+void forward_replay(struct forward *call, struct slice result);
 
 /* questions.c: what the server asks of the client. */
 

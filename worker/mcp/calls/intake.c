@@ -81,6 +81,12 @@ static void translate_params(struct forward *call, struct slice params, struct s
                        NAMES("_meta", "inputResponses", "requestState", "task"));
 }
 
+/* Only here is it known whether a completion is of a prompt or of a template. */
+static bool is_offered(const struct forward *call, struct subject subject) {
+    return call->start.kind != CALL_COMPLETION ||
+           call->start.features & (subject.is_prompt ? SERVER_PROMPTS : SERVER_RESOURCES);
+}
+
 static void check_params(struct forward *call, struct slice request) {
     struct slice params;
     struct error err;
@@ -90,13 +96,17 @@ static void check_params(struct forward *call, struct slice request) {
     }
     struct subject subject = subject_of(call->start.kind, params);
     if (call->start.only_claims) {
-        char claim = (char)claims_judge(call->start.session, subject);
+        char claim = (char)(is_offered(call, subject) ? claims_judge(call->start.session, subject)
+                                                      : CLAIM_NONE);
         forward_end(call, (struct slice){ &claim, 1 }, (struct outcome){ 0 });
     } else if (!subject.name.data) {
         error_set(&err, NULL, ERR_INVALID_REQUEST, "the request needs a string as its `%s`",
                   subject.is_prompt ? "name" : "uri");
         forward_fail(call, &err);
     } else {
+        call->has_nothing_to_complete =
+            call->start.kind == CALL_COMPLETION &&
+            !(call->start.features & SERVER_COMPLETIONS && is_offered(call, subject));
         translate_params(call, params, subject);
         await_turn(call);
     }
@@ -106,6 +116,8 @@ void forward_check(struct forward *call, struct slice request) {
     struct error err;
     if (!context_read(call->start.context, &call->context, &err))
         forward_fail(call, &err);
+    else if (call->start.is_replay)
+        forward_replay(call, request);
     else if (call->tool)
         check_arguments(call, request);
     else if (enquiry_is_list(call->start.kind))
@@ -120,6 +132,8 @@ void forward_run(struct forward *call) {
         enquiry_start(call);
     else if (call->start.kind == CALL_SUBSCRIPTION)
         topic_subscribe(call);
+    else if (call->has_nothing_to_complete)
+        forward_end(call, SLICE(NO_COMPLETIONS), (struct outcome){ 0 });
     else
         forward_join(call);
 }

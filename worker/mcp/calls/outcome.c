@@ -81,6 +81,10 @@ static void end_with_complaint(struct forward *call, const struct result_members
                 (struct outcome){ ERR_TOOL_FAILED, message, buffer_slice(&detail), NULL });
 }
 
+static void end_outside_mcp(struct forward *call, const struct result_members *members) {
+    (members->is_error ? end_with_complaint : end_with_data)(call, members);
+}
+
 static void end_with_tool_result(struct forward *call, const struct result_members *members) {
     scoped(buffer) struct buffer spare = { 0 };
     scoped(buffer) struct buffer cut = { 0 };
@@ -122,10 +126,19 @@ static void take_complete(struct forward *call, const struct result_members *mem
         end_with_other_result(call, members);
     else if (call->start.wants_mcp_result)
         end_with_tool_result(call, members);
-    else if (members->is_error)
-        end_with_complaint(call, members);
     else
-        end_with_data(call, members);
+        end_outside_mcp(call, members);
+}
+
+void forward_replay(struct forward *call, struct slice result) {
+    struct span_outline outline;
+    struct error err;
+    if (!span_scan_outlined(result, &result, &outline, &err)) {
+        forward_fail(call, &err);
+        return;
+    }
+    struct result_members members = members_of(&outline, result);
+    end_outside_mcp(call, &members);
 }
 
 void forward_take_result(struct forward *call, const struct answer *answer) {
@@ -152,7 +165,7 @@ void forward_take_result(struct forward *call, const struct answer *answer) {
 void forward_take_error(struct forward *call, const struct answer *answer) {
     long code = answer->code;
     if (call->start.kind == CALL_COMPLETION && code == RPC_NO_SUCH_METHOD) {
-        forward_end(call, SLICE("{\"completion\":{\"values\":[]}}"), (struct outcome){ 0 });
+        forward_end(call, SLICE(NO_COMPLETIONS), (struct outcome){ 0 });
         return;
     }
     if (call->start.kind == CALL_RESOURCE && code == RPC_INVALID_PARAMS &&
