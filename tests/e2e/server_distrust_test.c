@@ -10,8 +10,17 @@ static void declare_server(const char *name, const char *yaml) {
     site_declare(name, format("type: mcp\ntransport: stdio\ncommand: [sleep, '600']\n%s", yaml));
 }
 
-/* Offers the one tool NAME.work, and every feature. No other worker may be restarting meanwhile. */
+static bool all_workers_run(void) {
+    json_t *workers = at(gateway_status(), "workers");
+    for (size_t i = 0; i < json_array_size(workers); i++)
+        if (strcmp(text_at(json_array_get(workers, i), "state"), "running") != 0)
+            return false;
+    return true;
+}
+
+/* Offers the one tool NAME.work, and every feature. */
 static struct wire take_over(const char *name) {
+    EVENTUALLY(all_workers_run()); /* or another might start as the impostor */
     struct wire worker = wire_in_place_of(format("mcp:%s", name), "mcp");
     cr_assert_str_eq(wire_await(&worker, MSG_SERVE).serve.name, name);
     WIRE_SEND(&worker, MSG_ANNOUNCE, 0,

@@ -2,8 +2,6 @@
 #include "tests/support/scene.h"
 #include "tests/support/scripted.h"
 
-#include <dirent.h>
-
 static const char *said(struct reply reply) {
     return json_string_value(assert_success(reply));
 }
@@ -14,16 +12,6 @@ static const char *key_for(const char *name) {
 
 static json_int_t server_count(const char *of) {
     return json_integer_value(at(gateway_status(), format("servers.0.%s", of)));
-}
-
-static size_t descriptors_of(pid_t pid) {
-    size_t count = 0;
-    DIR *folder = opendir(format("/proc/%d/fd", pid));
-    while (folder && readdir(folder))
-        count++;
-    if (folder)
-        closedir(folder);
-    return count;
 }
 
 Test(upstream_session, each_caller_has_one_and_an_idle_one_gives_way) {

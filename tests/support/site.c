@@ -4,6 +4,7 @@
 #include "common/files.h"
 
 #include <curl/curl.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -358,4 +359,14 @@ const char *assert_error(struct reply reply, const char *error_code) {
     cr_assert_str_eq(text_at(reply.json, "error.data.error_code"), error_code,
                      "wanted %s, got HTTP %ld: %.3000s", error_code, reply.status, reply.body);
     return text_at(reply.json, "error.message");
+}
+
+size_t descriptors_of(pid_t pid) {
+    size_t count = 0;
+    DIR *folder = opendir(format("/proc/%d/fd", pid));
+    while (folder && readdir(folder))
+        count++;
+    if (folder)
+        closedir(folder);
+    return count;
 }

@@ -42,6 +42,7 @@ int gateway_stop(void); /* SIGTERM; returns the exit status */
 const char *gateway_log(void);
 json_t *gateway_status(void);
 pid_t gateway_worker(const char *name); /* "front", "exec", "store", "launcher"; 0 while down */
+size_t descriptors_of(pid_t pid);       /* 0 if we may not look */
 
 struct run {
     int status; /* 128 + the signal, if one ended it */
