@@ -2,6 +2,8 @@
 #include "tests/support/scene.h"
 #include "tests/support/scripted.h"
 
+#include <ev.h>
+
 static const char *said(struct reply reply) {
     return json_string_value(assert_success(reply));
 }
@@ -225,4 +227,15 @@ Test(upstream_session, a_changed_list_is_fetched_again_in_either_era) {
     scripted_list("old", "prompts", "[{\"name\":\"fresh\"}]");
     mcp_await(notices, "notifications/prompts/list_changed");
     assert_contains(mcp_ask(client, "prompts/list", "{}").body, "old__fresh");
+}
+
+Test(upstream_session, one_that_says_a_list_has_changed_after_each_listing_is_paced) {
+    double began = ev_time();
+    SCRIPTED(.name = "s", .quirks = "restless only_tools");
+    gateway_start("");
+    await_tool("s.echo");
+    EVENTUALLY(scripted_count("s", "tools/list") >= 10);
+    size_t listings = scripted_count("s", "tools/list");
+    cr_assert_leq(listings, 9 + (size_t)(ev_time() - began));
+    assert_success(call("s.echo", "{}"));
 }

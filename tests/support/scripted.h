@@ -12,12 +12,14 @@
  *     fail_at_start   says why on standard error, and exits    mute          never answers
  *     ignore=METHOD   never answers that                       refuse=METHOD answers with an error
  *     die_on=METHOD   exits instead                            page=N        lists N at a time
- *     watch           says when scripted_list changes a list   only_tools    has no other
- * capability banner          starts standard output with plain text   stubborn      outlives EOF
- * and SIGTERM and over HTTP: always_stream   never answers with plain JSON            crlf CR and
- * LF written apart no_get          405 for the stream of notices            status=N      answers
- * all with that token=TEXT      401 without that bearer                  tls=FILE      its key and
- * certificate
+ *     watch           tells of scripted_list's changes         only_tools    no other capability
+ *     banner          starts its output with plain text        stubborn      outlives SIGTERM
+ *     restless        calls a list changed after each listing
+ *
+ * And over HTTP:
+ *     always_stream   never answers with plain JSON            crlf          CR and LF apart
+ *     no_get          405 for the stream of notices            status=N      answers all with that
+ *     token=TEXT      401 without that bearer                  tls=FILE      key and certificate
  */
 #pragma once
 #include "tests/support/site.h"

@@ -5,9 +5,10 @@
 
 /* Tools are announced with the other lists in place, unless those take longer than this. */
 #define STRAGGLER_SECONDS 1.0
-/* A server that calls a list changed whenever it is fetched is fetched only now and then. */
-#define MOST_REFETCHES 3
+/* A list that keeps changing, even if only in name, is fetched once in each respite. */
+#define MOST_REFETCHES 8
 #define RESPITE_SECONDS 1.0
+#define CALM_SECONDS (2 * RESPITE_SECONDS)
 #define FIRST_STREAM_PAUSE_SECONDS 0.25
 #define LONGEST_STREAM_PAUSE_SECONDS 60.0
 
@@ -100,6 +101,18 @@ static void on_respite(struct ev_loop *loop UNUSED, ev_timer *timer, int events 
             fetch(upstream, list);
 }
 
+/* False has left it for the end of the respite. */
+static bool refetch(struct upstream *upstream, struct list *list) {
+    if (list->refetches < MOST_REFETCHES) {
+        list->refetches++;
+        fetch(upstream, list);
+        return true;
+    }
+    if (!ev_is_active(&upstream->offer.respite))
+        timer_restart(&upstream->offer.respite, RESPITE_SECONDS);
+    return false;
+}
+
 static void take_failure(struct upstream *upstream, struct list *list, const char *failure) {
     drop_pages(&list->pages);
     if (list->pages.kind != LIST_TOOLS) {
@@ -129,16 +142,10 @@ static void take_list(struct upstream *upstream, struct list *list) {
 static void on_fetched(struct pages *pages, const char *failure) {
     struct list *list = OWNER_OF(pages, struct list, pages);
     struct upstream *upstream = pages->request.upstream;
-    if (!failure && list->is_stale && list->refetches < MOST_REFETCHES) {
-        list->refetches++;
-        fetch(upstream, list);
-        return;
-    }
-    if (list->is_stale)
+    if (list->is_stale && failure)
         timer_restart(&upstream->offer.respite, RESPITE_SECONDS);
-    else
-        list->refetches = 0;
-
+    else if (list->is_stale && refetch(upstream, list))
+        return;
     if (failure)
         take_failure(upstream, list, failure);
     else
@@ -175,12 +182,14 @@ bool offer_await(struct upstream *upstream, enum list_kind kind) {
 
 static void take_change(struct upstream *upstream, enum list_kind kind) {
     struct list *list = &upstream->offer.lists[kind];
-    list->was_announced = true;
-    if (list->pages.request.id || list->is_stale)
-        list->is_stale = true;
-    else
-        fetch(upstream, list);
-    if (kind == LIST_TOOLS && served.settings.is_pinned)
+    bool is_idle = !list->pages.request.id && !list->is_stale;
+    if (is_idle && ev_now(EV_DEFAULT) - list->changed_at > CALM_SECONDS)
+        list->refetches = 0;
+    list->changed_at = ev_now(EV_DEFAULT);
+    list->was_announced = list->is_stale = true;
+    if (is_idle)
+        refetch(upstream, list);
+    if (kind == LIST_TOOLS && served.settings.is_pinned && list->pages.request.id)
         upstream->holds |= HOLD_FOR_TOOLS;
 }
 

@@ -8,10 +8,11 @@
 struct list {
     struct pages pages;
     bool is_known;
-    bool is_stale;       /* the server said so while it was being fetched */
-    bool was_announced;  /* by the server, as changed */
-    bool is_awaited;     /* by a client, which a notice would only make ask again */
-    unsigned refetches;  /* in a row, for being stale */
+    bool is_stale;      /* the server has said so since its last fetch began */
+    bool was_announced; /* by the server, as changed */
+    bool is_awaited;    /* by a client, which a notice would only make ask again */
+    unsigned refetches; /* for being stale, since it was last calm */
+    ev_tstamp changed_at;
     struct buffer items; /* a JSON array, masked; tools are kept only until they are announced */
 };
 
