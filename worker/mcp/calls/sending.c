@@ -124,10 +124,12 @@ static void on_ready(struct tenant *tenant) {
     tenant->first_request = call->request.id;
 }
 
-/* Only for a request that the server has provably not acted on. */
+/* Only for a request that the server has provably not acted on. If the client has a question of the
+ * old session, its answer would be taken for one to the new. */
 static void move_or_fail(struct forward *call, const struct error *why) {
+    bool is_asking = !TAILQ_EMPTY(&call->questions);
     forward_withdraw(call);
-    if (call->moves++ < MOST_MOVES)
+    if (!is_asking && call->moves++ < MOST_MOVES)
         forward_join(call);
     else
         forward_fail(call, why);
