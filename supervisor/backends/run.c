@@ -214,16 +214,16 @@ bool backend_on_message(struct backend *backend, const struct message *message, 
     return true;
 }
 
-/* From the start each time, since ending one run may end another. One that is begun meanwhile, for
- * the next worker, is left alone. */
+/* By id, since ending one run may end another, or begin one for the next worker. */
 void backend_lose_worker(struct backend *backend) {
-    uint64_t last_lost = backend->last_id;
     backend->channel = NULL;
-    size_t position = 0;
-    for (struct run *run; (run = map_next(&backend->runs, &position));) {
-        if (run->id > last_lost)
-            continue;
-        backend->adapter->on_worker_lost(run);
-        position = 0;
+    scoped(memory) uint64_t *ids = allocate(backend->runs.count * sizeof *ids);
+    size_t count = 0, position = 0;
+    for (const struct run *run; (run = map_next(&backend->runs, &position));)
+        ids[count++] = run->id;
+    for (size_t i = 0; i < count; i++) {
+        struct run *run = map_get(&backend->runs, MAP_KEY(ids[i]));
+        if (run)
+            backend->adapter->on_worker_lost(run);
     }
 }
