@@ -92,3 +92,11 @@ void put_strings(struct buffer *out, const char *key, struct strings strings) {
         put_text(out, NULL, strings.items[i]);
     buffer_add_byte(out, ']');
 }
+
+void json_blank_line_ends(struct buffer *json, size_t start) {
+    for (const char *ending = "\r\n"; *ending && start < json->size; ending++) {
+        char *at = json->data + start, *end = json->data + json->size;
+        while ((at = memchr(at, *ending, (size_t)(end - at))))
+            *at = ' ';
+    }
+}

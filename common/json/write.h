@@ -21,3 +21,6 @@ void put_number(struct buffer *out, const char *key, uint64_t number);
 void put_bool(struct buffer *out, const char *key, bool value);
 void put_json(struct buffer *out, const char *key, struct slice json); /* known to be valid */
 void put_strings(struct buffer *out, const char *key, struct strings strings);
+
+/* Puts the JSON from `start` on into one line: there, a line end can only be white space. */
+void json_blank_line_ends(struct buffer *json, size_t start);

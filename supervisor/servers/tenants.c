@@ -62,8 +62,7 @@ static void refuse(const struct server *server, uint64_t number, enum error_code
 
 static void on_ready(void *owner) {
     struct tenant *tenant = owner;
-    struct message message = { MSG_SANDBOX, tenant->number,
-                               .sandbox.secrets = tenant->server->serve.secrets };
+    struct message message = { .type = MSG_SANDBOX, .id = tenant->number };
     if (!lease_take_pipes(tenant->lease, message.fds))
         return;
     tenant->has_started = true;

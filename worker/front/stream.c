@@ -1,5 +1,7 @@
 #include "worker/front/stream.h"
 
+#include "common/json/write.h"
+
 #include "common/map.h"
 
 #include <ev.h>
@@ -107,13 +109,6 @@ static void make_room(void) {
     }
 }
 
-/* In JSON a line end can only be white space. */
-static void replace_with_spaces(struct buffer *text, char byte) {
-    char *end = text->data + text->size;
-    for (char *at = text->data; (at = memchr(at, byte, (size_t)(end - at)));)
-        *at = ' ';
-}
-
 void stream_add(struct stream *stream, const char *kind, const struct splice *text) {
     if (stream->is_ended)
         return;
@@ -121,8 +116,7 @@ void stream_add(struct stream *stream, const char *kind, const struct splice *te
     message->number = ++stream->last_number;
     message->kind = kind;
     splice_copy(text, &message->text);
-    replace_with_spaces(&message->text, '\n');
-    replace_with_spaces(&message->text, '\r');
+    json_blank_line_ends(&message->text, 0);
     TAILQ_INSERT_TAIL(&stream->messages, message, in_order);
     if (!stream->next)
         stream->next = message;

@@ -1,5 +1,7 @@
 #include "worker/mcp/wire/outbox.h"
 
+#include "common/json/write.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -8,19 +10,12 @@ struct outbox_entry {
     uint64_t end; /* the position of its line end, which a server need not wait for */
 };
 
-/* In JSON a line end is only ever white space. */
-static void blank_out(char *text, const char *end, char byte) {
-    while ((text = memchr(text, byte, (size_t)(end - text))))
-        *text = ' ';
-}
-
 void outbox_add(struct outbox *outbox, const struct outgoing *message) {
     struct buffer *bytes = &outbox->bytes;
     size_t start = bytes->size;
     for (size_t i = 0; i < message->part_count; i++)
         buffer_add(bytes, message->parts[i]);
-    blank_out(bytes->data + start, bytes->data + bytes->size, '\n');
-    blank_out(bytes->data + start, bytes->data + bytes->size, '\r');
+    json_blank_line_ends(bytes, start);
     struct outbox_entry entry = { message->request, outbox->position + bytes->size };
     if (message->request)
         buffer_add(&outbox->entries, (struct slice){ (const char *)&entry, sizeof entry });

@@ -2,7 +2,6 @@
 
 #include "common/argv.h"
 #include "common/map.h"
-#include "worker/mcp/digest.h"
 #include "worker/mcp/served.h"
 #include "worker/mcp/wire/mutterings.h"
 #include "worker/mcp/wire/outbox.h"
@@ -210,13 +209,6 @@ static void on_readable(struct ev_loop *loop UNUSED, ev_io *ready, int events UN
 }
 
 static void on_sandbox(struct server_child *child, struct message *message) {
-    static struct digest known_secrets;
-    struct digest secrets = digest_of_bytes(message->sandbox.secrets);
-    if (!digests_are_equal(&secrets, &known_secrets) &&
-        !slice_equal(message->sandbox.secrets, served.settings.secrets))
-        mask_add_secrets(&served.mask, message->sandbox.secrets);
-    known_secrets = secrets;
-
     child->state = CHILD_RUNNING;
     for (size_t i = 0; i < PIPE_COUNT; i++) {
         sandbox_pipe_open(&child->pipes[i], take_fd(&message->fds[i]),
