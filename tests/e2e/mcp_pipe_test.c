@@ -83,3 +83,14 @@ Test(mcp_pipe, it_ends_with_its_key_and_after_a_drain_has_answered_what_is_open)
     cr_assert_str_eq(mcp_text(mcp_next(busy.events)), "a");
     cr_assert_str_empty(mcp_next(busy.events).body);
 }
+
+Test(mcp_pipe, it_takes_no_more_messages_while_too_much_is_unread) {
+    start_with_server(NULL, "");
+    struct pipe pipe = open_pipe(gateway.agent_key);
+    for (int id = 1; id <= 4; id++)
+        post(pipe, format("'id':%d,'method':'tools/call',"
+                          "'params':{'name':'s__big','arguments':{'bytes':12000000}}",
+                          id));
+    EVENTUALLY(post(pipe, "'method':'notifications/initialized'") == 503);
+    mcp_hang_up(pipe.events);
+}
