@@ -32,7 +32,8 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(open.credential, MAX_CREDENTIAL_BYTES), F(open.name, 2L * MAX_NAME_BYTES),
          F(open.rpc_id, MAX_RPC_ID_BYTES), F(open.address, 64), F(open.refusal, ERR_INTERNAL),
          F(open.reason, KiB(1)), F(open.approval_id, MAX_APPROVAL_ID_BYTES),
-         F(open.wait_ms, MAX_APPROVAL_WAIT_MS), F(open.context, MAX_CONTEXT_BYTES)),
+         F(open.wait_ms, MAX_APPROVAL_WAIT_MS), F(open.context, MAX_CONTEXT_BYTES),
+         F(open.subject_start, MAX_MESSAGE_BYTES), F(open.subject_size, MAX_MESSAGE_BYTES)),
     RULE(START,         ROLE_SUPERVISOR,                      0,
          F(start.generation, ANY_NUMBER), F(start.index, ANY_NUMBER), F(start.flags, OPEN_FLAGS),
          F(start.size, MAX_MESSAGE_BYTES), F(start.max_result_bytes, ANY_NUMBER),
@@ -222,4 +223,13 @@ bool message_read(const struct frame_header *header, struct slice fields, struct
     if (!record_read(rule->layout, &fields, message) || fields.size > 0)
         return fail(err, ERR_PROTOCOL, "it sent a malformed %s", rule->name);
     return true;
+}
+
+struct message message_keep(const struct message *message, struct arena *arena) {
+    const struct field *layout = message_rules[message->type].layout;
+    scoped(buffer) struct buffer fields = { 0 };
+    record_write(layout, message, &fields);
+    struct slice rest = arena_keep(arena, buffer_slice(&fields));
+    struct message blank = { .type = message->type, .id = message->id }, kept = blank;
+    return record_read(layout, &rest, &kept) ? kept : blank;
 }

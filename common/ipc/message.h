@@ -2,6 +2,7 @@
  * message.c says who may send each message and how large each field may be. A received message
  * borrows its text and bytes from the channel until its handler returns. */
 #pragma once
+#include "common/arena.h"
 #include "common/bounds.h"
 #include "common/error.h"
 #include "common/ipc/egress.h"
@@ -152,6 +153,11 @@ enum call_kind {
     CALL_KIND_COUNT
 };
 
+/* The member of a routed request that says what it is about. */
+static inline const char *call_subject_key(enum call_kind kind) {
+    return kind == CALL_COMPLETION ? "ref" : kind == CALL_PROMPT ? "name" : "uri";
+}
+
 enum entry {
     ENTRY_RPC,
     ENTRY_MCP,
@@ -182,6 +188,8 @@ struct message_open {
     const char *approval_id;
     uint64_t wait_ms; /* for an approver's decision; on MCP the operator's setting stands instead */
     struct slice context; /* as server.h says; or empty */
+    /* Where in a routed request the value of its call_subject_key lies. */
+    uint64_t subject_start, subject_size;
 };
 
 struct message_start {
@@ -195,7 +203,7 @@ struct message_start {
     const char *session;  /* the caller's: whatever two calls share, they share this */
     struct slice context; /* as opened */
     uint64_t has_turn;    /* otherwise the call is checked, and then waits for MSG_TURN */
-    uint64_t only_claims; /* the server hears nothing; the result is an enum claim, as a byte */
+    uint64_t only_claims; /* the request is only its subject; the result, an enum claim as a byte */
     /* A hook or a person judged the arguments, so nothing else of the caller's goes upstream but
      * its capabilities and log level; and the call is not handed back as `input_required`. */
     uint64_t is_guarded;
@@ -471,6 +479,8 @@ struct frame_header {
 };
 
 void message_write(const struct message *message, struct buffer *out);
+/* A copy, without descriptors, whose texts and bytes lie in `arena`. */
+struct message message_keep(const struct message *message, struct arena *arena);
 /* Decides from the header alone, so that nothing is buffered for a frame that will be refused. */
 MUST_USE bool frame_is_allowed(const struct frame_header *header, enum role from,
                                struct error *err);

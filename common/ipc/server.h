@@ -94,10 +94,12 @@ struct message_notice {
 /* How sure a worker is that a URI, a template or a prompt is its server's. */
 enum claim {
     CLAIM_NONE,
-    CLAIM_SCHEME,   /* it has others of that scheme */
-    CLAIM_TEMPLATE, /* it fits one of its templates */
+    CLAIM_SCHEME, /* it has others of that scheme */
+    CLAIM_LIKELY, /* it fits one of its templates, or it has lately given this caller a link to it
+                   */
+    CLAIM_FITS_AND_LINKED,
     CLAIM_LISTED,
-    CLAIM_LINKED,    /* it has lately given this caller a link to it */
+    CLAIM_LISTED_AND_LINKED,
     CLAIM_QUALIFIED, /* by QUALIFIED_URI_SCHEME */
     CLAIM_COUNT
 };

@@ -40,6 +40,8 @@ struct call *call_new(struct entrance *entrance, const struct message *message) 
         .entrance_id = message->id,
         .request_size = open->size,
         .request_left = open->size,
+        .subject_start = open->subject_start,
+        .subject_size = open->subject_size,
     };
     call->arena = arena;
     crypto_random_label(call->req_id, sizeof call->req_id);

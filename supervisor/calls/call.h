@@ -42,7 +42,8 @@ struct call {
     struct entrance *entrance; /* NULL once it has gone; the call may go on */
     uint64_t entrance_id;      /* what it calls this call */
     size_t request_size, request_left;
-    struct outflow request, result; /* the credit in each direction */
+    size_t subject_start, subject_size; /* as opened, and perhaps not within the request */
+    struct outflow request, result;     /* the credit in each direction */
     bool is_asking;
     bool is_standing;  /* it lasts until it is cancelled, and that is no failure */
     bool is_committed; /* to a change that cannot be stopped, so its caller's leaving does not end

@@ -110,6 +110,13 @@ static void on_claims(struct canvass *canvass) {
         choose(OWNER_OF(canvass, struct routing, canvass), canvass->candidates[first].server);
 }
 
+/* The rest of a request, such as a prompt's arguments, is for its own server's worker alone. */
+static struct slice subject_of(const struct routing *routing) {
+    const struct call *call = routing->response.call;
+    return slice_head(slice_after(buffer_slice(&routing->request.bytes), call->subject_start),
+                      call->subject_size);
+}
+
 static void route_when_whole(struct routing *routing) {
     struct call *call = routing->response.call;
     struct canvass *canvass = &routing->canvass;
@@ -118,7 +125,7 @@ static void route_when_whole(struct routing *routing) {
     if (canvass->count == 1)
         choose(routing, canvass->candidates[0].server);
     else
-        canvass_ask(canvass, buffer_slice(&routing->request.bytes), on_claims);
+        canvass_ask(canvass, subject_of(routing), on_claims);
 }
 
 void routing_begin(struct routing *routing, routing_chosen *on_chosen) {

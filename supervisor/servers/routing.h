@@ -1,6 +1,6 @@
 /* routing.h: finds the server that has the best claim to a URI or a prompt. The supervisor reads
- * neither: it holds the request, has each candidate's worker judge it, and then passes it to one.
- */
+ * neither: it holds the request, has each candidate's worker judge its subject, and then passes it
+ * to one. */
 #pragma once
 #include "supervisor/calls/request.h"
 #include "supervisor/calls/response.h"

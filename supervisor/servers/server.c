@@ -111,21 +111,14 @@ static bool on_message(struct child *worker, struct message *message, struct err
     }
 }
 
-static struct message_serve copy_of(const struct message_serve *serve, struct arena *arena) {
-    const struct field *layout = message_rules[MSG_SERVE].layout;
-    struct message message = { MSG_SERVE, .serve = *serve };
-    scoped(buffer) struct buffer fields = { 0 };
-    record_write(layout, &message, &fields);
-    struct slice kept = arena_keep(arena, buffer_slice(&fields));
-    return record_read(layout, &kept, &message) ? message.serve : (struct message_serve){ 0 };
-}
-
 struct server *server_new(const struct server_declaration *declared) {
     struct server *server = allocate(sizeof *server);
     *server = (struct server){ .references = 1,
                                .connection = declared->connection,
                                .backend.adapter = &server_adapter };
-    server->serve = copy_of(&declared->serve, &server->arena);
+    server->serve =
+        message_keep(&(struct message){ MSG_SERVE, .serve = declared->serve }, &server->arena)
+            .serve;
     server->serve.name = arena_copy(&server->arena, slice_of(declared->base.name));
     server->worker =
         (struct child){ .name = arena_format(&server->arena, "mcp:%s", server->serve.name),

@@ -1,6 +1,6 @@
 /* The test stands in for the workers of MCP servers, good and bad, and for their callers. */
-#include "tests/support/scene.h"
-#include "tests/support/scripted.h"
+#include "tests/support/listed.h"
+#include "tests/support/raw_http.h"
 #include "tests/support/wire.h"
 
 #define REQUEST "{}"
@@ -222,6 +222,40 @@ Test(server_turns, a_call_that_waits_for_a_reply_holds_no_turn_and_both_queues_a
     cr_assert(!wire_await(&worker, MSG_START).start.has_turn, "the reply took no turn back");
 }
 
+Test(server_turns, a_call_waits_for_a_worker_that_is_starting_and_then_has_surely_not_run) {
+    declare_server("notes", "overrides: {work: {timeout_ms: 300}}");
+    gateway_start_replaceable("");
+    scoped(wire) struct wire client = wire_as_administrator();
+    scoped(wire) struct wire first = take_over("notes");
+    scoped(wire) struct wire next = wire_starting_in_place_of("mcp:notes", "mcp");
+    OPEN(&client, 1, .name = "notes.work");
+    cr_assert(!wire_await(&next, MSG_START).start.has_turn);
+    assert_contains(assert_answer(&client, 1, ERR_TOOL_OFFLINE).message, "did not run");
+
+    OPEN(&client, 2, .kind = CALL_RESOURCE, .name = "x://y");
+    uint64_t id = started(&next);
+    WIRE_SEND(&next, MSG_HELLO, 0);
+    cr_assert_eq(wire_await(&next, MSG_TURN).id, id);
+    finish(&next, id, SLICE("{}"));
+    assert_answer(&client, 2, ERR_NONE);
+}
+
+Test(server_distrust, tools_past_the_bound_of_a_listing_are_withheld) {
+    declare_server("notes", "pin: false");
+    gateway_start_replaceable("");
+    scoped(wire) struct wire worker = take_over("notes");
+    struct slice definition = slice_of(repeated(' ', MiB(1)));
+    for (int i = 1; i <= 17; i++)
+        WIRE_SEND(&worker, MSG_ANNOUNCE, 0,
+                  .announce = { .name = format("t%d", i),
+                                .definition = definition,
+                                .digest = slice_head(definition, MAC_BYTES) });
+    WIRE_SEND(&worker, MSG_DISCOVERED, 0, .discovered.revision = "2025-11-25");
+    json_t *withheld;
+    EVENTUALLY(json_array_size(withheld = at(server_status("notes"), "withheld")) == 1);
+    assert_contains(text_at(named(withheld, "notes.t17"), "detail"), "more than 16 MiB");
+}
+
 Test(server_turns, a_context_counts_among_the_bytes_in_flight) {
     gateway_start("");
     scoped(wire) struct wire client = wire_as_administrator();
@@ -236,6 +270,7 @@ Test(server_turns, a_context_counts_among_the_bytes_in_flight) {
 static void claim(struct wire *worker, enum claim claim) {
     struct message start = wire_await(worker, MSG_START);
     cr_assert(start.start.only_claims);
+    cr_assert(slice_is(wire_await(worker, MSG_DATA).bytes, "}"), "it saw more than the subject");
     finish(worker, start.id, (struct slice){ &(char){ (char)claim }, 1 });
 }
 
@@ -247,7 +282,8 @@ Test(server_turns, a_silent_worker_is_left_out_and_only_the_best_claim_is_called
     scoped(wire) struct wire a = take_over("a");
     scoped(wire) struct wire b = take_over("b");
 
-    OPEN(&client, 1, .kind = CALL_RESOURCE, .name = "x://y");
+    OPEN(&client, 1, .kind = CALL_RESOURCE, .name = "x://y", .subject_start = 1,
+         .subject_size = 99);
     claim(&a, CLAIM_COUNT);
     claim(&b, CLAIM_SCHEME);
     struct message read = wire_await(&b, MSG_START);

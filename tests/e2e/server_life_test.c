@@ -212,3 +212,39 @@ Test(server_gate, a_caller_hears_of_its_own_changes_only_and_only_while_it_has_t
     cr_assert_eq(gateway_stop(), 0);
     assert_lacks(mcp_next(agents).body, "notifications/resources/updated");
 }
+
+static void have_link(struct mcp_client *client, const char *tool, const char *uri) {
+    mcp_call(client, tool,
+             format("{\"result\":{\"content\":[{\"type\":\"resource_link\",\"name\":\"it\","
+                    "\"uri\":\"%s\"}]}}",
+                    uri));
+}
+
+static const char *read_as(struct mcp_client *client, const char *uri) {
+    return mcp_ask(client, "resources/read", format("{\"uri\":\"%s\"}", uri)).body;
+}
+
+Test(server_gate, a_link_settles_a_tie_but_takes_no_uri_from_another_server) {
+    scripted_list("b", "resources", "[{\"uri\":\"scripted://question\",\"name\":\"q\"}]");
+    scripted_list("a", "resourceTemplates",
+                  "[{\"uriTemplate\":\"a://{x}\",\"name\":\"x\"},"
+                  "{\"uriTemplate\":\"scripted://items/{id}\",\"name\":\"item\"}]");
+    SCRIPTED(.name = "a");
+    SCRIPTED(.name = "b");
+    gateway_start("");
+    await_tool("a.echo");
+    await_tool("b.echo");
+    struct mcp_client *client = MCP_CLIENT();
+    struct mcp_client *other = MCP_CLIENT(.key = CREATE_KEY("bob", "--scopes", "*"));
+
+    have_link(client, "b__result", "scripted://note");
+    assert_contains(read_as(client, "scripted://note"), "scripted://note of a");
+    have_link(client, "b__result", "a://1");
+    assert_contains(read_as(client, "a://1"), "toolgate://a/a://1 or toolgate://b/a://1");
+    have_link(client, "b__result", "scripted://items/1");
+    assert_contains(read_as(client, "scripted://items/1"), "scripted://items/1 of b");
+    assert_contains(read_as(other, "scripted://items/1"), "more than one server");
+    have_link(client, "b__result", "new://1");
+    read_as(client, "new://1");
+    cr_assert_eq(scripted_count("b", "resources/read"), 2);
+}

@@ -36,7 +36,7 @@ struct wire wire_as_worker(const char *name) {
     return wire_in_place_of(name, name);
 }
 
-struct wire wire_in_place_of(const char *name, const char *program) {
+struct wire wire_starting_in_place_of(const char *name, const char *program) {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     snprintf(address.sun_path, sizeof address.sun_path, "%s", in_site(HELPERS "/test.sock"));
     unlink(address.sun_path);
@@ -51,6 +51,11 @@ struct wire wire_in_place_of(const char *name, const char *program) {
     struct wire wire = { .lifeline = accept4(listener, NULL, NULL, SOCK_CLOEXEC) };
     cr_assert_eq(receive_with_fds(wire.lifeline, &(char){ 0 }, 1, &wire.fd, &(size_t){ 1 }), 1);
     install(program, real_program(program));
+    return wire;
+}
+
+struct wire wire_in_place_of(const char *name, const char *program) {
+    struct wire wire = wire_starting_in_place_of(name, program);
     WIRE_SEND(&wire, MSG_HELLO, 0);
     return wire;
 }

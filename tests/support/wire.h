@@ -14,6 +14,8 @@ void gateway_start_replaceable(const char *settings);
 struct wire wire_as_worker(const char *name);
 /* The same, where the worker's program has another name: "mcp:notes" runs "mcp". */
 struct wire wire_in_place_of(const char *name, const char *program);
+/* The same, but it has yet to say MSG_HELLO. */
+struct wire wire_starting_in_place_of(const char *name, const char *program);
 struct wire wire_as_administrator(void);
 
 void wire_send(struct wire *wire, const struct message *message);

@@ -13,14 +13,9 @@
 struct served served;
 
 void served_adopt(const struct message_serve *settings) {
-    static struct buffer copy;
-    const struct field *layout = message_rules[MSG_SERVE].layout;
-    struct message message = { .serve = *settings };
-    record_write(layout, &message, &copy);
-    struct slice rest = buffer_slice(&copy);
-    if (!record_read(layout, &rest, &message))
-        worker_die("cannot keep the server's settings");
-    served.settings = message.serve;
+    static struct arena arena;
+    served.settings =
+        message_keep(&(struct message){ MSG_SERVE, .serve = *settings }, &arena).serve;
     mask_add_secrets(&served.mask, settings->secrets);
 }
 

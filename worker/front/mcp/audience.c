@@ -2,6 +2,7 @@
 
 #include "worker/front/jsonrpc.h"
 #include "worker/front/mcp/notifications.h"
+#include "worker/front/mcp/request.h"
 #include "worker/front/quota.h"
 
 #include <ev.h>
@@ -125,12 +126,11 @@ static void on_answer(struct link_call *call, const struct message_answer *answe
 static const struct link_handlers handlers = { .on_answer = on_answer, .on_event = on_event };
 
 static void open_call(struct subscription *subscription) {
-    struct message_open open = { .kind = CALL_SUBSCRIPTION,
-                                 .entry = ENTRY_MCP,
-                                 .flags = OPEN_WANTS_EVENTS,
-                                 .credential = subscription->audience->credential,
-                                 .address = subscription->audience->address,
-                                 .name = buffer_text(&subscription->uri) };
+    struct message_open open =
+        mcp_routed_call(CALL_SUBSCRIPTION, OPEN_WANTS_EVENTS, buffer_text(&subscription->uri),
+                        buffer_slice(&subscription->request));
+    open.credential = subscription->audience->credential;
+    open.address = subscription->audience->address;
     drop_link_call(&subscription->call);
     subscription->call.handlers = &handlers;
     link_open(&subscription->call, open, buffer_slice(&subscription->request));

@@ -131,8 +131,9 @@ static void open_for_server(struct mcp_request *request, struct slice subject,
     jsonrpc_put_members(&invocation->request, invocation->message.params,
                         EXCEPT("_meta", "inputResponses", "requestState", "task"));
     buffer_add_byte(&invocation->request, '}');
-    struct message_open open = { request->kind, .flags = flags_for(request),
-                                 .name = buffer_text(&name), .context = context };
+    struct message_open open = mcp_routed_call(
+        request->kind, flags_for(request), buffer_text(&name), buffer_slice(&invocation->request));
+    open.context = context;
     invocation_start(invocation, open, buffer_slice(&invocation->request), &for_others);
 }
 

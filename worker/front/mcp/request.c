@@ -73,6 +73,17 @@ struct stream *mcp_stream(struct mcp_request *request) {
     return stream;
 }
 
+struct message_open mcp_routed_call(enum call_kind kind, uint64_t flags, const char *name,
+                                    struct slice params) {
+    struct slice subject = span_member(params, call_subject_key(kind));
+    return (struct message_open){ kind,
+                                  ENTRY_MCP,
+                                  flags,
+                                  .name = name,
+                                  .subject_start = (uint64_t)(subject.data - params.data),
+                                  .subject_size = subject.size };
+}
+
 void mcp_put_identity(struct buffer *out, const char *key) {
     put_json(out, key, SLICE("{\"name\":\"toolgate\",\"version\":\"" TOOLGATE_VERSION "\"}"));
 }

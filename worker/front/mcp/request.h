@@ -50,6 +50,10 @@ struct slice mcp_capabilities(const struct mcp_request *request);
 unsigned mcp_log_level(const struct mcp_request *request);
 /* The stream for what comes before the reply; in a session, one that can be resumed. */
 struct stream *mcp_stream(struct mcp_request *request);
+/* How to open a call that is routed by the subject of `params`, which are its request. */
+struct message_open mcp_routed_call(enum call_kind kind, uint64_t flags, const char *name,
+                                    struct slice params);
+
 /* Refuses with -32602. */
 #define mcp_refuse_params(request, ...)                                                            \
     invocation_refuse_request(&(request)->invocation, JSONRPC_INVALID_PARAMS, __VA_ARGS__)

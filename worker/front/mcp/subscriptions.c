@@ -76,8 +76,8 @@ void mcp_subscribe(struct mcp_request *request) {
     span_unescape(request->uri, &name);
     buffer_format(params, "{\"uri\":%.*s}", SLICE_ARGS(request->uri));
     request->kind = CALL_SUBSCRIPTION;
-    struct message_open open = { request->kind, .flags = OPEN_WANTS_EVENTS,
-                                 .name = buffer_text(&name) };
+    struct message_open open =
+        mcp_routed_call(request->kind, OPEN_WANTS_EVENTS, buffer_text(&name), buffer_slice(params));
     invocation_start(&request->invocation, open, buffer_slice(params), &writer);
 }
 

@@ -94,7 +94,9 @@ static void check_params(struct forward *call, struct slice request) {
         forward_fail(call, &err);
         return;
     }
-    struct subject subject = subject_of(call->start.kind, params);
+    enum call_kind kind = call->start.kind;
+    struct subject subject = subject_in(
+        kind, call->start.only_claims ? params : span_member(params, call_subject_key(kind)));
     if (call->start.only_claims) {
         char claim = (char)(is_offered(call, subject) ? claims_judge(call->start.session, subject)
                                                       : CLAIM_NONE);

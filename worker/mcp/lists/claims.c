@@ -9,11 +9,10 @@
 static struct digest links[MOST_LINKS];
 static size_t link_count;
 
-struct subject subject_of(enum call_kind kind, struct slice params) {
-    struct slice holder = kind == CALL_COMPLETION ? span_member(params, "ref") : params;
-    bool is_prompt = kind == CALL_PROMPT || (kind == CALL_COMPLETION &&
-                                             span_is(span_member(holder, "type"), "ref/prompt"));
-    struct slice name = span_member(holder, is_prompt ? "name" : "uri");
+struct subject subject_in(enum call_kind kind, struct slice value) {
+    bool is_prompt = kind == CALL_PROMPT || span_is(span_member(value, "type"), "ref/prompt");
+    struct slice name =
+        kind == CALL_COMPLETION ? span_member(value, is_prompt ? "name" : "uri") : value;
     return (struct subject){ span_kind(name) == SPAN_STRING ? name : (struct slice){ 0 },
                              is_prompt };
 }
@@ -78,12 +77,19 @@ static enum claim best_in(const char *caller, enum list_kind kind, struct slice 
             span_characters(span_member(walk.value, list_natures[kind].key), &spare);
         if (slice_equal(listed, name))
             return CLAIM_LISTED;
-        if (kind == LIST_TEMPLATES && best < CLAIM_TEMPLATE && uri_template_fits(listed, name))
-            best = CLAIM_TEMPLATE;
+        if (kind == LIST_TEMPLATES && best < CLAIM_LIKELY && uri_template_fits(listed, name))
+            best = CLAIM_LIKELY;
         else if (kind != LIST_PROMPTS && share_a_scheme(name, listed))
             best = MAX(best, CLAIM_SCHEME);
     }
     return best;
+}
+
+/* A link settles a tie, and takes nothing from a server that has more of a right. */
+static enum claim with_link(enum claim claim) {
+    return claim == CLAIM_LISTED   ? CLAIM_LISTED_AND_LINKED
+           : claim == CLAIM_LIKELY ? CLAIM_FITS_AND_LINKED
+                                   : CLAIM_LIKELY;
 }
 
 enum claim claims_judge(const char *caller, struct subject subject) {
@@ -95,9 +101,8 @@ enum claim claims_judge(const char *caller, struct subject subject) {
         return best_in(caller, LIST_PROMPTS, name);
     if (slice_starts_with(name, SLICE(QUALIFIED_URI_SCHEME)))
         return slice_starts_with(name, slice_of(qualifier())) ? CLAIM_QUALIFIED : CLAIM_NONE;
-    if (was_linked(caller, subject.name))
-        return CLAIM_LINKED;
     enum claim as_resource = best_in(caller, LIST_RESOURCES, name);
     enum claim as_template = best_in(caller, LIST_TEMPLATES, name);
-    return MAX(as_resource, as_template);
+    enum claim best = MAX(as_resource, as_template);
+    return was_linked(caller, subject.name) ? with_link(best) : best;
 }

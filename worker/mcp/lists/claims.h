@@ -7,7 +7,8 @@ struct subject {
     struct slice name;
     bool is_prompt;
 };
-struct subject subject_of(enum call_kind kind, struct slice params);
+/* `value` is that of the member that call_subject_key names. */
+struct subject subject_in(enum call_kind kind, struct slice value);
 /* Adds the server's own name for it, as characters. True if that was a qualified URI. */
 bool subject_add_own_name(struct subject subject, struct buffer *name);
 /* Adds the qualified form of a URI. Both are JSON strings. */
