@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "sandbox/confine/landlock.h"
 #include "sandbox/confine/namespaces.h"
+#include "sandbox/network/bundles.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,13 +18,7 @@
 #define WRITING (O_ACCMODE | O_CREAT | O_TRUNC)
 
 static const char *const host_files[] = {
-    "/etc/hosts",
-    "/etc/host.conf",
-    "/etc/resolv.conf",
-    "/etc/gai.conf",
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/ssl/ca-bundle.pem",
-    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/hosts", "/etc/host.conf", "/etc/resolv.conf", "/etc/gai.conf", SYSTEM_BUNDLES,
 };
 
 static void allow_sockets(struct filter *allowlist, int family, int type, int protocol) {

@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 #include "sandbox/confine/filter.h"
+#include "sandbox/launcher/deed.h"
 #include "sandbox/launcher/network.h"
 #include "sandbox/launcher/syscalls.h"
 
@@ -33,11 +34,10 @@ struct attempt {
 };
 
 static bool read_address(struct attempt *attempt) {
-    scoped(memory) char *path = text_format("/proc/%u/mem", attempt->call.pid);
-    scoped(fd) int memory = open(path, O_RDONLY | O_CLOEXEC);
-    attempt->size = MIN((socklen_t)attempt->call.data.args[2], sizeof(struct sockaddr_storage));
-    return memory >= 0 && pread(memory, &attempt->address, attempt->size,
-                                (off_t)attempt->call.data.args[1]) == (ssize_t)attempt->size;
+    const struct seccomp_notif *call = &attempt->call;
+    attempt->size = MIN((socklen_t)call->data.args[2], sizeof(struct sockaddr_storage));
+    return deed_read_memory(call, call->data.args[1], &attempt->address, attempt->size) ==
+           (ssize_t)attempt->size;
 }
 
 static int copy_socket(const struct seccomp_notif *call) {

@@ -89,6 +89,12 @@ static int watch_resets(int family) {
                : -1;
 }
 
+static bool watch_refusals(struct parcel *parcel, int family, int icmp) {
+    return pack(parcel, DOOR_RESETS, watch_resets(family)) &&
+           pack(parcel, DOOR_BOUNCES,
+                (int)AS_BUILDER(socket, family, SOCK_RAW | QUIETLY, icmp, 0, 0));
+}
+
 static bool open_sockets(struct network_rules rules, struct parcel *parcel) {
     uint16_t ports[MAX_EARLY_PORTS];
     size_t count;
@@ -97,8 +103,8 @@ static bool open_sockets(struct network_rules rules, struct parcel *parcel) {
         if (!pack(parcel, DOOR_LISTENER, listen_everywhere(ports[i])))
             return false;
     return pack(parcel, DOOR_RESOLVER, open_resolver()) &&
-           pack(parcel, DOOR_RESETS, watch_resets(AF_INET)) &&
-           (pack(parcel, DOOR_RESETS, watch_resets(AF_INET6)) || errno == EAFNOSUPPORT);
+           watch_refusals(parcel, AF_INET, IPPROTO_ICMP) &&
+           (watch_refusals(parcel, AF_INET6, IPPROTO_ICMPV6) || errno == EAFNOSUPPORT);
 }
 
 bool network_can_be_built(struct error *err) {

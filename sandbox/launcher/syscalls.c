@@ -83,7 +83,7 @@ static void refuse_unusual_sockets(struct filter *filter) {
         if (family != AF_INET6)
             FILTER_REFUSE(filter, "socket", ARGUMENT(0, EQ, family));
     FILTER_REFUSE(filter, "socket", ARGUMENT(0, EQ, AF_NETLINK), ARGUMENT(2, NE, NETLINK_ROUTE));
-    FILTER_REFUSE(filter, "socket", ARGUMENT(2, GT, IPPROTO_UDP));
+    FILTER_REFUSE(filter, "socket", ARGUMENT(2, GT, IPPROTO_UDP), ARGUMENT(5, NE, password));
     FILTER_REFUSE(filter, "socketpair", ARGUMENT(0, NE, AF_UNIX));
 }
 

@@ -21,6 +21,7 @@ static const struct block blocks[] = {
     { V4(169, 254, 0, 0, 16), ADDRESS_LINK_LOCAL },
     { V4(100, 100, 100, 200, 32), ADDRESS_LINK_LOCAL }, /* Alibaba's metadata */
     { V4(168, 63, 129, 16, 32), ADDRESS_LINK_LOCAL },   /* Azure's */
+    { V4(192, 0, 0, 192, 32), ADDRESS_LINK_LOCAL },     /* Oracle's */
     { V4(10, 0, 0, 0, 8), ADDRESS_PRIVATE },
     { V4(100, 64, 0, 0, 10), ADDRESS_PRIVATE },
     { V4(172, 16, 0, 0, 12), ADDRESS_PRIVATE },
@@ -35,6 +36,7 @@ static const struct block blocks[] = {
     { V6(128, [15] = 1), ADDRESS_LOOPBACK },
     { V6(10, 0xfe, 0x80), ADDRESS_LINK_LOCAL },
     { V6(32, 0xfd, 0x00, 0x0e, 0xc2), ADDRESS_LINK_LOCAL }, /* Amazon's metadata */
+    { V6(32, 0xfd, 0x20, 0x00, 0xce), ADDRESS_LINK_LOCAL }, /* Google's */
     { V6(7, 0xfc), ADDRESS_PRIVATE },
     { V6(23, 0x20, 0x01), ADDRESS_PRIVATE }, /* Teredo, benchmarks and other protocols */
     { V6(3, 0x20), ADDRESS_PUBLIC },
@@ -90,16 +92,24 @@ static struct address_class class_in_table(const struct address *address) {
     return (struct address_class){ ADDRESS_PRIVATE, 1 };
 }
 
+static const struct block *carrier_of(const struct address *address) {
+    for (const struct block *block = carriers; block < carriers + COUNT_OF(carriers); block++)
+        if (address_is_within(address, &block->start, block->prefix))
+            return block;
+    return NULL;
+}
+
+struct address address_unwrapped(const struct address *address) {
+    const struct block *carrier = carrier_of(address);
+    return carrier ? v4_at(address->bytes + carrier->prefix / 8) : *address;
+}
+
 struct address_class address_classify(const struct address *address) {
-    for (const struct block *block = carriers; block < carriers + COUNT_OF(carriers); block++) {
-        if (!address_is_within(address, &block->start, block->prefix))
-            continue;
-        struct address carried = v4_at(address->bytes + block->prefix / 8);
-        struct address_class class = class_in_table(&carried);
-        class.prefix += block->prefix - MAPPED_BITS;
-        return class;
-    }
-    return class_in_table(address);
+    const struct block *carrier = carrier_of(address);
+    struct address meant = address_unwrapped(address);
+    struct address_class class = class_in_table(&meant);
+    class.prefix += carrier ? carrier->prefix - MAPPED_BITS : 0;
+    return class;
 }
 
 bool address_parse(struct slice text, struct address *address) {

@@ -38,7 +38,9 @@ struct address_class {
     unsigned prefix; /* of the block that makes it so */
 };
 
-/* An IPv6 address that carries an IPv4 one, as for NAT64 or 6to4, is of that one's kind. */
+/* The IPv4 address that an IPv6 one carries, as for NAT64 or 6to4; or else itself. */
+struct address address_unwrapped(const struct address *address);
+/* It goes by the unwrapped address. */
 struct address_class address_classify(const struct address *address);
 bool address_is_v4(const struct address *address);
 bool address_is_unspecified(const struct address *address);

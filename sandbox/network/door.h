@@ -9,6 +9,7 @@ enum door_socket {
     DOOR_RESOLVER, /* UDP, on port 53 of every IPv4 address, with IP_PKTINFO */
     DOOR_LISTENER, /* TCP; the near end of what it accepts is what the tool dialled */
     DOOR_RESETS,   /* raw; it gets the answer to each connection where nothing listens */
+    DOOR_BOUNCES,  /* raw; ICMP, which answers each UDP packet where nothing listens */
     DOOR_SOCKET_COUNT
 };
 

@@ -2,6 +2,7 @@
  * certificates to trust. No secret is among them. */
 #include "common/json/write.h"
 #include "sandbox/confine/landlock.h"
+#include "sandbox/network/bundles.h"
 #include "sandbox/network/door.h"
 #include "sandbox/plan/draft.h"
 
@@ -10,9 +11,7 @@
 #define MAX_BUNDLE_BYTES MiB(4)
 
 static struct slice system_authorities(struct draft *draft) {
-    static const char *const bundles[] = { "/etc/ssl/certs/ca-certificates.crt",
-                                           "/etc/pki/tls/certs/ca-bundle.crt",
-                                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem" };
+    static const char *const bundles[] = { SYSTEM_BUNDLES };
     struct slice bundle = { 0 };
     for (size_t i = 0; i < COUNT_OF(bundles) && !bundle.data; i++)
         bundle =

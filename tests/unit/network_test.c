@@ -24,7 +24,8 @@ Test(addresses, each_is_of_its_kind_however_it_is_wrapped) {
                             "64:ff9b::10.0.0.1 64:ff9b:1::1 2002:c0a8:1::1",
         [ADDRESS_LOOPBACK] =
             "127.0.0.1 127.255.0.9 ::1 ::ffff:127.0.0.1 64:ff9b::7f00:1 2002:7f00:1::",
-        [ADDRESS_LINK_LOCAL] = "169.254.169.254 fe80::1 fd00:ec2::254 64:ff9b::a9fe:a9fe",
+        [ADDRESS_LINK_LOCAL] = "169.254.169.254 fe80::1 fd00:ec2::254 64:ff9b::a9fe:a9fe "
+                               "fd20:ce::254 192.0.0.192",
         [ADDRESS_UNUSABLE] = "0.0.0.0 0.1.2.3 :: 224.0.0.1 ff02::1 255.255.255.255",
     };
     for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
@@ -68,6 +69,8 @@ Test(reach, only_what_is_listed_leads_beyond_public_addresses) {
         { "a.test:1", "a.test", "0.0.0.0", 1, false },
         { "a.test:1 169.254.169.254:1", "a.test", "169.254.169.254", 1, true },
         { "any:*", NULL, "198.51.100.7", 1, false },
+        { "any:*", NULL, "64:ff9b::198.51.100.7", 1, false },
+        { "[64:ff9b::198.51.100.7]:*", NULL, "64:ff9b::198.51.100.7", 9100, false },
         { "0.0.0.0/0:*", NULL, "203.0.113.1", 1, true },
         { "0.0.0.0/0:*", NULL, "127.0.0.1", 1, false },
         { "0.0.0.0/0:*", NULL, "198.51.100.7", 1, false },
@@ -88,6 +91,17 @@ Test(reach, only_what_is_listed_leads_beyond_public_addresses) {
         cr_assert_eq(reach_allows(&to, &why) &&
                          reach_allows_address(&to, &to.dialled.address, &why),
                      cases[i].is_allowed, "case %zu", i);
+    }
+}
+
+Test(reach, a_proxy_resolves_only_names_that_are_listed_exactly_or_may_be_public) {
+    allow("any:1 db.corp:1");
+    EACH_WORD(name, "+a.test +db.corp db a.localhost metadata.google.internal 10.0.0.08 1.0x7f") {
+        struct destination to = { .is_named = true, .dialled.port = 1 };
+        struct error why;
+        bool is_allowed = name.data[0] == '+';
+        snprintf(to.host, sizeof to.host, "%.*s", SLICE_ARGS(slice_after(name, is_allowed)));
+        cr_assert_eq(reach_allows_unresolved(&to, &why), is_allowed, "%s", to.host);
     }
 }
 

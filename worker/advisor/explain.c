@@ -147,13 +147,12 @@ static void add_call(struct inquest *inquest, const struct sighting *seen, size_
                                    NULL });
 }
 
-/* An egress worker's reason ends with the cure, if there is one: "; `network: [...]` would". */
 static void add_host(struct inquest *inquest, const struct brief_host *host) {
     struct arena *arena = inquest->arena;
     const char *spelt = scene_spell_host(inquest->scene, host);
     const char *why = "the sandbox has no network", *policy = list_line(inquest, "network", spelt);
     if (host->reason[0]) {
-        const char *reason = shown(inquest, host->reason), *cure = strstr(reason, "; `network: ");
+        const char *reason = shown(inquest, host->reason), *cure = strstr(reason, CURE_FOR_A_HOST);
         why = cure ? arena_copy(arena, (struct slice){ reason, (size_t)(cure - reason) }) : reason;
         policy =
             cure ? arena_copy(arena, (struct slice){ cure + 3, strcspn(cure + 3, "`") }) : NULL;

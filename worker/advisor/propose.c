@@ -134,6 +134,8 @@ static void settle_connections(struct proposal *proposal) {
         if (customs_is_alarming_host(host->host))
             note(proposal, "LEFT OUT: it tried to reach %s, where a cloud hands out credentials.",
                  spelt);
+        else if (host->reason[0] && !strstr(host->reason, CURE_FOR_A_HOST))
+            note(proposal, "LEFT OUT: it tried to reach %s, but %s.", spelt, host->reason);
         else
             strings_add(&proposal->network, proposal->arena, spelt);
     }

@@ -11,7 +11,7 @@ void scene_add_host(struct scene *scene, struct brief_host host) {
         if (strcmp(known->host, host.host) != 0 ||
             (known->port && host.port && known->port != host.port))
             continue;
-        if (!known->port)
+        if (!known->port || (host.port && strstr(host.reason, CURE_FOR_A_HOST)))
             *known = host;
         return;
     }

@@ -5,6 +5,9 @@
 #include "common/ipc/advice.h"
 #include "common/ipc/sighting.h"
 
+/* An egress worker's reason ends with the cure, if there is one: "; `network: [...]` would". */
+#define CURE_FOR_A_HOST "; `network: "
+
 struct scene {
     struct arena arena;
     struct brief brief;

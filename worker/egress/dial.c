@@ -202,9 +202,11 @@ static void on_resolved(void *owner, const struct resolved *found) {
             address_format(&found->addresses[i], dial->address);
     const struct message_egress_machine *proxy =
         reach_proxy(dial->to, allowed->count ? allowed->addresses : NULL);
-    if (allowed->count < found->count && (proxy || allowed->count == 0))
+    bool is_refused = found->count > 0 ? allowed->count < (proxy ? found->count : 1)
+                                       : proxy && !reach_allows_unresolved(dial->to, &why);
+    if (is_refused)
         end(dial, &why);
-    else if (proxy && (found->count > 0 || reach_allows_unresolved(dial->to)))
+    else if (proxy)
         ask_proxy(dial, proxy);
     else if (found->count > 0)
         try_all(dial);

@@ -1,8 +1,10 @@
-/* encoding.h: the two ways in which a credential is written in a request. */
+/* encoding.h: writing a credential into a request. */
 #pragma once
 #include "common/buffer.h"
 
 void base64_add(struct buffer *out, struct slice bytes);
 MUST_USE bool base64_add_decoded(struct buffer *out, struct slice text);
-/* Escapes all but the characters that a URL never reserves. */
-void percent_add(struct buffer *out, struct slice bytes);
+/* Escapes all but letters, digits and the characters that are `kept`. */
+void percent_add(struct buffer *out, struct slice bytes, const char *kept);
+/* Takes the size of each `new` off `allowance`, and stops where that leaves none. */
+void replace_all(struct buffer *text, struct slice old, struct slice new, size_t *allowance);

@@ -1,7 +1,8 @@
 #include "worker/egress/hosts.h"
 
+#include "sandbox/network/bundles.h"
 #include "sandbox/network/certificate.h"
-#include "worker/egress/encoding.h"
+#include "worker/egress/spellings.h"
 
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
@@ -12,52 +13,6 @@ static struct arena arena;
 static struct served_host *hosts;
 static size_t host_count;
 static struct slice authority, authority_key;
-
-static void add_spelling(struct served_host *served, struct slice secret, struct slice stand_in) {
-    for (size_t i = 0; i < served->spelling_count; i++)
-        if (slice_equal(served->spellings[i].secret, secret))
-            return;
-    *ARENA_PUSH(&arena, served->spellings, served->spelling_count) =
-        (struct spelling){ arena_keep(&arena, secret), stand_in };
-    served->longest_spelling = MAX(served->longest_spelling, secret.size);
-}
-
-/* Within longer base64, as in Basic credentials, a secret has one of three spellings. Each is the
- * characters that nothing around it affects. */
-static void add_base64_spellings(struct served_host *served, struct slice secret) {
-    for (size_t before = 0; before < 3; before++) {
-        scoped(buffer) struct buffer shifted = { 0 };
-        scoped(buffer) struct buffer text = { 0 };
-        buffer_add(&shifted, slice_head(SLICE("..."), before));
-        buffer_add(&shifted, secret);
-        base64_add(&text, buffer_slice(&shifted));
-        struct slice whole = slice_head(buffer_slice(&text), shifted.size * 8 / 6);
-        add_spelling(served, slice_after(whole, (before * 8 + 5) / 6), (struct slice){ 0 });
-    }
-}
-
-static void add_json_spelling(struct served_host *served, const struct token *token,
-                              const char *escaped) {
-    scoped(buffer) struct buffer text = { 0 };
-    for (size_t i = 0; i < token->secret.size; i++)
-        buffer_format(&text, strchr(escaped, token->secret.data[i]) ? "\\%c" : "%c",
-                      token->secret.data[i]);
-    add_spelling(served, buffer_slice(&text), token->stand_in);
-}
-
-static void add_token(struct served_host *served, const struct egress_token *given) {
-    scoped(buffer) struct buffer in_url = { 0 };
-    struct token *token = ARENA_PUSH(&arena, served->tokens, served->token_count);
-    percent_add(&in_url, slice_of(given->secret));
-    *token = (struct token){ arena_keep(&arena, slice_of(given->stand_in)),
-                             arena_keep(&arena, slice_of(given->secret)),
-                             arena_keep(&arena, buffer_slice(&in_url)) };
-    add_spelling(served, token->secret, token->stand_in);
-    add_spelling(served, token->secret_in_url, token->stand_in);
-    add_json_spelling(served, token, "\"\\");
-    add_json_spelling(served, token, "\"\\/");
-    add_base64_spellings(served, token->secret);
-}
 
 static struct served_host *host_for(const struct egress_token *token) {
     for (size_t i = 0; i < host_count; i++)
@@ -78,7 +33,7 @@ bool token_hosts_load(const struct message_egress_policy *policy, struct error *
         if (!record_read(egress_token_layout, &rest, &token) ||
             token.host.size != sizeof(struct network_rule))
             return fail(err, ERR_PROTOCOL, "a token is malformed");
-        add_token(host_for(&token), &token);
+        spellings_add_token(host_for(&token), &token);
     }
     return true;
 }
@@ -132,9 +87,7 @@ static SSL_CTX *new_server(const char *host) {
 }
 
 static X509_STORE *system_authorities(void) {
-    static const char *const bundles[] = { "/etc/ssl/certs/ca-certificates.crt",
-                                           "/etc/pki/tls/certs/ca-bundle.crt",
-                                           "/etc/ssl/ca-bundle.pem" };
+    static const char *const bundles[] = { SYSTEM_BUNDLES };
     static X509_STORE *store;
     if (store)
         return store;

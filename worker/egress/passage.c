@@ -5,6 +5,7 @@
 #include "sandbox/network/door.h"
 #include "worker/egress/connection.h"
 #include "worker/egress/names.h"
+#include "worker/egress/rebuff.h"
 #include "worker/shared/worker.h"
 
 #include <errno.h>
@@ -13,7 +14,7 @@
 
 #define LINGER_S 5.0
 #define REST_S 0.1
-#define MAX_SOCKETS (DOOR_SOCKET_COUNT + MAX_EARLY_PORTS + MAX_LISTENERS)
+#define MAX_SOCKETS (MAX_PASSED_FDS + MAX_LISTENERS)
 #define AT_A_TIME 32
 #define AT_THE_END 8192
 
@@ -84,18 +85,22 @@ static bool accept_connection(struct inlet *inlet) {
     return true;
 }
 
-/* The reset comes from what was dialled. Only over IPv4 does an IP header stand before it. */
+static bool note_bounce(struct inlet *inlet) {
+    struct endpoint dialled;
+    if (!rebuff_read_bounce(inlet->readable.fd, &dialled))
+        return false;
+    struct destination to = names_destination(&inlet->passage->names, &dialled);
+    if (dialled.port)
+        refuse(inlet->passage, to.host, dialled.port,
+               "that was UDP, and only TCP leaves a sandbox");
+    return true;
+}
+
 static bool note_reset(struct inlet *inlet) {
-    uint8_t packet[128] = { 0 };
-    union socket_address from = { 0 };
     struct endpoint dialled;
     struct error why;
-    if (recvfrom(inlet->readable.fd, packet, sizeof packet, 0, &from.any,
-                 &(socklen_t){ sizeof from }) < 0 ||
-        !endpoint_from_socket(&from.any, &dialled))
+    if (!rebuff_read_reset(inlet->readable.fd, &dialled))
         return false;
-    const uint8_t *ports = packet + (from.any.sa_family == AF_INET ? 4 * (packet[0] & 0xf) : 0);
-    dialled.port = (uint16_t)(ports[0] << 8 | ports[1]);
     struct destination to = names_destination(&inlet->passage->names, &dialled);
     if (reach_allows(&to, &why))
         error_set(&why, NULL, ERR_IO,
@@ -132,7 +137,8 @@ static void add_inlet(struct passage *passage, int fd, inlet_service *service) {
 static bool take_sockets(struct inlet *door) {
     static inlet_service *const services[DOOR_SOCKET_COUNT] = { [DOOR_RESOLVER] = answer_query,
                                                                 [DOOR_LISTENER] = accept_connection,
-                                                                [DOOR_RESETS] = note_reset };
+                                                                [DOOR_RESETS] = note_reset,
+                                                                [DOOR_BOUNCES] = note_bounce };
     uint8_t kinds[MAX_PASSED_FDS];
     int fds[MAX_PASSED_FDS];
     size_t count = COUNT_OF(fds);

@@ -1,5 +1,7 @@
 #include "worker/egress/reach.h"
 
+#include <ctype.h>
+
 static struct {
     struct arena arena;
     struct network_rules rules;
@@ -41,8 +43,9 @@ bool reach_lists_name(const char *name) {
 
 static bool is_own(const struct address *address) {
     const struct address *own = (const struct address *)machine.told.addresses.data;
+    struct address meant = address_unwrapped(address);
     for (size_t i = 0; i < machine.told.addresses.size / sizeof *own; i++)
-        if (address_equal(&own[i], address))
+        if (address_equal(&own[i], address) || address_equal(&own[i], &meant))
             return true;
     return false;
 }
@@ -59,9 +62,11 @@ static struct address_class class_of(const struct address *address) {
 static bool is_gateway(const struct address *address, unsigned port) {
     const struct endpoint *listeners = (const struct endpoint *)machine.told.listeners.data;
     bool is_here = is_own(address) || address_classify(address).kind == ADDRESS_LOOPBACK;
+    struct address meant = address_unwrapped(address);
     for (size_t i = 0; i < machine.told.listeners.size / sizeof *listeners; i++)
         if (listeners[i].port == port &&
             (address_equal(&listeners[i].address, address) ||
+             address_equal(&listeners[i].address, &meant) ||
              (is_here && address_is_unspecified(&listeners[i].address))))
             return true;
     return false;
@@ -133,14 +138,25 @@ bool reach_allows(const struct destination *to, struct error *why) {
     return refuse("it is not listed", to->host, to->dialled.port, why);
 }
 
-/* A proxy would find a name without a dot on its own network. */
-bool reach_allows_unresolved(const struct destination *to) {
+/* A proxy would find the others on its own network, or read them as an address. */
+static bool may_be_public(const char *name) {
+    static const char *const inner[] = { "localhost", "localdomain", "local", "internal",
+                                         "intranet",  "private",     "corp",  "home",
+                                         "lan",       "arpa",        "svc" };
+    const char *dot = strrchr(name, '.');
+    for (size_t i = 0; dot && i < COUNT_OF(inner); i++)
+        if (strcmp(dot + 1, inner[i]) == 0)
+            return false;
+    return dot && !isdigit((unsigned char)dot[1]);
+}
+
+bool reach_allows_unresolved(const struct destination *to, struct error *why) {
     for (size_t i = 0; i < policy.rules.count; i++)
         if (has_name_and_port(&policy.rules.items[i], to) &&
-            (policy.rules.items[i].kind == RULE_NAME ||
-             (strchr(to->host, '.') && !slice_ends_with(slice_of(to->host), SLICE(".localhost")))))
+            (policy.rules.items[i].kind == RULE_NAME || may_be_public(to->host)))
             return true;
-    return false;
+    return refuse("only the proxy could resolve it, and it is no public name", to->host,
+                  to->dialled.port, why);
 }
 
 const struct message_egress_machine *reach_proxy(const struct destination *to,

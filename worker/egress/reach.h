@@ -23,7 +23,7 @@ MUST_USE bool reach_allows(const struct destination *to, struct error *why);
 MUST_USE bool reach_allows_address(const struct destination *to, const struct address *address,
                                    struct error *why);
 /* Whether a proxy may be trusted with a name that we cannot resolve. */
-bool reach_allows_unresolved(const struct destination *to);
+MUST_USE bool reach_allows_unresolved(const struct destination *to, struct error *why);
 
 /* The company proxy, as the machine's `proxy_` members; or NULL to dial directly. `address` is NULL
  * if the name has none here. */

@@ -1,11 +1,13 @@
 #include "worker/egress/swap.h"
 
 #include "worker/egress/encoding.h"
-#include "worker/egress/http.h"
+#include "worker/egress/request.h"
+#include "worker/egress/websocket.h"
 
 #include <stdlib.h>
 
 #define MAX_UNANSWERED 4096
+#define MAX_GROWTH_BYTES KiB(256)
 #define BASIC "Basic "
 
 struct swap {
@@ -15,38 +17,25 @@ struct swap {
     struct http_reader requests, responses;
     struct buffer *out;
     struct buffer unanswered; /* a byte for each request: whether it was HEAD */
-    struct buffer held;       /* the end of a response's body so far */
-    bool is_websocket;
+    size_t growth_left;       /* that secrets may add to the requests of this read */
+    bool has_sent_its_last, has_asked_to_upgrade, is_websocket;
+    struct screen screen;
+    struct websocket websocket;
 };
 
-static void replace(struct buffer *text, struct slice old, struct slice new) {
-    struct buffer changed = { 0 };
-    struct slice rest = buffer_slice(text);
-    for (const char *at; (at = memmem(rest.data, rest.size, old.data, old.size));) {
-        size_t before = (size_t)(at - rest.data);
-        buffer_add(&changed, slice_head(rest, before));
-        buffer_add(&changed, new);
-        rest = slice_after(rest, before + old.size);
-    }
-    if (rest.size == text->size)
-        return;
-    buffer_add(&changed, rest);
-    drop_buffer(text);
-    *text = changed;
-}
-
-static void add_with_secrets(const struct swap *swap, struct slice text, bool is_in_url,
+static void add_with_secrets(struct swap *swap, struct slice text, bool is_in_url,
                              struct buffer *out) {
     scoped(buffer) struct buffer copy = { 0 };
     buffer_add(&copy, text);
     for (size_t i = 0; i < swap->served->token_count; i++) {
         const struct token *token = &swap->served->tokens[i];
-        replace(&copy, token->stand_in, is_in_url ? token->secret_in_url : token->secret);
+        replace_all(&copy, token->stand_in, is_in_url ? token->secret_in_url : token->secret,
+                    &swap->growth_left);
     }
     buffer_add(out, buffer_slice(&copy));
 }
 
-static void add_request_value(const struct swap *swap, struct slice value) {
+static void add_request_value(struct swap *swap, struct slice value) {
     scoped(buffer) struct buffer given = { 0 };
     scoped(buffer) struct buffer swapped = { 0 };
     if (http_word_is(slice_head(value, strlen(BASIC)), BASIC) &&
@@ -67,34 +56,13 @@ static bool is_withheld(const struct swap *swap, struct slice name, struct slice
            (http_word_is(name, "Upgrade") && !http_word_is(value, "websocket"));
 }
 
-static bool is_destination(const struct destination *to, struct slice host) {
-    char name[HOST_NAME_SIZE];
-    struct address address;
-    if (address_parse(host, &address))
-        return !to->is_named && address_equal(&address, &to->dialled.address);
-    return host_name_parse(host, name) && strcmp(name, to->host) == 0;
-}
-
 static bool check_request(const struct swap *swap, struct error *why) {
-    const struct http_reader *reader = &swap->requests;
-    struct slice name, value, target = buffer_slice(&reader->target);
-    size_t hosts = 0, own_hosts = 0;
-    for (struct slice rest = buffer_slice(&reader->headers);
-         http_next_header(&rest, &name, &value);)
-        if (http_word_is(name, "Host")) {
-            hosts++;
-            own_hosts += is_destination(swap->to, http_host_of(value)) &&
-                         !memchr(value.data, '@', value.size);
-        }
-    if (hosts != 1 || own_hosts != 1 ||
-        !(slice_starts_with(target, SLICE("/")) || slice_is(target, "*")))
+    if (!request_is_for(&swap->requests, swap->to, why))
+        return false;
+    if (swap->has_sent_its_last || (swap->has_asked_to_upgrade && swap->unanswered.size > 0))
         return fail(why, ERR_PERMISSION_DENIED,
-                    "a request to it must name that host in its Host header, and no "
-                    "other in its target");
-    if (reader->parser.http_major != 1 || reader->parser.method == HTTP_CONNECT ||
-        reader->parser.method == HTTP_TRACE)
-        return fail(why, ERR_PERMISSION_DENIED,
-                    "it is sent only HTTP/1, and neither CONNECT nor TRACE");
+                    "the request before left in doubt where it ends, so the next needs a "
+                    "connection of its own");
     return swap->unanswered.size < MAX_UNANSWERED ||
            fail(why, ERR_OVERLOADED, "more than %d requests were waiting on one connection",
                 MAX_UNANSWERED);
@@ -105,6 +73,8 @@ static bool on_request_head(struct http_reader *reader) {
     struct slice name, value, target = slice_of(buffer_text(&reader->target));
     if (!check_request(swap, reader->err))
         return false;
+    swap->has_sent_its_last = request_has_doubtful_end(reader);
+    swap->has_asked_to_upgrade = reader->parser.flags & F_UPGRADE;
     struct slice path = slice_head(target, strcspn(target.data, "?"));
     buffer_format(swap->out, "%s %s%.*s", llhttp_method_name(reader->parser.method),
                   buffer_text(&swap->origin), SLICE_ARGS(path));
@@ -124,7 +94,9 @@ static bool on_request_head(struct http_reader *reader) {
     buffer_add_text(swap->out,
                     swap->served->token_count > 0 ? "Accept-Encoding: identity\r\n\r\n" : "\r\n");
     buffer_add_byte(&swap->unanswered, (char)(reader->parser.method == HTTP_HEAD));
-    return true;
+    return swap->growth_left > 0 ||
+           fail(reader->err, ERR_TOO_LARGE, "its stand-ins would become over %zu KiB of secrets",
+                MAX_GROWTH_BYTES / KiB(1));
 }
 
 static void add_body(const struct http_reader *reader, struct slice bytes, struct buffer *out) {
@@ -146,21 +118,6 @@ static void on_request_body(struct http_reader *reader, struct slice bytes) {
 
 static void on_request_end(struct http_reader *reader) {
     end_body(reader, OWNER_OF(reader, struct swap, requests)->out);
-}
-
-static void star_out_one(struct buffer *text, struct slice secret) {
-    if (text->size == 0 || secret.size == 0)
-        return;
-    char *at = text->data, *end = text->data + text->size;
-    for (; (at = memmem(at, (size_t)(end - at), secret.data, secret.size)); at += secret.size)
-        memset(at, '*', secret.size);
-}
-
-/* A proxy's error page may quote the request. */
-static void star_out(const struct swap *swap, struct buffer *text) {
-    for (size_t i = 0; i < swap->served->spelling_count; i++)
-        star_out_one(text, swap->served->spellings[i].secret);
-    star_out_one(text, buffer_slice(&swap->proxy_credentials));
 }
 
 static bool is_encoded(const struct http_reader *reader) {
@@ -190,44 +147,36 @@ static bool on_response_head(struct http_reader *reader) {
         buffer_consume(&swap->unanswered, 1);
     buffer_format(&head, "HTTP/1.%u %u %s\r\n", reader->parser.http_minor, status,
                   buffer_text(&reader->target));
+    bool is_last = swap->has_sent_its_last && status >= 200 && swap->unanswered.size == 0;
     for (struct slice rest = buffer_slice(&reader->headers);
          http_next_header(&rest, &name, &value);)
-        buffer_format(&head, "%.*s: %.*s\r\n", SLICE_ARGS(name), SLICE_ARGS(value));
-    for (size_t i = 0; i < swap->served->spelling_count; i++)
-        if (swap->served->spellings[i].stand_in.data)
-            replace(&head, swap->served->spellings[i].secret, swap->served->spellings[i].stand_in);
-    star_out(swap, &head);
+        if (!is_last || !http_word_is(name, "Connection"))
+            buffer_format(&head, "%.*s: %.*s\r\n", SLICE_ARGS(name), SLICE_ARGS(value));
+    buffer_add_text(&head, is_last ? "Connection: close\r\n" : "");
+    screen_head(&swap->screen, &head);
     buffer_format(swap->out, "%s\r\n", buffer_text(&head));
     return true;
 }
 
 static void release_held(struct swap *swap, size_t size) {
-    add_body(&swap->responses, slice_head(buffer_slice(&swap->held), size), swap->out);
-    buffer_consume(&swap->held, size);
+    add_body(&swap->responses, slice_head(buffer_slice(&swap->screen.held), size), swap->out);
+    buffer_consume(&swap->screen.held, size);
 }
 
-/* No secret has a line end in it, so streamed events are not delayed. What is held back must not
- * depend on the secret's own bytes, or a tool could guess them one by one from the delay. */
 static void on_response_body(struct http_reader *reader, struct slice bytes) {
     struct swap *swap = OWNER_OF(reader, struct swap, responses);
-    struct buffer *held = &swap->held;
-    buffer_add(held, bytes);
-    star_out(swap, held);
-    size_t kept = 0, longest = MAX(swap->served->longest_spelling, swap->proxy_credentials.size);
-    while (kept < MIN(held->size, longest) &&
-           (unsigned char)held->data[held->size - 1 - kept] >= ' ')
-        kept++;
-    release_held(swap, held->size - kept);
+    release_held(swap, screen_body(&swap->screen, bytes));
 }
 
 static void on_response_end(struct http_reader *reader) {
     struct swap *swap = OWNER_OF(reader, struct swap, responses);
-    release_held(swap, swap->held.size);
+    release_held(swap, swap->screen.held.size);
     end_body(reader, swap->out);
 }
 
 bool swap_requests(struct swap *swap, struct slice bytes, struct buffer *out, struct error *why) {
     swap->out = out;
+    swap->growth_left = MAX_GROWTH_BYTES;
     while (bytes.size > 0 && !swap->is_websocket)
         if (!http_read(&swap->requests, &bytes, why))
             return false;
@@ -235,21 +184,17 @@ bool swap_requests(struct swap *swap, struct slice bytes, struct buffer *out, st
     return true;
 }
 
-/* A WebSocket's messages cannot wait for the next, so each read is masked by itself. */
+/* An answer that was broken off may end in the first part of a secret. */
 bool swap_responses(struct swap *swap, struct slice bytes, struct buffer *out, struct error *why) {
     swap->out = out;
-    if (bytes.size == 0)
-        release_held(swap, swap->held.size);
+    if (bytes.size == 0 && !swap->is_websocket && llhttp_message_needs_eof(&swap->responses.parser))
+        release_held(swap, swap->screen.held.size);
     while (bytes.size > 0 && !swap->is_websocket) {
         if (!http_read(&swap->responses, &bytes, why))
             return false;
         swap->is_websocket = swap->responses.has_upgraded;
     }
-    if (swap->is_websocket) {
-        buffer_add(out, bytes);
-        star_out(swap, out);
-    }
-    return true;
+    return websocket_read(&swap->websocket, &swap->screen, bytes, out, why);
 }
 
 struct swap *swap_new(const struct destination *to, const struct served_host *served,
@@ -267,6 +212,7 @@ struct swap *swap_new(const struct destination *to, const struct served_host *se
         host_describe(to->host, 0, &swap->origin);
         base64_add(&swap->proxy_credentials, forwarder->proxy_credentials);
     }
+    swap->screen = (struct screen){ swap->served, buffer_slice(&swap->proxy_credentials), { 0 } };
     http_reader_begin(&swap->requests, HTTP_REQUEST, &requests);
     http_reader_begin(&swap->responses, HTTP_RESPONSE, &responses);
     return swap;
@@ -279,7 +225,8 @@ void drop_swap(struct swap **pointer) {
     drop_http_reader(&swap->requests);
     drop_http_reader(&swap->responses);
     drop_buffer(&swap->unanswered);
-    drop_buffer(&swap->held);
+    drop_buffer(&swap->screen.held);
+    drop_websocket(&swap->websocket);
     drop_buffer(&swap->origin);
     drop_buffer(&swap->proxy_credentials);
     free(swap);

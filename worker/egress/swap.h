@@ -1,7 +1,6 @@
 /* swap.h: HTTP between a tool and a host that may have a secret. Every message is read and written
  * anew, so the host sees just what was judged. A stand-in becomes the secret in a request's headers
- * and query, and nowhere that a host would store as content. A secret that comes back becomes the
- * stand-in in a head, and stars in a body, whose length must not change. */
+ * and query, and nowhere that a host would store as content. Answers pass a screen. */
 #pragma once
 #include "worker/egress/hosts.h"
 
