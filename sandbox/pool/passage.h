@@ -23,10 +23,11 @@ struct network_refusal {
     unsigned port;      /* 0 if the name was only looked up */
     const char *reason; /* with the line of policy that would allow it, if one would */
     bool is_failure;    /* the policy allows it, but it could not be reached */
+    double until; /* on the steady clock: it may have been repeated up to then, but not later */
 };
 
 struct network_refusals {
-    struct network_refusal *items; /* each once, and only the first MAX_EGRESS_EVENTS */
+    struct network_refusal *items; /* each once, and at most MAX_EGRESS_EVENTS */
     size_t count;
 };
 

@@ -8,6 +8,7 @@ struct evidence {
     struct plan *plan;   /* held; with its testimony, if it is observed */
     struct buffer hosts; /* as in a brief */
     char limit[128];
+    double since; /* on the steady clock: hosts that were refused earlier are left out */
 };
 
 /* Adds what `lease` knows by now. `ending` is NULL while it lasts. */

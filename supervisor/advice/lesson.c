@@ -77,6 +77,7 @@ void lesson_add_kept_keys(const struct declaration *declared, struct buffer *yam
     if (parents &&
         (policy->env.count > count_of(sandbox, "env") + count_of(declared->source, "env") ||
          policy->files.count > count_of(sandbox, "files") ||
+         policy->network.tokens.count > count_of(sandbox, "tokens") ||
          policy->groups.count > count_of(sandbox, "groups") ||
          (policy->user && !node_member(sandbox, "user"))))
         add_key(yaml, "extends", parents);

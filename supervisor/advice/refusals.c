@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "supervisor/advice/consultation.h"
 #include "supervisor/clock.h"
+#include "supervisor/crypto.h"
 #include "supervisor/log.h"
 #include "supervisor/registry/registry.h"
 
@@ -11,15 +12,25 @@
 #define SUSPECTED_FOR_S 600
 #define KEPT_INQUIRIES 32
 
+static const struct rate_limit of_observing = { .enabled = true, .qps = 1.0 / 120, .burst = 5 };
 static const struct rate_limit of_a_tool = { .enabled = true, .qps = 0.2, .burst = 5 };
 static const struct rate_limit of_all = { .enabled = true, .qps = 1, .burst = 20 };
+
+enum server_start {
+    START_SOUND,
+    START_FAILED,
+    START_OBSERVED
+};
 
 /* A tool that has failed. */
 struct suspect {
     char *name;
     double failed;
+    enum server_start start;
     struct bucket observations, observed_inquiries, other_inquiries;
-    char *lines; /* or NULL */
+    struct digest complaint; /* the last that was looked into, */
+    double complained;       /* and when */
+    char *lines;             /* or NULL */
     uint64_t explained_ms;
 };
 
@@ -66,10 +77,17 @@ static struct suspect *suspect_named(const char *name) {
     return suspect;
 }
 
+/* A server's child stays observed for life, so only one is, which is likely to fail to start. */
 static bool is_due_to_be_observed(const struct tool *tool) {
+    follow_reloads();
     struct suspect *suspect = map_get(&suspects, slice_of(tool->declared->name));
-    return suspect && clock_steady() - suspect->failed < SUSPECTED_FOR_S &&
-           bucket_take(&suspect->observations, &of_a_tool, clock_steady());
+    if (!suspect || clock_steady() - suspect->failed >= SUSPECTED_FOR_S)
+        return false;
+    if (!tool->server)
+        return bucket_take(&suspect->observations, &of_observing, clock_steady());
+    bool is_due = suspect->start == START_FAILED;
+    suspect->start = is_due ? START_OBSERVED : suspect->start;
+    return is_due;
 }
 
 struct plan *refusals_choose_plan(const struct tool *tool, struct plan *plan, bool must_observe) {
@@ -128,16 +146,31 @@ static void clear_inquiry(struct inquiry *inquiry) {
     *inquiry = (struct inquiry){ 0 };
 }
 
+static struct digest complaint_in(const struct failure *failure) {
+    scoped(buffer) struct buffer all = { 0 };
+    buffer_format(&all, "%s%c%s%c", failure->errors, '\0', failure->evidence->limit, '\0');
+    buffer_add(&all, buffer_slice(&failure->evidence->hosts));
+    return crypto_sha256(buffer_slice(&all));
+}
+
+static bool has_turn(struct bucket *own, double now) {
+    return bucket_take(own, &of_a_tool, now) && bucket_take(&all_inquiries, &of_all, now);
+}
+
 /* A flood of failures that nobody observed must not crowd out the few that were. */
 static bool is_worth_asking(struct suspect *suspect, const struct failure *failure) {
-    const struct evidence *evidence = failure->evidence;
-    bool is_observed = evidence->plan->is_observed;
-    if (!is_observed && !failure->errors[0] && !evidence->limit[0] && !evidence->hosts.size)
+    if (failure->is_test)
+        return true;
+    if (failure->evidence->plan->is_observed)
+        return has_turn(&suspect->observed_inquiries, suspect->failed);
+    struct digest complaint = complaint_in(failure);
+    bool is_repeat = crypto_matches(suspect->complaint, digest_slice(&complaint)) &&
+                     suspect->failed - suspect->complained < SUSPECTED_FOR_S;
+    if (is_repeat || !has_turn(&suspect->other_inquiries, suspect->failed))
         return false;
-    return failure->is_test ||
-           (bucket_take(is_observed ? &suspect->observed_inquiries : &suspect->other_inquiries,
-                        &of_a_tool, suspect->failed) &&
-            bucket_take(&all_inquiries, &of_all, suspect->failed));
+    suspect->complaint = complaint;
+    suspect->complained = suspect->failed;
+    return true;
 }
 
 void refusals_explain(const struct failure *failure) {
@@ -145,6 +178,8 @@ void refusals_explain(const struct failure *failure) {
         return;
     struct suspect *suspect = suspect_named(failure->tool->declared->name);
     suspect->failed = clock_steady();
+    if (slice_of(failure->req_id).size == 0 && suspect->start == START_SOUND)
+        suspect->start = failure->evidence->plan->is_observed ? START_OBSERVED : START_FAILED;
     if (!is_worth_asking(suspect, failure))
         return;
     struct inquiry *inquiry = &inquiries[inquiry_count++ % KEPT_INQUIRIES];

@@ -31,7 +31,7 @@ struct worker {
 struct passage {
     uint64_t id;
     struct worker *worker; /* NULL once closed or lost */
-    struct arena arena;
+    struct arena arena, refusals_arena;
     struct plan *plan;
     struct attribution attribution;
     struct network_refusals refusals;
@@ -50,6 +50,7 @@ static void free_if_done(struct passage *passage) {
         return;
     drop_plan(&passage->plan);
     drop_arena(&passage->arena);
+    drop_arena(&passage->refusals_arena);
     free(passage);
 }
 
@@ -71,16 +72,30 @@ static void close_passage(struct passage *passage) {
     free_if_done(passage);
 }
 
+static bool is_same(const struct network_refusal *known, const struct message_egress_event *event) {
+    return known->port == event->port && strcmp(known->host, event->host) == 0 &&
+           strcmp(known->reason, event->reason) == 0;
+}
+
+/* A server lives long, so a list that has been full for a while begins anew. */
 static void remember(struct passage *passage, const struct message_egress_event *event) {
     struct network_refusals *all = &passage->refusals;
+    struct arena *arena = &passage->refusals_arena;
+    double until = clock_steady() + EGRESS_PERIOD_S;
     for (size_t i = 0; i < all->count; i++)
-        if (all->items[i].port == event->port && strcmp(all->items[i].host, event->host) == 0)
+        if (is_same(&all->items[i], event)) {
+            all->items[i].until = until;
             return;
+        }
+    if (all->count == MAX_EGRESS_EVENTS && all->items[all->count - 1].until < clock_steady()) {
+        drop_arena(arena);
+        *all = (struct network_refusals){ 0 };
+    }
     if (all->count < MAX_EGRESS_EVENTS)
-        *ARENA_PUSH(&passage->arena, all->items, all->count) =
-            (struct network_refusal){ arena_copy_text(&passage->arena, event->host), event->port,
-                                      arena_copy_text(&passage->arena, event->reason),
-                                      event->verdict == EGRESS_FAILED };
+        *ARENA_PUSH(arena, all->items, all->count) =
+            (struct network_refusal){ arena_copy_text(arena, event->host), event->port,
+                                      arena_copy_text(arena, event->reason),
+                                      event->verdict == EGRESS_FAILED, until };
 }
 
 static void record(const struct passage *passage, const struct message_egress_event *event) {

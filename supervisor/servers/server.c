@@ -81,8 +81,8 @@ static void explain_failure_to_list(struct server *server) {
     const struct offered_server *offered = server_as_offered(server, registry);
     if (offered && server->listing_failure)
         refusals_explain(&(struct failure){ offered->self, registry->load,
-                                            tenants_evidence(server, NULL), server->serve.name, "",
-                                            .errors = server->last_errors ?: "" });
+                                            tenants_evidence(server, NULL, 0), server->serve.name,
+                                            "", .errors = server->last_errors ?: "" });
 }
 
 static bool on_listing(struct server *server, const struct message *message, struct error *err) {

@@ -158,7 +158,8 @@ static void on_worker_lost(struct run *run) {
 
 static const struct evidence *gather_evidence(struct run *run) {
     return tenants_evidence(server_of(run->backend),
-                            run->order.caller ? run->order.caller->principal : NULL);
+                            run->order.caller ? run->order.caller->principal : NULL,
+                            run->order.opened);
 }
 
 static const char *why_unrehearsed(const struct tool *tool UNUSED) {

@@ -37,11 +37,14 @@ static const struct evidence *update_evidence(struct tenant *tenant) {
     return &tenant->evidence;
 }
 
-const struct evidence *tenants_evidence(struct server *server, const struct principal *caller) {
+const struct evidence *tenants_evidence(struct server *server, const struct principal *caller,
+                                        double since) {
     struct tenant *tenant;
     LIST_FOREACH(tenant, &server->tenants.list, link)
-        if (tenant->caller == caller || server->serve.is_shared)
+        if (tenant->caller == caller || server->serve.is_shared) {
+            tenant->evidence.since = since;
             return update_evidence(tenant);
+        }
     return &server->tenants.last_gone;
 }
 

@@ -24,6 +24,7 @@ MUST_USE bool tenants_on_message(struct server *server, const struct message *me
 /* Kills the caller's own, and tells the worker. */
 void tenants_evict(struct server *server, const struct principal *caller);
 /* Of the child that serves `caller`, or else of the last that went. */
-const struct evidence *tenants_evidence(struct server *server, const struct principal *caller);
+const struct evidence *tenants_evidence(struct server *server, const struct principal *caller,
+                                        double since);
 /* Kills them all. */
 void drop_tenants(struct tenants *tenants);
