@@ -1,11 +1,9 @@
 /* toolgate policy: what `learn` prints makes the tool work, and learning touches nothing. */
 #include "tests/support/probing.h"
 #include "tests/support/scripted.h"
-#include "tests/support/shell.h"
 #include "tests/support/world.h"
 
 #include <stdlib.h>
-#include <sys/socket.h>
 
 #define PYTHON "/usr/bin/python3 -ESB -c "
 
@@ -15,7 +13,7 @@ static const char *learnt(struct run run) {
 }
 
 #define LEARN(...) learnt(TOOLGATE("policy", "learn", __VA_ARGS__))
-#define LEARN_SCRIPT(script) LEARN("shell", "--params", script_arguments(script))
+#define LEARN_SCRIPT(script) LEARN("shell", "--params", shell_arguments(script))
 
 static void reload(void) {
     struct run run = TOOLGATE("reload");
@@ -23,9 +21,9 @@ static void reload(void) {
 }
 
 static void assert_works_under(const char *yaml, const char *script) {
-    script_tool_declare(yaml);
+    shell_declare("shell", yaml);
     reload();
-    struct reply reply = call("shell", script_arguments(script));
+    struct reply reply = call("shell", shell_arguments(script));
     cr_assert_str_eq(text_at(reply.json, "result.status"), "success", "%s\n%s", yaml, reply.body);
 }
 
@@ -45,7 +43,7 @@ Test(learn, what_it_prints_is_small_and_makes_the_tool_work) {
                   "git init -q repo; git -C repo -c user.name=a -c user.email=a@b.test commit -qm "
                   "x --allow-empty");
     site_script("bin/child", "#!$SITE/real/sh\ncat $SITE/data/b\n");
-    script_tool_declare("");
+    shell_declare("shell", "");
     gateway_start("");
 
     assert_learns("echo >/tmp/own; cat /tmp/own /etc/passwd; id", "sandbox: default\n");
@@ -102,26 +100,26 @@ Test(learn, scripts_and_several_runs_keep_what_cannot_be_learnt) {
 }
 
 Test(learn, it_touches_nothing_hands_over_no_keys_and_shows_no_output) {
-    scoped(fd) int listener = -1;
-    const char *socket = shell_listen("db.sock", &listener);
+    scoped(fd) int listener = shell_listen("db.sock", SOCK_STREAM, 0666);
+    const char *socket = in_site("db.sock");
     site_write("home/.ssh/id_ed25519", "private-key");
     site_write("home/.bashrc", "before");
     site_write("out/old", "contents-of-old");
     setenv("HOME", in_site("home"), true);
-    script_tool_declare("sandbox: {write: [$SITE/out]}");
+    shell_declare("shell", "sandbox: {write: [$SITE/out]}");
     gateway_start("");
     const char *declaration = site_read("tools/shell.yaml");
 
     struct run run = TOOLGATE(
         "policy", "learn", "shell", "--params",
-        script_arguments("cat $SITE/out/old; rm $SITE/out/old; echo >$SITE/out/new; "
-                         "echo >>$SITE/home/.bashrc; echo >$SITE/home/made"),
+        shell_arguments("cat $SITE/out/old; rm $SITE/out/old; echo >$SITE/out/new; "
+                        "echo >>$SITE/home/.bashrc; echo >$SITE/home/made"),
         "--params",
-        script_arguments("cat $SITE/home/.ssh/id_ed25519 $SITE/state/agent.key "
-                         "$SITE/config/gateway.yaml >&2"),
+        shell_arguments("cat $SITE/home/.ssh/id_ed25519 $SITE/state/agent.key "
+                        "$SITE/config/gateway.yaml >&2"),
         "--params",
-        script_arguments(PYTHON
-                         "'import _socket as s; s.socket(s.AF_UNIX).connect(\"$SITE/db.sock\")'"));
+        shell_arguments(PYTHON
+                        "'import _socket as s; s.socket(s.AF_UNIX).connect(\"$SITE/db.sock\")'"));
     cr_assert_eq(run.status, 0, "%s", run.err);
     const char *all = format("%s%s%s", run.out, run.err, gateway_log());
     assert_lacks(all, "contents-of-old");
@@ -165,10 +163,17 @@ Test(learn, a_server_that_cannot_start_is_listed_and_called) {
     assert_success(call("notes.file", arguments));
 }
 
+Test(learn, a_policy_that_gives_a_token_stays_extended) {
+    site_write("policies/api.yaml", "tokens: {T: {value: abcdefgh, hosts: api.test}}");
+    shell_declare("shell", "sandbox: api");
+    gateway_start("");
+    assert_contains(LEARN_SCRIPT("true"), "extends: \"api\"");
+}
+
 Test(learn, policies_are_listed_and_shown) {
     site_write("docs/a", "");
     site_write("policies/reader.yaml", "read: [$SITE/docs]\nenv: {TOKEN: hunter22}\n");
-    script_tool_declare("sandbox: reader");
+    shell_declare("shell", "sandbox: reader");
     gateway_start("");
 
     json_t *list = TOOLGATE("policy", "list", "--json").json;
@@ -184,18 +189,18 @@ Test(learn, policies_are_listed_and_shown) {
 
 static const char *first_cure(const char *script) {
     struct run run =
-        TOOLGATE("tool", "test", "shell", "--json", "--params", script_arguments(script));
+        TOOLGATE("tool", "test", "shell", "--json", "--params", shell_arguments(script));
     return text_at(run.json, "refusals.0.policy");
 }
 
 Test(learn, a_fetcher_reaches_nothing_until_its_policy_is_pasted) {
     const char *fetch = "curl -sSf http://api.test:8080/";
-    script_tool_declare("");
+    shell_declare("shell", "");
     world_start("");
 
     cr_assert_str_eq(first_cure("curl -s api.test"), "network: [\"api.test\"]");
-    const char *yaml = LEARN("shell", "--params", script_arguments(fetch), "--params",
-                             script_arguments("curl -s http://127.0.0.1:8081/"));
+    const char *yaml = LEARN("shell", "--params", shell_arguments(fetch), "--params",
+                             shell_arguments("curl -s http://127.0.0.1:8081/"));
     cr_assert_str_eq(strstr(yaml, "sandbox:") ?: yaml,
                      "sandbox:\n  network:\n    - \"api.test:8080\"\n    - \"127.0.0.1:8081\"\n");
     assert_lacks(world_journal(), "test");
@@ -203,6 +208,8 @@ Test(learn, a_fetcher_reaches_nothing_until_its_policy_is_pasted) {
 
     const char *journal = world_journal();
     assert_contains(LEARN_SCRIPT(fetch), "api.test:8080");
+    assert_contains(LEARN_SCRIPT("echo >/dev/udp/api.test/123"),
+                    "LEFT OUT: it tried to reach api.test:123, but that was UDP");
     cr_assert_str_eq(first_cure("curl -s api.test:7000"), "network: [\"api.test:7000\"]");
     cr_assert_str_eq(world_journal(), journal);
 }
@@ -210,7 +217,7 @@ Test(learn, a_fetcher_reaches_nothing_until_its_policy_is_pasted) {
 Test(learn, a_member_of_the_admin_group_may_not) {
     if (!site_is_privileged())
         cr_skip_test("only root can be another user");
-    script_tool_declare("");
+    shell_declare("shell", "");
     gateway_start("admin: {group: nogroup}");
     shell_on_host(format("cp -L '%s' cli; chmod a+rX . cli config config/*", in_build("toolgate")));
 #define AS_MEMBER(...)                                                                             \

@@ -14,14 +14,14 @@
 #define RENAME(from, to) "python3 -c 'import os; os.rename(\"" from "\", \"" to "\")'"
 
 static void start_shell(const char *policy) {
-    script_tool_declare(format("sandbox: %s\n", policy));
+    shell_declare("shell", format("sandbox: %s\n", policy));
     gateway_start("");
 }
 
 static struct reply dry_run(const char *script) {
     return HTTP(.body = format("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"call_tool\",\"params\":"
                                "{\"tool\":\"shell\",\"dry_run\":true,\"arguments\":%s}}",
-                               script_arguments(script)));
+                               shell_arguments(script)));
 }
 
 /* As "create out/a; delete out/b; ". The script must succeed. */
@@ -93,7 +93,7 @@ Test(overlay, a_tool_sees_the_same_modes_owners_and_times_as_in_a_real_run) {
         shell_on_host("chown 4321:4322 out; chown 0:0 out/file; chown 77:4322 out/sub");
     start_shell(IN_OUT);
     const char *survey = "stat -c '%n %a %u %g %Y' . file sub";
-    const char *real = json_string_value(assert_success(call("shell", script_arguments(survey))));
+    const char *real = json_string_value(assert_success(call("shell", shell_arguments(survey))));
     assert_changes(format("test \"$(%s)\" = \"$(printf '%s')\"", survey, real), "");
 }
 
@@ -313,7 +313,7 @@ Test(overlay, in_a_folder_of_mixed_owners_a_tool_does_what_its_owner_could) {
                          "test \"$(stat -c %u:%g:%a open shared)\" = \"$before\";"
                          "(echo >>theirs) && exit 1; rm -f theirs";
     assert_changes(script, "modify out/open; create out/shared/b; delete out/theirs; ");
-    assert_success(call("shell", script_arguments(script)));
+    assert_success(call("shell", shell_arguments(script)));
     cr_assert_str_eq(shell_on_host("test ! -e out/theirs; stat -c %u:%g out/shared/b"), "0:4322\n");
 }
 

@@ -3,11 +3,13 @@
 #include "tests/support/scripted.h"
 #include "tests/support/shell.h"
 
+#include <stdlib.h>
+
 #define PYTHON "/usr/bin/python3 -ESB -c "
 
 static json_t *refusals_of(const char *script) {
     struct run run =
-        TOOLGATE("tool", "test", "shell", "--json", "--params", script_arguments(script));
+        TOOLGATE("tool", "test", "shell", "--json", "--params", shell_arguments(script));
     cr_assert_eq(run.status, 1, "%s: %s", script, run.out);
     cr_assert(json_is_array(at(run.json, "refusals")), "%s", run.out);
     return at(run.json, "refusals");
@@ -31,7 +33,7 @@ Test(refusals, a_test_names_each_kind_of_path_and_the_line_that_allows_it) {
     site_write("out/.git/config", "");
     site_write("tools/cities.csv", "");
     shell_on_host("ln -s data link");
-    script_tool_declare("sandbox: {read: [$SITE/docs], write: [$SITE/out]}");
+    shell_declare("shell", "sandbox: {read: [$SITE/docs], write: [$SITE/out]}");
     gateway_start("");
 
     assert_first("cat $SITE/data/a 2>/dev/null", "on the host but not in", line("read", "data/a"));
@@ -50,15 +52,15 @@ Test(refusals, a_test_names_each_kind_of_path_and_the_line_that_allows_it) {
     cr_assert_eq(json_array_size(refusals_of("cat $SITE/data/absent /etc/nsswitch.conf 2>&-")), 0);
 
     struct run run =
-        TOOLGATE("tool", "test", "shell", "--params", script_arguments("cat $SITE/data/a"));
+        TOOLGATE("tool", "test", "shell", "--params", shell_arguments("cat $SITE/data/a"));
     assert_contains(run.err, format("\n    %s\n", line("read", "data/a")));
 }
 
 Test(refusals, a_test_names_a_socket_a_system_call_and_a_limit_and_survives_a_time_out) {
-    scoped(fd) int listener = -1;
-    const char *socket = shell_listen("db.sock", &listener);
+    scoped(fd) int listener = shell_listen("db.sock", SOCK_STREAM, 0666);
+    const char *socket = in_site("db.sock");
     site_write("data/a", "a");
-    script_tool_declare("sandbox: {limits: {tmp: 64KiB, memory: 64MiB}}\ntimeout_ms: 1000");
+    shell_declare("shell", "sandbox: {limits: {tmp: 64KiB, memory: 64MiB}}\ntimeout_ms: 1000");
     gateway_start("");
 
     assert_first(PYTHON "'import _socket as s; s.socket(s.AF_UNIX).connect(\"$SITE/db.sock\")'",
@@ -75,11 +77,11 @@ Test(refusals, an_observed_tool_is_refused_exactly_what_any_other_is) {
                "for call in (lambda: c.unshare(1 << 28), lambda: c.chroot(b\"/\"), "
                "lambda: c.socket(40, 1, 0), lambda: c.chmod(b\"/tmp\", 0o4777)):\n"
                " print(call(), ctypes.get_errno())'";
-    script_tool_declare("");
+    shell_declare("shell", "");
     gateway_start("");
-    const char *plain = json_string_value(assert_success(call("shell", script_arguments(script))));
+    const char *plain = json_string_value(assert_success(call("shell", shell_arguments(script))));
     struct run run =
-        TOOLGATE("tool", "test", "shell", "--json", "--params", script_arguments(script));
+        TOOLGATE("tool", "test", "shell", "--json", "--params", shell_arguments(script));
     assert_contains(plain, "-1 1\n-1 38\n-1 1\n-1 1");
     cr_assert_str_eq(text_at(run.json, "data"), plain);
 }
@@ -89,11 +91,11 @@ Test(refusals, the_log_explains_an_ordinary_call_which_ran_once_and_its_caller_l
     site_write("data/quiet", "");
     site_write("data/s3cret-value\033[2J", "");
     site_write("out/runs", "");
-    script_tool_declare("sandbox: {write: [$SITE/out], env: {TOKEN: '${file:$SITE/token}'}}");
+    shell_declare("shell", "sandbox: {write: [$SITE/out], env: {TOKEN: '${file:$SITE/token}'}}");
     site_write("token", "s3cret-value");
     gateway_start("");
 
-    struct reply there = call("shell", script_arguments("echo >>$SITE/out/runs; cat $SITE/data/a"));
+    struct reply there = call("shell", shell_arguments("echo >>$SITE/out/runs; cat $SITE/data/a"));
     EVENTUALLY(strstr(gateway_log(), format("to allow it: %s", line("read", "data/a"))));
     assert_contains(gateway_log(), format("\"sandbox refused\",\"req_id\":\"%s\"",
                                           text_at(there.json, "error.data.req_id")));
@@ -102,9 +104,9 @@ Test(refusals, the_log_explains_an_ordinary_call_which_ran_once_and_its_caller_l
     assert_lacks(there.body, "host");
 
     /* Having failed, it is observed, so it need not say why. */
-    assert_error(call("shell", script_arguments("cat $SITE/data/quiet 2>&-")), "ToolFailed");
+    assert_error(call("shell", shell_arguments("cat $SITE/data/quiet 2>&-")), "ToolFailed");
     EVENTUALLY(strstr(gateway_log(), line("read", "data/quiet")));
-    assert_error(call("shell", script_arguments("cat \"$SITE/data/$TOKEN\033[2J\" 2>&-")),
+    assert_error(call("shell", shell_arguments("cat \"$SITE/data/$TOKEN\033[2J\" 2>&-")),
                  "ToolFailed");
     EVENTUALLY(strstr(gateway_log(), "data/***"));
     assert_lacks(gateway_log(), "s3cret-value");
@@ -128,4 +130,37 @@ Test(refusals, a_server_that_fails_to_start_or_fails_a_call_is_explained) {
     struct run run = TOOLGATE("tool", "test", "notes.file", "--json", "--params",
                               format("{\"path\":\"%s\"}", in_site("data/a")));
     cr_assert_str_eq(text_at(run.json, "refusals.0.policy"), line("read", "data/a"), "%s", run.out);
+}
+
+/* An observed sandbox has one more. */
+static long filters_in(const char *status) {
+    assert_contains(status, "Seccomp_filters:");
+    const char *at = strstr(status, "Seccomp_filters:");
+    return strtol(at + strcspn(at, "0123456789"), NULL, 10);
+}
+
+Test(refusals, failing_again_and_again_slows_few_calls_and_no_server_and_is_seldom_logged) {
+    const char *script = "grep Seccomp_f /proc/self/status >$SITE/out/status; cat $SITE/data/a";
+    const char *status = "{\"path\":\"/proc/self/status\"}";
+    site_write("data/a", "a");
+    site_write("out/status", "");
+    shell_declare("shell", "sandbox: {write: $SITE/out}");
+    SCRIPTED(.name = "notes", .yaml = "isolation: shared");
+    gateway_start("");
+
+    long usual = 0, observed = 0;
+    for (int i = 0; i < 12; i++) {
+        assert_error(call("shell", shell_arguments(script)), "ToolFailed");
+        usual = usual ?: filters_in(site_read("out/status"));
+        observed += filters_in(site_read("out/status")) > usual;
+    }
+    cr_assert_eq(observed, 5);
+    refusals_of(script);
+    cr_assert_leq(atoi(shell_on_host("grep -c 'sandbox refused' gateway.log")), 1 + observed + 1);
+
+    await_tool("notes.file");
+    assert_error(call("notes.die", "{}"), "OutcomeUnknown");
+    struct reply reply;
+    EVENTUALLY(at((reply = call("notes.file", status)).json, "result"));
+    cr_assert_eq(filters_in(reply.body), usual);
 }

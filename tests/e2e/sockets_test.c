@@ -1,17 +1,4 @@
-#include "tests/support/world.h"
-
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
-
-static int serve_at(const char *path, int type, mode_t mode) {
-    struct sockaddr_un address = { .sun_family = AF_UNIX };
-    snprintf(address.sun_path, sizeof address.sun_path, "%s", in_site(path));
-    int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    cr_assert_eq(bind(fd, (struct sockaddr *)&address, sizeof address), 0);
-    cr_assert(chmod(address.sun_path, mode) == 0 && (type == SOCK_DGRAM || listen(fd, 8) == 0));
-    return fd;
-}
+#include "tests/support/shell.h"
 
 static const char script[] =
     "/usr/bin/python3 -c '\n"
@@ -33,21 +20,21 @@ static const char script[] =
 /* A range of ports brings in the broker, which guards sockets on kernels whose Landlock cannot. */
 Test(sockets, only_listed_host_sockets_and_the_tools_own_can_be_reached) {
     const char *policy = "sockets: $SITE/run/listed, read: $SITE/read, write: $SITE/write";
-    shell_declare("plain", format("{%s}", policy));
-    shell_declare("brokered", format("{%s, network: '127.0.0.1:1-2'}", policy));
-    shell_declare("wrong", "{sockets: $SITE/run/file}");
+    shell_declare("plain", format("sandbox: {%s}", policy));
+    shell_declare("brokered", format("sandbox: {%s, network: '127.0.0.1:1-2'}", policy));
+    shell_declare("wrong", "sandbox: {sockets: $SITE/run/file}");
     site_write("run/file", "");
     site_write("read/file", "");
     site_write("write/file", "");
-    scoped(fd) int listed = serve_at("run/listed", SOCK_STREAM, 0600);
+    scoped(fd) int listed = shell_listen("run/listed", SOCK_STREAM, 0600);
     gateway_start("");
     shell_run("plain", "");
     shell_run("brokered", "");
 
-    scoped(fd) int unlisted = serve_at("run/unlisted", SOCK_STREAM, 0777);
-    scoped(fd) int readable = serve_at("read/socket", SOCK_STREAM, 0777);
-    scoped(fd) int writable = serve_at("write/socket", SOCK_STREAM, 0777);
-    scoped(fd) int datagrams = serve_at("write/datagrams", SOCK_DGRAM, 0777);
+    scoped(fd) int unlisted = shell_listen("run/unlisted", SOCK_STREAM, 0777);
+    scoped(fd) int readable = shell_listen("read/socket", SOCK_STREAM, 0777);
+    scoped(fd) int writable = shell_listen("write/socket", SOCK_STREAM, 0777);
+    scoped(fd) int datagrams = shell_listen("write/datagrams", SOCK_DGRAM, 0777);
     cr_assert_str_eq(shell_run("plain", format("%s%s", script, in_site(""))), "listed own ");
     cr_assert_str_eq(shell_run("brokered", format("%s%s", script, in_site(""))), "listed own ");
     scoped(fd) int accepted = accept(listed, NULL, NULL);

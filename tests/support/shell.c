@@ -1,15 +1,14 @@
 #include "tests/support/shell.h"
 
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
-void script_tool_declare(const char *yaml) {
-    site_declare("shell", format("endpoint: {type: local, command: [/bin/sh, -e], "
-                                 "stdin: '{script}', output: text}\n"
-                                 "parameters: {properties: {script: {type: string}}, "
-                                 "required: [script]}\n%s",
-                                 yaml));
+void shell_declare(const char *name, const char *yaml) {
+    site_declare(name, format("endpoint: {type: local, command: [/bin/bash, -e], "
+                              "stdin: '{script}', output: text}\n"
+                              "parameters: {properties: {script: {type: string}}, "
+                              "required: [script]}\n%s",
+                              yaml));
 }
 
 static const char *with_site(const char *text) {
@@ -19,10 +18,15 @@ static const char *with_site(const char *text) {
                           with_site(mark + strlen("$SITE/")));
 }
 
-const char *script_arguments(const char *script) {
+const char *shell_arguments(const char *script) {
     json_auto_t *arguments = json_pack("{ss}", "script", with_site(script));
     scoped(memory) char *text = json_dumps(arguments, 0);
     return format("%s", text);
+}
+
+const char *shell_run(const char *name, const char *script) {
+    const char *arguments = shell_arguments(format("set +e; exec 2>&1\n%s\ntrue\n", script));
+    return json_string_value(assert_success(call(name, arguments))) ?: "";
 }
 
 const char *shell_on_host(const char *script) {
@@ -31,11 +35,11 @@ const char *shell_on_host(const char *script) {
     return run.out;
 }
 
-const char *shell_listen(const char *name, int *listener) {
+int shell_listen(const char *name, int type, mode_t mode) {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     snprintf(address.sun_path, sizeof address.sun_path, "%s", in_site(name));
-    *listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    cr_assert(bind(*listener, (struct sockaddr *)&address, sizeof address) == 0 &&
-              chmod(address.sun_path, 0666) == 0 && listen(*listener, 8) == 0);
-    return in_site(name);
+    int fd = socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    cr_assert_eq(bind(fd, (struct sockaddr *)&address, sizeof address), 0);
+    cr_assert(chmod(address.sun_path, mode) == 0 && (type == SOCK_DGRAM || listen(fd, 8) == 0));
+    return fd;
 }

@@ -2,25 +2,6 @@
 
 #include <stdlib.h>
 
-void shell_declare(const char *name, const char *sandbox) {
-    site_declare(name,
-                 format("endpoint: {command: [bash], stdin: '{script}', output: text}\n"
-                        "parameters: {properties: {script: {type: string}}, required: [script]}\n"
-                        "timeout_ms: 60000\nsandbox: %s",
-                        sandbox));
-}
-
-const char *shell_arguments(const char *script) {
-    json_t *arguments = json_pack("{ss}", "script", format("exec 2>&1\n%s\ntrue\n", script));
-    scoped(memory) char *text = json_dumps(arguments, 0);
-    json_decref(arguments);
-    return format("%s", text);
-}
-
-const char *shell_run(const char *name, const char *script) {
-    return json_string_value(assert_success(call(name, shell_arguments(script)))) ?: "";
-}
-
 void world_start(const char *settings) {
     gateway.program =
         site_script("enter", format("#!/bin/sh\nexec /usr/bin/python3 -ESB %s $SITE %s \"$@\"\n",

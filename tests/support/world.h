@@ -2,13 +2,7 @@
  * there. They serve HTTP on ports 80, 8080 and 8081, HTTPS on 443 under world/ca.pem, a proxy on
  * 3128 and a counter of bytes on 7000. No packet can leave it. */
 #pragma once
-#include "tests/support/site.h"
-
-/* Declares a tool that runs its argument `script` in a shell, under the policy `sandbox`. */
-void shell_declare(const char *name, const char *sandbox);
-/* What the script printed, standard error included. */
-const char *shell_run(const char *name, const char *script);
-const char *shell_arguments(const char *script);
+#include "tests/support/shell.h"
 
 /* As gateway_start. */
 void world_start(const char *settings);
