@@ -239,3 +239,14 @@ Test(upstream_session, one_that_says_a_list_has_changed_after_each_listing_is_pa
     cr_assert_leq(listings, 9 + (size_t)(ev_time() - began));
     assert_success(call("s.echo", "{}"));
 }
+
+Test(upstream_session, a_caller_without_one_sees_new_prompts_while_another_has_one) {
+    SCRIPTED(.name = "s", .yaml = "sync_interval_ms: 100");
+    gateway_start("");
+    await_tool("s.echo");
+    assert_success(call("s.echo", "{}"));
+    scripted_await("s", "input ended");
+    scripted_list("s", "prompts", "[{\"name\":\"fresh\"}]");
+    struct mcp_client *other = MCP_CLIENT(.key = key_for("other"));
+    EVENTUALLY(strstr(mcp_ask(other, "prompts/list", "{}").body, "s__fresh"));
+}

@@ -8,7 +8,7 @@
 
 static ev_timer next_round;
 static struct upstream *lister; /* of the round that is under way */
-static bool is_demanded = true, has_begun, is_second_try;
+static bool is_demanded = true, has_begun, is_second_try, needs_own_session;
 static unsigned failures;
 static struct digest announced;
 
@@ -22,10 +22,11 @@ static struct upstream *latest_listed(void) {
 }
 
 static void on_round_due(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
-    lister = latest_listed();
+    lister = (needs_own_session ? NULL : latest_listed()) ?: upstream_find("");
+    needs_own_session = false;
     if (lister) {
         offer_refresh(lister, SERVER_FEATURES);
-    } else if (!(lister = upstream_find(""))) {
+    } else {
         lister = upstream_open_own();
         lister->is_brief = has_begun;
     }
@@ -40,6 +41,10 @@ void rounds_demand(void) {
     is_demanded = true;
     if (!lister)
         timer_restart(&next_round, 0);
+}
+
+void rounds_doubt_common_lists(void) {
+    needs_own_session = true;
 }
 
 /* Of all that MSG_DISCOVERED would tell. */

@@ -7,6 +7,9 @@ struct upstream;
 void rounds_start(void);
 /* Lists them now, and tells the supervisor even if nothing has changed. */
 void rounds_demand(void);
+/* A caller's resources or prompts have changed, but may be private. So the next round is made on
+ * the gateway's own session, whose lists are those of callers that have none. */
+void rounds_doubt_common_lists(void);
 
 /* What any session has to say of its tools. `tools` is a JSON array. */
 void rounds_on_listed(struct upstream *upstream, struct slice tools);

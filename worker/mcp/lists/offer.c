@@ -70,6 +70,8 @@ static void keep_items(struct upstream *upstream, struct list *list) {
     bool differs =
         !slice_equal(offer_items(upstream->name, kind), buffer_slice(&list->pages.items));
     move_buffer(items_of(upstream, kind), &list->pages.items);
+    if (differs && upstream->name[0])
+        rounds_doubt_common_lists();
     if ((differs && !list->is_awaited) || list->was_announced)
         served_notify(upstream->name, list_natures[kind].feature, SLICE(""));
 }
