@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "supervisor/backends/backend.h"
 #include "supervisor/calls/gate.h"
+#include "supervisor/servers/server.h"
 
 #define MOST_RIVALS_NAMED 8
 
@@ -90,6 +91,16 @@ static void fail_tied(const struct canvass *canvass, enum claim best) {
               buffer_text(&rivals));
 }
 
+/* The name of a server whose worker did not answer, or does not know what it offers; or NULL. */
+static const char *first_absent(const struct canvass *canvass) {
+    for (size_t i = 0; i < canvass->count; i++) {
+        const struct candidate *candidate = &canvass->candidates[i];
+        if (candidate->errand.result.size == 0 || !server_is_ready(candidate->server->process))
+            return candidate->server->declared->base.name;
+    }
+    return NULL;
+}
+
 static void on_claims(struct canvass *canvass) {
     enum claim best = CLAIM_NONE;
     size_t first = 0, equals = 0;
@@ -102,7 +113,12 @@ static void on_claims(struct canvass *canvass) {
         }
         equals += claim == best;
     }
-    if (best == CLAIM_NONE)
+    const char *absent = best == CLAIM_NONE ? first_absent(canvass) : NULL;
+    if (absent)
+        call_fail(canvass->call, ERR_TOOL_OFFLINE,
+                  "no server that is ready offers '%s', but '%s' is not ready; try again",
+                  canvass->call->name, absent);
+    else if (best == CLAIM_NONE)
         fail_unclaimed(canvass->call);
     else if (equals > 1)
         fail_tied(canvass, best);

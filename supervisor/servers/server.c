@@ -227,6 +227,10 @@ const char *server_trouble(const struct server *server) {
     return server->trouble ? server->trouble : server->listing_failure;
 }
 
+bool server_is_ready(const struct server *server) {
+    return server->has_listed && !server_trouble(server);
+}
+
 void server_describe(const struct server *server, struct buffer *json) {
     const char *trouble = server_trouble(server);
     put_text(json, "state", trouble ? "offline" : server->has_listed ? "ready" : "starting");

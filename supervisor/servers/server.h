@@ -32,6 +32,8 @@ void server_discover(struct server *server);
 void server_describe(const struct server *server, struct buffer *json);
 /* Why it is known to be unreachable, or NULL. A call may still try it. */
 const char *server_trouble(const struct server *server);
+bool server_is_ready(
+    const struct server *server); /* its worker has listed it, and has no trouble */
 
 /* The registry that serves has changed, or what it offers has: tells each caller that watches, if
  * its own lists have. */

@@ -291,6 +291,12 @@ Test(server_turns, a_silent_worker_is_left_out_and_only_the_best_claim_is_called
     finish(&b, read.id, SLICE("{}"));
     assert_answer(&client, 1, ERR_NONE);
 
+    WIRE_SEND(&a, MSG_DISCOVERED, 0, .discovered.failure = "it is down");
+    OPEN(&client, 3, .kind = CALL_RESOURCE, .name = "x://y", .subject_start = 1, .subject_size = 1);
+    claim(&a, CLAIM_NONE);
+    claim(&b, CLAIM_NONE);
+    assert_contains(assert_answer(&client, 3, ERR_TOOL_OFFLINE).message, "'a' is not ready");
+
     OPEN(&client, 2, .kind = CALL_PROMPT_LIST);
     finish(&b, started(&b), SLICE("[]"));
     struct slice shares = wire_await(&client, MSG_DATA).bytes;
