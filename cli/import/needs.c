@@ -149,11 +149,11 @@ static void weigh_arguments(struct gathering *gathering) {
                                                      : "named in its arguments";
     for (size_t i = 0; i < entry->arguments.count; i++) {
         const char **word = &entry->arguments.items[i];
-        struct slice value = slice_of(*word), option;
-        if (matches(*word, "-*=*") && slice_split(&value, '=', &option)) {
-            const char *name = arena_copy(entry->arena, option);
+        const char *equals = (*word)[0] == '-' ? strchr(*word, '=') : NULL;
+        if (equals) {
+            const char *name = arena_format(entry->arena, "%.*s", (int)(equals - *word), *word);
             *word =
-                arena_format(entry->arena, "%s=%s", name, weigh(gathering, name, value.data, why));
+                arena_format(entry->arena, "%s=%s", name, weigh(gathering, name, equals + 1, why));
         } else if (i == 0 || !matches(word[-1], "-m -c -e")) {
             *word = weigh(gathering, i > 0 ? word[-1] : "", *word, why);
         }

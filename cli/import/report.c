@@ -49,8 +49,21 @@ static struct strings notes_of(const struct entry *entry) {
     return notes;
 }
 
+static const char *key_name(const struct import *import) {
+    static const struct pair clients[] = {
+        { "*/claude_desktop_config.json", "claude-desktop" },
+        { "*/.mcp.json */.claude.json", "claude-code" },
+        { "*/.cursor/*", "cursor" },
+        { "*/.vscode/* */User/* *.code-workspace", "vscode" },
+    };
+    for (size_t i = 0; i < COUNT_OF(clients); i++)
+        if (matches(import->source, clients[i].name))
+            return clients[i].value;
+    return "client";
+}
+
 static const char *key_path(struct import *import) {
-    return arena_format(&import->arena, "%s/.toolgate-client.key", home_folder());
+    return arena_format(&import->arena, "%s/.toolgate-%s.key", home_folder(), key_name(import));
 }
 
 /* Every one of these clients can start a command. */
@@ -78,10 +91,10 @@ static const char *key_command(struct import *import) {
                           import->entries.items[i].name);
     if (scopes.size == 0)
         return NULL;
-    return arena_format(
-        arena, "(umask 077; set -C; toolgate --config %s key create client --scopes %s >%s)",
-        shell_word(arena, import->config->path), buffer_text(&scopes),
-        shell_word(arena, key_path(import)));
+    return arena_format(arena,
+                        "(umask 077; set -C; toolgate --config %s key create %s --scopes %s >%s)",
+                        shell_word(arena, import->config->path), key_name(import),
+                        buffer_text(&scopes), shell_word(arena, key_path(import)));
 }
 
 static void put_entry(struct buffer *json, const struct entry *entry) {

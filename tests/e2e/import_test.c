@@ -67,14 +67,23 @@ Test(import, an_npm_package_is_installed_apart_and_then_needs_no_registry) {
     cr_assert(!at(seen, "script.env.KEY_OF_ACME") && !at(seen, "script.env.ACME_KEY") &&
               !at(seen, "script.env.REGISTRY_SECRET"));
     cr_assert_lt(access(format("%s/outward", text_at(seen, "folder")), F_OK), 0);
+
+    setenv("PATH", format("%s:%s", in_build("bin"), getenv("PATH")), true);
+    cr_assert_eq(RUN("sh", "-c", text_at(run.json, "key_command")).status, 0);
+    char *key = (char *)site_read("home/.toolgate-claude-code.key");
+    assert_success(call_as(strsep(&key, "\n"), "acme-notes.probe", "{}"));
 }
 
 Test(import, a_python_package_is_installed_while_the_gateway_is_stopped) {
-    registry_start();
-    site_configure("");
-    const char *file =
-        client_file("claude.json", "{'mcpServers': {'py': {'command': 'uvx', 'args':"
-                                   " ['--from', 'probe-server@1.0.0', 'probe-server', '-v']}}}");
+    const char *registry = registry_start();
+    site_configure(
+        format("egress: {proxy: \"http://a:b%%40@%s\", no_proxy: [127.0.0.1]}\n", registry));
+    const char *file = client_file(
+        "claude.json",
+        format("{'mcpServers': {'py': {'command': 'uvx', 'args': ['--from', 'probe-server@1.0.0',"
+               " 'probe-server', '-v'], 'env': {'GITLAB_TOKEN': 'the-real-token', 'GITLAB_API_URL':"
+               " 'http://%s/api'}}}}",
+               registry));
 
     struct run run = TOOLGATE("import", file);
 
@@ -87,6 +96,7 @@ Test(import, a_python_package_is_installed_while_the_gateway_is_stopped) {
     json_t *seen = probe("py", "");
     cr_assert_str_eq(text_at(seen, "version"), "1.0.0");
     cr_assert_str_eq(text_at(seen, "argv.0"), "-v");
+    assert_contains(text_at(seen, "env.GITLAB_TOKEN"), "stand_in");
     cr_assert(json_is_false(at(seen, "changes_itself")));
 }
 

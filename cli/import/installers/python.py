@@ -42,7 +42,7 @@ def install():
     if order["uv"]:
         run(order["uv"], "pip", "install", "--quiet", "--no-config", "--compile-bytecode",
             "--link-mode=copy", "--python", python, "--", *order["wanted"],
-            UV_NATIVE_TLS="1", UV_INDEX_URL=index.geturl())
+            UV_SYSTEM_CERTS="1", UV_NATIVE_TLS="1", UV_INDEX_URL=index.geturl())
     else:
         plain = ["--trusted-host", index.hostname] if index.scheme == "http" else []
         pip = [sys.executable, "-Im", "pip", "--python", python]
