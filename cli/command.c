@@ -11,7 +11,13 @@ const struct command_option command_options[OPTION_COUNT] = {
     [OPTION_TOOL] = { "--tool", "NAME", "Only the records of this tool" },
     [OPTION_CALLER] = { "--caller", "NAME", "Only those of this caller" },
     [OPTION_REQ_ID] = { "--req-id", "ID", "Only that of this request" },
+    [OPTION_STATUS] = { "--status", "WORD", "Only those such as success, error or refused" },
+    [OPTION_METHOD] = { "--method", "NAME", "Only those such as call_tool or key.create" },
+    [OPTION_SINCE] = { "--since", "TIME", "From 15m or 7d ago, or from 2027-01-02T10:48 UTC" },
+    [OPTION_UNTIL] = { "--until", "TIME", "Only those before such a time" },
     [OPTION_LIMIT] = { "--limit", "N", "How many of the newest to show (default 50)" },
+    [OPTION_LOG] = { "--log", "FILE", "Also check the checkpoints in this log; - is stdin" },
+    [OPTION_SHA256] = { "--sha256", "HEX", "Of the bytes in question, from sha256sum" },
     [OPTION_ALL] = { "--all", NULL, "Leave nothing out" },
     [OPTION_FOR] = { "--for", "TIME", "Also let this caller use this tool unasked: 15m, 8h" },
     [OPTION_REASON] = { "--reason", "TEXT", "Why, for the audit trail; a denied caller reads it" },
@@ -173,23 +179,38 @@ static const struct command policy_commands[] = {
     { 0 },
 };
 
-#define AUDIT_FILTERS (TAKES(TOOL) | TAKES(CALLER) | TAKES(REQ_ID))
+#define AUDIT_FILTERS                                                                              \
+    (TAKES(TOOL) | TAKES(CALLER) | TAKES(REQ_ID) | TAKES(STATUS) | TAKES(METHOD) | TAKES(SINCE))
 static const struct command audit_commands[] = {
     { .name = "audit list",
-      .options = AUDIT_FILTERS | TAKES(LIMIT),
+      .options = AUDIT_FILTERS | TAKES(UNTIL) | TAKES(LIMIT),
       .summary = "Show the newest records, oldest first",
       .example = "audit list --tool file_search --limit 10",
       .run = command_audit_list },
+    { .name = "audit tail",
+      .options = AUDIT_FILTERS | TAKES(LIMIT),
+      .summary = "Show the newest records, then each as it is written",
+      .details = "It waits through a restart of the gateway. --json prints JSON Lines.",
+      .example = "audit tail --status refused",
+      .run = command_audit_tail },
     { .name = "audit export",
-      .options = AUDIT_FILTERS,
+      .options = AUDIT_FILTERS | TAKES(UNTIL),
       .summary = "Print every record as JSON Lines, oldest first",
       .example = "audit export > audit.jsonl",
       .run = command_audit_export },
     { .name = "audit verify",
+      .options = TAKES(LOG),
       .summary = "Check the chain that links each record to the one before",
-      .details = "Exits 1, naming the record, where one was changed or taken out.",
+      .details = "Exits 1, naming the records, where any were changed, moved or taken out.",
       .example = "audit verify",
       .run = command_audit_verify },
+    { .name = "audit match",
+      .operand = "REQ_ID",
+      .options = TAKES(SHA256),
+      .summary = "Say whether some bytes were a call's arguments or result",
+      .details = "Exits 1 if they were neither. The question is itself recorded.",
+      .example = "audit match 9f2c41d07be35a6c18e4d2b0 --sha256 HEX",
+      .run = command_audit_match },
     { 0 },
 };
 
@@ -263,8 +284,7 @@ static const struct command top_commands[] = {
     { .name = "audit",
       .summary = "Read the record of every call and refusal",
       .example = "audit list --caller agent",
-      .commands = audit_commands,
-      .unavailable = "tail" },
+      .commands = audit_commands },
     { 0 },
 };
 

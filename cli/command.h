@@ -19,7 +19,13 @@ enum option_id {
     OPTION_TOOL,
     OPTION_CALLER,
     OPTION_REQ_ID,
+    OPTION_STATUS,
+    OPTION_METHOD,
+    OPTION_SINCE,
+    OPTION_UNTIL,
     OPTION_LIMIT,
+    OPTION_LOG,
+    OPTION_SHA256,
     OPTION_ALL,
     OPTION_FOR,
     OPTION_REASON,
@@ -32,6 +38,7 @@ enum option_id {
     OPTION_VERSION,
     OPTION_COUNT
 };
+_Static_assert(OPTION_COUNT <= 32, "a command's options are the bits of an unsigned");
 #define TAKES(name) (1U << OPTION_##name)
 #define COMMON_OPTIONS (TAKES(CONFIG) | TAKES(JSON) | TAKES(HELP) | TAKES(VERSION))
 
@@ -87,4 +94,5 @@ command_function command_stdio;
 command_function command_approval_list, command_approval_watch, command_approval_show;
 command_function command_approval_approve, command_approval_deny;
 command_function command_approval_undo, command_approval_revoke;
-command_function command_audit_list, command_audit_export, command_audit_verify;
+command_function command_audit_list, command_audit_tail, command_audit_export;
+command_function command_audit_verify, command_audit_match;

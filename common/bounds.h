@@ -10,4 +10,7 @@
 #define MAX_NAME_BYTES 128          /* of a tool, key, group or scope */
 #define MAX_CREDENTIAL_BYTES KiB(8)
 #define MAX_RPC_ID_BYTES 256
-#define MAX_TEXT_BYTES KiB(8) /* a message, a summary, a line of progress */
+#define MAX_TEXT_BYTES KiB(8)  /* a message, a summary, a line of progress */
+#define MAX_COPY_BYTES KiB(16) /* of arguments or a result, in a record */
+#define MAX_MASK_BYTES KiB(64) /* the names of a tool's masked fields */
+#define TIME_TEXT_BYTES 24     /* 2027-01-02T10:48:47.123Z */

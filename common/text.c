@@ -54,6 +54,12 @@ struct slice utf8_head(struct slice text, size_t size) {
     return slice_head(text, size);
 }
 
+void text_add_cut(struct buffer *out, struct slice text, size_t size) {
+    struct slice dots = slice_head(SLICE("..."), size);
+    buffer_add(out, utf8_head(text, size - dots.size));
+    buffer_add(out, dots);
+}
+
 bool text_is_disguise(uint32_t code) {
     return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x61c || code == 0x200e ||
            code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||

@@ -9,6 +9,9 @@ bool utf8_is_valid(struct slice text);
 /* At most `size` bytes of `text`, never ending inside a character. */
 struct slice utf8_head(struct slice text, size_t size);
 
+/* Adds the beginning of `text` and three dots, in at most `size` bytes. */
+void text_add_cut(struct buffer *out, struct slice text, size_t size);
+
 /* Controls and direction overrides: what could make a terminal or a log say something else. */
 bool text_is_disguise(uint32_t code);
 /* Adds `text` with those, and bytes that are not UTF-8, as visible escapes. */

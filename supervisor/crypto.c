@@ -1,3 +1,5 @@
+/* EVP would allocate for each digest, which costs more than hashing a small call does. */
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include "supervisor/crypto.h"
 
 #include "common/text.h"
@@ -17,13 +19,25 @@ static void or_abort(bool worked) {
     }
 }
 
-struct digest crypto_sha256(struct slice bytes) {
-    static EVP_MD *sha256;
-    if (!sha256)
-        sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
+void hasher_begin(struct hasher *hasher) {
+    SHA256_Init(&hasher->state);
+}
+
+void hasher_add(struct hasher *hasher, struct slice bytes) {
+    SHA256_Update(&hasher->state, bytes.data, bytes.size);
+}
+
+struct digest hasher_digest(struct hasher hasher) {
     struct digest digest;
-    or_abort(EVP_Digest(bytes.data, bytes.size, (unsigned char *)digest.bytes, NULL, sha256, NULL));
+    SHA256_Final((unsigned char *)digest.bytes, &hasher.state);
     return digest;
+}
+
+struct digest crypto_sha256(struct slice bytes) {
+    struct hasher hasher;
+    hasher_begin(&hasher);
+    hasher_add(&hasher, bytes);
+    return hasher_digest(hasher);
 }
 
 void crypto_sha256_hex(struct slice bytes, char hex[DIGEST_HEX_SIZE]) {

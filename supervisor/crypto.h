@@ -2,6 +2,8 @@
 #pragma once
 #include "common/ipc/message.h"
 
+#include <openssl/sha.h>
+
 #define SIGNING_KEY_BYTES 32
 
 struct digest {
@@ -15,6 +17,15 @@ static inline struct slice digest_slice(const struct digest *digest) {
 
 struct digest crypto_sha256(struct slice bytes);
 void crypto_sha256_hex(struct slice bytes, char hex[DIGEST_HEX_SIZE]);
+
+/* SHA-256, of bytes as they pass. It owns nothing. */
+struct hasher {
+    SHA256_CTX state;
+};
+void hasher_begin(struct hasher *hasher);
+void hasher_add(struct hasher *hasher, struct slice bytes);
+struct digest hasher_digest(struct hasher hasher);
+
 /* Fills `hex` with random digits and a NUL. `size` is odd, and at most DIGEST_HEX_SIZE. */
 void crypto_random_hex(char *hex, size_t size);
 /* The same, for what is no secret: drawn ahead, so that it seldom costs a system call. */

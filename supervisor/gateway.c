@@ -10,7 +10,7 @@
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/backends/launcher_link.h"
-#include "supervisor/calls/record.h"
+#include "supervisor/calls/tally.h"
 #include "supervisor/clock.h"
 #include "supervisor/egress/egress_link.h"
 #include "supervisor/entries/admin_socket.h"
@@ -20,6 +20,10 @@
 #include "supervisor/registry/reload.h"
 #include "supervisor/servers/server.h"
 #include "supervisor/stage/job.h"
+#include "supervisor/store/audit.h"
+#include "supervisor/store/checkpoint.h"
+#include "supervisor/store/reserve.h"
+#include "supervisor/store/retention.h"
 #include "supervisor/store/state.h"
 #include "supervisor/store/store_link.h"
 #include "supervisor/welcome.h"
@@ -73,7 +77,7 @@ bool gateway_is_healthy(struct error *why) {
         return fail(why, ERR_OVERLOADED, "the gateway is shutting down");
     if (child)
         return fail(why, ERR_OVERLOADED, "the %s worker is restarting", child->name);
-    return audit_is_keeping_up(why);
+    return reserve_admits(false, why) && audit_is_keeping_up(why);
 }
 
 static void advance(void);
@@ -123,7 +127,8 @@ static void print_open_networks(const struct declarations *declarations) {
 static bool open_everything(const struct config *config, struct error *err) {
     static struct state state;
     return state_open(config->state_dir, children_uid(ROLE_STORE), &state, err) &&
-           log_open(config, err) && front_link_bind(registry_current(), err) &&
+           log_open(config, err) && reserve_open(state.folder, err) &&
+           checkpoints_open(state.folder, err) && front_link_bind(registry_current(), err) &&
            folders_open(config->state_dir, err) && confine_supervisor(err) &&
            admin_socket_open(state.folder, config, err) &&
            store_link_start(state.store_folder, advance, err) && launcher_link_start(err) &&
@@ -155,6 +160,7 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
 static void on_reloaded(void) {
     front_link_configure();
     approvals_wake();
+    checkpoints_hasten();
 }
 
 static void serve(void) {
@@ -165,6 +171,7 @@ static void serve(void) {
     admin_socket_serve();
     reload_watch(true);
     upkeep_set_running(true);
+    checkpoints_start();
     registry_on_refresh(on_reloaded);
     servers_open();
     log_say(LEVEL_INFO, "serving %zu tools at %s", registry->enabled_count,
@@ -219,7 +226,7 @@ static void advance_drain(void) {
                     notices_under_way() == 0;
     if (calls_count() > 0 || !(is_quiet || is_late))
         return;
-    record_counted_refusals();
+    tally_flush();
     if (!audit_is_settled())
         return;
     size_t unstored = audit_unstored_count();
@@ -250,6 +257,7 @@ static void on_stop_signal(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSE
             clock_steady() + (double)registry_current()->config->drain_timeout_ms / 1000;
         reload_watch(false);
         upkeep_set_running(false);
+        retention_stop();
         guarded_end_waiting();
         registry_on_refresh(NULL);
         servers_close();
@@ -294,6 +302,7 @@ int gateway_run(const char *config_path, enum gateway_purpose purpose) {
     if (exec_link_start(&err)) {
         reload_first(config, &faults, &warnings, &gateway.first_load, on_reloaded);
         ev_run(EV_DEFAULT, 0);
+        checkpoints_close();
     } else {
         print_faults(&faults, "");
         give_up(err.message);

@@ -81,9 +81,11 @@ bool log_open(const struct config *config, struct error *err) {
 }
 
 struct buffer *log_begin(enum log_level level, const char *message) {
+    return level < journal.level ? NULL : log_begin_at_any_level(level, message);
+}
+
+struct buffer *log_begin_at_any_level(enum log_level level, const char *message) {
     static const char *const names[] = { "debug", "info", "warn", "error" };
-    if (level < journal.level)
-        return NULL;
     if (journal.backlog.size > MAX_BACKLOG_BYTES) {
         journal.lost_lines++;
         return NULL;

@@ -10,6 +10,8 @@ void log_flush(void);
 
 /* Add members to the line with json/write.h, then call log_end. NULL if it is not to be logged. */
 struct buffer *log_begin(enum log_level level, const char *message);
+/* The same, whatever log.level says. */
+struct buffer *log_begin_at_any_level(enum log_level level, const char *message);
 void log_end(void);
 
 PRINTF(2, 3) void log_say(enum log_level level, const char *format, ...);

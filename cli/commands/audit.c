@@ -1,5 +1,6 @@
-/* audit list, export and verify. */
+/* audit list, tail and export. */
 #include "cli/client.h"
+#include "cli/moment.h"
 #include "cli/output.h"
 #include "cli/table.h"
 #include "common/files.h"
@@ -7,11 +8,13 @@
 #include "common/json/write.h"
 
 #include <ctype.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define USUAL_LIMIT 50
 #define LARGEST_LIMIT 100000
+#define LOOK_EVERY_MS 200
 
 /* A call's message only repeats its error code, but a step's says what happened. */
 static void add_detail(struct buffer *text, struct slice record) {
@@ -46,17 +49,49 @@ static const struct column record_columns[] = {
     { 0 },
 };
 
-static struct admin_request filters_of(const struct invocation *invocation) {
-    return (struct admin_request){ .tool = invocation->options[OPTION_TOOL],
-                                   .caller = invocation->options[OPTION_CALLER],
-                                   .req_id = invocation->options[OPTION_REQ_ID] };
-}
-
 /* 0 unless `text` is a number within the limit. */
 static uint64_t parse_limit(const char *text) {
     char *end;
     uint64_t limit = strtoull(text, &end, 10);
     return isdigit((unsigned char)text[0]) && !*end && limit <= LARGEST_LIMIT ? limit : 0;
+}
+
+struct selection {
+    struct admin_request request;
+    char since[TIME_TEXT_BYTES + 1], until[TIME_TEXT_BYTES + 1];
+};
+
+/* Each of these two has reported it, if it returns false. */
+static bool read_moment(const struct invocation *invocation, enum option_id id, char *text) {
+    const char *typed = invocation->options[id];
+    if (!typed || moment_parse(typed, text))
+        return true;
+    report_usage(invocation->command,
+                 "%s takes a time ago such as 15m or 7d, or one such as 2027-01-02, "
+                 "2027-01-02T10:48 or 2027-01-02T10:48:47+01:00, not '%s'",
+                 command_options[id].name, typed);
+    return false;
+}
+
+static bool read_selection(const struct invocation *invocation, struct selection *selection) {
+    const char *const *options = invocation->options, *limit = options[OPTION_LIMIT];
+    *selection =
+        (struct selection){ .request = { .filter = { .tool = options[OPTION_TOOL],
+                                                     .caller = options[OPTION_CALLER],
+                                                     .status = options[OPTION_STATUS],
+                                                     .method = options[OPTION_METHOD],
+                                                     .req_id = options[OPTION_REQ_ID],
+                                                     .since = selection->since,
+                                                     .until = selection->until },
+                                         .limit = limit ? parse_limit(limit) : USUAL_LIMIT } };
+    if (selection->request.limit > 0)
+        return read_moment(invocation, OPTION_SINCE, selection->since) &&
+               read_moment(invocation, OPTION_UNTIL, selection->until);
+    report_usage(
+        invocation->command,
+        "--limit takes a number from 1 to %d, not '%s'; 'audit export' prints every record",
+        LARGEST_LIMIT, limit);
+    return false;
 }
 
 /* Where the last, unfinished line of `text` starts. */
@@ -81,16 +116,11 @@ static bool gather_records(struct slice lines, struct buffer *json, struct error
 }
 
 enum exit_status command_audit_list(const struct invocation *invocation) {
-    const char *limit = invocation->options[OPTION_LIMIT];
-    struct admin_request request = filters_of(invocation);
-    request.limit = limit ? parse_limit(limit) : USUAL_LIMIT;
-    if (request.limit == 0)
-        return report_usage(invocation->command,
-                            "--limit takes a number from 1 to %d, not '%s'; 'audit export' prints "
-                            "every record",
-                            LARGEST_LIMIT, limit);
+    struct selection selection;
+    if (!read_selection(invocation, &selection))
+        return STATUS_USAGE;
     scoped(client_answer) struct client_answer *answer =
-        client_try(invocation, "audit.list", &request, NULL);
+        client_try(invocation, "audit.list", &selection.request, NULL);
     if (!client_succeeded(answer))
         return STATUS_FAILED;
 
@@ -122,18 +152,95 @@ static bool print_whole_lines(struct buffer *result) {
 }
 
 enum exit_status command_audit_export(const struct invocation *invocation) {
-    struct admin_request request = filters_of(invocation);
+    struct selection selection;
+    if (!read_selection(invocation, &selection))
+        return STATUS_USAGE;
+    selection.request.limit = 0;
     scoped(client_answer) struct client_answer *answer =
-        client_try(invocation, "audit.export", &request, print_whole_lines);
+        client_try(invocation, "audit.export", &selection.request, print_whole_lines);
     return client_succeeded(answer) ? STATUS_DONE : STATUS_FAILED;
 }
 
-static void show_verified(struct slice verdict) {
-    struct slice records = span_member(verdict, "records");
-    say(stdout, STYLE_GOOD, "The chain is intact: %.*s record%s.", SLICE_ARGS(records),
-        slice_is(records, "1") ? "" : "s");
+static uint64_t number_in(struct slice object, const char *name) {
+    struct slice number = span_member(object, name);
+    return span_kind(number) == SPAN_NUMBER ? strtoull(number.data, NULL, 10) : 0;
 }
 
-enum exit_status command_audit_verify(const struct invocation *invocation) {
-    return client_show(invocation, "audit.verify", NULL, show_verified);
+/* Later lines cannot widen the columns of earlier ones, so these are what most cells fit in. */
+static void print_as_row(struct slice record) {
+    static const int widths[COUNT_OF(record_columns)] = { 24, 24, 12, 16, 20, 8, 9 };
+    scoped(buffer) struct buffer line = { 0 };
+    scoped(buffer) struct buffer cell = { 0 };
+    for (size_t i = 0; record_columns[i].heading; i++) {
+        table_cell(span_member(record, record_columns[i].member), &cell);
+        if (record_columns[i].rewrite)
+            record_columns[i].rewrite(&cell, record);
+        buffer_format(&line, "%s%-*s", i ? "  " : "", widths[i],
+                      cell.size ? buffer_text(&cell) : "-");
+    }
+    say(stdout, STYLE_PLAIN, "%s", buffer_text(&line));
+}
+
+static uint64_t first_unseen;
+
+static void follow_line(struct slice line) {
+    struct slice record;
+    struct error err;
+    if (!span_scan(line, &record, &err)) {
+        say(stderr, STYLE_WARNING, "A record is damaged; run 'toolgate audit verify'.");
+        return;
+    }
+    (output_is_json ? output_json : print_as_row)(record);
+    first_unseen = number_in(record, "seq") + 1;
+}
+
+static bool follow_whole_lines(struct buffer *result) {
+    size_t size = whole_lines_size(buffer_slice(result));
+    for (struct slice rest = slice_head(buffer_slice(result), size), line;
+         slice_split(&rest, '\n', &line);)
+        follow_line(line);
+    buffer_consume(result, size);
+    return output_flush() == 0;
+}
+
+static bool follow_newest(const struct invocation *invocation, struct admin_request *request) {
+    scoped(client_answer) struct client_answer *answer =
+        client_try(invocation, "audit.list", request, NULL);
+    if (!client_succeeded(answer))
+        return false;
+    for (struct slice lines = buffer_slice(&answer->result); lines.size > 0;) {
+        size_t start = whole_lines_size(slice_head(lines, lines.size - 1));
+        follow_line(slice_after(lines, start));
+        lines.size = start;
+    }
+    first_unseen = number_in(answer->said.outcome.detail, "next");
+    return true;
+}
+
+static void follow_more(const struct invocation *invocation, struct admin_request *request) {
+    request->from = first_unseen;
+    request->limit = 0;
+    scoped(client_answer) struct client_answer *answer =
+        client_try(invocation, "audit.export", request, follow_whole_lines);
+    static bool was_away;
+    bool is_away = !answer || answer->said.outcome.error;
+    if (is_away && !was_away)
+        say(stderr, STYLE_WARNING, "The gateway gives no records; waiting for it.");
+    was_away = is_away;
+    if (!is_away)
+        first_unseen = MAX(request->from, number_in(answer->said.outcome.detail, "next"));
+}
+
+enum exit_status command_audit_tail(const struct invocation *invocation) {
+    struct selection selection;
+    if (!read_selection(invocation, &selection))
+        return STATUS_USAGE;
+    if (!follow_newest(invocation, &selection.request))
+        return STATUS_FAILED;
+    output_failures_are_muted = true;
+    /* With no events asked for, this wakes only once our reader has gone. */
+    while (output_flush() == 0 &&
+           poll(&(struct pollfd){ .fd = STDOUT_FILENO }, 1, LOOK_EVERY_MS) <= 0)
+        follow_more(invocation, &selection.request);
+    return STATUS_FAILED;
 }

@@ -210,7 +210,8 @@ static void print_preview(const struct invocation *invocation, const struct clie
 static enum exit_status print_trial(const struct invocation *invocation,
                                     const struct client_answer *answer) {
     enum error_code code = answer->said.outcome.error;
-    struct admin_request request = { .name = answer->said.tool, .req_id = answer->said.req_id };
+    struct admin_request request = { .name = answer->said.tool,
+                                     .filter.req_id = answer->said.req_id };
     scoped(client_answer) struct client_answer *tool =
         reached_sandbox(code) ? look_up(invocation, "tool.show", &request) : NULL;
     scoped(client_answer) struct client_answer *refused =

@@ -22,9 +22,12 @@
  *   ("active", "expired" or "revoked")}]}
  * - key.revoke `name`: that key
  *
- *   audit.list   `tool`, `caller`, `req_id`, `limit`: JSON Lines, newest first
- *   audit.export `tool`, `caller`, `req_id`: JSON Lines, oldest first
- *   audit.verify {records}; a broken chain is a failure
+ * - audit.list `filter`, `limit`: JSON Lines, newest first. The outcome's detail is {next}: the
+ *   `from` of whatever is written later.
+ * - audit.export `filter`, `from`: the same, oldest first
+ * - audit.verify `checkpoints`: {records, first, checkpoints}; a broken chain is a failure
+ * - audit.digest `filter.req_id`, `digest` (a SHA-256): {digest}, as that call's record would have
+ * it
  *
  * The admin front may ask for these too, with the scope admin:approve. On the admin socket, a
  * credential is an approver's key, in whose name the decision is then made.
@@ -41,10 +44,10 @@
  *   approval.undo    `name`: the approval
  *   approval.revoke  `name`, of a grant or of the approval that made it: the grant
  *
- * An audit line has seq, time, node, req_id, caller, entry, method, tool_name, status ("success",
- * "error" or "refused"), error_code, message, duration_ms, rpc_id, address and mac. */
+ * docs/audit.md has the members of a record. */
 #pragma once
 #include "common/error.h"
+#include "common/ipc/audit.h"
 #include "common/ipc/record.h"
 
 #include <sys/un.h>
@@ -58,8 +61,9 @@ struct admin_request {
     const char *name;
     const char *scopes, *groups, *tools; /* with commas between */
     uint64_t expires_ms;                 /* from now; 0 is never */
-    const char *tool, *caller, *req_id;
-    uint64_t limit;
+    struct audit_filter filter;
+    uint64_t from, limit;
+    struct slice checkpoints; /* one after another */
     const char *reason, *digest;
     uint64_t all, detailed;
 };

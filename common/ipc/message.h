@@ -5,6 +5,7 @@
 #include "common/arena.h"
 #include "common/bounds.h"
 #include "common/error.h"
+#include "common/ipc/audit.h"
 #include "common/ipc/egress.h"
 #include "common/ipc/record.h"
 #include "common/ipc/server.h"
@@ -41,6 +42,7 @@ enum message_type {
     MSG_ASK,    /* towards the entry: a backend's question, one at a time */
     MSG_REPLY,  /* towards the backend: the answer to that question */
     MSG_CANCEL, /* entry: the client left. To a backend: forget the call, and say no more. */
+    MSG_COPY,   /* backend: the masked beginning of the arguments or the result, for the record */
     MSG_END,    /* backend: the outcome, after all of the result */
     MSG_ANSWER, /* to the entry: the outcome, now recorded; the last frame of every call */
 
@@ -90,7 +92,9 @@ enum message_type {
     MSG_DRAIN,  /* accept no more, answer what is open, then exit */
 
     /* The store. It exits when it cannot write; the supervisor repeats what was not confirmed. */
-    MSG_STORE_OPEN, /* answered by a MSG_ROW for every row, then MSG_STORE_READY */
+    /* The trail has reached at least this number, whatever is left of it. Answered by a MSG_ROW for
+     * every row, then MSG_STORE_READY. */
+    MSG_STORE_OPEN,
     MSG_STORE_READY,
     MSG_ROW,          /* store: a row as it now stands, which replaces any cached one */
     MSG_ROW_PUT,      /* write and sync a row if its stored revision is one less (absent is 0) */
@@ -100,6 +104,8 @@ enum message_type {
     MSG_AUDIT_QUERY,  /* answered by MSG_AUDIT_RECORDs, then MSG_AUDIT_PAGE, under the same id */
     MSG_AUDIT_RECORD,
     MSG_AUDIT_PAGE,
+    MSG_AUDIT_SYNC,  /* put the records up to this number on the disk; the store then repeats it */
+    MSG_AUDIT_PRUNE, /* remove the records up to this number */
 
     /* A stage worker gets one order, and answers it unless the real files need recovery. */
     MSG_STAGE_ORDER,
@@ -115,7 +121,7 @@ enum message_type {
 #define MAX_SECRETS_BYTES MiB(4)
 #define MAX_ROW_BYTES MiB(48)               /* a server's catalog */
 #define MAX_STORED_REVISION (INT64_MAX / 2) /* leaves room to count on */
-#define MAX_AUDIT_RECORD_BYTES KiB(64)
+#define MAX_AUDIT_RECORD_BYTES KiB(256)
 #define MAX_AUDIT_PAGE_RECORDS 256
 #define MAC_BYTES 32
 #define MAX_APPROVAL_ID_BYTES 64
@@ -197,6 +203,9 @@ struct message_start {
     uint64_t flags, size;       /* as opened */
     uint64_t max_result_bytes;  /* cut a longer result; 0 leaves it whole */
     uint64_t only_prepares;     /* no sandbox comes; the result is one struct prepared_call */
+    uint64_t copy_bytes;        /* the bound of each MSG_COPY; 0 wants none */
+    const char *masked_fields;  /* each followed by a line end */
+    struct slice secrets;       /* a command's, to mask; each ends with NUL */
 
     /* For a server's worker. */
     uint64_t kind;
@@ -214,11 +223,17 @@ struct message_start {
     uint64_t features; /* of the server, that the operator offers */
 };
 
+struct message_copy {
+    uint64_t is_result;
+    struct slice text;
+};
+
 /* A call whose arguments have passed their check, and that has not run. */
 struct prepared_call {
     struct slice arguments; /* with defaults filled in, and otherwise the caller's bytes */
     struct slice canonical; /* the same bytes for the same arguments, whatever their key order */
-    struct slice words;     /* a JSON array: the command line after the program */
+    struct slice words;     /* a JSON array: the command line after the program, from `shown` */
+    struct slice shown;     /* the arguments with their fields masked; empty if they have none */
 };
 extern const struct field prepared_call_layout[];
 
@@ -270,7 +285,7 @@ enum {
 #define MAX_MESSAGE_FDS PIPE_COUNT
 
 struct message_sandbox {
-    struct slice secrets; /* to mask in whatever comes back; each ends with NUL */
+    struct slice secrets; /* of a server's child, to mask; each ends with NUL */
 };
 
 struct message_sandbox_ended {
@@ -384,7 +399,7 @@ struct row {
 
 struct audit_entry {
     uint64_t number;   /* from 1, for each node */
-    struct slice json; /* an object, with req_id, caller and tool_name among its members */
+    struct slice json; /* an object with no other in it */
     struct slice mac;
 };
 
@@ -392,7 +407,7 @@ struct message_audit_query {
     uint64_t from;  /* the first number to look at; 0 is the oldest, or the newest */
     uint64_t limit; /* the page may hold fewer, since the store also bounds its work on one */
     uint64_t newest_first;
-    const char *tool, *caller, *req_id; /* "" matches all */
+    struct audit_filter filter;
 };
 
 enum stage_action {
@@ -414,6 +429,7 @@ struct message_stage_order {
     struct slice secrets;
     struct slice changes;
     uint64_t keeps_undo;
+    const char *masked_fields;
 };
 
 struct message_stage_report {
@@ -438,7 +454,7 @@ struct message {
         /* MSG_CREDIT: bytes. MSG_ROW_DONE: 1 if written, now or before. MSG_AUDIT_STORED: the
          * number. MSG_AUDIT_PAGE: the `from` of the next page, or 0 after the last. */
         uint64_t number;
-        const char *node; /* MSG_STORE_OPEN: whose audit chain to continue */
+        struct message_copy copy;
         struct outcome end;
         struct message_answer answer;
         struct message_sandbox sandbox;

@@ -60,7 +60,8 @@ struct message_serve {
     uint64_t is_pinned;       /* call no tool that a session lists otherwise than it was declared */
     uint64_t sync_ms;         /* between listings; with 0, a changed list is ignored too */
     uint64_t heartbeat_ms, idle_ms, start_ms;
-    uint64_t max_sessions; /* of callers; the gateway's own is one more */
+    uint64_t max_sessions;     /* of callers; the gateway's own is one more */
+    const char *masked_fields; /* of all its tools, for what belongs to no call */
 };
 
 enum {

@@ -66,6 +66,15 @@ struct config {
         const struct node *notify;                 /* for declarations_load; or NULL */
     } approval;
     struct {
+        uint64_t copy_bytes, checkpoint_ms, reserve_bytes;
+        double keep_days;    /* 0 is for ever */
+        uint64_t keep_bytes; /* 0 is no limit */
+        struct {
+            double qps;
+            uint64_t burst;
+        } refusals;
+    } audit;
+    struct {
         enum log_level level;
         const char *file;
         bool debug; /* already counted in `level` */

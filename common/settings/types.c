@@ -1,5 +1,6 @@
 #include "common/settings/types.h"
 
+#include "common/bounds.h"
 #include "common/text.h"
 
 #include <math.h>
@@ -248,6 +249,28 @@ static bool parse_duration(const struct setting_value *value, void *field) {
     return true;
 }
 
+/* A path would match no field, and so mask nothing without a word. */
+static bool parse_field_name(const struct setting_value *item, void *names) {
+    const char *name;
+    if (!as_label.parse(item, &name))
+        return false;
+    if (strpbrk(name, "*.[{,") || !name[strspn(name, "_- ")])
+        return setting_fault(item, "takes the bare names of fields, such as [password, ssn], and "
+                                   "finds them at any depth; it takes no path or glob");
+    buffer_format(names, "%s\n", name);
+    return true;
+}
+
+static bool parse_field_names(const struct setting_value *value, void *field) {
+    scoped(buffer) struct buffer names = { 0 };
+    if (!setting_parse_each(value, parse_field_name, &names))
+        return false;
+    if (names.size > MAX_MASK_BYTES)
+        return setting_fault(value, "has more than %zu bytes of names", MAX_MASK_BYTES);
+    *(const char **)field = arena_copy(value->reading->arena, buffer_slice(&names));
+    return true;
+}
+
 static bool asks_for_nothing(const struct node *node) {
     return node_is_scalar(node) ? position_among("false no off none", node->text) >= 0
                                 : node->count == 0;
@@ -274,6 +297,7 @@ const struct setting_type as_label = { "text", .parse = parse_label };
 const struct setting_type as_labels = { "list", parse_strings, .is_list = true };
 const struct setting_type as_word = { "word", .parse = parse_word };
 const struct setting_type as_words = { "list of words", parse_strings, .is_list = true };
+const struct setting_type as_field_names = { "list of names", parse_field_names, .is_list = true };
 const struct setting_type as_path = { "path", .parse = parse_path };
 const struct setting_type as_boolean = { "boolean", .parse = parse_boolean };
 const struct setting_type as_choice = { "choice", .parse = parse_choice };

@@ -5,17 +5,18 @@
 #define MAX_LIST_ITEMS 4096
 #define LONGEST_WAIT_MS (24 * 3600 * 1000)
 
-extern const struct setting_type as_text;    /* const char * */
-extern const struct setting_type as_label;   /* const char *: one short line */
-extern const struct setting_type as_labels;  /* struct strings */
-extern const struct setting_type as_word;    /* const char *: a label without spaces or commas */
-extern const struct setting_type as_words;   /* struct strings */
-extern const struct setting_type as_path;    /* const char *: expanded, absolute and normal */
-extern const struct setting_type as_boolean; /* bool */
-extern const struct setting_type as_choice;  /* an enum */
-extern const struct setting_type as_integer; /* uint64_t */
-extern const struct setting_type as_number;  /* double */
-extern const struct setting_type as_size;    /* uint64_t: bytes */
+extern const struct setting_type as_text;   /* const char * */
+extern const struct setting_type as_label;  /* const char *: one short line */
+extern const struct setting_type as_labels; /* struct strings */
+extern const struct setting_type as_word;   /* const char *: a label without spaces or commas */
+extern const struct setting_type as_words;  /* struct strings */
+extern const struct setting_type as_field_names; /* const char *: each followed by a line end */
+extern const struct setting_type as_path;        /* const char *: expanded, absolute and normal */
+extern const struct setting_type as_boolean;     /* bool */
+extern const struct setting_type as_choice;      /* an enum */
+extern const struct setting_type as_integer;     /* uint64_t */
+extern const struct setting_type as_number;      /* double */
+extern const struct setting_type as_size;        /* uint64_t: bytes */
 /* uint64_t: milliseconds, from 90s, 15m, 24h or 7d. `false` is 0. */
 extern const struct setting_type as_duration;
 

@@ -31,7 +31,8 @@ static void put_dossier(struct buffer *out, const struct approval *approval) {
         put_text(out, "problem", err.message);
         return;
     }
-    put_json(out, "arguments", dossier.arguments);
+    put_json(out, "arguments",
+             dossier.shown_arguments.size ? dossier.shown_arguments : dossier.arguments);
     put_json(out, "preview", dossier.detailed);
 }
 

@@ -4,6 +4,9 @@
 #include "common/text.h"
 #include "supervisor/admin/operations.h"
 #include "supervisor/store/audit_query.h"
+#include "supervisor/store/checkpoint.h"
+#include "supervisor/store/inspection.h"
+#include "supervisor/store/retention.h"
 
 #include <inttypes.h>
 
@@ -11,10 +14,9 @@ struct trail_walk {
     struct audit_query query;
     struct admin_task *task;
     uint64_t wanted; /* how many more records */
-
-    /* When verifying. */
-    uint64_t checked, expected;
-    struct digest previous;
+    uint64_t newest; /* the last number that this walk covers */
+    struct inspection inspection;
+    size_t checkpoints_given;
 };
 
 static struct trail_walk *walk_of(struct audit_query *query) {
@@ -31,9 +33,11 @@ static void abandon_walk(struct admin_task *task) {
     audit_query_abandon(task->state);
 }
 
-static struct trail_walk *begin_walk(struct admin_task *task) {
-    struct trail_walk *walk = admin_task_keep(task, sizeof *walk, abandon_walk);
-    *walk = (struct trail_walk){ .task = task, .wanted = UINT64_MAX };
+static struct trail_walk *begin_walk(struct admin_task *task,
+                                     void (*abandon)(struct admin_task *)) {
+    struct trail_walk *walk = admin_task_keep(task, sizeof *walk, abandon);
+    *walk =
+        (struct trail_walk){ .task = task, .wanted = UINT64_MAX, .newest = audit_stored().number };
     return walk;
 }
 
@@ -47,23 +51,28 @@ static void add_line(struct audit_query *query, const struct audit_entry *entry)
     put_text(out, "mac", mac);
     buffer_add_text(out, "}\n");
     walk->wanted--;
+    walk->newest = MAX(walk->newest, entry->number);
 }
 
 static void send_lines(struct audit_query *query, bool is_last) {
     struct trail_walk *walk = walk_of(query);
-    response_send(&walk->task->response, is_last || walk->wanted == 0 ? NULL : ask_for_page);
+    struct response *response = &walk->task->response;
+    bool is_over = is_last || walk->wanted == 0;
+    if (is_over)
+        response->outcome.detail = slice_of(
+            arena_format(&response->call->arena, "{\"next\":%" PRIu64 "}", walk->newest + 1));
+    response_send(response, is_over ? NULL : ask_for_page);
 }
 
 static void read_out(struct admin_task *task, bool newest_first) {
     const struct admin_request *request = &task->request;
-    struct trail_walk *walk = begin_walk(task);
+    struct trail_walk *walk = begin_walk(task, abandon_walk);
     walk->wanted = request->limit ? request->limit : UINT64_MAX;
-    walk->query = (struct audit_query){ .page = { .newest_first = newest_first,
-                                                  .tool = request->tool,
-                                                  .caller = request->caller,
-                                                  .req_id = request->req_id },
-                                        .on_record = add_line,
-                                        .on_page_end = send_lines };
+    walk->query = (struct audit_query){
+        .page = { .from = request->from, .newest_first = newest_first, .filter = request->filter },
+        .on_record = add_line,
+        .on_page_end = send_lines
+    };
     ask_for_page(&task->response);
 }
 
@@ -75,38 +84,77 @@ void admin_audit_export(struct admin_task *task) {
     read_out(task, false);
 }
 
-static void report_break(struct trail_walk *walk, const char *what) {
-    call_fail(walk->task->response.call, ERR_INTERNAL,
-              "the audit chain is broken: record %" PRIu64 " %s", walk->checked + 1, what);
+static void inspect(struct audit_query *query, const struct audit_entry *entry) {
+    inspection_add(&walk_of(query)->inspection, entry);
 }
 
-static void check_link(struct audit_query *query, const struct audit_entry *entry) {
-    struct trail_walk *walk = walk_of(query);
-    walk->previous = audit_link(&walk->previous, entry->json);
-    if (entry->number != walk->checked + 1)
-        report_break(walk, "is missing");
-    else if (!crypto_matches(walk->previous, entry->mac))
-        report_break(walk, "is not as it was written");
-    else
-        walk->checked++;
-}
-
-static void check_more(struct audit_query *query, bool is_last) {
+static void inspect_more(struct audit_query *query, bool is_last) {
     struct trail_walk *walk = walk_of(query);
     struct response *response = &walk->task->response;
+    struct inspection *inspection = &walk->inspection;
     if (!is_last) {
         ask_for_page(response);
-    } else if (walk->checked < walk->expected) {
-        report_break(walk, "is missing");
-    } else {
-        buffer_format(&response->bytes, "{\"records\":%" PRIu64 "}", walk->checked);
-        response_send(response, NULL);
+        return;
     }
+    inspection_end(inspection);
+    if (inspection->flaws > 0) {
+        call_fail(response->call, ERR_INTERNAL, "the audit chain is broken: %s",
+                  buffer_text(&inspection->findings));
+        return;
+    }
+    buffer_add_byte(&response->bytes, '{');
+    put_number(&response->bytes, "records", inspection->records);
+    put_number(&response->bytes, "first", inspection->first);
+    put_number(&response->bytes, "checkpoints", walk->checkpoints_given);
+    buffer_add_byte(&response->bytes, '}');
+    response_send(response, NULL);
+}
+
+static void abandon_inspection(struct admin_task *task) {
+    struct trail_walk *walk = task->state;
+    audit_query_abandon(&walk->query);
+    drop_inspection(&walk->inspection);
+    retention_release();
+}
+
+/* False if it has ended the call. */
+static bool expect_given(struct trail_walk *walk, struct slice marks) {
+    for (struct mark mark; marks.size > 0; marks = slice_after(marks, MARK_TEXT_BYTES)) {
+        struct slice text = slice_head(marks, MARK_TEXT_BYTES);
+        if (!mark_read(CHECKPOINT_KIND, text, &mark)) {
+            call_fail(walk->task->response.call, ERR_INVALID_REQUEST,
+                      "this gateway did not sign the checkpoint %.*s; the log was altered, or is "
+                      "another gateway's",
+                      SLICE_ARGS(text));
+            return false;
+        }
+        inspection_expect(&walk->inspection, mark);
+        walk->checkpoints_given++;
+    }
+    return true;
 }
 
 void admin_audit_verify(struct admin_task *task) {
-    struct trail_walk *walk = begin_walk(task);
-    walk->expected = audit_stored_count();
-    walk->query = (struct audit_query){ .on_record = check_link, .on_page_end = check_more };
-    ask_for_page(&task->response);
+    struct trail_walk *walk = begin_walk(task, abandon_inspection);
+    retention_hold();
+    walk->query = (struct audit_query){ .on_record = inspect, .on_page_end = inspect_more };
+    inspection_expect(&walk->inspection, audit_stored());
+    if (expect_given(walk, task->request.checkpoints))
+        ask_for_page(&task->response);
+}
+
+void admin_audit_digest(struct admin_task *task) {
+    const char *given = task->request.digest;
+    size_t digits = DIGEST_HEX_SIZE - 1;
+    if (strlen(given) != digits || strspn(given, "0123456789abcdef") != digits) {
+        call_fail(task->response.call, ERR_INVALID_REQUEST,
+                  "a SHA-256 is 64 hexadecimal digits, as sha256sum prints them");
+        return;
+    }
+    struct digest sha256;
+    char keyed[TRACE_DIGEST_SIZE];
+    text_from_hex(given, sha256.bytes, sizeof sha256.bytes);
+    trace_digest(task->request.filter.req_id, &sha256, keyed);
+    buffer_format(&task->response.bytes, "{\"digest\":\"%s\"}", keyed);
+    response_send(&task->response, NULL);
 }

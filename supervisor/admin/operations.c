@@ -1,5 +1,6 @@
 #include "supervisor/admin/operations.h"
 
+#include "common/json/write.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/store/audit.h"
 
@@ -30,6 +31,7 @@ static const struct operation {
     { "audit.list", admin_audit_list, THE_STORE, NULL },
     { "audit.export", admin_audit_export, THE_STORE, NULL },
     { "audit.verify", admin_audit_verify, THE_STORE, NULL },
+    { "audit.digest", admin_audit_digest, A_RECORD, NULL },
     { "approval.list", admin_approval_list, NOTHING, "admin:approve" },
     { "approval.show", admin_approval_show, NOTHING, "admin:approve" },
     { "approval.approve", admin_approval_approve, A_RECORD, "admin:approve" },
@@ -70,6 +72,23 @@ void *admin_task_keep(struct admin_task *task, size_t size, void (*abandon)(stru
     return task->state = arena_allocate(&task->response.call->arena, size);
 }
 
+/* An operation's answer is never copied: that of key.create is a secret. */
+static void copy_for_record(struct call *call, const struct admin_request *request) {
+    scoped(buffer) struct buffer json = { 0 };
+    buffer_add_byte(&json, '{');
+    put_unless_empty(&json, "name", slice_of(request->name));
+    put_unless_empty(&json, "scopes", slice_of(request->scopes));
+    put_unless_empty(&json, "groups", slice_of(request->groups));
+    put_unless_empty(&json, "tools", slice_of(request->tools));
+    if (request->expires_ms)
+        put_number(&json, "expires_ms", request->expires_ms);
+    put_unless_empty(&json, "req_id", slice_of(request->filter.req_id));
+    put_unless_empty(&json, "reason", slice_of(request->reason));
+    buffer_add_byte(&json, '}');
+    if (json.size > strlen("{}"))
+        call->trace.arguments.copy = arena_keep(&call->arena, buffer_slice(&json));
+}
+
 /* The request gathers in the response's buffer, which is free until the operation runs. */
 static void run_when_whole(struct call *call) {
     struct admin_task *task = call->work;
@@ -79,11 +98,13 @@ static void run_when_whole(struct call *call) {
     struct slice request = { arena_copy(&call->arena, buffer_slice(gathered)), gathered->size };
     gathered->size = 0;
     call->is_committed = call->is_audited;
-    if (record_read(admin_request_layout, &request, &task->request) && request.size == 0)
-        operation_of(call)->run(task);
-    else
+    if (!record_read(admin_request_layout, &request, &task->request) || request.size > 0) {
         call_fail(call, ERR_INVALID_REQUEST,
                   "the request is malformed; use the toolgate of version " TOOLGATE_VERSION);
+        return;
+    }
+    copy_for_record(call, &task->request);
+    operation_of(call)->run(task);
 }
 
 static void start(struct call *call) {

@@ -31,6 +31,7 @@ void admin_key_revoke(struct admin_task *task);
 void admin_audit_list(struct admin_task *task);
 void admin_audit_export(struct admin_task *task);
 void admin_audit_verify(struct admin_task *task);
+void admin_audit_digest(struct admin_task *task);
 void admin_approval_list(struct admin_task *task);
 void admin_approval_show(struct admin_task *task);
 void admin_approval_approve(struct admin_task *task);

@@ -103,5 +103,5 @@ static void abandon(struct admin_task *task) {
 void admin_refusals(struct admin_task *task) {
     struct awaited_refusals *awaited = admin_task_keep(task, sizeof *awaited, abandon);
     *awaited = (struct awaited_refusals){ .waiter.on_known = on_known, .task = task };
-    refusals_await(task->request.req_id, &awaited->waiter);
+    refusals_await(task->request.filter.req_id, &awaited->waiter);
 }

@@ -74,7 +74,7 @@ void admin_status(struct admin_task *task) {
     put_text(out, "limits", pool_limits());
     put_number(out, "calls_in_flight", calls_count() - 1);
     put_number(out, "sandboxes", pool_size());
-    put_number(out, "audit_records", audit_stored_count());
+    put_number(out, "audit_records", audit_stored().number);
     put_workers(out);
     refusals_describe(out);
     put_registry(out, registry);

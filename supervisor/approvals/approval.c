@@ -213,8 +213,8 @@ void approvals_on_row(const struct row *row, bool is_authentic) {
         approval_release(approval);
 }
 
-void approval_record(const char *step, const struct approval *approval,
-                     const struct approval_facts *facts) {
+void approval_record_with(const char *step, const struct approval *approval,
+                          const struct approval_facts *facts, struct slice content) {
     bool has_failed = facts->error_code[0];
     scoped(buffer) struct buffer members = { 0 };
     put_text(&members, "req_id", facts->req_id);
@@ -227,9 +227,13 @@ void approval_record(const char *step, const struct approval *approval,
     put_text(&members, "decided_by", facts->decided_by[0] ? facts->decided_by : NULL);
     put_unless_empty(&members, "reason", slice_of(facts->reason));
     put_unless_empty(&members, "undone_by", slice_of(facts->undone_by));
-    put_text(&members, "arguments_sha256", facts->bound.arguments);
     put_text(&members, "message", has_failed ? facts->message : facts->summary);
-    record_step(LEVEL_INFO, "approval", buffer_slice(&members), NULL);
+    record_step_with(LEVEL_INFO, "approval", buffer_slice(&members), content);
+}
+
+void approval_record(const char *step, const struct approval *approval,
+                     const struct approval_facts *facts) {
+    approval_record_with(step, approval, facts, SLICE(""));
 }
 
 static void decide(struct approval *approval, enum approval_state state, const char *by,

@@ -113,6 +113,9 @@ void approvals_wake(void);
  * row is stored, it is synced with it. */
 void approval_record(const char *step, const struct approval *approval,
                      const struct approval_facts *facts);
+/* The same, with more members for the audit trail alone. */
+void approval_record_with(const char *step, const struct approval *approval,
+                          const struct approval_facts *facts, struct slice content);
 void approval_decide(struct approval *approval, bool approves, const char *by, const char *reason);
 struct grant;
 void approval_decide_under(struct approval *approval, const struct grant *grant);

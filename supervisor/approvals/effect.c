@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "supervisor/backends/errand.h"
+#include "supervisor/calls/record.h"
 #include "supervisor/clock.h"
 #include "supervisor/log.h"
 #include "supervisor/stage/job.h"
@@ -16,6 +17,8 @@ struct effect {
     struct buffer bytes, context;
     struct dossier dossier;
     struct errand errand;
+    struct arena arena;
+    struct trace trace;
 };
 
 static void start_job(enum stage_action action, const struct approval *approval,
@@ -69,14 +72,28 @@ static void free_effect(struct effect *effect) {
     drop_caller(&effect->caller);
     drop_buffer(&effect->bytes);
     drop_buffer(&effect->context);
+    drop_arena(&effect->arena);
     free(effect);
+}
+
+/* Its caller may have left, and then no other record has the result. */
+static void record_closing(struct effect *effect, const struct approval_facts *facts,
+                           const struct dossier *recorded) {
+    scoped(buffer) struct buffer content = { 0 };
+    if (outcome_has_result(&recorded->outcome))
+        trace_add(&effect->trace, &effect->trace.result, recorded->result);
+    trace_put_result(&content, &effect->trace, facts->req_id,
+                     effect->order.registry->config->audit.copy_bytes);
+    approval_record_with("approval.closed", effect->approval, facts, buffer_slice(&content));
 }
 
 static void on_ran(struct errand *errand, const struct outcome *outcome) {
     struct effect *effect = OWNER_OF(errand, struct effect, errand);
     struct approval *approval = effect->approval;
     struct approval_facts facts = closing_facts(approval, outcome->error, outcome->message);
-    struct dossier recorded = { .outcome = *outcome, .result = buffer_slice(&errand->result) };
+    struct dossier recorded = { .outcome = *outcome,
+                                .result = buffer_slice(&errand->result),
+                                .result_copy = effect->trace.result.copy };
     facts.dossier_bytes += dossier_size(&recorded);
     char digest[DIGEST_HEX_SIZE];
     struct error err;
@@ -86,7 +103,8 @@ static void on_ran(struct errand *errand, const struct outcome *outcome) {
         log_say(LEVEL_ERROR, "%s", err.message);
     if (slice_of(outcome->log).size > 0)
         log_say(LEVEL_INFO, "approval %s: %s", approval->id, outcome->log);
-    close_with(approval, &facts);
+    record_closing(effect, &facts, &recorded);
+    approval_store(approval, &facts, NULL, NULL);
     free_effect(effect);
 }
 
@@ -140,12 +158,16 @@ bool effect_start(struct approval *approval, struct call *call, struct error *er
     buffer_add(&effect->context, call->context);
     effect->order.context = buffer_slice(&effect->context);
     effect->order.is_guarded = true;
+    effect->trace.arena = &effect->arena;
+    effect->order.trace = &effect->trace;
     errand_attend(&effect->errand, call);
 
     struct approval_facts facts = approval->facts;
     facts.state = APPROVAL_RUNNING;
     facts.req_id = call->req_id;
-    approval_record("approval.claimed", approval, &facts);
+    scoped(buffer) struct buffer content = { 0 };
+    record_put_intent(call, &content);
+    approval_record_with("approval.claimed", approval, &facts, buffer_slice(&content));
     approval_store(approval, &facts, on_claimed, effect);
     return true;
 }

@@ -16,15 +16,15 @@
 
 #define F(member) FIELD_OF(struct dossier, member, MAX_DOSSIER_BYTES)
 static const struct field layout[] = {
-    F(arguments),       F(outline),        F(detailed), F(outcome.error),
-    F(outcome.message), F(outcome.detail), F(result),   { 0 },
+    F(arguments),      F(outline), F(detailed),        F(outcome.error), F(outcome.message),
+    F(outcome.detail), F(result),  F(shown_arguments), F(result_copy),   { 0 },
 };
 
 static char *staged;
 
 uint64_t dossier_size(const struct dossier *dossier) {
     return dossier->arguments.size + dossier->outline.size + dossier->detailed.size +
-           dossier->result.size;
+           dossier->result.size + dossier->shown_arguments.size + dossier->result_copy.size;
 }
 
 bool folders_open(const char *state_dir, struct error *err) {

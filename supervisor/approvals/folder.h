@@ -13,6 +13,8 @@ struct dossier {
     struct slice outline, detailed; /* the preview: for the caller, and for approvers */
     struct outcome outcome;
     struct slice result;
+    struct slice shown_arguments; /* if some of their fields are masked */
+    struct slice result_copy;     /* for the record of each call that gets the result */
 };
 
 uint64_t dossier_size(const struct dossier *dossier);

@@ -336,6 +336,7 @@ static void answer_as_recorded(struct guard *guard, const struct approval *appro
         recorded.outcome.message =
             arena_format(&call->arena, "%s; repeat the call, naming no approval, to ask again",
                          recorded.outcome.message);
+    trace_keep_copy(&call->trace, &call->trace.result, recorded.result_copy);
     answer_as_approved(guard, recorded.outcome, recorded.result,
                        approval->facts.state == APPROVAL_UNDONE);
 }
@@ -406,7 +407,9 @@ static void on_prepared(struct scrutiny *scrutiny) {
     struct guard *guard = guard_of(scrutiny);
     struct call *call = call_of(guard);
     char *arguments = arena_allocate(&call->arena, DIGEST_HEX_SIZE);
-    crypto_sha256_hex(scrutiny->prepared.canonical, arguments);
+    /* Keyed, since the store sees it, and short arguments could be guessed. */
+    struct digest mac = CRYPTO_MAC(SLICE("arguments"), scrutiny->prepared.canonical);
+    text_to_hex(mac.bytes, sizeof mac.bytes, arguments);
     const char *definition = approval_definition_of(call->tool, &call->arena);
     guard->bound = (struct binding){ call->caller->principal->id, call->tool->declared->name,
                                      definition, arguments };

@@ -5,6 +5,7 @@
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/backends/backend.h"
 #include "supervisor/stage/job.h"
+#include "supervisor/store/reserve.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -140,6 +141,8 @@ static const char *settle_undo(struct preview *preview, const struct stage_repor
         return "This cannot be undone: the tool keeps nothing for undo.\n";
     if (report->undo_bytes > preview->registry->config->approval.max_undo_bytes)
         return "This cannot be undone: it replaces more than approval.max_undo_bytes.\n";
+    if (reserve_is_in_use())
+        return "This cannot be undone: the gateway's disk has no room for what undo would keep.\n";
     preview->undo_ms = preview->tool->declared->undo_ms;
     preview->undo_bytes = report->undo_bytes;
     return "";
@@ -185,6 +188,7 @@ static void capture(struct preview *preview) {
                                .began_ns = run->began_ns,
                                .will_be_applied = preview->is_staged && preview->is_for_approval,
                                .secrets = preview->tool->secrets,
+                               .masked_fields = preview->tool->declared->mask,
                                .max_staged_bytes = preview->room },
         on_captured, preview);
 }
@@ -219,6 +223,7 @@ static void on_rehearsed(struct errand *errand, const struct outcome *outcome) {
         preview->done(preview->owner);
     } else {
         preview->dossier.result = buffer_slice(&errand->result);
+        preview->dossier.result_copy = preview->trace.result.copy;
         if (preview->tool->preview)
             end_unpredicted(preview, "The output is that of the tool's own preview command.");
         else
@@ -243,10 +248,12 @@ static void on_disk_watch(struct ev_loop *loop, ev_timer *timer, int events UNUS
                    "approval.max_staged_bytes, and the free space in the state folder");
 }
 
-static void rehearse(struct preview *preview, const struct call *call) {
+static void rehearse(struct preview *preview, struct call *call) {
     scoped(memory) char *folder = folder_path(preview->id);
     struct run_order order = run_order_for(call);
     order.tool = call->tool->preview ? call->tool->preview : call->tool;
+    preview->trace.arena = &preview->arena;
+    order.trace = &preview->trace;
     order.rehearsal = arena_copy(&preview->arena, slice_of(folder));
     ev_timer_init(&preview->disk_watch, on_disk_watch, DISK_WATCH_S, DISK_WATCH_S);
     ev_timer_start(EV_DEFAULT, &preview->disk_watch);
@@ -258,11 +265,11 @@ static void end_unrehearsed(struct preview *preview, const char *why) {
     end_unpredicted(preview, why);
 }
 
-void preview_start(struct preview **made, const struct call *call,
-                   const struct prepared_call *prepared, const char *id, void (*done)(void *owner),
-                   void *owner) {
+void preview_start(struct preview **made, struct call *call, const struct prepared_call *prepared,
+                   const char *id, void (*done)(void *owner), void *owner) {
     struct preview *preview = *made = allocate(sizeof *preview);
-    *preview = (struct preview){ .dossier = { prepared->arguments, .outcome.log = "" },
+    *preview = (struct preview){ .dossier = { prepared->arguments, .outcome.log = "",
+                                              .shown_arguments = prepared->shown },
                                  .is_staged = call->tool->declared->apply == APPLY_STAGED,
                                  .registry = registry_hold(call->registry),
                                  .tool = call->tool,

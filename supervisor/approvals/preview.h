@@ -23,6 +23,7 @@ struct preview {
     const struct prepared_call *prepared;
     bool is_for_approval, is_capturing;
     struct errand errand;
+    struct trace trace;
     uint64_t room, free_bytes_before;
     ev_timer disk_watch;
     struct buffer outline, detailed;
@@ -32,8 +33,7 @@ struct preview {
 
 /* For an approval, `id` is its own; for a mere dry run, NULL. `*made` is set before `done`,
  * which may run before this returns. `prepared` is borrowed until the preview is dropped. */
-void preview_start(struct preview **made, const struct call *call,
-                   const struct prepared_call *prepared, const char *id, void (*done)(void *owner),
-                   void *owner);
+void preview_start(struct preview **made, struct call *call, const struct prepared_call *prepared,
+                   const char *id, void (*done)(void *owner), void *owner);
 /* Stops it, if need be, and removes its folder. */
 void drop_preview(struct preview **pointer);

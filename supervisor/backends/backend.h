@@ -34,7 +34,8 @@ struct backend {
 };
 
 struct backend *backend_of(const struct tool *tool);
-/* MSG_DATA, MSG_CREDIT, MSG_EVENT, MSG_ASK or MSG_END. False if the worker broke the protocol. */
+/* MSG_DATA, MSG_CREDIT, MSG_EVENT, MSG_ASK, MSG_COPY or MSG_END. False if the worker broke the
+ * protocol. */
 MUST_USE bool backend_on_message(struct backend *backend, const struct message *message,
                                  struct error *err);
 /* The run that a worker names, or NULL if it has ended. False if it was never handed that one. */

@@ -37,9 +37,7 @@ static void enter_stage(struct run *run, enum run_stage stage) {
 
 static void on_sandbox_ready(void *owner) {
     struct run *run = owner;
-    struct message message = { .type = MSG_SANDBOX,
-                               .id = run->id,
-                               .sandbox.secrets = run->order.tool->secrets };
+    struct message message = { .type = MSG_SANDBOX, .id = run->id };
     if (!lease_take_pipes(run->lease, message.fds))
         return;
     channel_send(exec_backend.channel, &message);
@@ -125,6 +123,7 @@ static void on_turn(struct run *run) {
 
 static bool start(struct run *run, struct message *start) {
     const struct run_order *order = &run->order;
+    start->start.secrets = order->tool->secrets;
     channel_send(exec_backend.channel, start);
     enter_stage(run, order->only_prepares ? RUN_PREPARING : RUN_QUEUED);
     return order->only_prepares ||

@@ -23,7 +23,7 @@ static uint64_t result_limit_of(const struct call *call) {
     return may_cut ? tool->max_result_bytes : 0;
 }
 
-struct run_order run_order_for(const struct call *call) {
+struct run_order run_order_for(struct call *call) {
     struct run_order order = { .tool = call->tool,
                                .opened = call->opened,
                                .is_test = call->entry == ENTRY_CLI,
@@ -32,6 +32,7 @@ struct run_order run_order_for(const struct call *call) {
                                .flags = call->flags,
                                .size = call->request_size,
                                .max_result_bytes = result_limit_of(call),
+                               .trace = call->trace.arena ? &call->trace : NULL,
                                .caller = call->caller,
                                .kind = call->tool ? CALL_TOOL : call->kind,
                                .context = call->context,
@@ -148,7 +149,10 @@ bool run_start(struct run *run, const struct run_order *order,
                                         .flags = order->flags,
                                         .size = order->size,
                                         .max_result_bytes = order->max_result_bytes,
-                                        .only_prepares = order->only_prepares } };
+                                        .only_prepares = order->only_prepares,
+                                        .masked_fields = order->tool->declared->mask } };
+    if (order->trace && !order->only_claims)
+        start.start.copy_bytes = trace_copy_bytes(order->registry->config);
     return backend->adapter->start(run, &start);
 }
 
@@ -194,12 +198,21 @@ static bool on_question(struct run *run, const struct message *message, struct e
     return true;
 }
 
+static void keep_copy(struct trace *trace, const struct message_copy *copy) {
+    if (trace)
+        trace_keep_copy(trace, copy->is_result ? &trace->result : &trace->arguments, copy->text);
+}
+
 bool backend_on_message(struct backend *backend, const struct message *message, struct error *err) {
     struct run *run;
     if (!backend_find_run(backend, message->id, &run, err))
         return false;
     if (!run)
         return true;
+    if (message->type == MSG_COPY) {
+        keep_copy(run->order.trace, &message->copy);
+        return true;
+    }
     if (message->type == MSG_ASK)
         return on_question(run, message, err);
     if (message->type != MSG_END)

@@ -18,6 +18,7 @@ struct run_order {
     size_t size; /* of the arguments */
     uint64_t max_result_bytes;
     bool only_prepares;
+    struct trace *trace;     /* takes the worker's copies; or NULL */
     const char *rehearsal;   /* the folder for a dry run, or NULL */
     struct evidence *lesson; /* while a policy is learnt: the plan to lease, and what it refuses */
 
@@ -73,7 +74,7 @@ struct run {
 };
 
 /* The order that carries out `call` as it was made. */
-struct run_order run_order_for(const struct call *call);
+struct run_order run_order_for(struct call *call);
 /* False says why a run would be refused now. */
 MUST_USE bool run_can_start(const struct tool *tool, struct error *err);
 /* False if it has ended already, in which case on_end has been called. */

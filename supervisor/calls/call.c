@@ -20,6 +20,11 @@ size_t calls_request_bytes(void) {
     return request_bytes;
 }
 
+static bool has_content(enum call_kind kind) {
+    return kind == CALL_TOOL || kind == CALL_HOOK_TEST || kind == CALL_RESOURCE ||
+           kind == CALL_PROMPT || kind == CALL_COMPLETION;
+}
+
 struct call *call_new(struct entrance *entrance, const struct message *message) {
     const struct message_open *open = &message->open;
     struct arena arena = { 0 };
@@ -44,6 +49,7 @@ struct call *call_new(struct entrance *entrance, const struct message *message) 
         .subject_size = open->subject_size,
     };
     call->arena = arena;
+    call->trace.arena = has_content(call->kind) ? &call->arena : NULL;
     crypto_random_label(call->req_id, sizeof call->req_id);
     map_put(&calls, MAP_KEY(call->id), call);
     map_put(&entrance->calls, MAP_KEY(call->entrance_id), call);
@@ -85,6 +91,7 @@ static bool entry_may_send(struct call *call, const struct message *message) {
     if (message->bytes.size == 0 || message->bytes.size > call->request_left)
         return false;
     call->request_left -= message->bytes.size;
+    trace_add(&call->trace, &call->trace.arguments, message->bytes);
     return outflow_spend(&call->request, message->bytes.size);
 }
 
@@ -118,6 +125,8 @@ static bool backend_may_send(struct call *call, const struct message *message) {
 bool call_on_backend_message(struct call *call, const struct message *message, struct error *err) {
     if (!backend_may_send(call, message))
         return call_overran(message, err);
+    if (message->type == MSG_DATA)
+        trace_add(&call->trace, &call->trace.result, message->bytes);
     if (call->entrance) {
         struct message passed = *message;
         passed.id = call->entrance_id;

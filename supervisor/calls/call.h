@@ -3,6 +3,7 @@
 #pragma once
 #include "common/ipc/flow.h"
 #include "supervisor/access/caller.h"
+#include "supervisor/calls/trace.h"
 
 #include <ev.h>
 
@@ -64,6 +65,7 @@ struct call {
     const char *decided_by;
     struct outcome outcome;
     bool was_refused;
+    struct trace trace;
 };
 
 struct call *call_new(struct entrance *entrance, const struct message *message);

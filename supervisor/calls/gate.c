@@ -11,6 +11,7 @@
 #include "supervisor/registry/registry.h"
 #include "supervisor/servers/services.h"
 #include "supervisor/store/audit.h"
+#include "supervisor/store/reserve.h"
 
 #include <math.h>
 
@@ -131,8 +132,14 @@ static bool has_room(const struct call *call, struct error *err) {
     return true;
 }
 
+static bool can_be_recorded(const struct call *call, struct error *err) {
+    bool may_clean_up = call->kind == CALL_ADMIN || call->kind == CALL_LIST ||
+                        (call->tool && call->tool->declared->dangerous);
+    return !call->is_audited || (reserve_admits(may_clean_up, err) && audit_is_keeping_up(err));
+}
+
 static bool can_route(struct call *call, struct error *err) {
-    return has_room(call, err) && (!call->is_audited || audit_is_keeping_up(err)) &&
+    return has_room(call, err) && can_be_recorded(call, err) &&
            (!call->tool || run_can_start(call->tool, err));
 }
 

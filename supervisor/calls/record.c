@@ -3,18 +3,12 @@
 #include "common/json/write.h"
 #include "common/text.h"
 #include "supervisor/access/keys.h"
+#include "supervisor/calls/tally.h"
 #include "supervisor/clock.h"
 #include "supervisor/log.h"
 #include "supervisor/registry/registry.h"
 
 #define LONGEST_MESSAGE 512
-#define COUNT_EVERY_S 10
-
-static struct {
-    struct bucket bucket;
-    uint64_t counted;
-    ev_timer timer;
-} strangers;
 
 static void put_duration(struct buffer *out, const char *key, double seconds) {
     uint64_t us = (uint64_t)(seconds * 1e6);
@@ -34,6 +28,27 @@ static enum error_code error_of(const struct call *call) {
                                                                      : call->outcome.error;
 }
 
+static const char *decision_of(const struct call *call) {
+    switch (call->outcome.error) {
+    case ERR_PERMISSION_DENIED:
+    case ERR_RATE_LIMITED:
+    case ERR_GUARDRAIL_DENIED:
+    case ERR_APPROVAL_DENIED:
+    case ERR_APPROVAL_STALE: return "deny";
+    default: break;
+    }
+    return call->was_refused                          ? "deny"
+           : call->status == ANSWER_APPROVAL_REQUIRED ? "ask"
+           : slice_of(call->decided_by).size          ? "approved"
+                                                      : "allow";
+}
+
+static void put_origin(const struct tool *tool, struct buffer *out) {
+    put_unless_empty(out, "version", slice_of(tool->declared->version));
+    put_text(out, "source", tool_source(tool));
+    put_unless_empty(out, "server", slice_of(tool->declared->server));
+}
+
 static void describe(const struct call *call, struct buffer *out) {
     static const char *const entries[ENTRY_COUNT] = { "rpc", "mcp", "cli", "admin" };
     enum error_code error = error_of(call);
@@ -48,8 +63,12 @@ static void describe(const struct call *call, struct buffer *out) {
              : error           ? "error"
                                : answer_status_name(call->status));
     put_text(out, "error_code", error ? error_name(error) : NULL);
+    put_text(out, "decision", decision_of(call));
     put_duration(out, "duration_ms", clock_steady() - call->opened);
-    put_unless_empty(out, "server", slice_of(call->server_name));
+    if (call->tool)
+        put_origin(call->tool, out);
+    else
+        put_unless_empty(out, "server", slice_of(call->server_name));
     put_unless_empty(out, "subject", slice_of(call->subject));
     put_unless_empty(out, "approval_id", slice_of(call->approval_id));
     put_unless_empty(out, "decided_by", slice_of(call->decided_by));
@@ -60,8 +79,8 @@ static void describe(const struct call *call, struct buffer *out) {
 }
 
 /* A key given where a name belongs, as in `key revoke tg_...`, would stay in the trail for good. */
-static void blank_keys(struct buffer *members) {
-    for (char *at = (char *)buffer_text(members); (at = strstr(at, KEY_PREFIX));) {
+static void blank_keys(struct buffer *members, size_t from) {
+    for (char *at = (char *)buffer_text(members) + from; (at = strstr(at, KEY_PREFIX));) {
         at += strlen(KEY_PREFIX);
         size_t digits = strspn(at, "0123456789abcdef");
         if (digits >= DIGEST_HEX_SIZE / 2)
@@ -84,6 +103,17 @@ void record_step(enum log_level level, const char *what, struct slice members, c
     audit_append(members, NULL, NULL);
 }
 
+void record_step_with(enum log_level level, const char *what, struct slice members,
+                      struct slice content) {
+    scoped(buffer) struct buffer all = { 0 };
+    buffer_add(&all, members);
+    if (content.size > 0)
+        put_json(&all, NULL, content);
+    blank_keys(&all, 0);
+    log_members(level, what, slice_head(buffer_slice(&all), members.size), NULL);
+    audit_append(buffer_slice(&all), NULL, NULL);
+}
+
 void record_event(const char *method, bool succeeded, const char *message) {
     scoped(buffer) struct buffer members = { 0 };
     put_text(&members, "method", method);
@@ -92,47 +122,47 @@ void record_event(const char *method, bool succeeded, const char *message) {
     (succeeded ? audit_append : audit_append_refusal)(buffer_slice(&members), NULL, NULL);
 }
 
-void record_counted_refusals(void) {
-    ev_timer_stop(EV_DEFAULT, &strangers.timer);
-    if (strangers.counted == 0)
-        return;
-    scoped(buffer) struct buffer members = { 0 };
-    put_text(&members, "status", "refused");
-    put_text(&members, "error_code", error_name(ERR_UNAUTHENTICATED));
-    put_text(&members, "message", "more requests without a valid key, counted together");
-    put_number(&members, "count", strangers.counted);
-    strangers.counted = 0;
-    record_step(LEVEL_WARN, "refusals", buffer_slice(&members), NULL);
+static void put_content(const struct call *call, size_t most, struct buffer *out) {
+    if (call->kind == CALL_ADMIN)
+        trace_put_copy(out, "arguments", call->trace.arguments.copy, MAX_COPY_BYTES);
+    trace_put_arguments(out, &call->trace, call->request_size, call->req_id, most);
+    if (outcome_has_result(&call->outcome))
+        trace_put_result(out, &call->trace, call->req_id, most);
 }
 
-static void on_count_due(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
-    record_counted_refusals();
+void record_put_intent(const struct call *call, struct buffer *members) {
+    put_text(members, "session", call->caller->session);
+    put_origin(call->tool, members);
+    trace_put_arguments(members, &call->trace, call->request_size, call->req_id,
+                        call->registry->config->audit.copy_bytes);
 }
 
-/* Otherwise anyone who can reach the port could fill the disk. */
-static bool is_counted_instead(const struct call *call) {
-    static const struct rate_limit limit = { .enabled = true, .qps = 5, .burst = 200 };
-    if (call->caller || bucket_take(&strangers.bucket, &limit, clock_steady()))
-        return false;
-    if (strangers.counted++ == 0) {
-        ev_timer_init(&strangers.timer, on_count_due, COUNT_EVERY_S, 0);
-        ev_timer_start(EV_DEFAULT, &strangers.timer);
+static void log_call(const struct call *call, struct buffer *members) {
+    const struct config *config = call->registry->config;
+    size_t size = members->size;
+    if (config->log.level == LEVEL_DEBUG) {
+        put_content(call, trace_copy_bytes(config), members);
+        blank_keys(members, size);
     }
-    return true;
+    log_members(error_of(call) ? LEVEL_WARN : LEVEL_INFO, "call", buffer_slice(members),
+                call->outcome.log);
+    members->size = size;
 }
 
 void record_call(struct call *call, audit_settled *settled) {
     bool is_wanted = call->is_audited || (call->was_refused && call->kind != CALL_HEALTH);
-    if (!is_wanted || is_counted_instead(call)) {
+    if (!is_wanted || (call->was_refused && tally_counts_instead(call))) {
         settled(call, true);
         return;
     }
     static struct buffer members;
     members.size = 0;
     describe(call, &members);
-    blank_keys(&members);
-    log_members(error_of(call) ? LEVEL_WARN : LEVEL_INFO, "call", buffer_slice(&members),
-                call->outcome.log);
+    blank_keys(&members, 0);
+    log_call(call, &members);
+    size_t logged = members.size;
+    put_content(call, call->registry->config->audit.copy_bytes, &members);
+    blank_keys(&members, logged);
     (call->was_refused ? audit_append_refusal : audit_append)(buffer_slice(&members), settled,
                                                               call);
 }

@@ -17,6 +17,7 @@ void response_send(struct response *response, response_step *next) {
                                         buffer_slice(&response->bytes));
     if (response->is_waiting)
         return;
+    trace_add(&call->trace, &call->trace.result, buffer_slice(&response->bytes));
     response->bytes.size = call->result.sent = 0;
     if (next)
         next(response);

@@ -47,6 +47,7 @@ struct declaration *aide_for_hook(struct reading *reading, struct policies *poli
     hook->source = tool->source;
     hook->name = name_beside(reading->arena, tool->name, "/hook");
     hook->output = OUTPUT_VERDICT;
+    hook->mask = tool->mask;
     hook->max_concurrent_tasks = tool->max_concurrent_tasks;
     return hook;
 }

@@ -17,6 +17,7 @@ struct declaration {
     const char *name, *description;
     const char *version; /* or "" */
     struct strings tags;
+    const char *mask; /* names of fields, each followed by a line end; or NULL */
     bool enabled, read_only, idempotent;
     unsigned stated; /* of TOOL_READ_ONLY, _IDEMPOTENT and _DANGEROUS: what the operator has set */
     const char *required_scope;

@@ -77,6 +77,9 @@ const struct setting tool_settings[] = {
       .most = LONGEST_WAIT_MS, .doc = "Time for a call." },
     { KEY(max_result_bytes), &as_size, .otherwise = "`tool.max_result_bytes`", .least = 1,
       .most = MiB(1024), .doc = "A longer result is cut." },
+    { KEY(mask), &as_field_names,
+      .doc = "Fields whose values are [masked](audit.md#masking) in results, progress, previews, "
+             "the log and the audit trail. An override adds to its server's." },
     { KEY(max_concurrent_tasks), &as_integer,
       .otherwise = "8; 4 for a stdio server, 16 for a remote one", .least = 1, .most = 4096,
       .doc = "Calls of this tool, or of this server, that run at once." },
@@ -89,7 +92,6 @@ const struct setting tool_settings[] = {
 
     UNAVAILABLE("rules"),
     UNAVAILABLE("adds_labels"),
-    UNAVAILABLE("mask"),
     UNAVAILABLE("result_processor"),
     UNAVAILABLE("priority"),
     UNAVAILABLE("health"),

@@ -44,6 +44,7 @@ static const struct member {
     { "max_result_bytes", MEMBER(max_result_bytes_is_set), false },
     { "max_concurrent_tasks", MEMBER(max_concurrent_tasks), true },
     { "rate_limit", MEMBER(rate_limit), true },
+    { "mask", 0, 0, true }, /* adds to what it has: see override_widen_mask */
 };
 
 /* A key may stand alone, in `auth`, or before a dot. */
@@ -130,6 +131,12 @@ void override_apply(const struct override *override, struct declaration *tool) {
             memcpy((char *)tool + members[i].offset,
                    (const char *)&override->settings + members[i].offset, members[i].size);
     tool->stated |= override->settings.stated;
+}
+
+const char *override_widen_mask(const struct override *override, const char *mask,
+                                struct arena *arena) {
+    const char *more = override->settings.mask;
+    return mask && more ? arena_format(arena, "%s%s", mask, more) : mask ?: more;
 }
 
 bool override_restricts(const struct override *override) {

@@ -15,6 +15,9 @@ void overrides_read(struct reading *reading, const struct config *config, struct
                     const struct node *map, struct server_declaration *server);
 
 bool override_matches(const struct override *override, const char *upstream_name);
+/* `mask`, with the fields that the override adds. */
+const char *override_widen_mask(const struct override *override, const char *mask,
+                                struct arena *arena);
 void override_apply(const struct override *override, struct declaration *tool);
 /* Whether a tool that it was meant for, and missed, would be less guarded than was wanted. */
 bool override_restricts(const struct override *override);

@@ -169,6 +169,16 @@ static void fill_serve(struct arena *arena, struct server_draft *draft) {
     serve->sync_ms = draft->syncs ? serve->sync_ms : 0;
 }
 
+static void gather_masks(struct reading *reading, struct server_declaration *server) {
+    const char *all = server->base.mask;
+    for (size_t i = 0; i < server->override_count && slice_of(all).size <= MAX_MASK_BYTES; i++)
+        all = override_widen_mask(&server->overrides[i], all, reading->arena);
+    if (slice_of(all).size > MAX_MASK_BYTES)
+        node_fault(server->base.source, reading->faults,
+                   "its masks have more than %zu bytes of names", MAX_MASK_BYTES);
+    server->serve.masked_fields = all;
+}
+
 bool server_declaration_read(const struct node *root, const struct config *config,
                              struct policies *policies, struct server_declaration *server) {
     scoped(reading) struct reading reading = policies->base;
@@ -194,6 +204,7 @@ bool server_declaration_read(const struct node *root, const struct config *confi
     *server = draft.server;
     server->base = *base;
     overrides_read(&reading, config, policies, draft.overrides, server);
+    gather_masks(&reading, server);
     server->base.enabled &= faults_total(reading.faults) == faults_before;
     server->connection = identity_of_connection(server);
     return true;

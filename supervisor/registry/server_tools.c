@@ -65,12 +65,13 @@ static const struct mapped_tool *mapping_of(const struct server_declaration *ser
     return NULL;
 }
 
-static void apply_overrides(struct tool *tool, struct declaration *declared) {
+static void apply_overrides(struct tool *tool, struct declaration *declared, struct arena *arena) {
     const struct server_declaration *server = tool->server->declared;
     for (size_t i = 0; i < server->override_count; i++) {
         if (!override_matches(&server->overrides[i], tool->upstream_name))
             continue;
         override_apply(&server->overrides[i], declared);
+        declared->mask = override_widen_mask(&server->overrides[i], declared->mask, arena);
         tool->hook = tool->server->override_hooks[i] ?: tool->hook;
     }
 }
@@ -105,7 +106,7 @@ static struct applicant applicant_of(struct arena *arena, struct offered_server 
                            .server = server,
                            .entry = entry,
                            .upstream_name = entry->name };
-    apply_overrides(tool, declared);
+    apply_overrides(tool, declared, arena);
     apply_hints(server->declared, edition->hints, declared);
     return (struct applicant){ tool, declared, mapping_of(server->declared, entry->name) };
 }

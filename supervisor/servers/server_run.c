@@ -170,7 +170,7 @@ static void describe(const struct tool *tool, const struct prepared_call *prepar
                      struct buffer *json) {
     put_text(json, "server", tool->server->declared->base.name);
     put_text(json, "tool", tool->upstream_name);
-    put_json(json, "arguments", prepared->arguments);
+    put_json(json, "arguments", prepared->shown.size ? prepared->shown : prepared->arguments);
 }
 
 const struct adapter server_adapter = { .is_ready = is_ready,

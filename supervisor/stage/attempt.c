@@ -128,6 +128,7 @@ void stage_attempt_start(struct stage_attempt *attempt, const struct stage_order
                                       .will_be_applied = order->will_be_applied,
                                       .max_staged_bytes = order->max_staged_bytes,
                                       .secrets = order->secrets,
+                                      .masked_fields = order->masked_fields,
                                       .changes = digest_slice(&order->changes),
                                       .keeps_undo = order->keeps_undo });
 }

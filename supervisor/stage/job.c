@@ -136,6 +136,7 @@ void stage_job_start(const struct stage_order *order,
     struct job *job = allocate(sizeof *job);
     *job = (struct job){ .order = *order, .done = done, .owner = owner };
     job->order.folder = arena_copy(&job->arena, slice_of(order->folder));
+    job->order.masked_fields = arena_copy_text(&job->arena, order->masked_fields);
     job->order.secrets.data = arena_copy(&job->arena, order->secrets);
 
     /* Its worker reads the same file first, and reports the failure. */

@@ -12,6 +12,7 @@ struct stage_order {
     uint64_t began_ns;         /* Unix time: a real file that changed since then is stale already */
     bool will_be_applied;      /* else that, and what cannot be applied, is a note and no error */
     struct slice secrets;      /* to mask in diffs and names; each ends with NUL */
+    const char *masked_fields; /* likewise; each followed by a line end */
     uint64_t max_staged_bytes; /* ERR_TOO_LARGE beyond this, or MAX_STAGED_CHANGES */
 
     /* To apply or undo. */

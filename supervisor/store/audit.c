@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "supervisor/clock.h"
 #include "supervisor/log.h"
+#include "supervisor/store/checkpoint.h"
 #include "supervisor/store/store_link.h"
 
 #include <inttypes.h>
@@ -18,8 +19,7 @@
 
 struct unconfirmed {
     TAILQ_ENTRY(unconfirmed) link;
-    uint64_t number;
-    struct digest mac;
+    struct mark mark;
     double made;
     audit_settled *settled;
     void *owner;
@@ -31,21 +31,25 @@ static TAILQ_HEAD(, unconfirmed) backlog = TAILQ_HEAD_INITIALIZER(backlog);
 
 static struct {
     bool is_known;
-    uint64_t last, stored; /* numbers */
-    uint64_t resumed_at;   /* the store has proved itself once this one is stored */
-    struct digest head;
+    struct mark last, stored;
+    uint64_t written_bytes;
+    uint64_t resumed_at; /* the store has proved itself once this one is stored */
     size_t backlog_bytes;
     bool is_stalled;
     uint64_t lost;
     ev_timer watch;
 } chain;
 
-uint64_t audit_stored_count(void) {
+struct mark audit_stored(void) {
     return chain.stored;
 }
 
+uint64_t audit_written_bytes(void) {
+    return chain.written_bytes;
+}
+
 uint64_t audit_unstored_count(void) {
-    return chain.last - chain.stored + chain.lost;
+    return chain.last.number - chain.stored.number + chain.lost;
 }
 
 bool audit_is_stalled(void) {
@@ -61,7 +65,7 @@ static double longest_wait(void) {
 }
 
 bool audit_is_keeping_up(struct error *err) {
-    if (!store_link_channel() || chain.stored < chain.resumed_at)
+    if (!store_link_channel() || chain.stored.number < chain.resumed_at)
         return fail(err, ERR_OVERLOADED,
                     "the audit store is not available, and nothing runs unrecorded; try again");
     if (chain.backlog_bytes > BUSY_BACKLOG_BYTES || longest_wait() > SLOW_AFTER_S)
@@ -97,26 +101,24 @@ static void on_watch(struct ev_loop *loop, ev_timer *timer, int events UNUSED) {
 static void send_record(const struct unconfirmed *record) {
     if (store_link_channel())
         CHANNEL_SEND(store_link_channel(), MSG_AUDIT_APPEND, 0,
-                     .audit = { record->number,
+                     .audit = { record->mark.number,
                                 { record->json, record->size },
-                                digest_slice(&record->mac) });
+                                digest_slice(&record->mark.mac) });
 }
 
 static struct unconfirmed *extend_chain(struct slice members) {
     static struct buffer json;
     json.size = 0;
     buffer_add_byte(&json, '{');
-    put_number(&json, "seq", ++chain.last);
+    put_number(&json, "seq", ++chain.last.number);
     put_time(&json, "time", clock_unix_ms());
     put_text(&json, "node", NODE_NAME);
     put_json(&json, NULL, members);
     buffer_add_byte(&json, '}');
-    chain.head = audit_link(&chain.head, buffer_slice(&json));
+    chain.last.mac = audit_link(&chain.last.mac, buffer_slice(&json));
 
     struct unconfirmed *record = reallocate(NULL, 1, sizeof *record + json.size);
-    *record = (struct unconfirmed){
-        .number = chain.last, .mac = chain.head, .made = clock_steady(), .size = json.size
-    };
+    *record = (struct unconfirmed){ .mark = chain.last, .made = clock_steady(), .size = json.size };
     memcpy(record->json, json.data, json.size);
     return record;
 }
@@ -158,13 +160,14 @@ static void record_losses(void) {
 }
 
 bool audit_on_stored(uint64_t number, struct error *err) {
-    if (number > chain.last)
+    if (number > chain.last.number)
         return fail(err, ERR_PROTOCOL, "it confirmed a record that was never sent");
     struct unconfirmed *record;
-    while ((record = TAILQ_FIRST(&backlog)) && record->number <= number) {
+    while ((record = TAILQ_FIRST(&backlog)) && record->mark.number <= number) {
         TAILQ_REMOVE(&backlog, record, link);
         chain.backlog_bytes -= record->size;
-        chain.stored = record->number;
+        chain.stored = record->mark;
+        chain.written_bytes += record->size;
         chain.is_stalled = false;
         settle(record, true);
         free(record);
@@ -174,18 +177,27 @@ bool audit_on_stored(uint64_t number, struct error *err) {
     return true;
 }
 
+uint64_t audit_reached(void) {
+    return chain.is_known ? chain.stored.number : checkpoint_latest()->number;
+}
+
+/* After a cut the chain goes on from where it had been, so that the gap stays to be seen. */
 bool audit_resume(const struct audit_entry *last, struct error *err) {
     if (!chain.is_known) {
         chain.is_known = true;
-        chain.last = chain.stored = last->number;
-        memcpy(chain.head.bytes, last->mac.data, last->mac.size);
+        chain.stored = *checkpoint_latest();
+        if (last->number > chain.stored.number) {
+            chain.stored.number = last->number;
+            memcpy(chain.stored.mac.bytes, last->mac.data, last->mac.size);
+        }
+        chain.last = chain.stored;
     }
-    if (last->number > chain.last)
+    if (last->number > chain.last.number)
         return fail(err, ERR_PROTOCOL, "it holds audit records that this gateway never wrote");
-    if (last->number < chain.stored)
+    if (last->number < chain.stored.number)
         log_say(LEVEL_ERROR, "the store has lost audit records %" PRIu64 " to %" PRIu64,
-                last->number + 1, chain.stored);
-    chain.resumed_at = chain.last;
+                last->number + 1, chain.stored.number);
+    chain.resumed_at = chain.last.number;
     struct unconfirmed *record;
     TAILQ_FOREACH(record, &backlog, link)
         send_record(record);

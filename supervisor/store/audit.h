@@ -1,7 +1,7 @@
 /* audit.h: the audit trail. Records are numbered, chained by MAC, and sent to the store again
  * until it confirms them. */
 #pragma once
-#include "supervisor/crypto.h"
+#include "supervisor/store/mark.h"
 
 /* `stored` is false if we gave up waiting. The record is then still on its way, if there is room.
  */
@@ -17,12 +17,14 @@ void audit_append_refusal(struct slice members, audit_settled *settled, void *ow
 MUST_USE bool audit_is_keeping_up(struct error *err);
 /* Nothing is left that is worth waiting for. */
 bool audit_is_settled(void);
-bool audit_is_stalled(void); /* so that answers no longer wait for their records */
-uint64_t audit_stored_count(void);
+bool audit_is_stalled(void);        /* so that answers no longer wait for their records */
+struct mark audit_stored(void);     /* the last record that is */
+uint64_t audit_written_bytes(void); /* of the records stored since the gateway started */
 uint64_t audit_unstored_count(void);
 /* The MAC of a record, given the one before it (zeroes before the first). */
 struct digest audit_link(const struct digest *previous, struct slice json);
 
 /* For store_link.c. */
+uint64_t audit_reached(void); /* what the store is known to have had */
 MUST_USE bool audit_resume(const struct audit_entry *last, struct error *err);
 MUST_USE bool audit_on_stored(uint64_t number, struct error *err);

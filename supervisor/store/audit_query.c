@@ -44,13 +44,16 @@ bool audit_queries_on_message(const struct message *message, struct error *err) 
     if (!query)
         return true;
     if (message->type == MSG_AUDIT_PAGE) {
+        if (!query->page.newest_first && message->number && message->number < query->page.from)
+            return fail(err, ERR_PROTOCOL, "it went back in the audit trail");
         query->page.from = message->number;
         end_page(query, message->number == 0);
         return true;
     }
 
     const struct audit_entry *entry = &message->audit;
-    if (query->page.limit == 0 || entry->number == 0 || entry->number == INT64_MAX)
+    if (query->page.limit == 0 || entry->number == 0 || entry->number == INT64_MAX ||
+        (!query->page.newest_first && entry->number < query->page.from))
         return fail(err, ERR_PROTOCOL, "it sent an audit record that was not asked for");
     query->page.from = query->page.newest_first ? entry->number - 1 : entry->number + 1;
     query->page.limit = query->page.from ? query->page.limit - 1 : 0;

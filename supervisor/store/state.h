@@ -1,6 +1,7 @@
 /* state.h: the state folder.
  *
- *     signing.key   admin.key   agent.key   admin.sock   store/toolgate.db   staged/
+ *     signing.key   admin.key   agent.key   admin.sock   audit.checkpoint   reserve
+ *     store/toolgate.db   staged/
  *
  * The store worker sees only store/. */
 #pragma once

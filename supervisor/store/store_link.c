@@ -2,6 +2,8 @@
 
 #include "supervisor/store/audit.h"
 #include "supervisor/store/audit_query.h"
+#include "supervisor/store/checkpoint.h"
+#include "supervisor/store/reserve.h"
 #include "supervisor/store/rows.h"
 
 static struct child store;
@@ -18,11 +20,12 @@ uint64_t store_link_next_id(void) {
 }
 
 static void on_up(struct child *child UNUSED) {
-    CHANNEL_SEND(store.channel, MSG_STORE_OPEN, 0, .node = NODE_NAME);
+    CHANNEL_SEND(store.channel, MSG_STORE_OPEN, 0, .number = audit_reached());
 }
 
 static void on_down(struct child *child UNUSED) {
     is_open = false;
+    reserve_adjust(); /* it may have found the disk full */
 }
 
 static bool on_ready(const struct audit_entry *last, struct error *err) {
@@ -46,6 +49,7 @@ static bool on_message(struct child *child UNUSED, struct message *message, stru
     case MSG_STORE_READY: return on_ready(&message->audit, err);
     case MSG_ROW_DONE: return rows_on_done(message->id, message->number, err);
     case MSG_AUDIT_STORED: return audit_on_stored(message->number, err);
+    case MSG_AUDIT_SYNC: checkpoint_on_synced(message->number); return true;
     default: return audit_queries_on_message(message, err);
     }
 }

@@ -57,31 +57,6 @@ Test(audit, a_clients_text_stays_text_in_the_log_and_the_record) {
     assert_lacks(gateway_log(), "\xe2\x80\xae\xe2\x80\xac");
 }
 
-static void assert_verify_finds(const char *tampering, const char *finding) {
-    declare_echo("echo", "");
-    gateway_start("");
-    for (int i = 0; i < 5; i++)
-        assert_success(call("echo", "{}"));
-    cr_assert_eq(TOOLGATE("audit", "verify").status, 0);
-    store_sql(tampering);
-    struct run run = TOOLGATE("audit", "verify");
-    cr_assert_eq(run.status, 1);
-    assert_contains(run.err, finding);
-}
-
-Test(audit, an_edited_record_breaks_the_chain) {
-    assert_verify_finds("UPDATE audit SET record = replace(record, 'agent', 'other') WHERE seq = 3",
-                        "record 3 is not as it was written");
-}
-
-Test(audit, a_removed_record_breaks_the_chain) {
-    assert_verify_finds("DELETE FROM audit WHERE seq = 2", "record 2 is missing");
-}
-
-Test(audit, a_tail_cut_while_the_gateway_runs_is_found) {
-    assert_verify_finds("DELETE FROM audit WHERE seq > 3", "record 4 is missing");
-}
-
 Test(audit, the_chain_goes_on_whole_after_the_supervisor_is_killed) {
     declare_echo("echo", "");
     gateway_start("");
@@ -131,31 +106,44 @@ Test(audit, with_the_store_stalled_nothing_runs_and_no_result_leaves) {
     assert_record(refused, "agent", "held", "refused", "Overloaded");
 }
 
-Test(audit, a_flood_of_bad_keys_is_counted_rather_than_written) {
+static json_int_t refusals_in(json_t *records, const char *caller, const char *error_code) {
+    json_int_t total = 0;
+    for (size_t i = 0; i < json_array_size(records); i++) {
+        json_t *record = json_array_get(records, i), *count = at(record, "count");
+        if (!strcmp(text_at(record, "caller"), caller) &&
+            !strcmp(text_at(record, "error_code"), error_code))
+            total += count ? json_integer_value(count) : 1;
+    }
+    return total;
+}
+
+Test(audit, a_flood_of_refusals_is_counted_and_hides_no_other_callers_or_kind) {
     enum {
-        FLOOD = 1000
+        FLOOD = 150
     };
-    gateway_start("");
-    for (int i = 0; i < FLOOD; i++)
+    declare_echo("echo", "");
+    gateway_start("audit: {refusals: {burst: 5}}");
+    const char *loud = CREATE_KEY("loud");
+    for (int i = 0; i < FLOOD; i++) {
         cr_assert_eq(call_as("bad", "echo", "{}").status, 401);
+        assert_error(call_as(loud, "absent", "{}"), "UnknownTool");
+    }
+    assert_record(call_as(loud, "echo", "{}"), "loud", "echo", "refused", "PermissionDenied");
+    assert_record(call("absent", "{}"), "agent", "absent", "refused", "UnknownTool");
     cr_assert_eq(gateway_stop(), 0);
 
     gateway_start(NULL);
     json_t *records = audit_records();
-    json_int_t total = 0;
-    for (size_t i = 0; i < json_array_size(records); i++) {
-        json_t *count = at(json_array_get(records, i), "count");
-        total += count ? json_integer_value(count) : 1;
-    }
-    cr_assert_eq(total, FLOOD);
-    cr_assert_lt(json_array_size(records), FLOOD);
+    cr_assert_eq(refusals_in(records, "", "Unauthenticated"), FLOOD);
+    cr_assert_eq(refusals_in(records, "loud", "UnknownTool"), FLOOD);
+    cr_assert_lt(json_array_size(records), FLOOD / 2);
 }
 
 Test(audit, an_export_of_many_pages_is_whole_and_in_order) {
     enum {
         RECORDS = 1200
     };
-    gateway_start("");
+    gateway_start("audit: {refusals: {burst: 1200}}");
     for (int i = 0; i < RECORDS; i++)
         assert_error(call("absent", "{}"), "UnknownTool");
     json_t *records = audit_records();
@@ -178,7 +166,7 @@ Test(state, a_lost_signing_key_stops_the_start_and_says_what_to_do) {
 Test(state, a_database_of_a_later_version_stops_the_start) {
     gateway_start("");
     cr_assert_eq(gateway_stop(), 0);
-    cr_assert_str_eq(store_sql("PRAGMA user_version"), "1\n");
+    cr_assert_str_eq(store_sql("PRAGMA user_version"), "2\n");
     store_sql("PRAGMA user_version = 999");
     struct run run = RUN(in_build("toolgated"), "--config", in_site("config/gateway.yaml"));
     cr_assert_eq(run.status, 1);

@@ -315,7 +315,7 @@ Test(cli, audit_list_shows_the_newest_records_oldest_first) {
 }
 
 Test(cli, audit_export_prints_every_record_and_verify_counts_them) {
-    gateway_start("");
+    gateway_start("audit: {refusals: {burst: 700}}");
     for (int i = 0; i < 700; i++)
         call("absent", "{}");
     struct slice rest = slice_of(TOOLGATE("audit", "export").out), line;

@@ -7,9 +7,9 @@
 #define BARE(...) RUN(in_build("toolgate"), __VA_ARGS__)
 
 static const char *const commands[] = {
-    "init",       "doctor",       "status",       "reload",   "tool list",
-    "tool show",  "tool test",    "key create",   "key list", "key revoke",
-    "audit list", "audit export", "audit verify",
+    "init",       "doctor",     "status",       "reload",       "tool list",
+    "tool show",  "tool test",  "key create",   "key list",     "key revoke",
+    "audit list", "audit tail", "audit export", "audit verify", "audit match",
 };
 
 static struct run in_shell(const char *line) {
@@ -111,7 +111,7 @@ Test(cli_usage, wrong_usage_is_json_too) {
 }
 
 Test(cli_usage, what_is_not_built_says_so) {
-    const char *lines[] = { "tool search x", "audit tail", "backup f" };
+    const char *lines[] = { "tool search x", "backup f" };
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         struct run run = in_shell(format("toolgate %s", lines[i]));
         cr_assert_eq(run.status, 1);

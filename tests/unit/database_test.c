@@ -11,8 +11,8 @@
 
 static struct error err;
 
-static struct database *open_as(const char *node) {
-    struct database *database = database_open(in_site("toolgate.db"), node, &err);
+static struct database *open_ours(void) {
+    struct database *database = database_open(in_site("toolgate.db"), &err);
     cr_assert(database, "%s", err.message);
     return database;
 }
@@ -100,7 +100,7 @@ static const char *read_pages(struct database *database, struct message_audit_qu
 }
 
 Test(database, a_new_one_is_private_versioned_and_journalled_ahead) {
-    scoped(database) struct database *database = open_as("n");
+    scoped(database) struct database *database = open_ours();
     fill(database, 1);
     const char *files[] = { "toolgate.db", "toolgate.db-wal", "toolgate.db-shm" };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
@@ -108,23 +108,23 @@ Test(database, a_new_one_is_private_versioned_and_journalled_ahead) {
         cr_assert_eq(stat(in_site(files[i]), &status), 0);
         cr_assert_eq(status.st_mode & 0777, 0600);
     }
-    cr_assert_str_eq(ask_once("PRAGMA user_version"), "1");
+    cr_assert_str_eq(ask_once("PRAGMA user_version"), "2");
     cr_assert_str_eq(ask_once("PRAGMA journal_mode"), "wal");
     cr_assert_str_eq(ask_once("SELECT record ->> 'req_id' FROM audit"), "r1");
 }
 
 Test(database, a_newer_one_is_refused) {
-    struct database *database = open_as("n");
+    struct database *database = open_ours();
     drop_database(&database);
     ask_once("PRAGMA user_version = 99");
-    cr_assert_null(database_open(in_site("toolgate.db"), "n", &err));
+    cr_assert_null(database_open(in_site("toolgate.db"), &err));
     assert_contains(err.message, "a newer Toolgate wrote it (its schema is version 99");
     cr_assert_str_eq(ask_once("PRAGMA user_version"), "99");
 }
 
 Test(database, that_of_another_program_is_refused_and_left_as_it_is) {
     ask_once("CREATE TABLE recipes (name)");
-    cr_assert_null(database_open(in_site("toolgate.db"), "n", &err));
+    cr_assert_null(database_open(in_site("toolgate.db"), &err));
     assert_contains(err.message, "not a Toolgate database");
     cr_assert_str_eq(ask_once("SELECT group_concat(name) FROM sqlite_schema"), "recipes");
     cr_assert_str_eq(ask_once("PRAGMA journal_mode"), "delete");
@@ -132,14 +132,14 @@ Test(database, that_of_another_program_is_refused_and_left_as_it_is) {
 
 Test(database, a_file_that_is_no_database_is_refused_by_name) {
     const char *text = format("%0200d", 0);
-    cr_assert_null(database_open(site_write("toolgate.db", text), "n", &err));
+    cr_assert_null(database_open(site_write("toolgate.db", text), &err));
     assert_contains(err.message, "toolgate.db");
     assert_contains(err.message, "not a database");
     cr_assert_str_eq(site_read("toolgate.db"), text);
 }
 
 Test(database, a_put_needs_the_next_revision_or_the_same_row_again) {
-    scoped(database) struct database *database = open_as("n");
+    scoped(database) struct database *database = open_ours();
     cr_assert_str_eq(put(database, 0, "none"), "key/a@0= ");
     cr_assert_str_eq(put(database, 2, "early"), "key/a@0= ");
     cr_assert_str_eq(put(database, 1, "one"), "written");
@@ -151,7 +151,7 @@ Test(database, a_put_needs_the_next_revision_or_the_same_row_again) {
 }
 
 Test(database, an_empty_body_removes_the_row_under_the_same_condition) {
-    scoped(database) struct database *database = open_as("n");
+    scoped(database) struct database *database = open_ours();
     put(database, 1, "one");
     cr_assert_str_eq(put(database, 3, ""), "key/a@1=one ");
     cr_assert_str_eq(put(database, 2, ""), "written");
@@ -160,14 +160,14 @@ Test(database, an_empty_body_removes_the_row_under_the_same_condition) {
 }
 
 Test(database, only_what_was_committed_is_there_after_a_restart) {
-    scoped(database) struct database *database = open_as("n");
+    scoped(database) struct database *database = open_ours();
     put(database, 1, "one");
     fill(database, 2);
     cr_assert(append(database, record(3, "t", "c")));
     cr_assert_str_eq(ask_once("SELECT count(*) FROM audit"), "2");
     drop_database(&database);
 
-    database = open_as("n");
+    database = open_ours();
     scoped(buffer) struct buffer rows = { 0 };
     cr_assert(database_each_row(database, note_row, &rows, &err));
     cr_assert_str_eq(buffer_text(&rows), "key/a@1=one ");
@@ -176,7 +176,7 @@ Test(database, only_what_was_committed_is_there_after_a_restart) {
 }
 
 Test(database, a_repeated_append_is_confirmed_only_if_it_is_the_same_record) {
-    scoped(database) struct database *database = open_as("n");
+    scoped(database) struct database *database = open_ours();
     fill(database, 2);
     cr_assert(append(database, record(1, "t", "c")));
     cr_assert_not(append(database, record(2, "t", "another")));
@@ -189,25 +189,31 @@ Test(database, a_repeated_append_is_confirmed_only_if_it_is_the_same_record) {
 }
 
 Test(database, an_append_that_would_leave_a_gap_is_refused) {
-    scoped(database) struct database *database = open_as("n");
+    scoped(database) struct database *database = open_ours();
     fill(database, 1);
     cr_assert_not(append(database, record(3, "t", "c")));
     assert_contains(err.message, "audit record 3 cannot follow 1");
 }
 
-Test(database, each_node_has_its_own_chain) {
-    scoped(database) struct database *database = open_as("first");
-    fill(database, 3);
-    drop_database(&database);
-    database = open_as("second");
+Test(database, one_of_the_first_version_keeps_its_records_and_gains_an_index) {
+    ask_once(
+        "PRAGMA application_id = 1416382324; PRAGMA user_version = 1;"
+        "CREATE TABLE grants (kind, id, revision, body, mac, PRIMARY KEY (kind, id));"
+        "CREATE TABLE audit (node, seq, record, mac, PRIMARY KEY (node, seq)) WITHOUT ROWID;"
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3000) "
+        "INSERT INTO audit SELECT 'local', i, json_object('req_id', 'r' || i), 'm' || i FROM n");
+    scoped(database) struct database *database = open_ours();
+    cr_assert(slice_is(database_last_record(database).mac, "m3000"));
     fill(database, 1);
+    cr_assert_str_eq(ask_once("SELECT count(*) FROM audit"), "3001");
+    cr_assert_str_eq(ask_once("SELECT group_concat(block) FROM audit_blocks"), "0,1");
     size_t pages;
-    cr_assert_str_eq(read_pages(database, (struct message_audit_query){ .limit = 9 }, &pages),
-                     "1 ");
+    struct message_audit_query query = { .limit = 9, .filter.req_id = "r1500" };
+    cr_assert_str_eq(read_pages(database, query, &pages), "1500 ");
 }
 
 Test(database, an_outside_reader_holds_nothing_up) {
-    scoped(database) struct database *database = open_as("n");
+    scoped(database) struct database *database = open_ours();
     scoped(outsider) sqlite3 *reader = open_from_outside();
     fill(database, 1);
     cr_assert_str_eq(ask(reader, "BEGIN; SELECT count(*) FROM audit"), "1");
@@ -218,8 +224,8 @@ Test(database, an_outside_reader_holds_nothing_up) {
 
 Test(database, pages_of_any_size_add_up_to_what_matches) {
     static const char *const names[] = { "", "a", "b", "a%" };
-    scoped(database) struct database *database = open_as("n");
-    size_t tools[1500], callers[COUNT_OF(tools)], pages;
+    scoped(database) struct database *database = open_ours();
+    size_t tools[2500], callers[COUNT_OF(tools)], pages;
     uint64_t seed = 3;
     for (size_t i = 0; i < COUNT_OF(tools); i++) {
         tools[i] = 1 + random_below(&seed, 3);
@@ -232,8 +238,7 @@ Test(database, pages_of_any_size_add_up_to_what_matches) {
         size_t tool = random_below(&seed, 4), caller = random_below(&seed, 4);
         struct message_audit_query query = { .limit = 1 + random_below(&seed, 256),
                                              .newest_first = round % 2,
-                                             .tool = names[tool],
-                                             .caller = names[caller] };
+                                             .filter = { names[tool], names[caller] } };
         scoped(buffer) struct buffer expected = { 0 };
         for (size_t step = 0; step < COUNT_OF(tools); step++) {
             size_t i = query.newest_first ? COUNT_OF(tools) - 1 - step : step;
@@ -244,13 +249,38 @@ Test(database, pages_of_any_size_add_up_to_what_matches) {
     }
 }
 
-Test(database, a_long_search_is_split_into_bounded_pages) {
-    scoped(database) struct database *database = open_as("n");
-    fill(database, 5000);
+Test(database, a_search_reads_only_the_blocks_that_may_match_and_all_without_an_index) {
+    scoped(database) struct database *database = open_ours();
+    for (uint64_t number = 1; number <= 20000; number++)
+        cr_assert(
+            append(database, number % 2 ? record(number, "a", "x") : record(number, "b", "y")));
+    cr_assert(database_commit(database, &err));
+    drop_database(&database);
+    database = open_ours();
+    const struct {
+        struct audit_filter filter;
+        const char *found;
+    } cases[] = { { { .req_id = "r1023" }, "1023 " },
+                  { { .req_id = "r1024" }, "1024 " },
+                  { { .req_id = "r19999" }, "19999 " },
+                  { { .tool = "absent" }, "" },
+                  { { .tool = "a", .caller = "y" }, "" },
+                  { { .status = "refused" }, "" },
+                  { { .since = "2000-01-01T00:00:00.000Z" }, "" } };
     size_t pages;
-    struct message_audit_query query = { .limit = 256, .req_id = "r4999" };
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        struct message_audit_query query = { 0, 9, i % 2, cases[i / 2].filter };
+        cr_assert_str_eq(read_pages(database, query, &pages), cases[i / 2].found);
+        cr_assert_eq(pages, 1, "case %zu", i / 2);
+    }
+    ask_once("UPDATE audit_blocks SET summary = 'damaged'");
+    struct message_audit_query query = { .limit = 9, .filter.req_id = "r4999" };
     cr_assert_str_eq(read_pages(database, query, &pages), "4999 ");
     cr_assert_geq(pages, 5);
+
+    cr_assert(database_prune(database, 4998, &err));
+    cr_assert_str_eq(ask_once("SELECT min(seq) || ' ' || min(block) FROM audit, audit_blocks"),
+                     "4999 4");
 }
 
 static void check_record_fits(void *count, const struct audit_entry *entry) {
@@ -265,10 +295,10 @@ static void check_row_fits(void *count, const struct row *row) {
 }
 
 Test(database, what_was_edited_from_outside_still_fits_in_messages) {
-    scoped(database) struct database *database = open_as("n");
+    scoped(database) struct database *database = open_ours();
     put(database, 1, "one");
     fill(database, 2);
-    ask_once("UPDATE audit SET record = hex(zeroblob(50000)), mac = zeroblob(99) WHERE seq = 1;"
+    ask_once("UPDATE audit SET record = hex(zeroblob(200000)), mac = zeroblob(99) WHERE seq = 2;"
              "UPDATE grants SET revision = -1, body = zeroblob(50400000), mac = zeroblob(99)");
     size_t count = 0, pages;
     uint64_t next;
@@ -276,12 +306,12 @@ Test(database, what_was_edited_from_outside_still_fits_in_messages) {
     cr_assert(database_query(database, &(struct message_audit_query){ .limit = 9 },
                              check_record_fits, &count, &next, &err));
     cr_assert_eq(count, 3);
-    struct message_audit_query filtered = { .limit = 9, .tool = "t" };
-    cr_assert_str_eq(read_pages(database, filtered, &pages), "2 ");
+    struct message_audit_query filtered = { .limit = 9, .filter.tool = "t" };
+    cr_assert_str_eq(read_pages(database, filtered, &pages), "1 ");
 }
 
 Test(database, a_failed_write_names_its_cause) {
-    scoped(database) struct database *database = open_as("n");
+    scoped(database) struct database *database = open_ours();
     struct rlimit before;
     getrlimit(RLIMIT_FSIZE, &before);
     signal(SIGXFSZ, SIG_IGN);

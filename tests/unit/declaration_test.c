@@ -115,7 +115,6 @@ Test(declaration, each_slip_is_one_fault_and_disables_the_tool) {
 Test(declaration, a_protection_that_is_not_built_is_refused) {
     const char *cases[] = {
         CAT "adds_labels: untrusted",
-        CAT "mask: [password]",
         CAT "result_processor: a",
         CAT "priority: 0",
         CAT "health: {command: a}",

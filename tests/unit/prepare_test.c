@@ -77,7 +77,7 @@ static const char *prepared_under(const char *schema, const char *arguments) {
     scoped(schema) struct schema *compiled = schema_compile(slice_of(schema), "", &errors);
     struct error err;
     if (!exec_input_prepare(&(struct exec_tool){ .input_schema = compiled }, slice_of(arguments),
-                            &record, &errors, &err))
+                            "", &record, &errors, &err))
         return format("%s: %s", error_name(err.code), err.message);
     struct slice rest = buffer_slice(&record);
     struct prepared_call call;

@@ -6,6 +6,7 @@
 #include "worker/exec/hook.h"
 #include "worker/exec/input.h"
 #include "worker/shared/arguments.h"
+#include "worker/shared/copies.h"
 #include "worker/shared/pipe.h"
 #include "worker/shared/remarks.h"
 #include "worker/shared/result.h"
@@ -78,6 +79,7 @@ static struct slice call_log(struct call *call) {
 static void call_end(struct call *call, enum error_code code, const char *message,
                      struct slice detail) {
     const char *log = call_log(call).size ? buffer_text(&call->log) : "";
+    copies_send(call->id, &call->start, code ? SLICE("") : call->result.data);
     CHANNEL_SEND(supervisor, MSG_END, call->id, .end = { code, message, detail, log });
     call_free(call);
 }
@@ -85,7 +87,8 @@ static void call_end(struct call *call, enum error_code code, const char *messag
 static void call_fail(struct call *call, const struct error *err) {
     scoped(buffer) struct buffer spare = { 0 };
     scoped(buffer) struct buffer message = { 0 };
-    buffer_add(&message, mask_text(&call->mask, slice_of(err->message), &spare));
+    struct mask strict = mask_for_records(&call->mask);
+    buffer_add(&message, mask_text(&strict, slice_of(err->message), &spare));
     call_end(call, err->code, buffer_text(&message), SLICE(""));
 }
 
@@ -193,9 +196,11 @@ static void check_arguments(struct call *call, struct slice request) {
     struct error err;
     scoped(buffer) struct buffer errors = { 0 };
     bool only_prepares = call->start.only_prepares;
-    if (only_prepares
-            ? !exec_input_prepare(call->tool, request, &call->result.storage, &errors, &err)
-            : !exec_input_build(call->tool, request, &call->input, &errors, &err)) {
+    copies_note_arguments(call->id, &call->start, &call->mask, request);
+    if (only_prepares ? !exec_input_prepare(call->tool, request, call->mask.fields.names,
+                                            &call->result.storage, &errors, &err)
+                      : !exec_input_build(call->tool, request, &call->input, &errors, &err)) {
+        copies_mask_complaint(&call->start, &call->mask, request, &err);
         end_as_refused(call, buffer_slice(&errors), &err);
         return;
     }
@@ -215,6 +220,9 @@ static bool on_start(uint64_t id, const struct message_start *start, struct erro
         return fail(err, ERR_PROTOCOL, "a call names a tool that was never declared");
     struct call *call = allocate(sizeof *call);
     *call = (struct call){ .id = id, .tool = tool, .start = *start };
+    mask_add_secrets(&call->mask, start->secrets);
+    if (start->masked_fields[0])
+        call->mask.fields.names = arena_copy_text(&call->mask.arena, start->masked_fields);
     ev_timer_init(&call->unwatched, on_unwatched_too_long, UNWATCHED_SECONDS, 0);
     map_put(&calls, MAP_KEY(call->id), call);
     if (start->size == 0)
@@ -241,7 +249,6 @@ static void on_sandbox(struct call *call, struct message *message) {
         sandbox_pipe_open(&call->pipes[i], take_fd(&message->fds[i]),
                           i == PIPE_INPUT ? on_writable : on_readable, call);
     call->has_sandbox = true;
-    mask_add_secrets(&call->mask, message->sandbox.secrets);
     run_when_ready(call);
 }
 
@@ -281,10 +288,12 @@ static void end_with_result(struct call *call) {
     struct result_rules rules = { call->tool->output, call->tool->output_schema, &call->mask,
                                   call->start.max_result_bytes };
     struct error err;
-    if (result_shape(buffer_slice(&call->output), &rules, &call->result, &err))
+    if (result_shape(buffer_slice(&call->output), &rules, &call->result, &err)) {
         start_sending(call);
-    else
-        call_fail(call, &err);
+        return;
+    }
+    copies_mask_complaint(&call->start, &call->mask, call->result.data, &err);
+    call_fail(call, &err);
 }
 
 static void end_with_verdict(struct call *call) {

@@ -11,7 +11,8 @@ static void add_safely(struct slice text, const struct mask *mask, size_t most,
                        struct buffer *out) {
     scoped(buffer) struct buffer spare = { 0 };
     scoped(buffer) struct buffer printable = { 0 };
-    text_add_printable(&printable, utf8_head(mask_text(mask, text, &spare), most));
+    struct mask strict = mask_for_records(mask);
+    text_add_printable(&printable, utf8_head(mask_text(&strict, text, &spare), most));
     buffer_add(out, utf8_head(buffer_slice(&printable), most));
 }
 

@@ -5,6 +5,7 @@
 #include "common/json/scan.h"
 #include "common/json/write.h"
 #include "worker/shared/arguments.h"
+#include "worker/shared/fields.h"
 
 static bool refuse_value(const struct argv_refusal *refusal, struct slice arguments,
                          struct buffer *errors, struct error *err) {
@@ -123,8 +124,9 @@ static bool describe_words(struct slice template, struct slice arguments, struct
     return true;
 }
 
-bool exec_input_prepare(const struct exec_tool *tool, struct slice request, struct buffer *record,
-                        struct buffer *errors, struct error *err) {
+bool exec_input_prepare(const struct exec_tool *tool, struct slice request,
+                        const char *masked_fields, struct buffer *record, struct buffer *errors,
+                        struct error *err) {
     scoped(buffer) struct buffer filled = { 0 };
     scoped(buffer) struct buffer words = { 0 };
     struct slice arguments;
@@ -133,5 +135,13 @@ bool exec_input_prepare(const struct exec_tool *tool, struct slice request, stru
         return false;
     if (!describe_words(buffer_slice(&tool->argv), arguments, &words, &refusal))
         return refuse_value(&refusal, arguments, errors, err);
-    return arguments_prepare(tool->input_schema, arguments, buffer_slice(&words), record, err);
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice shown = arguments_as_shown(arguments, masked_fields, &spare);
+    if (shown.data != arguments.data) {
+        words.size = 0;
+        if (!describe_words(buffer_slice(&tool->argv), shown, &words, &refusal))
+            buffer_add_text(&words, "[\"" MASK_TEXT "\"]");
+    }
+    return arguments_prepare(tool->input_schema, arguments, shown, buffer_slice(&words), record,
+                             err);
 }

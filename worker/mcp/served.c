@@ -19,6 +19,10 @@ void served_adopt(const struct message_serve *settings) {
     mask_add_secrets(&served.mask, settings->secrets);
 }
 
+struct mask served_strict_mask(void) {
+    return mask_with_fields(mask_for_records(&served.mask), served.settings.masked_fields);
+}
+
 static bool may_log(void) {
     static double allowance = LOG_BURST_LINES, counted_at;
     static size_t left_out;
@@ -54,7 +58,8 @@ const char *served_quote(struct slice text) {
     struct slice shown = utf8_head(text, MAX_QUOTED_BYTES);
     struct slice around = slice_head(text, shown.size + served.mask.reach);
     quoted.size = 0;
-    text_add_printable(&quoted, mask_part(&served.mask, around, shown, &spare));
+    struct mask strict = served_strict_mask();
+    text_add_printable(&quoted, mask_part(&strict, around, shown, &spare));
     if (shown.size < text.size)
         buffer_add_text(&quoted, "...");
     return buffer_text(&quoted);

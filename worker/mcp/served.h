@@ -20,6 +20,8 @@ struct served {
 extern struct served served;
 
 void served_adopt(const struct message_serve *settings);
+/* For what the server says outside any result: it hides the fields of all its tools, and more. */
+struct mask served_strict_mask(void);
 /* Writes a line to the log, unless too many have come lately. */
 PRINTF(1, 2) void served_log(const char *format, ...);
 /* The beginning of the server's text, masked and printable, until the next call of either. */

@@ -4,6 +4,7 @@
 #include "common/json/scan.h"
 #include "common/json/write.h"
 #include "worker/shared/canonical.h"
+#include "worker/shared/fields.h"
 
 bool arguments_refuse(const char *path, const char *reason, struct buffer *errors,
                       struct error *err) {
@@ -45,14 +46,23 @@ static bool is_final(const struct schema *schema, struct slice arguments, struct
                 "values that they stand for");
 }
 
-bool arguments_prepare(const struct schema *schema, struct slice arguments, struct slice words,
-                       struct buffer *record, struct error *err) {
+struct slice arguments_as_shown(struct slice arguments, const char *masked_fields,
+                                struct buffer *spare) {
+    struct hidden_fields fields = { masked_fields, .spares_strings = true };
+    return fields_hide(&fields, arguments, arguments, spare);
+}
+
+bool arguments_prepare(const struct schema *schema, struct slice arguments, struct slice shown,
+                       struct slice words, struct buffer *record, struct error *err) {
     if (!is_final(schema, arguments, err))
         return false;
     scoped(buffer) struct buffer canonical = { 0 };
     canonical_add(arguments, &canonical);
+    if (shown.data == arguments.data)
+        shown.size = 0;
     record_write(prepared_call_layout,
-                 &(struct prepared_call){ arguments, buffer_slice(&canonical), words }, record);
+                 &(struct prepared_call){ arguments, buffer_slice(&canonical), words, shown },
+                 record);
     return true;
 }
 

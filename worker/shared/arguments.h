@@ -7,9 +7,13 @@
 MUST_USE bool arguments_check(const struct schema *schema, struct slice request,
                               struct buffer *filled, struct slice *arguments, struct buffer *errors,
                               struct error *err);
+/* Checked arguments as an approver sees them: they themselves, or the new contents of `spare`. */
+struct slice arguments_as_shown(struct slice arguments, const char *masked_fields,
+                                struct buffer *spare);
 /* Adds a struct prepared_call for checked arguments to `record`. */
 MUST_USE bool arguments_prepare(const struct schema *schema, struct slice arguments,
-                                struct slice words, struct buffer *record, struct error *err);
+                                struct slice shown, struct slice words, struct buffer *record,
+                                struct error *err);
 /* Fails as the check does, for a reason that no schema gave. */
 bool arguments_refuse(const char *path, const char *reason, struct buffer *errors,
                       struct error *err);

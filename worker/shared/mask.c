@@ -2,7 +2,7 @@
 
 #include "common/json/scan.h"
 #include "common/json/write.h"
-#include "common/text.h"
+#include "worker/shared/escapes.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -59,36 +59,9 @@ static bool *mark_secrets(const struct mask *mask, struct slice text) {
     return marks;
 }
 
-static bool read_code_unit(struct slice text, uint32_t *unit) {
-    if (text.size < 6 || !slice_starts_with(text, SLICE("\\u")))
-        return false;
-    char digits[5] = { 0 };
-    memcpy(digits, text.data + 2, 4);
-    *unit = (uint32_t)strtoul(digits, NULL, 16);
-    return strspn(digits, "0123456789abcdefABCDEF") == 4;
-}
-
-/* Adds what the start of `text` stands for, be it an escape or a byte, and yields its size. */
-static size_t unescape_next(struct slice text, struct buffer *out) {
-    static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
-    uint32_t high, low;
-    if (read_code_unit(text, &high)) {
-        bool is_pair = high >> 10 == 0xd800 >> 10 && read_code_unit(slice_after(text, 6), &low) &&
-                       low >> 10 == 0xdc00 >> 10;
-        utf8_add(out, is_pair ? 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff)) : high);
-        return is_pair ? 12 : 6;
-    }
-    const char *letter = text.size > 1 && text.data[0] == '\\'
-                             ? memchr(letters, text.data[1], sizeof letters - 1)
-                             : NULL;
-    buffer_add_byte(out, letter ? meanings[letter - letters] : text.data[0]);
-    return letter ? 2 : 1;
-}
-
 static void mark_escaped_secrets(const struct mask *mask, struct slice text, bool **marks) {
     scoped(buffer) struct buffer plain = { 0 };
-    for (size_t at = 0; at < text.size;)
-        at += unescape_next(slice_after(text, at), &plain);
+    escapes_undo(text, &plain);
     scoped(memory) bool *plain_marks = mark_secrets(mask, buffer_slice(&plain));
     if (!plain_marks)
         return;
@@ -96,14 +69,14 @@ static void mark_escaped_secrets(const struct mask *mask, struct slice text, boo
     plain.size = 0;
     for (size_t at = 0, size; at < text.size; at += size) {
         bool is_secret = plain_marks[plain.size];
-        size = unescape_next(slice_after(text, at), &plain);
+        size = escapes_undo_next(slice_after(text, at), &plain);
         if (is_secret)
             memset(*marks + at, true, size);
     }
 }
 
-struct slice mask_part(const struct mask *mask, struct slice text, struct slice part,
-                       struct buffer *spare) {
+static struct slice without_secrets(const struct mask *mask, struct slice text, struct slice part,
+                                    struct buffer *spare) {
     if (mask->count == 0 || part.size == 0)
         return part;
     scoped(memory) bool *marks = mark_secrets(mask, text);
@@ -122,6 +95,12 @@ struct slice mask_part(const struct mask *mask, struct slice text, struct slice 
     return buffer_slice(spare);
 }
 
+struct slice mask_part(const struct mask *mask, struct slice text, struct slice part,
+                       struct buffer *spare) {
+    part = without_secrets(mask, text, part, spare);
+    return fields_hide(&mask->fields, part, part, spare);
+}
+
 struct slice mask_text(const struct mask *mask, struct slice text, struct buffer *spare) {
     return mask_part(mask, text, text, spare);
 }
@@ -138,7 +117,7 @@ static bool mask_scalars(const struct mask *mask, struct slice json, struct buff
         }
         struct slice scalar = span_first(slice_after(json, at));
         struct slice text = scalar.data[0] == '"' ? span_characters(scalar, &unescaped) : scalar;
-        struct slice masked = mask_text(mask, text, &spare);
+        struct slice masked = without_secrets(mask, text, text, &spare);
         if (masked.data != text.data) {
             buffer_add(out, (struct slice){ json.data + copied, at - copied });
             json_add_string(out, masked);
@@ -158,7 +137,8 @@ static bool may_hold_secret(const struct mask *mask, struct slice json) {
     return marks;
 }
 
-struct slice mask_json(const struct mask *mask, struct slice json, struct buffer *spare) {
+static struct slice json_without_secrets(const struct mask *mask, struct slice json,
+                                         struct buffer *spare) {
     if (!may_hold_secret(mask, json))
         return json;
     spare->size = 0;
@@ -171,8 +151,21 @@ struct slice mask_json(const struct mask *mask, struct slice json, struct buffer
         return masked;
     scoped(buffer) struct buffer text = { 0 };
     scoped(buffer) struct buffer quoted = { 0 };
-    json_add_string(&quoted, mask_text(mask, masked, &text));
+    json_add_string(&quoted, without_secrets(mask, masked, masked, &text));
     spare->size = 0;
     buffer_add(spare, buffer_slice(&quoted));
     return buffer_slice(spare);
+}
+
+struct slice mask_json(const struct mask *mask, struct slice json, struct buffer *spare) {
+    json = json_without_secrets(mask, json, spare);
+    return fields_hide(&mask->fields, json, json, spare);
+}
+
+struct slice mask_envelope(const struct mask *mask, struct slice json, const char *payload,
+                           struct buffer *spare) {
+    json = json_without_secrets(mask, json, spare);
+    return fields_hide_any(&mask->fields)
+               ? fields_hide(&mask->fields, json, span_member(json, payload), spare)
+               : json;
 }

@@ -24,8 +24,13 @@ static struct slice without_final_space(struct slice text) {
 void remarks_add_log(struct slice kept, const struct mask *mask, struct buffer *log) {
     size_t dropped = kept.size - MIN(kept.size, MAX_ERROR_TAIL_BYTES);
     struct slice tail = slice_after(kept, utf8_head(kept, dropped).size);
+    struct slice cut_line;
+    /* The name of a field may have been cut off its value. */
+    if (dropped > 0 && (fields_hide_any(&mask->fields) || memmem(tail.data, tail.size, "\":", 2)))
+        slice_split(&tail, '\n', &cut_line);
     scoped(buffer) struct buffer spare = { 0 };
-    struct slice rest = without_final_space(mask_part(mask, kept, tail, &spare));
+    struct mask strict = mask_for_records(mask);
+    struct slice rest = without_final_space(mask_part(&strict, kept, tail, &spare));
     for (struct slice piece; slice_split(&rest, '\0', &piece);)
         buffer_add(log, piece);
 }

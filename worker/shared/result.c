@@ -103,7 +103,7 @@ static bool check_schema(struct slice output, const struct result_rules *rules,
         return true;
     scoped(result) struct result plain = { 0 };
     struct error unused;
-    if (rules->mask->count > 0 &&
+    if ((rules->mask->count > 0 || fields_hide_any(&rules->mask->fields)) &&
         read_output(output, rules->format, &(struct mask){ 0 }, &plain, &unused) &&
         schema_check(rules->schema, plain.data, &errors, &unused))
         return true;

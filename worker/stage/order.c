@@ -29,6 +29,7 @@ static bool capture(const struct ground *ground, const struct message_stage_orde
     uint64_t staged_bytes = 0;
     bool is_doubtful = false;
     mask_add_secrets(&mask, order->secrets);
+    mask.fields = (struct hidden_fields){ order->masked_fields, .ends_at_line_end = true };
     if (!layers_read(&naming, order, &manifest, &staged_bytes, err) ||
         !caveats_find(&manifest, order, &notes, &is_doubtful, err) ||
         !account_write(&manifest, &naming, &account, err))

@@ -38,10 +38,11 @@ static void send_record(void *request, const struct audit_entry *entry) {
 }
 
 static bool on_open(struct message *request, struct error *err) {
-    database = database_open(DATABASE_FILE, request->node, err);
+    database = database_open(DATABASE_FILE, err);
     if (!database || !database_each_row(database, send_row, request, err))
         return false;
     CHANNEL_SEND(supervisor, MSG_STORE_READY, request->id, .audit = database_last_record(database));
+    database_go_on_after(database, request->number);
     ev_prepare_init(&turn_ending, on_turn_ending);
     ev_prepare_start(EV_DEFAULT, &turn_ending);
     return true;
@@ -70,12 +71,23 @@ static bool on_query(struct message *request, struct error *err) {
     return true;
 }
 
+static bool on_sync(struct message *request, struct error *err) {
+    confirm_appends();
+    if (!database_sync(database, err))
+        return false;
+    CHANNEL_SEND(supervisor, MSG_AUDIT_SYNC, 0, .number = request->number);
+    return true;
+}
+
+static bool on_prune(struct message *request, struct error *err) {
+    confirm_appends();
+    return database_prune(database, request->number, err);
+}
+
 static bool on_message(struct message *message, struct error *err) {
     static bool (*const handlers[MSG_COUNT])(struct message *, struct error *) = {
-        [MSG_STORE_OPEN] = on_open,
-        [MSG_ROW_PUT] = on_put,
-        [MSG_AUDIT_APPEND] = on_append,
-        [MSG_AUDIT_QUERY] = on_query,
+        [MSG_STORE_OPEN] = on_open,   [MSG_ROW_PUT] = on_put,     [MSG_AUDIT_APPEND] = on_append,
+        [MSG_AUDIT_QUERY] = on_query, [MSG_AUDIT_SYNC] = on_sync, [MSG_AUDIT_PRUNE] = on_prune,
     };
     bool is_in_turn = (message->type == MSG_STORE_OPEN) == (database == NULL);
     if (!handlers[message->type] || !is_in_turn)

@@ -2,6 +2,7 @@
 
 #include "worker/mcp/calls/enquiry.h"
 #include "worker/mcp/calls/topic.h"
+#include "worker/shared/copies.h"
 #include "worker/shared/cut.h"
 
 #include <stdlib.h>
@@ -63,6 +64,7 @@ static bool try_to_end(struct forward *call, struct slice result, const struct m
 
 void forward_end(struct forward *call, struct slice result, struct outcome outcome) {
     struct message end = { .type = MSG_END, .id = call->id, .end = outcome };
+    copies_send(call->id, &call->start, result);
     stop_work(call);
     call->state = FORWARD_ENDING;
     if (try_to_end(call, result, &end))
@@ -108,11 +110,13 @@ static bool on_start(uint64_t id, const struct message_start *start, struct erro
         return fail(err, ERR_PROTOCOL, "a call names a tool that was never declared");
     served_tidy_after(start->size);
     size_t caller_size = strlen(start->session) + 1;
-    struct forward *call = reallocate(NULL, 1, sizeof *call + caller_size + start->context.size);
+    size_t fields_size = strlen(start->masked_fields) + 1, texts_size = caller_size + fields_size;
+    struct forward *call = reallocate(NULL, 1, sizeof *call + texts_size + start->context.size);
     *call = (struct forward){ .id = id, .tool = tool, .start = *start };
     call->start.session = memcpy(call->text, start->session, caller_size);
+    call->start.masked_fields = memcpy(call->text + caller_size, start->masked_fields, fields_size);
     call->start.context.data =
-        memcpy(call->text + caller_size, start->context.data, start->context.size);
+        memcpy(call->text + texts_size, start->context.data, start->context.size);
     TAILQ_INIT(&call->questions);
     map_put(&calls, MAP_KEY(call->id), call);
     if (start->size == 0)

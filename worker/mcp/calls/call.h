@@ -51,6 +51,10 @@ struct forward {
     char text[]; /* what `start` borrows */
 };
 
+static inline struct mask forward_mask(const struct forward *call) {
+    return mask_with_fields(served.mask, call->start.masked_fields);
+}
+
 /* call.c: towards the supervisor. */
 
 bool forward_on_message(struct message *message, struct error *err);

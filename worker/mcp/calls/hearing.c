@@ -115,19 +115,20 @@ static void add_params(struct buffer *event, struct slice params) {
 }
 
 /* Masked, without what named a request of ours, and cut to fit a frame. */
-static void add_event(struct slice method, struct slice params, struct buffer *out) {
+static void add_event(struct mask mask, struct slice method, struct slice params,
+                      struct buffer *out) {
     scoped(buffer) struct buffer whole = { 0 };
     scoped(buffer) struct buffer spare = { 0 };
     buffer_add_byte(&whole, '{');
     put_json(&whole, "method", method);
-    add_params(&whole, params.data ? mask_json(&served.mask, params, &spare) : params);
+    add_params(&whole, params.data ? mask_envelope(&mask, params, "data", &spare) : params);
     buffer_add_byte(&whole, '}');
     cut_json(buffer_slice(&whole), MAX_EVENT_BYTES, out);
 }
 
 void hear_for_call(struct forward *call, struct slice method, struct slice params) {
     scoped(buffer) struct buffer event = { 0 };
-    add_event(method, params, &event);
+    add_event(forward_mask(call), method, params, &event);
     forward_emit(call, buffer_slice(&event));
 }
 
@@ -161,7 +162,8 @@ static void pass_on(struct upstream *upstream, struct slice method, struct slice
         hear_for_call(call, method, params);
     } else if (upstream->name[0] && !(call && call->start.flags & OPEN_WANTS_EVENTS)) {
         scoped(buffer) struct buffer event = { 0 };
-        add_event(method, params, &event);
+        add_event(mask_with_fields(served.mask, served.settings.masked_fields), method, params,
+                  &event);
         served_notify(upstream->name, 0, buffer_slice(&event));
     }
 }

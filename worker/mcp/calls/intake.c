@@ -4,6 +4,7 @@
 #include "worker/mcp/calls/topic.h"
 #include "worker/mcp/lists/claims.h"
 #include "worker/shared/arguments.h"
+#include "worker/shared/copies.h"
 
 /* `checked` lies in the body or in `other`. */
 static void keep_as_body(struct forward *call, struct slice checked, struct buffer *other) {
@@ -32,7 +33,9 @@ static void refuse_arguments(struct forward *call, struct slice errors, const st
 static void prepare(struct forward *call, struct slice arguments) {
     scoped(buffer) struct buffer record = { 0 };
     struct error err;
-    if (arguments_prepare(call->tool->schema, arguments, SLICE("[]"), &record, &err))
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice shown = arguments_as_shown(arguments, call->start.masked_fields, &spare);
+    if (arguments_prepare(call->tool->schema, arguments, shown, SLICE("[]"), &record, &err))
         forward_end(call, buffer_slice(&record), (struct outcome){ 0 });
     else
         forward_fail(call, &err);
@@ -57,6 +60,8 @@ static void check_arguments(struct forward *call, struct slice request) {
         error_set(&err, NULL, ERR_TOOL_OFFLINE, "the tool cannot be used: %s", call->tool->problem);
         forward_fail(call, &err);
     } else if (!arguments_check(call->tool->schema, request, &filled, &arguments, &errors, &err)) {
+        struct mask mask = forward_mask(call);
+        copies_mask_complaint(&call->start, &mask, request, &err);
         refuse_arguments(call, buffer_slice(&errors), &err);
     } else if (!headers_agree(call, request, &err)) {
         forward_fail_as_server(call, err.message, RPC_HEADER_MISMATCH, (struct slice){ 0 },
@@ -115,6 +120,8 @@ static void check_params(struct forward *call, struct slice request) {
 }
 
 void forward_check(struct forward *call, struct slice request) {
+    struct mask mask = forward_mask(call);
+    copies_note_arguments(call->id, &call->start, &mask, request);
     struct error err;
     if (!context_read(call->start.context, &call->context, &err))
         forward_fail(call, &err);

@@ -143,8 +143,9 @@ void forward_replay(struct forward *call, struct slice result) {
 
 void forward_take_result(struct forward *call, const struct answer *answer) {
     scoped(buffer) struct buffer spare = { 0 };
-    struct result_members members =
-        members_of(answer->outline, mask_json(&served.mask, answer->result, &spare));
+    struct mask mask = forward_mask(call);
+    struct result_members members = members_of(
+        answer->outline, mask_envelope(&mask, answer->result, "structuredContent", &spare));
     bool is_stateless = call->request.upstream->is_stateless;
     struct error err;
     if (span_kind(members.whole) != SPAN_OBJECT) {
@@ -174,7 +175,8 @@ void forward_take_error(struct forward *call, const struct answer *answer) {
     scoped(buffer) struct buffer spare = { 0 };
     scoped(memory) char *summary =
         text_format("server %s refused: %s", served.settings.name, exchange_explain(answer));
-    struct slice error = mask_json(&served.mask, answer->error, &spare);
+    struct mask mask = forward_mask(call);
+    struct slice error = mask_envelope(&mask, answer->error, "data", &spare);
     forward_fail_as_server(call, summary, code ? code : RPC_INTERNAL_ERROR,
                            span_member(error, "message"), span_member(error, "data"));
 }

@@ -9,7 +9,8 @@
 
 static void log_lines(struct mutterings *mutterings, struct slice bytes) {
     scoped(buffer) struct buffer line = { 0 };
-    while (remarks_next_progress(&bytes, &mutterings->line, &served.mask, &line))
+    struct mask mask = served_strict_mask();
+    while (remarks_next_progress(&bytes, &mutterings->line, &mask, &line))
         served_log("%s", buffer_text(&line));
 }
 
@@ -20,7 +21,8 @@ void mutterings_take(struct mutterings *mutterings, struct slice bytes) {
 
 const char *mutterings_tail(struct mutterings *mutterings) {
     mutterings->tail.size = 0;
-    remarks_add_log(buffer_slice(&mutterings->recent), &served.mask, &mutterings->tail);
+    struct mask mask = served_strict_mask();
+    remarks_add_log(buffer_slice(&mutterings->recent), &mask, &mutterings->tail);
     const char *text = buffer_text(&mutterings->tail);
     size_t size = mutterings->tail.size;
     size_t start = utf8_head(buffer_slice(&mutterings->tail), size - MIN(size, TAIL_BYTES)).size;

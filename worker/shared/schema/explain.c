@@ -105,7 +105,8 @@ static void add_accepted(const struct rule *rule, struct choices *choices) {
 
 static void add_got(struct value value, struct buffer *out) {
     enum span_kind kind = tree_kind(value);
-    buffer_add_text(out, kind == SPAN_STRING ? ", got the string " : ", got ");
+    buffer_add_text(out,
+                    kind == SPAN_STRING ? SCHEMA_BEFORE_VALUE "the string " : SCHEMA_BEFORE_VALUE);
     tree_describe(value, out);
 }
 

@@ -4,6 +4,9 @@
 #include "common/buffer.h"
 #include "common/error.h"
 
+/* A message quotes the value that was checked only after these words. */
+#define SCHEMA_BEFORE_VALUE ", got "
+
 struct schema;
 
 /* Adds a struct definition_fault to `faults` for each thing wrong, its pointer starting with
