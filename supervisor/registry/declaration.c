@@ -111,12 +111,27 @@ static bool is_first_of_its_name(struct loader *loader, const struct declaration
     return true;
 }
 
+/* As clients' own files have it: a transport for a type, or just a URL. */
+static const struct node *sign_of_a_server(const struct node *root) {
+    static const char *const transports[] = { "stdio", "http", "sse", "streamable-http" };
+    const struct node *endpoint = node_member(root, "endpoint");
+    if (is_of_type(endpoint, "mcp"))
+        return endpoint;
+    for (size_t i = 0; i < COUNT_OF(transports); i++)
+        if (is_of_type(root, transports[i]))
+            return node_member(root, "type");
+    const struct node *url = endpoint ?: node_member(root, "url");
+    bool is_url = url && url->kind == NODE_STRING && strstr(url->text.data, "://");
+    return is_url && !node_member(root, "type") && !declares_a_server(root) ? url : NULL;
+}
+
 /* The keys of another kind are all unknown here, and a fault for each would hide the one that
  * matters. */
 static bool is_of_a_known_kind(const struct node *root, struct faults *faults) {
     const struct node *endpoint = node_member(root, "endpoint");
-    if (is_of_type(endpoint, "mcp"))
-        return node_fault(endpoint, faults,
+    const struct node *sign = sign_of_a_server(root);
+    if (sign)
+        return node_fault(sign, faults,
                           "a server is declared with 'type: mcp' at the top level, beside its "
                           "'command' or the URL of its 'endpoint'");
     if (is_of_type(root, "openapi") || is_of_type(endpoint, "openapi"))
@@ -160,6 +175,10 @@ static void load_file(struct loader *loader, struct policies *policies,
     } else if (root->kind != NODE_MAP) {
         node_fault(root, loader->faults, "a declaration is a map of keys, not %s; " STRAY_FILE_CURE,
                    node_kind_name(root));
+    } else if (is_stray(root) && node_member(root, "mcpServers")) {
+        node_fault(root, loader->faults,
+                   "this is an MCP client's file; move it out of the tools folder, and give it to "
+                   "`toolgate import`");
     } else if (is_stray(root)) {
         node_fault(
             root, loader->faults,

@@ -130,6 +130,22 @@ Test(server_declaration, each_slip_is_one_fault_that_names_its_cure) {
     assert_one_fault(load_site(), "also declared");
 }
 
+Test(server_declaration, one_written_as_for_a_client_is_told_how_to_be_written_here) {
+    site_configure("");
+    const char *const cases[][2] = {
+        { "name: a\nendpoint: http://127.0.0.1:1/mcp", "'type: mcp'" },
+        { "name: a\nurl: http://127.0.0.1:1/mcp", "'type: mcp'" },
+        { "name: a\ntype: stdio\ncommand: [cat]", "'type: mcp'" },
+        { "{mcpServers: {a: {command: cat}}}", "toolgate import" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        site_write("tools/a.yaml", cases[i][0]);
+        const char *faults = load_site().faults;
+        assert_contains(faults, cases[i][1]);
+        assert_lacks(faults, "endpoint.command");
+    }
+}
+
 Test(server_declaration, only_a_change_in_how_it_is_reached_makes_another_connection) {
     site_configure("");
     struct digest first = server_of(STDIO)->connection;
