@@ -194,7 +194,10 @@ Test(upstream_tools, arguments_are_checked_and_mirrored_and_only_a_faulty_tool_i
 Test(upstream_tools, rounds_of_questions_end_and_so_do_pages) {
     SCRIPTED(.name = "s", .transport = "http", .revision = STATELESS_REVISION);
     SCRIPTED(.name = "endless", .transport = "http", .quirks = "page=0");
+    SCRIPTED(.name = "sloppy", .transport = "http", .quirks = "page=7 empty_cursor");
     gateway_start("");
+    await_tool("sloppy.echo");
+    await_tool("sloppy.die");
     await_tool("s.result");
     assert_contains(
         assert_error(result_of("{\"resultType\":\"input_required\",\"requestState\":\"again\"}"),

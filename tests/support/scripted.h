@@ -12,6 +12,7 @@
  *     fail_at_start   says why on standard error, and exits    mute          never answers
  *     ignore=METHOD   never answers that                       refuse=METHOD answers with an error
  *     die_on=METHOD   exits instead                            page=N        lists N at a time
+ *     empty_cursor    ends a list with "" as its cursor
  *     watch           tells of scripted_list's changes         only_tools    no other capability
  *     banner          starts its output with plain text        stubborn      outlives SIGTERM
  *     restless        calls a list changed after each listing

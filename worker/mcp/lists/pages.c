@@ -11,6 +11,7 @@ const struct list_nature list_natures[LIST_KIND_COUNT] = {
 };
 
 static void ask_for_page(struct pages *pages, struct upstream *upstream, struct slice cursor) {
+    pages->has_empty_cursor = span_is(cursor, "");
     exchange_request(
         upstream, &pages->request,
         &(struct request_text){ .method = list_natures[pages->kind].method,
@@ -62,9 +63,22 @@ static void finish(struct pages *pages, const char *failure) {
     pages->on_done(pages, message);
 }
 
+static bool starts_again(struct pages *pages, struct slice array, struct slice cursor) {
+    if (pages->page_count == 0 && span_kind(cursor) > SPAN_NULL)
+        pages->first_page = digest_of_bytes(array);
+    if (!pages->has_empty_cursor)
+        return false;
+    struct digest page = digest_of_bytes(array);
+    return digests_are_equal(&page, &pages->first_page);
+}
+
 static void take_page(struct pages *pages, struct slice result) {
     struct slice array = span_member(result, list_natures[pages->kind].member);
     struct slice cursor = span_member(result, "nextCursor");
+    if (starts_again(pages, array, cursor)) {
+        finish(pages, NULL);
+        return;
+    }
     pages->page_count++;
     add_items(pages, array);
     if (span_kind(array) != SPAN_ARRAY && pages->kind == LIST_TOOLS &&
@@ -85,10 +99,11 @@ static void take_page(struct pages *pages, struct slice result) {
 static void on_page(struct exchange *request, const struct answer *answer) {
     struct pages *pages = OWNER_OF(request, struct pages, request);
     bool is_declared = request->upstream->features & list_natures[pages->kind].feature;
+    bool has_none = pages->page_count == 0 &&
+                    (answer->code == RPC_NO_SUCH_METHOD || (answer->error.data && !is_declared));
     if (answer->result.data)
         take_page(pages, answer->result);
-    else if (pages->page_count == 0 &&
-             (answer->code == RPC_NO_SUCH_METHOD || (answer->error.data && !is_declared)))
+    else if (has_none || (pages->has_empty_cursor && answer->code == RPC_INVALID_PARAMS))
         finish(pages, NULL);
     else
         finish(pages, exchange_explain(answer));

@@ -1,5 +1,6 @@
 /* pages.h: fetches all pages of one of a server's lists, within bounds. */
 #pragma once
+#include "worker/mcp/digest.h"
 #include "worker/mcp/session/exchange.h"
 
 #define MAX_LIST_BYTES MiB(32)
@@ -27,6 +28,10 @@ struct pages {
     struct buffer items;
     size_t page_count, item_count;
     struct buffer landmark; /* an earlier cursor, which a loop would come back to */
+    /* An empty cursor is a valid one, but some servers end their lists with it. Those refuse it,
+     * or start again. */
+    bool has_empty_cursor;
+    struct digest first_page;
 };
 
 void pages_fetch(struct pages *pages, struct upstream *upstream);

@@ -255,7 +255,10 @@ static void on_too_late(struct ev_loop *loop UNUSED, ev_timer *timer, int events
         return;
     }
     scoped(memory) char *why =
-        text_format("it did not answer within %g s", seconds_of(served.settings.start_ms));
+        text_format("it did not answer within %g s%s", seconds_of(served.settings.start_ms),
+                    served.settings.transport == TRANSPORT_STDIO
+                        ? "; check that it speaks stdio, and flushes each message as one line"
+                        : "");
     try_another(upstream, opening->way, why, true);
 }
 
