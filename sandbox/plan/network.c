@@ -6,8 +6,6 @@
 #include "sandbox/network/door.h"
 #include "sandbox/plan/draft.h"
 
-#define OWN_AUTHORITY "/toolgate/ca.pem"
-#define ALL_AUTHORITIES "/toolgate/ca-bundle.pem"
 #define MAX_BUNDLE_BYTES MiB(4)
 
 static struct slice system_authorities(struct draft *draft) {

@@ -21,7 +21,7 @@ Test(tokens, a_stand_in_becomes_the_secret_for_its_host_in_headers_and_the_query
     start();
     const char *said = shell_run(
         "t", "curl -s -H \"Authorization: Bearer $TOKEN\" https://api.test/1 https://api.test/2\n"
-             "curl -s -u ada:$TOKEN \"https://api.test/$TOKEN?key=$TOKEN\" -d $TOKEN\n"
+             "curl -s -0 -u ada:$TOKEN \"https://api.test/$TOKEN?key=$TOKEN\" -d $TOKEN\n"
              "curl -s -H 'Transfer-Encoding: chunked' -d $TOKEN files.test/chunks -u $TOKEN:\n"
              "git -c http.extraHeader=\"Authorization: git $TOKEN\" ls-remote "
              "https://api.test/files/repository\n"
@@ -95,6 +95,13 @@ Test(tokens, the_secret_neither_comes_back_nor_goes_to_a_host_that_is_not_its_ow
     assert_contains(connections_of("t"), "not trusted (hostname mismatch)");
     assert_contains(connections_of("t"), "must name that host");
     assert_contains(connections_of("untrusting"), "`ca_file`");
+
+    assert_contains(
+        TOOLGATE(
+            "tool", "test", "t", "--params",
+            shell_arguments("curl -s --cacert /etc/ssl/certs/ca-certificates.crt https://api.test"))
+            .err,
+        "and trust /toolgate/ca.pem");
 
     cr_assert_str_neq(shell_run("t", "cat /toolgate/ca.pem"),
                       shell_run("untrusting", "cat /toolgate/ca.pem"));

@@ -1,5 +1,6 @@
 #include "worker/egress/connection.h"
 
+#include "sandbox/network/bundles.h"
 #include "worker/egress/dial.h"
 #include "worker/egress/fronting.h"
 #include "worker/egress/stream.h"
@@ -138,6 +139,11 @@ static bool carry(struct connection *connection, struct direction *direction, st
         ssize_t size = stream_read(direction->from, bytes, most);
         if (size == STREAM_WAITS)
             drop_buffer(&direction->unsent);
+        if (size == STREAM_FAILED && direction == &connection->outward &&
+            stream_is_shaking_hands(direction->from))
+            return fail(why, ERR_PERMISSION_DENIED,
+                        "the tool broke off TLS; for a token's host it must speak HTTPS, and "
+                        "trust " OWN_AUTHORITY);
         if (size < 0)
             return size == STREAM_WAITS;
         direction->has_read_all = size == 0;

@@ -71,7 +71,7 @@ static int choose_protocol(SSL *tls UNUSED, const unsigned char **chosen, unsign
                                  strlen(ONLY_HTTP_1), offered,
                                  offered_size) == OPENSSL_NPN_NEGOTIATED
                ? SSL_TLSEXT_ERR_OK
-               : SSL_TLSEXT_ERR_ALERT_FATAL;
+               : SSL_TLSEXT_ERR_NOACK;
 }
 
 static SSL_CTX *new_server(const char *host) {

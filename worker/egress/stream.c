@@ -49,6 +49,10 @@ ssize_t stream_end_writing(struct stream *stream) {
     return shutdown(stream->fd, SHUT_WR) == 0 ? 1 : STREAM_FAILED;
 }
 
+bool stream_is_shaking_hands(const struct stream *stream) {
+    return stream->tls && !SSL_is_init_finished(stream->tls);
+}
+
 void stream_watch(struct stream *stream) {
     int needs = stream->needs;
     stream->needs = 0;

@@ -24,6 +24,7 @@ ssize_t stream_write(struct stream *stream, struct slice bytes);
 /* These yield something positive once they are done. */
 ssize_t stream_shake_hands(struct stream *stream);
 ssize_t stream_end_writing(struct stream *stream);
+bool stream_is_shaking_hands(const struct stream *stream);
 
 void stream_watch(struct stream *stream);
 /* A reset tells the other end that what it has got may not be all. */
