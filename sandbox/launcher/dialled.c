@@ -26,7 +26,8 @@ static bool read_address(const struct seccomp_notif *call, struct dialled *diall
                      dialled->host, sizeof dialled->host);
 }
 
-/* A query has one question and no answer. Its name is a row of counted labels. */
+/* A query has one question and no answer. Its name is a row of counted labels, whose case is
+ * kept so that a secret in them can be masked. */
 static bool read_query(const struct seccomp_notif *call, uint64_t address, size_t size,
                        struct dialled *dialled) {
     unsigned char query[DNS_HEADER_BYTES + DIALLED_HOST_SIZE] = { 0 };
@@ -38,7 +39,7 @@ static bool read_query(const struct seccomp_notif *call, uint64_t address, size_
     for (; name[at] && name[0] <= MAX_LABEL_BYTES; at++) {
         if (at != next_label && !isalnum(name[at]) && !strchr("-_", name[at]))
             return false;
-        dialled->host[at - 1] = (char)(at == next_label ? '.' : tolower(name[at]));
+        dialled->host[at - 1] = (char)(at == next_label ? '.' : name[at]);
         next_label += at == next_label ? name[at] + 1U : 0;
     }
     dialled->host[at - 1] = '\0';

@@ -47,11 +47,12 @@ Test(confine, a_workers_root_is_empty_but_for_the_stores_own_folder) {
     cr_assert_str_eq(RUN("ls", of_worker("store", "fd/4/..")).out, "state\n");
 }
 
+/* As root it keeps those that build a network, since a launcher gets no more than it has. */
 Test(confine, the_supervisor_keeps_only_the_capabilities_that_it_needs) {
     gateway_start("");
     const char *status = RUN("cat", format("/proc/%d/status", gateway.pid)).out;
     uint64_t held = strtoull(status_field(status, "CapPrm"), NULL, 16);
-    const int unwanted[] = { CAP_SYS_MODULE, CAP_SYS_PTRACE, CAP_NET_RAW, CAP_NET_ADMIN,
+    const int unwanted[] = { CAP_SYS_MODULE, CAP_SYS_PTRACE, CAP_SYS_RAWIO, CAP_SYS_BOOT,
                              CAP_MKNOD };
     for (size_t i = 0; i < COUNT_OF(unwanted); i++)
         cr_assert_not(held >> unwanted[i] & 1, "it holds capability %d", unwanted[i]);

@@ -89,10 +89,10 @@ Test(refusals, an_observed_tool_is_refused_exactly_what_any_other_is) {
 Test(refusals, the_log_explains_an_ordinary_call_which_ran_once_and_its_caller_learns_nothing) {
     site_write("data/a", "a");
     site_write("data/quiet", "");
-    site_write("data/s3cret-value\033[2J", "");
+    site_write("data/S3cret-value\033[2J", "");
     site_write("out/runs", "");
     shell_declare("shell", "sandbox: {write: [$SITE/out], env: {TOKEN: '${file:$SITE/token}'}}");
-    site_write("token", "s3cret-value");
+    site_write("token", "S3cret-value");
     gateway_start("");
 
     struct reply there = call("shell", shell_arguments("echo >>$SITE/out/runs; cat $SITE/data/a"));
@@ -109,11 +109,12 @@ Test(refusals, the_log_explains_an_ordinary_call_which_ran_once_and_its_caller_l
     assert_error(call("shell", shell_arguments("cat \"$SITE/data/$TOKEN\033[2J\" 2>&-")),
                  "ToolFailed");
     EVENTUALLY(strstr(gateway_log(), "data/***"));
-    assert_lacks(gateway_log(), "s3cret-value");
+    assert_lacks(gateway_log(), "S3cret-value");
     struct run status = TOOLGATE("status");
     assert_contains(status.out, "data/***\\u001b[2J\"]");
     assert_lacks(status.out, "\033");
     assert_lacks(TOOLGATE("audit", "export").out, "to allow it");
+    assert_first("getent hosts $TOKEN.test", "look up ***.test", "network: [\"***.test\"]");
 }
 
 Test(refusals, a_server_that_fails_to_start_or_fails_a_call_is_explained) {
