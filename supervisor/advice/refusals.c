@@ -77,17 +77,14 @@ static struct suspect *suspect_named(const char *name) {
     return suspect;
 }
 
-/* A server's child stays observed for life, so only one is, which is likely to fail to start. */
+/* A server's child stays observed for life, so none is once a failed start has been seen. */
 static bool is_due_to_be_observed(const struct tool *tool) {
     follow_reloads();
     struct suspect *suspect = map_get(&suspects, slice_of(tool->declared->name));
     if (!suspect || clock_steady() - suspect->failed >= SUSPECTED_FOR_S)
         return false;
-    if (!tool->server)
-        return bucket_take(&suspect->observations, &of_observing, clock_steady());
-    bool is_due = suspect->start == START_FAILED;
-    suspect->start = is_due ? START_OBSERVED : suspect->start;
-    return is_due;
+    return tool->server ? tool->server->declared->serve.is_shared && suspect->start == START_FAILED
+                        : bucket_take(&suspect->observations, &of_observing, clock_steady());
 }
 
 struct plan *refusals_choose_plan(const struct tool *tool, struct plan *plan, bool must_observe) {
@@ -103,14 +100,15 @@ static void put_lines(struct buffer *json, const char *key, const char *lines) {
 }
 
 static void publish(const struct inquiry *inquiry, const char *lines) {
-    struct buffer *line = log_begin(LEVEL_WARN, "sandbox refused");
+    struct suspect *suspect = suspect_named(inquiry->suspect);
+    bool is_repeat = !inquiry->req_id[0] && slice_is(slice_of(suspect->lines), lines);
+    struct buffer *line = is_repeat ? NULL : log_begin(LEVEL_WARN, "sandbox refused");
     if (line) {
         put_unless_empty(line, "req_id", slice_of(inquiry->req_id));
         put_text(line, "tool_name", inquiry->tool_name);
         put_lines(line, "refusals", lines);
         log_end();
     }
-    struct suspect *suspect = suspect_named(inquiry->suspect);
     if (inquiry->generation != generation)
         return;
     free(suspect->lines);
@@ -178,7 +176,7 @@ void refusals_explain(const struct failure *failure) {
         return;
     struct suspect *suspect = suspect_named(failure->tool->declared->name);
     suspect->failed = clock_steady();
-    if (slice_of(failure->req_id).size == 0 && suspect->start == START_SOUND)
+    if (slice_of(failure->req_id).size == 0 && suspect->start != START_OBSERVED)
         suspect->start = failure->evidence->plan->is_observed ? START_OBSERVED : START_FAILED;
     if (!is_worth_asking(suspect, failure))
         return;

@@ -17,3 +17,6 @@ MUST_USE bool policy_network_settle(struct policy *policy, struct reading *readi
                                     const struct node *sandbox);
 /* Adds all that an approval must be bound to. */
 void policy_network_identify(const struct policy *policy, struct buffer *out);
+/* One entry, whose `text` is that of `item` or a part of it. */
+MUST_USE bool policy_network_read_rule(const struct setting_value *item, struct slice text,
+                                       struct network_rule *rule);

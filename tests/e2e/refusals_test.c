@@ -123,10 +123,15 @@ Test(refusals, a_server_that_fails_to_start_or_fails_a_call_is_explained) {
     SCRIPTED(.name = "notes");
     site_script("bin/broken", "#!/bin/sh\ncat $SITE/data/settings 2>&-\n");
     site_declare("broken", "type: mcp\ntransport: stdio\ncommand: [$SITE/bin/broken]");
+    site_write("data/common", "");
+    site_script("bin/common", "#!/bin/sh\ncat $SITE/data/common 2>&-\n");
+    site_declare("common",
+                 "type: mcp\ntransport: stdio\ncommand: [$SITE/bin/common]\nisolation: shared");
     gateway_start("");
 
     EVENTUALLY(strstr(TOOLGATE("status").out, line("read", "data/settings")));
     assert_contains(gateway_log(), line("read", "data/settings"));
+    EVENTUALLY(strstr(gateway_log(), line("read", "data/common")));
     await_tool("notes.file");
     struct run run = TOOLGATE("tool", "test", "notes.file", "--json", "--params",
                               format("{\"path\":\"%s\"}", in_site("data/a")));
