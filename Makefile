@@ -93,7 +93,7 @@ $(BUILD)/bin/toolgate: LIBRARIES := -lev -lyaml -ljansson -lm
 $(BUILD)/bin/toolgate: $(call objects,cli/main.c) $(BUILD)/cli.a $(COMMON)
 
 $(WORKERS): LIBRARIES = -lev -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lcrypto -lresolv -lm \
-	-lcurl -lssl $(LLHTTP_LIBRARY)
+	-lcurl -lssl -lwslay -lmd $(LLHTTP_LIBRARY)
 $(WORKERS): $(HELPERS)/toolgate-%: $(call objects,worker/%/main.c) $(BUILD)/worker.a $(SANDBOX)
 
 # Every sandbox is a fork of the launcher, and shared libraries make each a tenth dearer.
@@ -103,7 +103,7 @@ $(SANDBOX_HELPERS): $(HELPERS)/toolgate-%: $(call objects,sandbox/%/main.c) $(SA
 
 # Criterion finds tests in sections that nothing refers to.
 TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lssl -lev -lyaml -ljansson -lseccomp -lcap -lcrypto -lpcre2-8 \
-	-lssl -lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
+	-lwslay -lmd -lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
 $(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON)

@@ -147,6 +147,7 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
         print_faults(&registry->load->warnings, "warning: ");
         scoped(memory) char *offer = registry_describe(registry);
         print_open_networks(registry->load->declarations);
+        certificates_print(registry->load);
         printf("%s is sound: %s\n", registry->config->path, offer);
         stop(EXIT_SUCCESS);
     } else if (open_everything(registry->config, &err)) {
@@ -170,6 +171,7 @@ static void serve(void) {
     front_link_configure();
     admin_socket_serve();
     reload_watch(true);
+    certificates_watch_expiry();
     upkeep_set_running(true);
     checkpoints_start();
     registry_on_refresh(on_reloaded);
@@ -191,7 +193,7 @@ static void offer_stored_tools(void) {
 static void advance_start(void) {
     const struct child *dead = child_where(false);
     struct error err;
-    if (dead) {
+    if (dead && !dead->is_optional) {
         error_set(&err, NULL, ERR_IO,
                   "the %s worker could not start; its reason is in the log, "
                   "and `toolgate doctor` checks this host",

@@ -15,6 +15,23 @@ static const char *shell_word(const char *text, struct arena *arena) {
     return arena_copy(arena, buffer_slice(&word));
 }
 
+static void add_certificate_advice(const struct certificate *certificate, struct buffer *out) {
+    if (!certificate->settings)
+        return;
+    buffer_add_text(
+        out,
+        "Clients must trust the certificate (curl --cacert FILE), and use a name that it has:");
+    for (struct slice rest = slice_of(certificate->hosts), host; slice_split(&rest, '\n', &host);) {
+        buffer_add_byte(out, ' ');
+        text_add_printable(out, host);
+    }
+    buffer_add_text(out, certificate->hosts[0] ? "\n" : " none, for want of a subjectAltName\n");
+    if (certificate->settings->paths[TLS_CLIENT_CA])
+        buffer_add_text(
+            out, "They need a certificate of their own too (curl --cert FILE --key FILE).\n");
+    buffer_add_byte(out, '\n');
+}
+
 void welcome_print(const struct registry *registry, const char *url) {
     scoped(arena) struct arena arena = { 0 };
     scoped(buffer) struct buffer out = { 0 };
@@ -36,6 +53,7 @@ void welcome_print(const struct registry *registry, const char *url) {
                   "  printf '{\"mcpServers\":{\"toolgate\":{\"type\":\"http\",\"url\":\"%s/mcp\","
                   "\"headers\":{\"Authorization\":\"Bearer %%s\"}}}}\\n' \"$(cat %s)\"\n\n",
                   url, key);
+    add_certificate_advice(&registry->load->certificates[FRONT_FOR_AGENTS], &out);
     /* Nobody need be listening. */
     bool was_heard UNUSED = fd_write_all(STDOUT_FILENO, buffer_slice(&out));
 }

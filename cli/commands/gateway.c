@@ -37,6 +37,22 @@ static const struct column worker_columns[] = {
     { 0 },
 };
 
+static const struct column certificate_columns[] = {
+    { "CERTIFICATE", .member = "setting" },
+    { "SUBJECT", .member = "subject" },
+    { "EXPIRES", .member = "expires_at" },
+    { "MUTUAL", .member = "mutual" },
+    { 0 },
+};
+
+static void show_certificates(struct slice certificates) {
+    struct span_walk first = span_walk(certificates);
+    if (!span_next(&first))
+        return;
+    putchar('\n');
+    table_print(stdout, certificate_columns, certificates);
+}
+
 static bool is_healthy(struct slice status) {
     return slice_is(span_member(status, "healthy"), "true");
 }
@@ -64,6 +80,7 @@ static void show_status(struct slice status) {
     table_print_fields(stdout, status_fields, status);
     putchar('\n');
     table_print(stdout, worker_columns, span_member(status, "workers"));
+    show_certificates(span_member(status, "certificates"));
     server_print_table(span_member(status, "servers"));
     for (struct span_walk walk = span_walk(span_member(status, "servers")); span_next(&walk);)
         server_print_concerns(stdout, walk.value);

@@ -26,8 +26,9 @@ static char *configured_url(const struct invocation *invocation) {
         return NULL;
     }
     const char *host = dialled_host(config->host);
-    char *url = text_format(strchr(host, ':') ? "http://[%s]:%u" : "http://%s:%u", host,
-                            (unsigned)config->port);
+    char *url =
+        text_format(strchr(host, ':') ? "%s://[%s]:%u" : "%s://%s:%u",
+                    config->tls.paths[TLS_CERT] ? "https" : "http", host, (unsigned)config->port);
     if (!path || access(path, R_OK) < 0)
         say(stderr, STYLE_PLAIN,
             "toolgate stdio: no configuration can be read, so it tries %s; --url names another",
@@ -44,12 +45,25 @@ enum exit_status command_stdio(const struct invocation *invocation) {
         !slice_starts_with(slice_of(url), SLICE("https://")))
         return report_usage(invocation->command,
                             "the gateway's address must be a URL, such as http://127.0.0.1:9100");
+    const char *const *options = invocation->options;
+    if (options[OPTION_CERT_KEY] && !options[OPTION_CERT])
+        return report_usage(invocation->command, "--cert-key goes only with --cert");
+    if ((options[OPTION_CA_FILE] || options[OPTION_CERT]) &&
+        !slice_starts_with(slice_of(url), SLICE("https://")))
+        return report_usage(invocation->command, "--ca-file and --cert need an https:// address");
     scoped(approver) struct approver holder = { 0 };
     if (!approver_load(&holder, invocation))
         return STATUS_FAILED;
     if (holder.key)
         setenv("TOOLGATE_KEY", holder.key, true);
     scoped(memory) char *path = path_of_helper("stdio");
-    execv(path, (char *[]){ path, url, PATIENCE_MS, NULL });
+    const char *argv[] = { path,
+                           url,
+                           PATIENCE_MS,
+                           options[OPTION_CA_FILE] ?: "",
+                           options[OPTION_CERT] ?: "",
+                           options[OPTION_CERT_KEY] ?: "",
+                           NULL };
+    execv(path, (char *const *)argv);
     return report_failure("Failed", "cannot run %s: %m; is Toolgate wholly installed?", path);
 }

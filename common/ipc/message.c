@@ -3,7 +3,7 @@
 #define FRONTS (ROLE_FRONT | ROLE_ADMIN_FRONT)
 #define ENTRIES (FRONTS | ROLE_ADMIN)
 #define BACKENDS (ROLE_EXEC | ROLE_MCP)
-#define WORKERS (FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS)
+#define WORKERS (ROLE_EXAMINER | FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS)
 #define LIST_BYTES KiB(64)
 
 // clang-format off
@@ -17,6 +17,9 @@
 #define ROW_FIELDS(top)                                                                              \
     F(row.kind, 32), F(row.id, 256), F(row.revision, top), F(row.body, MAX_ROW_BYTES),       \
     F(row.mac, MAC_BYTES)
+#define TLS_FILES(f) /* NOLINTBEGIN(bugprone-macro-parentheses) */                                 \
+    F(f.pem[TLS_CERT], MAX_TLS_FILE_BYTES), F(f.pem[TLS_KEY], MAX_TLS_FILE_BYTES),                 \
+    F(f.pem[TLS_CLIENT_CA], MAX_TLS_FILE_BYTES) /* NOLINTEND(bugprone-macro-parentheses) */
 #define AUDIT_FIELDS                                                                               \
     F(audit.number, INT64_MAX), F(audit.json, MAX_AUDIT_RECORD_BYTES), F(audit.mac, MAC_BYTES)
 
@@ -31,6 +34,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(open.flags, OPEN_FLAGS), F(open.size, MAX_MESSAGE_BYTES),
          F(open.credential, MAX_CREDENTIAL_BYTES), F(open.name, 2L * MAX_NAME_BYTES),
          F(open.rpc_id, MAX_RPC_ID_BYTES), F(open.address, 64), F(open.refusal, ERR_INTERNAL),
+         F(open.certificate, MAX_SUBJECT_BYTES),
          F(open.reason, KiB(1)), F(open.approval_id, MAX_APPROVAL_ID_BYTES),
          F(open.wait_ms, MAX_APPROVAL_WAIT_MS), F(open.context, MAX_CONTEXT_BYTES),
          F(open.subject_start, MAX_MESSAGE_BYTES), F(open.subject_size, MAX_MESSAGE_BYTES)),
@@ -134,8 +138,15 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(listen.max_connections, ANY_NUMBER), F(listen.keep_alive_ms, ANY_NUMBER),
          F(listen.max_sessions, ANY_NUMBER), F(listen.max_sessions_per_key, ANY_NUMBER),
          F(listen.session_idle_ms, ANY_NUMBER), F(listen.resume_ms, ANY_NUMBER),
+         F(listen.max_socket_calls, ANY_NUMBER), TLS_FILES(listen.tls),
          F(listen.is_for_people, 1)),
     RULE(DRAIN,         ROLE_SUPERVISOR,                      0),
+
+    RULE(EXAMINE,       ROLE_SUPERVISOR,                      0, TLS_FILES(examine)),
+    RULE(EXAMINED,      ROLE_EXAMINER,                        0,
+         F(examined.fault, KiB(1)), F(examined.faulty, TLS_FILE_COUNT - 1),
+         F(examined.subject, MAX_SUBJECT_BYTES), F(examined.hosts, KiB(16)),
+         F(examined.expires_s, UINT64_C(1) << 40), F(examined.client_ca_expires_s, UINT64_C(1) << 40)),
 
     RULE(STORE_OPEN,    ROLE_SUPERVISOR,                      0, F(number, INT64_MAX)),
     RULE(STORE_READY,   ROLE_STORE,                           0,

@@ -9,6 +9,7 @@
 #include "common/ipc/egress.h"
 #include "common/ipc/record.h"
 #include "common/ipc/server.h"
+#include "common/tls.h"
 
 /* A peer's role is fixed when its socket is made, never read from a message. */
 enum role {
@@ -23,6 +24,7 @@ enum role {
     ROLE_STAGE = 1 << 8,
     ROLE_MCP = 1 << 9,
     ROLE_EGRESS = 1 << 10,
+    ROLE_EXAMINER = 1 << 13,
 };
 
 enum message_type {
@@ -91,6 +93,10 @@ enum message_type {
     MSG_LISTEN, /* accept clients, under these settings; sent again after each reload */
     MSG_DRAIN,  /* accept no more, answer what is open, then exit */
 
+    /* An examiner, which tries a port's TLS files before any front is given them. */
+    MSG_EXAMINE,
+    MSG_EXAMINED,
+
     /* The store. It exits when it cannot write; the supervisor repeats what was not confirmed. */
     /* The trail has reached at least this number, whatever is left of it. Answered by a MSG_ROW for
      * every row, then MSG_STORE_READY. */
@@ -152,10 +158,10 @@ enum call_kind {
     CALL_RESOURCE,
     CALL_PROMPT,
     CALL_COMPLETION,
-    /* These two last until they are cancelled. The first event is empty, and says that it stands.
-     */
+    /* These last until they are cancelled. The first event is empty, and says that it stands. */
     CALL_SUBSCRIPTION, /* routed likewise. Request: {uri}. Events: its updates. */
     CALL_WATCH,        /* events: the caller's lists have changed, and its servers' notices */
+    CALL_PRESENCE,     /* stands for as long as its credential is good, and has no other event */
     CALL_KIND_COUNT
 };
 
@@ -189,8 +195,9 @@ struct message_open {
     const char *name;       /* the tool, in either spelling; in a list, "" or the one tool wanted */
     struct slice rpc_id;    /* for the record: the client's id, a string's without its quotes */
     const char *address;    /* the client's, for the record */
-    uint64_t refusal;       /* CALL_REFUSAL: an error_code, and why. Unauthenticated outranks it, */
-    const char *reason;     /* unless it is PermissionDenied (a foreign Host or Origin). */
+    const char *certificate; /* likewise: the subject of the one that it showed, or "" */
+    uint64_t refusal;   /* CALL_REFUSAL: an error_code, and why. Unauthenticated outranks it, */
+    const char *reason; /* unless it is PermissionDenied (a foreign Host or Origin). */
     const char *approval_id;
     uint64_t wait_ms; /* for an approver's decision; on MCP the operator's setting stands instead */
     struct slice context; /* as server.h says; or empty */
@@ -387,6 +394,17 @@ struct message_listen {
     uint64_t header_timeout_ms, body_timeout_ms, idle_timeout_ms, max_connections;
     uint64_t keep_alive_ms, max_sessions, max_sessions_per_key, session_idle_ms, resume_ms;
     uint64_t is_for_people; /* the admin port */
+    uint64_t max_socket_calls;
+    struct tls_files tls;
+};
+
+struct message_examined {
+    const char *fault; /* what is wrong with a file, and the cure; or "" */
+    uint64_t faulty;   /* that file, as an enum tls_file */
+    const char *subject;
+    const char *hosts; /* that the certificate is for, each followed by a line end */
+    /* Unix time, of the certificate in each file that runs out first; 0 if there is none. */
+    uint64_t expires_s, client_ca_expires_s;
 };
 
 /* Something that grants, such as a key. The store keeps the body and MAC without reading them.
@@ -471,6 +489,8 @@ struct message {
         struct message_egress_machine egress_machine;
         struct message_egress_event egress_event;
         struct message_listen listen;
+        struct tls_files examine;
+        struct message_examined examined;
         struct row row;
         struct audit_entry audit; /* MSG_STORE_READY: the last one, without `json`, or number 0 */
         struct message_audit_query audit_query;

@@ -61,6 +61,7 @@ static const struct setting_type as_unproxied = { "list of hosts", setting_keep_
 static const struct setting_type as_host = { "address", .parse = parse_host };
 
 #define KEY(field) SETTING_AT(struct config, #field, field)
+#define TLS_FILE(name, field) SETTING_AT(struct config, name, field), &as_path
 #define MILLISECONDS(initially) &as_integer, initially, .least = 1, .most = LONGEST_WAIT_MS
 
 static const struct setting rows[] = {
@@ -70,6 +71,12 @@ static const struct setting rows[] = {
       .doc = "`Host` headers to accept, beyond this machine's own names and addresses." },
     { KEY(allowed_origins), &as_words,
       .doc = "`Origin` headers to accept, beyond this machine's own." },
+    { TLS_FILE("tls.cert", tls.paths[TLS_CERT]),
+      .doc = "Turns [TLS](tls.md) on: the certificate and then its chain, in PEM." },
+    { TLS_FILE("tls.key", tls.paths[TLS_KEY]), .doc = "Its private key, in PEM, unencrypted." },
+    { TLS_FILE("tls.client_ca", tls.paths[TLS_CLIENT_CA]),
+      .doc =
+          "Turns mutual TLS on: each client needs a certificate from one of these authorities." },
     { KEY(state_dir), &as_path, "../state",
       .doc = "Holds the database, `admin.sock` and the first keys." },
     { KEY(drain_timeout_ms), &as_integer, "30000", .most = LONGEST_WAIT_MS,
@@ -83,7 +90,10 @@ static const struct setting rows[] = {
     { KEY(http.max_connections), &as_integer, "10240", .least = 1, .most = 1000000,
       .doc = "Connections open at once." },
     { KEY(http.keep_alive_ms), MILLISECONDS("15000"),
-      .doc = "How long a stream of events is silent before a comment is sent on it." },
+      .doc = "How long a stream of events is silent before a comment is sent on it, or a WebSocket "
+             "before a ping." },
+    { KEY(http.max_socket_calls), &as_integer, "1024", .least = 1, .most = 4096,
+      .doc = "Calls in flight on one WebSocket." },
     { KEY(mcp_clients.max_sessions), &as_integer, "4096", .least = 1, .most = 1000000,
       .doc = "MCP clients' sessions at once; also their `subscriptions/listen` streams." },
     { KEY(mcp_clients.max_sessions_per_key), &as_integer, "512", .least = 1, .most = 1000000,
@@ -96,6 +106,11 @@ static const struct setting rows[] = {
     { KEY(admin.port), &as_integer, .otherwise = "the next after `port`, or 0 if that is 0",
       .most = 65535,
       .doc = "Serves `list_approvals` and `decide_approval`. 0 lets the kernel choose." },
+    { TLS_FILE("admin.tls.cert", admin.tls.paths[TLS_CERT]),
+      .doc = "As `tls.cert`, for the admin port, which takes nothing from `tls`." },
+    { TLS_FILE("admin.tls.key", admin.tls.paths[TLS_KEY]), .doc = "As `tls.key`." },
+    { TLS_FILE("admin.tls.client_ca", admin.tls.paths[TLS_CLIENT_CA]),
+      .doc = "As `tls.client_ca`." },
     { KEY(admin.group), &as_word,
       .doc = "A Unix group that may use the admin socket, as root and the gateway's user may." },
     { KEY(log.level), &as_choice, "info", .choices = "debug info warn error",
@@ -167,8 +182,6 @@ static const struct setting rows[] = {
       .doc = "What the keys of a group may do: `readers: {scopes: [\"filesystem:read\"], tools: "
              "[\"docs.*\"]}`." },
 
-    UNAVAILABLE("tls"),
-    UNAVAILABLE("admin.tls"),
     UNAVAILABLE("auth.oauth2"),
     UNAVAILABLE("guardrails"),
     UNAVAILABLE("rules"),
@@ -317,6 +330,18 @@ static void settle_admin_port(struct config *config, const struct reading *readi
                    "'admin.port' is the port on which agents are served; choose another");
 }
 
+static void settle_tls(struct tls_settings *tls, const char *section,
+                       const struct reading *reading) {
+    const struct node *any = NULL;
+    for (enum tls_file file = 0; file < TLS_FILE_COUNT; file++) {
+        tls->sources[file] = setting_given(reading, &tls->paths[file]);
+        any = any ?: tls->sources[file];
+    }
+    if (any && !(tls->sources[TLS_CERT] && tls->sources[TLS_KEY]))
+        node_fault(any, reading->faults,
+                   "'%s' needs both 'cert' and 'key'; they may name the same file", section);
+}
+
 struct config *config_load(const char *path, struct faults *faults, struct faults *warnings) {
     struct config *config = allocate(sizeof *config);
     struct arena *arena = &config->arena;
@@ -331,6 +356,8 @@ struct config *config_load(const char *path, struct faults *faults, struct fault
 
     settle_log_level(config, &reading);
     settle_admin_port(config, &reading);
+    settle_tls(&config->tls, "tls", &reading);
+    settle_tls(&config->admin.tls, "admin.tls", &reading);
     check_open_door(config, &reading);
     config->tool.default_timeout_ms_is_set =
         setting_given(&reading, &config->tool.default_timeout_ms);

@@ -2,6 +2,7 @@
  * Paths are absolute; a text that is not set is NULL. */
 #pragma once
 #include "common/settings/document.h"
+#include "common/tls.h"
 
 enum log_level {
     LEVEL_DEBUG,
@@ -35,6 +36,11 @@ struct proxy {
     struct slice credentials; /* user:password, or empty */
 };
 
+struct tls_settings {
+    const char *paths[TLS_FILE_COUNT]; /* with no certificate, TLS is off */
+    const struct node *sources[TLS_FILE_COUNT];
+};
+
 struct config {
     struct arena arena; /* holds everything here */
     const char *path;
@@ -43,11 +49,12 @@ struct config {
     const char *host;
     uint64_t port; /* 0 lets the kernel choose */
     struct strings allowed_hosts, allowed_origins;
+    struct tls_settings tls;
     const char *state_dir;
     uint64_t drain_timeout_ms;
     struct {
         uint64_t header_timeout_ms, body_timeout_ms, idle_timeout_ms, max_connections;
-        uint64_t keep_alive_ms;
+        uint64_t keep_alive_ms, max_socket_calls;
     } http;
     struct {
         uint64_t max_sessions, max_sessions_per_key, session_idle_ms, resume_ms;
@@ -57,6 +64,7 @@ struct config {
         const char *host;
         uint64_t port; /* by default the next one up, or 0 if `port` is */
         bool port_is_set;
+        struct tls_settings tls;
     } admin;
     struct {
         uint64_t expires_ms, wait_ms;

@@ -26,7 +26,7 @@ int main(int argc, char **argv) {
     scoped(findings) struct findings findings = { 0 };
     scoped(config) struct config *config = doctor_check_configuration(&findings, given);
     if (config)
-        doctor_check_open_networks(&findings, config);
+        doctor_check_loaded_files(&findings, config);
     doctor_check_host(&findings,
                       config ? (uint32_t)config->sandbox.first_uid : UID_WITHOUT_CONFIGURATION);
     doctor_check_administrators(&findings, config);

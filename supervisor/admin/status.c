@@ -31,6 +31,9 @@ static void put_registry(struct buffer *out, const struct registry *registry) {
     put_json(out, "warnings", SLICE("["));
     put_each_fault(out, &registry->load->warnings);
     put_each_fault(out, &registry->findings);
+    scoped(faults) struct faults expiring = { 0 };
+    certificates_check_expiry(registry->load, &expiring);
+    put_each_fault(out, &expiring);
     buffer_add_byte(out, ']');
 }
 
@@ -76,6 +79,7 @@ void admin_status(struct admin_task *task) {
     put_number(out, "sandboxes", pool_size());
     put_number(out, "audit_records", audit_stored().number);
     put_workers(out);
+    certificates_describe(registry->load, out);
     refusals_describe(out);
     put_registry(out, registry);
     admin_put_servers(out, registry);

@@ -37,6 +37,7 @@ struct call *call_new(struct entrance *entrance, const struct message *message) 
         .opened = clock_steady(),
         .name = arena_copy(&arena, slice_of(open->name)),
         .address = arena_copy(&arena, slice_of(entrance->login ? entrance->login : open->address)),
+        .certificate = arena_copy(&arena, slice_of(open->certificate)),
         .rpc_id = { arena_copy(&arena, open->rpc_id), open->rpc_id.size },
         .approval_id = arena_copy(&arena, slice_of(open->approval_id)),
         .wait_ms = open->wait_ms,

@@ -34,7 +34,7 @@ struct call {
     enum entry entry;
     unsigned flags;
     double opened;
-    const char *name, *address;
+    const char *name, *address, *certificate;
     struct slice rpc_id;
     const char *approval_id; /* that it named, and then that which it is about; or "" */
     uint64_t wait_ms;

@@ -39,6 +39,7 @@ static const struct route {
     [CALL_PROMPT] = { &routed_service, "prompts/get", true, true },
     [CALL_COMPLETION] = { &routed_service, "completion/complete", true, true },
     [CALL_SUBSCRIPTION] = { &subscription_service, "resources/subscribe", true, true },
+    [CALL_PRESENCE] = { &presence_service },
     [CALL_WATCH] = { &watch_service, "subscriptions/listen", true },
 };
 

@@ -74,6 +74,7 @@ static void describe(const struct call *call, struct buffer *out) {
     put_unless_empty(out, "decided_by", slice_of(call->decided_by));
     put_unless_empty(out, "rpc_id", call->rpc_id);
     put_unless_empty(out, "address", slice_of(call->address));
+    put_unless_empty(out, "client_certificate", slice_of(call->certificate));
     if (error || (call->kind == CALL_ADMIN && slice_of(call->outcome.message).size))
         put_string(out, "message", utf8_head(slice_of(call->outcome.message), LONGEST_MESSAGE));
 }

@@ -12,7 +12,7 @@ static struct front {
     bool is_started;
 } fronts[FRONT_COUNT] = {
     { .child = { .name = "front", .role = ROLE_FRONT } },
-    { .child = { .name = "admin-front", .program = "front", .role = ROLE_ADMIN_FRONT } },
+    { .child = { .name = "admin-front", .role = ROLE_ADMIN_FRONT } },
 };
 #define EACH_FRONT(each)                                                                           \
     for (struct front * (each) = fronts; (each) < fronts + FRONT_COUNT; (each)++)
@@ -33,18 +33,23 @@ static void configure(struct front *front) {
         return;
     const struct config *config = registry_current()->config;
     bool is_for_people = front == &fronts[FRONT_FOR_PEOPLE];
+    const struct certificate *certificate = &registry_current()->load->certificates[front - fronts];
     scoped(arena) struct arena arena = { 0 };
     scoped(buffer) struct buffer own_hosts = { 0 };
     listener_add_own_hosts(is_for_people ? config->admin.host : config->host, &own_hosts);
+    const char *allowed_hosts = arena_format(
+        &arena, "%s%s", strings_as_lines(config->allowed_hosts, &arena), certificate->hosts);
     CHANNEL_SEND(front->child.channel, MSG_LISTEN, 0,
                  .listen = { .own_hosts = buffer_text(&own_hosts),
-                             .allowed_hosts = strings_as_lines(config->allowed_hosts, &arena),
+                             .allowed_hosts = allowed_hosts,
                              .allowed_origins = strings_as_lines(config->allowed_origins, &arena),
                              .header_timeout_ms = config->http.header_timeout_ms,
                              .body_timeout_ms = config->http.body_timeout_ms,
                              .idle_timeout_ms = config->http.idle_timeout_ms,
                              .max_connections = config->http.max_connections,
                              .keep_alive_ms = config->http.keep_alive_ms,
+                             .max_socket_calls = config->http.max_socket_calls,
+                             .tls = certificate->files,
                              .max_sessions = config->mcp_clients.max_sessions,
                              .max_sessions_per_key = config->mcp_clients.max_sessions_per_key,
                              .session_idle_ms = config->mcp_clients.session_idle_ms,
@@ -78,25 +83,29 @@ static bool people_need_a_front(const struct registry *registry) {
     return registry->config->admin.port_is_set;
 }
 
-static bool bind_once(struct front *front, const char *host, uint64_t port, const char *section,
-                      struct error *err) {
+static bool bind_once(struct front *front, const char *host, uint64_t port,
+                      const struct tls_settings *tls, const char *section, struct error *err) {
     if (front->listener.url[0])
         return true;
+    front->listener.is_secure = tls->paths[TLS_CERT] != NULL;
+    front->child.program = front->listener.is_secure ? "front-tls" : "front";
     if (!listener_open(host, port, section, &front->listener, err))
         return false;
-    if (!front->listener.is_loopback)
+    if (!front->listener.is_loopback && !front->listener.is_secure)
         log_say(LEVEL_WARN,
-                "on `%shost`, keys cross the network unencrypted; put a TLS proxy in front",
-                section);
+                "on `%shost`, keys cross the network unencrypted; set `%stls`, or put a TLS proxy "
+                "in front",
+                section, section);
     return true;
 }
 
 bool front_link_bind(const struct registry *registry, struct error *err) {
     const struct config *config = registry->config;
-    return bind_once(&fronts[FRONT_FOR_AGENTS], config->host, config->port, "", err) &&
+    return bind_once(&fronts[FRONT_FOR_AGENTS], config->host, config->port, &config->tls, "",
+                     err) &&
            (!people_need_a_front(registry) ||
-            bind_once(&fronts[FRONT_FOR_PEOPLE], config->admin.host, config->admin.port, "admin.",
-                      err));
+            bind_once(&fronts[FRONT_FOR_PEOPLE], config->admin.host, config->admin.port,
+                      &config->admin.tls, "admin.", err));
 }
 
 bool front_link_start(struct error *err) {

@@ -2,13 +2,8 @@
  * a port of its own, so that the first never sees an approver's key; it starts once there can be
  * approvals, or admin.port is set. */
 #pragma once
+#include "supervisor/entries/certificates.h"
 #include "supervisor/registry/registry.h"
-
-enum front_audience {
-    FRONT_FOR_AGENTS,
-    FRONT_FOR_PEOPLE,
-    FRONT_COUNT
-};
 
 MUST_USE bool front_link_bind(const struct registry *registry, struct error *err);
 MUST_USE bool front_link_start(struct error *err);

@@ -31,7 +31,8 @@ static void describe(struct listener *listener) {
 
     scoped(buffer) struct buffer host = { 0 };
     add_host(&address, &host);
-    snprintf(listener->url, sizeof listener->url, "http://%s:%u", buffer_text(&host),
+    snprintf(listener->url, sizeof listener->url, "%s://%s:%u",
+             listener->is_secure ? "https" : "http", buffer_text(&host),
              ntohs(is_v4 ? address.v4.sin_port : address.v6.sin6_port));
 }
 

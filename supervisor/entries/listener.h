@@ -6,6 +6,7 @@
 #include "sandbox/network/address.h"
 
 struct listener {
+    bool is_secure; /* set by its owner */
     int fd;
     char url[128]; /* at which this machine reaches it */
     struct endpoint endpoint;

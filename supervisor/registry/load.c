@@ -206,6 +206,7 @@ struct load *load_read(struct config *config, const struct load *before, struct 
     *warnings = (struct faults){ 0 };
     load->declarations = declarations_load(config, faults, &load->warnings);
     survey(load);
+    certificates_read(load, faults);
     struct builder builder = { load, before ?: &nothing, .faults = faults };
     add_everything(&builder);
     drop_map(&builder.uids);

@@ -2,6 +2,7 @@
  * from it shares it. */
 #pragma once
 #include "common/map.h"
+#include "supervisor/entries/certificates.h"
 #include "supervisor/registry/tool.h"
 
 struct load {
@@ -12,6 +13,7 @@ struct load {
     struct declarations *declarations;
     struct faults warnings;
     struct strings files_read;
+    struct certificate certificates[FRONT_COUNT];
 
     struct tool *commands; /* the local tools, by name; then the aides, which no caller can name */
     size_t tool_count, command_count;

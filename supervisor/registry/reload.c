@@ -7,7 +7,7 @@
 #define SETTLING_S 0.5
 
 static struct {
-    struct load *candidate; /* while exec compiles it */
+    struct load *candidate; /* while it is examined and compiled */
     struct faults faults, last_faults;
     LIST_HEAD(, reload_waiter) waiting, waiting_for_next;
     bool is_wanted_again;
@@ -92,6 +92,10 @@ static void on_compiled(void) {
         reload_request(NULL);
 }
 
+static void compile(void) {
+    exec_link_compile(reload.candidate, &reload.faults, on_compiled);
+}
+
 static void read_files(struct config *config, struct faults *warnings) {
     for (struct reload_waiter *waiter; (waiter = LIST_FIRST(&reload.waiting_for_next));) {
         LIST_REMOVE(waiter, link);
@@ -106,7 +110,7 @@ static void read_files(struct config *config, struct faults *warnings) {
         reload.tried_fingerprint = fingerprint_of(reload.candidate);
     reload.seen_fingerprint = reload.tried_fingerprint;
     reload.is_wanted_again = false;
-    exec_link_compile(reload.candidate, &reload.faults, on_compiled);
+    certificates_examine(reload.candidate, &reload.faults, compile);
 }
 
 static void keep_text(const char *name, const char **setting, const char *running,
@@ -125,6 +129,14 @@ static void keep_number(const char *name, uint64_t *setting, uint64_t running,
     *setting = running;
 }
 
+/* A warning would leave a port open that its operator takes to be protected. */
+static void refuse_tls_switch(const char *name, const struct tls_settings *tls,
+                              const struct tls_settings *running, const struct config *config) {
+    if (!tls->paths[TLS_CERT] != !running->paths[TLS_CERT])
+        fault_at(&reload.faults, NULL, "%s: turning `%s` on or off needs a restart", config->path,
+                 name);
+}
+
 static void keep_what_needs_a_restart(struct config *config, const struct config *running,
                                       struct faults *warnings) {
     if (config->auth.mode == AUTH_NONE && running->auth.mode != AUTH_NONE &&
@@ -133,6 +145,8 @@ static void keep_what_needs_a_restart(struct config *config, const struct config
             &reload.faults, NULL,
             "%s: `auth.mode: none` needs a restart here, since the gateway still listens on %s",
             config->path, running->host);
+    refuse_tls_switch("tls", &config->tls, &running->tls, config);
+    refuse_tls_switch("admin.tls", &config->admin.tls, &running->admin.tls, config);
     keep_text("host", &config->host, running->host, config, warnings);
     keep_text("state_dir", &config->state_dir, running->state_dir, config, warnings);
     keep_text("admin.group", &config->admin.group, running->admin.group, config, warnings);

@@ -38,11 +38,20 @@ static void tell(struct standing *standing, uint64_t changed, struct slice event
         send_event(standing->call, event);
 }
 
-static void start(struct call *call) {
+static void begin(struct call *call, typeof(tell) *on_news) {
     struct watch *watch = call->work = arena_allocate(&call->arena, sizeof *watch);
-    watch->standing = (struct standing){ call, .review = standing_move_to_current, .tell = tell };
+    watch->standing =
+        (struct standing){ call, .review = standing_move_to_current, .tell = on_news };
     if (standing_begin(&watch->standing))
         send_event(call, SLICE(""));
+}
+
+static void start_watch(struct call *call) {
+    begin(call, tell);
+}
+
+static void start_presence(struct call *call) {
+    begin(call, NULL);
 }
 
 static void on_message(struct call *call, const struct message *message) {
@@ -54,4 +63,5 @@ static void stop(struct call *call) {
     standing_end(&((struct watch *)call->work)->standing);
 }
 
-const struct service watch_service = { start, on_message, stop };
+const struct service watch_service = { start_watch, on_message, stop };
+const struct service presence_service = { start_presence, on_message, stop };

@@ -50,6 +50,8 @@ const char *toolgate_exchange(int connection, const struct workload *workload,
 void previews_measure(void);
 /* Prints a table of what a network costs a sandbox. Needs bubblewrap_prepare. */
 void network_compare(const struct bench_options *options);
+/* Prints tables of what HTTP, SSE, WebSocket and batches cost. */
+void entries_compare(const struct bench_options *options);
 /* Prints tables of what calls to MCP servers cost. */
 void mcp_compare(const struct bench_options *options);
 

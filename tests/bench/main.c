@@ -1,5 +1,5 @@
 /* `make bench`: sandboxed calls through the gateway, beside bubblewrap and a plain spawn; then
- * previews, and MCP. */
+ * previews, MCP and the entries. */
 #include "tests/bench/bench.h"
 
 #include <signal.h>
@@ -106,7 +106,7 @@ int main(int argc, char **argv) {
     printf("%ld cores, %s\n", sysconf(_SC_NPROCESSORS_ONLN), geteuid() ? "rootless" : "as root");
 
     bool is_only_mcp = strncmp(options.part, "mcp", strlen("mcp")) == 0;
-    if (!is_only_mcp) {
+    if (!is_only_mcp && strcmp(options.part, "entries") != 0) {
         toolgate_start(options.toolgated);
         bubblewrap_prepare();
         if (strcmp(options.part, "previews") != 0 && strcmp(options.part, "network") != 0)
@@ -121,6 +121,11 @@ int main(int argc, char **argv) {
     if (is_only_mcp || !options.part[0]) {
         toolgate_start(options.toolgated);
         mcp_compare(&options);
+        toolgate_stop();
+    }
+    if (bench_wants(&options, "entries")) {
+        toolgate_start(options.toolgated);
+        entries_compare(&options);
         toolgate_stop();
     }
     return EXIT_SUCCESS;

@@ -10,10 +10,11 @@ struct usage {
     size_t count;
     struct program_usage {
         char name[32];
-        double cpu_us, pss_mib;
+        double cpu_us, pss_mib, peak_mib;
     } programs[MAX_PROGRAMS], total;
 };
 struct usage usage_of(pid_t root);
+void usage_reset_peaks(pid_t root);
 struct program_usage *usage_by_name(struct usage *usage, const char *name); /* adds it if absent */
 
 struct mcp_target {

@@ -52,13 +52,20 @@ static void add_process(struct usage *usage, pid_t pid) {
     struct program_usage *sums[] = { usage_by_name(usage, name), &usage->total };
     double cpu_us = cpu_us_of(pid);
     double pss_mib = number_after(read_proc(pid, "smaps_rollup", &text), "\nPss:") / 1024;
+    double peak_mib = number_after(read_proc(pid, "status", &text), "\nVmHWM:") / 1024;
     for (size_t i = 0; i < COUNT_OF(sums); i++) {
         sums[i]->cpu_us += cpu_us;
         sums[i]->pss_mib += pss_mib;
+        sums[i]->peak_mib += peak_mib;
     }
 }
 
-struct usage usage_of(pid_t root) {
+static void reset_peak(struct usage *usage UNUSED, pid_t pid) {
+    scoped(memory) char *path = text_format("/proc/%d/clear_refs", pid);
+    bool is_allowed UNUSED = file_write(AT_FDCWD, path, SLICE("5"));
+}
+
+static struct usage visit_processes(pid_t root, void (*visit)(struct usage *usage, pid_t pid)) {
     struct usage usage = { 0 };
     glob_t processes;
     if (glob("/proc/[0-9]*", 0, NULL, &processes) != 0)
@@ -66,8 +73,16 @@ struct usage usage_of(pid_t root) {
     for (size_t i = 0; i < processes.gl_pathc; i++) {
         pid_t pid = (pid_t)strtol(basename(processes.gl_pathv[i]), NULL, 10);
         if (is_under(pid, root))
-            add_process(&usage, pid);
+            visit(&usage, pid);
     }
     globfree(&processes);
     return usage;
+}
+
+struct usage usage_of(pid_t root) {
+    return visit_processes(root, add_process);
+}
+
+void usage_reset_peaks(pid_t root) {
+    visit_processes(root, reset_peak);
 }

@@ -68,7 +68,7 @@ Test(rpc, a_malformed_message_gets_the_standard_code_and_a_record) {
         { -32700, "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"a\",\"method\":\"b\"}", "" },
         { -32700, "\"\xff\"", "" },
         { -32600, "7", "object" },
-        { -32600, "[]", "batches" },
+        { -32600, "[]", "a batch holds" },
         { -32600, "{\"id\":1,\"method\":\"list_tools\"}", "2.0" },
         { -32600, "{\"jsonrpc\":\"2.0\",\"method\":1}", "method" },
         { -32600, "{\"jsonrpc\":\"2.0\",\"id\":{},\"method\":\"list_tools\"}", "id" },
@@ -173,12 +173,9 @@ Test(rpc, a_failure_carries_its_detail) {
     cr_assert_str_eq(text_at(reply.json, "error.data.errors.0.path"), "$.name");
 }
 
-Test(rpc, a_notification_runs_and_a_batch_does_not) {
+Test(rpc, a_notification_runs) {
     start("");
-    waiter_release("batched");
     waiter_release("notified");
-    assert_error(HTTP(.body = format("[%s]", raw_call("1", "waiter", "{\"name\":\"batched\"}"))),
-                 "InvalidRequest");
     const char *notification = "{\"jsonrpc\":\"2.0\",\"method\":\"call_tool\",\"params\":"
                                "{\"tool\":\"waiter\",\"arguments\":{\"name\":\"notified\"}}}";
     cr_assert_eq(HTTP(.body = notification, .key = "").status, 401);
@@ -186,7 +183,6 @@ Test(rpc, a_notification_runs_and_a_batch_does_not) {
     cr_assert_eq(reply.status, 204);
     cr_assert_str_empty(reply.body);
     cr_assert(site_read("flags/notified.started"));
-    cr_assert_null(site_read("flags/batched.started"));
 }
 
 Test(rpc, a_client_that_leaves_cancels_its_own_call_and_no_other) {

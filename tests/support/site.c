@@ -202,7 +202,7 @@ static bool gateway_has_spoken(int out) {
         cr_assert_fail("the gateway did not start:\n%s", gateway_log());
     }
     scoped(fd) int copy = open(format("/proc/self/fd/%d", out), O_RDONLY | O_CLOEXEC);
-    const char *address = strstr(contents_of(copy), "http://");
+    const char *address = strstr(contents_of(copy), "://");
     const char *end = address ? strchr(address, '\n') : NULL;
     if (end)
         gateway.port = strtoul((char *)memrchr(address, ':', end - address) + 1, NULL, 10);

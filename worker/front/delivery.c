@@ -67,6 +67,7 @@ static void on_member_done(struct invocation *member, const struct message_answe
     struct delivery *delivery = delivery_of(member);
     tell_protocol(delivery->protocol->on_replying, member);
     tell_protocol(delivery->protocol->on_replied, member);
+    link_count_kept(&member->call, member->reply.text.size);
     if (--delivery->members_open == 0)
         finish_batch(delivery);
 }
@@ -81,6 +82,12 @@ static void dispatch(struct invocation *invocation, struct slice value) {
 
 static void dispatch_members(struct invocation *lead) {
     struct delivery *delivery = delivery_of(lead);
+    if (lead->is_cancelled) {
+        struct outcome left = { ERR_CANCELLED,
+                                .message = "the caller left, and nothing in this batch ran" };
+        invocation_finish(lead, &(struct message_answer){ .outcome = left, .req_id = "" }, NULL);
+        return;
+    }
     delivery->members = reallocate(NULL, delivery->members_open, sizeof(struct invocation *));
     for (struct span_walk item = span_walk(delivery->batch); span_next(&item);) {
         struct invocation *member = new_invocation(delivery, on_member_done);
@@ -97,17 +104,22 @@ static void start_batch(struct delivery *delivery, struct slice batch) {
     size_t count = 0;
     for (struct span_walk item = span_walk(batch); span_next(&item);)
         count++;
-    if (!delivery->protocol->admits_batch) {
-        invocation_refuse_request(lead, 0,
-                                  "batches are not available in this version, and nothing in this "
-                                  "one ran; send each request by itself");
-    } else if (count == 0 || count > MAX_BATCH_MESSAGES) {
+    if (count == 0 || count > MAX_BATCH_MESSAGES) {
         invocation_refuse_request(lead, 0, "a batch holds from 1 to %d messages; nothing ran",
                                   MAX_BATCH_MESSAGES);
-    } else if (delivery->protocol->admits_batch(lead)) {
+    } else if (!link_has_room()) {
+        invocation_refuse(
+            lead, 0,
+            &(struct error){ ERR_OVERLOADED,
+                             .message = "too many results are waiting for their clients, and "
+                                        "nothing in this batch ran; try again shortly" });
+    } else if (!delivery->protocol->admits_batch || delivery->protocol->admits_batch(lead)) {
         delivery->batch = batch;
         delivery->members_open = count;
-        invocation_open(lead, CALL_GREETING, &then_members);
+        if (delivery->sender.is_known)
+            dispatch_members(lead);
+        else
+            invocation_open(lead, CALL_GREETING, &then_members);
     }
 }
 

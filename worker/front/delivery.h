@@ -13,7 +13,7 @@ struct protocol {
     size_t invocation_size; /* of a struct of its own that starts with one */
     void (*on_replying)(struct invocation *invocation); /* for last words before the reply */
     void (*on_replied)(struct invocation *invocation);  /* once that is on its way */
-    /* False has refused the invocation, which stands for the whole batch. */
+    /* False has refused the invocation, which stands for the whole batch. NULL admits any. */
     bool (*admits_batch)(struct invocation *invocation);
 };
 

@@ -3,7 +3,10 @@
 #include "common/json/write.h"
 #include "worker/front/budget.h"
 #include "worker/front/http/events.h"
+#include "worker/front/http/websocket.h"
+#include "worker/front/socket.h"
 
+#include <ev.h>
 #include <stdlib.h>
 
 /* A chunked body's size is not known ahead, so it is given room to grow by this factor. */
@@ -15,23 +18,25 @@ struct visit {
     struct exchange *exchange; /* NULL once it has ended */
     struct delivery delivery;
     struct event_source events;
+    ev_timer silence; /* until a stream that was asked for begins unprompted */
+    struct socket *socket;
     bool is_delivering, has_responded;
     size_t body_wanted, body_held;
     struct token session;
     char address[INET6_ADDRSTRLEN];
-    char credential[];
+    char credential[]; /* and after it, the subject of the client's certificate */
 };
 
-static struct budget large_bodies = { .limit = MiB(256) };
-
 /* What is no bearer token is replaced whole, since a part of it might be a key. */
-static struct slice credential_in(struct slice header) {
+static struct slice credential_in(const struct http_request *request) {
+    struct slice header = request->headers[HEADER_AUTHORIZATION];
     struct slice scheme = SLICE("Bearer "), malformed = SLICE("(malformed)");
-    if (header.size == 0)
-        return SLICE("");
-    if (!request_token_equal(slice_head(header, scheme.size), scheme))
+    if (header.size > 0 && !request_token_equal(slice_head(header, scheme.size), scheme))
         return malformed;
-    struct slice token = slice_after(header, scheme.size);
+    struct slice token =
+        header.size > 0 ? slice_after(header, scheme.size) : websocket_offered_key(request);
+    if (token.size == 0)
+        return SLICE("");
     while (slice_starts_with(token, SLICE(" ")))
         token = slice_after(token, 1);
     for (size_t i = 0; i < token.size; i++)
@@ -55,8 +60,11 @@ static struct visit *visit_for(const struct endpoint *endpoint, struct exchange 
     if (exchange->handling)
         return exchange->handling;
     const struct http_request *request = &exchange->request;
-    struct slice credential = credential_in(request->headers[HEADER_AUTHORIZATION]);
-    struct visit *visit = allocate(sizeof *visit + credential.size + 1);
+    struct slice credential = credential_in(request);
+    size_t subject_size = strlen(exchange->certificate) + 1;
+    struct visit *visit = allocate(sizeof *visit + credential.size + 1 + subject_size);
+    const char *subject =
+        memcpy(visit->credential + credential.size + 1, exchange->certificate, subject_size);
     visit->endpoint = endpoint;
     visit->exchange = exchange;
     memcpy(visit->credential, credential.data, credential.size);
@@ -65,6 +73,7 @@ static struct visit *visit_for(const struct endpoint *endpoint, struct exchange 
     visit->delivery.sender = (struct sender){ .entry = endpoint->protocol->entry,
                                               .credential = visit->credential,
                                               .address = visit->address,
+                                              .certificate = subject,
                                               .session = request->headers[HEADER_MCP_SESSION],
                                               .http = request,
                                               .takes_events = request->accepts_events,
@@ -74,7 +83,7 @@ static struct visit *visit_for(const struct endpoint *endpoint, struct exchange 
 }
 
 static void free_visit(struct visit *visit) {
-    budget_set(&large_bodies, &visit->body_held, 0);
+    budget_set(&large_requests, &visit->body_held, 0);
     drop_delivery(&visit->delivery);
     free(visit);
 }
@@ -129,6 +138,18 @@ static bool has_nothing_to_say(const struct invocation *lead) {
            splice_size(&lead->reply) == 0;
 }
 
+static bool wants_stream(const struct visit *visit) {
+    return visit->endpoint->always_streams && visit->delivery.sender.takes_events;
+}
+
+static void respond_with_one_event(struct visit *visit, const struct message_answer *answer) {
+    add_headers(visit, 200, answer);
+    struct stream *stream = invocation_stream(visit->delivery.lead);
+    stream_add(stream, "message", &visit->delivery.lead->reply);
+    stream_end(stream);
+    drop_delivery(&visit->delivery);
+}
+
 static void respond_at_once(struct visit *visit, const struct message_answer *answer) {
     struct http_response *response = &visit->exchange->response;
     struct invocation *lead = visit->delivery.lead;
@@ -139,6 +160,9 @@ static void respond_at_once(struct visit *visit, const struct message_answer *an
         status = 200;
     } else if (status == 200 && has_nothing_to_say(lead)) {
         status = visit->endpoint->accepted_status;
+    } else if (status == 200 && wants_stream(visit)) {
+        respond_with_one_event(visit, answer);
+        return;
     } else if (status != 204) {
         response->body = lead->reply;
         lead->reply = (struct splice){ 0 };
@@ -152,6 +176,7 @@ static void respond_at_once(struct visit *visit, const struct message_answer *an
 static void respond(struct delivery *delivery, const struct message_answer *answer) {
     struct visit *visit = visit_of(delivery);
     visit->is_delivering = false;
+    ev_timer_stop(EV_DEFAULT, &visit->silence);
     if (!visit->exchange)
         free_visit(visit);
     else if (visit->has_responded)
@@ -200,8 +225,17 @@ static void accept_for_stream(struct visit *visit) {
     connection_respond(exchange, visit->endpoint->accepted_status);
 }
 
+/* A proxy would give up on a response that has not begun. */
+static void on_silence(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    invocation_stream(OWNER_OF(timer, struct visit, silence)->delivery.lead);
+}
+
 void endpoint_serve(const struct endpoint *endpoint, struct exchange *exchange) {
     struct visit *visit = visit_for(endpoint, exchange);
+    if (wants_stream(visit)) {
+        ev_timer_init(&visit->silence, on_silence, exchange->settings->keep_alive, 0);
+        ev_timer_start(EV_DEFAULT, &visit->silence);
+    }
     if (endpoint->find_stream)
         accept_for_stream(visit);
     else
@@ -209,7 +243,7 @@ void endpoint_serve(const struct endpoint *endpoint, struct exchange *exchange) 
 }
 
 static void allow_body(struct visit *visit) {
-    if (budget_claim(&large_bodies, &visit->body_held, visit->body_wanted)) {
+    if (budget_claim(&large_requests, &visit->body_held, visit->body_wanted)) {
         connection_allow(visit->exchange, visit->body_held);
         return;
     }
@@ -267,6 +301,28 @@ void endpoint_decline_method(const struct endpoint *endpoint, struct exchange *e
     invocation_open(invocation, CALL_GREETING, &writer);
 }
 
+static void on_upgrade_allowed(struct delivery *delivery, const struct message_answer *answer) {
+    struct visit *visit = visit_of(delivery);
+    if (answer->outcome.error) {
+        respond(delivery, answer);
+        return;
+    }
+    visit->is_delivering = false;
+    visit->socket = socket_open(visit->exchange, &delivery->sender);
+    drop_delivery(delivery);
+}
+
+void endpoint_upgrade(const struct endpoint *endpoint, struct exchange *exchange) {
+    struct error why;
+    if (!websocket_check_request(&exchange->request, &why)) {
+        websocket_add_demands(&exchange->response);
+        endpoint_refuse(endpoint, exchange, 426, &why);
+        return;
+    }
+    struct delivery *delivery = begin_trip(visit_for(endpoint, exchange), on_upgrade_allowed);
+    invocation_open(delivery_start_bare(delivery), CALL_GREETING, NULL);
+}
+
 static void respond_with_health(struct delivery *delivery, const struct message_answer *answer) {
     struct exchange *exchange = visit_of(delivery)->exchange;
     visit_of(delivery)->is_delivering = false;
@@ -288,7 +344,13 @@ void endpoint_report_health(const struct endpoint *endpoint, struct exchange *ex
 
 bool endpoint_fill(struct exchange *exchange, struct buffer *out, bool is_quiet) {
     struct visit *visit = exchange->handling;
-    return events_fill(&visit->events, out, is_quiet);
+    return visit->socket ? socket_fill(visit->socket, out, is_quiet)
+                         : events_fill(&visit->events, out, is_quiet);
+}
+
+void endpoint_hear(struct exchange *exchange, struct slice *input) {
+    struct visit *visit = exchange->handling;
+    socket_hear(visit->socket, input);
 }
 
 void endpoint_on_leave(struct exchange *exchange) {
@@ -302,6 +364,7 @@ void endpoint_on_end(struct exchange *exchange) {
     if (!visit)
         return;
     drop_event_source(&visit->events);
+    drop_socket(&visit->socket);
     visit->exchange = NULL;
     if (visit->is_delivering)
         endpoint_on_leave(exchange);

@@ -10,6 +10,7 @@ struct endpoint {
     unsigned accepted_status;  /* for a message that needs no reply */
     unsigned malformed_status; /* for one that is not a valid request */
     bool leaving_cancels;
+    bool always_streams; /* to a client that accepts events, whether or not any come */
     /* Set where a POST is only accepted, and its reply goes to the stream of the session that its
      * query names. NULL refuses it: for want of that session, unless `err` is Overloaded. */
     struct stream *(*find_stream)(const struct sender *sender, struct error *err);
@@ -27,10 +28,13 @@ void endpoint_refuse(const struct endpoint *endpoint, struct exchange *exchange,
 /* Answers 405 to a client with a key. MCP clients try other methods as a matter of course, so it
  * is not recorded as a refusal. */
 void endpoint_decline_method(const struct endpoint *endpoint, struct exchange *exchange);
+/* Turns the connection into a WebSocket, if its client has a key. */
+void endpoint_upgrade(const struct endpoint *endpoint, struct exchange *exchange);
 /* Answers /health. */
 void endpoint_report_health(const struct endpoint *endpoint, struct exchange *exchange);
 
 /* As in struct http_service. */
 bool endpoint_fill(struct exchange *exchange, struct buffer *out, bool is_quiet);
+void endpoint_hear(struct exchange *exchange, struct slice *input);
 void endpoint_on_leave(struct exchange *exchange);
 void endpoint_on_end(struct exchange *exchange);

@@ -92,6 +92,7 @@ static void open_call(struct invocation *invocation, struct message_open open,
     open.entry = invocation->sender->entry;
     open.credential = invocation->sender->credential;
     open.address = invocation->sender->address;
+    open.certificate = invocation->sender->certificate;
     drop_link_call(&invocation->call);
     invocation->call.handlers = &handlers;
     link_open(&invocation->call, open, request);

@@ -10,11 +10,12 @@
 /* Who sent a message or a batch, and the way back to them. The transport fills it in. */
 struct sender {
     enum entry entry;
-    const char *credential, *address;
+    const char *credential, *address, *certificate;
     struct slice session; /* the id that came with it, if any */
     /* NULL where messages travel without headers; and once the response has begun. */
     const struct http_request *http;
     bool takes_events;
+    bool is_known; /* the gate has accepted the credential, and the transport watches it */
     /* Makes `stream` the response. Called at most once, and never if `shares_stream`. */
     void (*carry)(struct sender *sender, struct stream *stream);
 

@@ -68,6 +68,14 @@ void link_count_copy(struct link_call *call, size_t size) {
         budget_set(&large_results, &call->held, call->held + size);
 }
 
+void link_count_kept(struct link_call *call, size_t size) {
+    budget_set(&large_results, &call->held, call->result.size + size);
+}
+
+bool link_has_room(void) {
+    return large_results.used < large_results.limit;
+}
+
 static void drop_result(struct link_call *call) {
     drop_buffer(&call->result);
     budget_set(&large_results, &call->held, 0);

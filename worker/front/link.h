@@ -40,7 +40,10 @@ void link_release(uint64_t id); /* the call may have ended */
 
 /* Counts `size` bytes that were made from the result against the bound on all results. */
 void link_count_copy(struct link_call *call, size_t size);
-size_t link_count(void); /* of open calls */
+/* Counts the result however small, and those bytes, since they wait for the rest of a batch. */
+void link_count_kept(struct link_call *call, size_t size);
+bool link_has_room(void); /* within that bound */
+size_t link_count(void);  /* of open calls */
 /* Takes what the supervisor says about calls. */
 MUST_USE bool link_on_message(const struct message *message, struct error *err);
 void drop_link_call(struct link_call *call);

@@ -12,6 +12,13 @@ static const struct endpoint rpc = {
     .accepted_status = 204,
     .malformed_status = 200,
     .leaving_cancels = true,
+    .always_streams = true,
+};
+
+static const struct endpoint ws = {
+    .protocol = &(const struct protocol){ ENTRY_RPC, .dispatch = rpc_dispatch },
+    .accepted_status = 204,
+    .malformed_status = 400,
 };
 
 static const struct endpoint mcp = {
@@ -50,6 +57,7 @@ struct port {
 
 static const struct route agents_routes[] = {
     { "/rpc", HTTP_POST, &rpc, .serve = endpoint_serve },
+    { "/ws", HTTP_GET, &ws, .serve = endpoint_upgrade },
     { "/mcp", HTTP_POST, &mcp, .serve = endpoint_serve },
     { "/mcp", HTTP_GET, &mcp, .begin = mcp_open_notices, .needs_session = true },
     { "/mcp", HTTP_DELETE, &mcp, .begin = mcp_end_session, .needs_session = true },
@@ -67,8 +75,9 @@ static const struct route people_routes[] = {
     { 0 },
 };
 
-static const struct port for_agents = { agents_routes,
-                                        "no such path; there are /rpc, /mcp, /sse and /health" };
+static const struct port for_agents = {
+    agents_routes, "no such path; there are /rpc, /ws, /mcp, /sse and /health"
+};
 static const struct port for_people = {
     people_routes, "no such path; this is the admin port, which has /rpc and /health"
 };
@@ -193,8 +202,9 @@ static void serve(struct exchange *exchange) {
 }
 
 const struct http_service *routes_service(bool is_for_people) {
-    static const struct http_service service = { admit, serve, endpoint_fill, endpoint_on_leave,
-                                                 endpoint_on_end };
+    static const struct http_service service = {
+        admit, serve, endpoint_fill, endpoint_hear, endpoint_on_leave, endpoint_on_end
+    };
     port = is_for_people ? &for_people : &for_agents;
     return &service;
 }

@@ -1,6 +1,7 @@
 #include "worker/front/rpc.h"
 
 #include "common/json/write.h"
+#include "worker/front/mcp/notifications.h"
 #include "worker/front/methods.h"
 
 #define MAX_TAGS_BYTES KiB(8)
@@ -32,8 +33,34 @@ static bool put_call_result(struct invocation *invocation, const struct message_
     return true;
 }
 
+static void put_if(struct buffer *out, struct slice params, const char *key, enum span_kind kind) {
+    struct slice value = span_member(params, key);
+    if (span_kind(value) == kind)
+        put_json(out, key, value);
+}
+
+static void on_event(struct invocation *invocation, struct slice event) {
+    struct notification notification;
+    if (!notification_read(event, &notification) || !notification_is_progress(&notification))
+        return;
+    scoped(splice) struct splice message = { 0 };
+    jsonrpc_begin_message(&message.text, (struct slice){ 0 }, SLICE("\"progress\""));
+    buffer_add_byte(&message.text, '{');
+    put_json(&message.text, "id", invocation->message.id);
+    put_if(&message.text, notification.params, "progress", SPAN_NUMBER);
+    put_if(&message.text, notification.params, "total", SPAN_NUMBER);
+    put_if(&message.text, notification.params, "message", SPAN_STRING);
+    buffer_add(&message.text, SLICE("}}"));
+    stream_add_event(invocation_stream(invocation), &message, &invocation->call);
+}
+
+static bool wants_progress(const struct invocation *invocation) {
+    return invocation->sender->takes_events && !invocation->message.is_notification;
+}
+
 static void call_tool(struct invocation *invocation, const struct slice *given) {
-    static const struct invocation_writer writer = { .put_result = put_call_result };
+    static const struct invocation_writer writer = { .put_result = put_call_result,
+                                                     .on_event = on_event };
     scoped(buffer) struct buffer approval_id = { 0 };
     span_unescape(given[GIVEN_APPROVAL_ID], &approval_id);
     struct tool_request request = {
@@ -41,7 +68,8 @@ static void call_tool(struct invocation *invocation, const struct slice *given) 
         .arguments = given[GIVEN_ARGUMENTS],
         .approval_id = approval_id.size ? buffer_text(&approval_id) : NULL,
         .wait_ms = parameter_number(given[GIVEN_WAIT_MS]),
-        .flags = slice_is(given[GIVEN_DRY_RUN], "true") ? OPEN_DRY_RUN : 0,
+        .flags = (slice_is(given[GIVEN_DRY_RUN], "true") ? OPEN_DRY_RUN : 0) |
+                 (wants_progress(invocation) ? OPEN_WANTS_EVENTS : 0),
     };
     if (request.flags & OPEN_DRY_RUN && request.approval_id)
         invocation_refuse_request(
@@ -137,6 +165,7 @@ static const struct method methods[] = {
       } },
     { "list_tools", list_tools,
       .parameters = { { "tags", "an array of strings, within 8 KiB", .accepts = is_tag_list } } },
+    { "cancel", .served_at = "/ws; here, close the connection of the call" },
     { "list_approvals", .served_at = ADMIN_PORT },
     { "decide_approval", .served_at = ADMIN_PORT },
     { 0 },

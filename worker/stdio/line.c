@@ -37,6 +37,10 @@ static void explain(const struct wire_failure *failure, struct buffer *text) {
                                         "TOOLGATE_KEY, and `toolgate key list`"
                                       : "the gateway needs a key; give one with --key-file or "
                                         "TOOLGATE_KEY");
+    } else if (!failure->status &&
+               (strstr(failure->message, "certificate") || strstr(failure->message, " alert "))) {
+        buffer_format(text, "TLS with the gateway failed (%s); see --ca-file and --cert",
+                      failure->message);
     } else if (failure->fault == WIRE_UNREACHABLE) {
         buffer_format(text, "the gateway cannot be reached (%s); is toolgated running?",
                       failure->message);
@@ -204,12 +208,13 @@ void line_expect(bool is_expecting) {
         ev_timer_again(EV_DEFAULT, &watchdog);
 }
 
-void line_start(const char *url, const char *key, double patience_seconds,
+void line_start(const char *url, const char *key, struct slice authorities, double patience_seconds,
                 const struct line_handlers *handlers) {
     wire_prepare_http();
     relay = handlers;
     has_key = key != NULL;
     gateway.endpoint = url;
+    gateway.authorities = authorities;
     gateway.headers = key ? text_format("Authorization: Bearer %s\n", key) : "";
     ev_timer_init(&watchdog, on_silence, 0, patience_seconds);
     ev_init(&comeback, on_comeback);

@@ -11,8 +11,8 @@ struct line_handlers {
     void (*on_lost)(struct slice error, bool was_working);
 };
 
-/* `url` is that of /sse, and `key` may be NULL. Both are borrowed. */
-void line_start(const char *url, const char *key, double patience_seconds,
+/* `url` is that of /sse, `key` may be NULL, and `authorities` (PEM) empty. All are borrowed. */
+void line_start(const char *url, const char *key, struct slice authorities, double patience_seconds,
                 const struct line_handlers *handlers);
 /* Whether a message can go now. If not, the loop will run again when that may have changed. */
 bool line_is_ready(void);

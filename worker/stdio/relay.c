@@ -167,10 +167,11 @@ static void before_waiting(struct ev_loop *loop, ev_prepare *watcher UNUSED, int
         ev_break(loop, EVBREAK_ALL);
 }
 
-void relay_run(const char *url, const char *key, double patience_seconds) {
+void relay_run(const char *url, const char *key, struct slice authorities,
+               double patience_seconds) {
     static const struct line_handlers handlers = { on_message, refuse, on_lost };
     static ev_prepare turn;
-    line_start(url, key, patience_seconds, &handlers);
+    line_start(url, key, authorities, patience_seconds, &handlers);
     ev_prepare_init(&turn, before_waiting);
     ev_prepare_start(EV_DEFAULT, &turn);
     ev_run(EV_DEFAULT, 0);

@@ -7,16 +7,15 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #define READ_BYTES KiB(64)
 #define FIRST_READ_BYTES KiB(8) /* so that most of a large body can be read into its place */
-#define SLOWEST_BYTES_A_SECOND KiB(64)
 #define LINGER_S 5.0
 #define EVICTION_GRACE_S 0.1
 #define DRAIN_GRACE_S 1.0
 
 enum phase {
+    PHASE_HANDSHAKE,
     PHASE_IDLE,
     PHASE_HEAD,
     PHASE_BODY,
@@ -27,7 +26,7 @@ enum phase {
 };
 
 struct connection {
-    int fd;
+    struct transport transport;
     enum phase phase;
     const struct http_settings *settings;
     ev_io readable, writable;
@@ -36,7 +35,8 @@ struct connection {
     struct exchange *exchange; /* NULL while idle or lingering */
     struct buffer memo;
     size_t body_allowance;
-    bool is_last;    /* no exchange follows this one */
+    bool is_last; /* no exchange follows this one */
+    bool is_upgraded;
     bool is_keyless; /* its answer is then large only because it repeats a long id */
 
     LIST_ENTRY(connection) among_all;
@@ -92,6 +92,8 @@ static void begin_exchange(struct connection *connection) {
     connection->exchange = allocate(sizeof *connection->exchange);
     connection->exchange->connection = connection;
     connection->exchange->address = connection->address;
+    connection->exchange->certificate = transport_subject(&connection->transport);
+    connection->exchange->settings = connection->settings;
     connection->exchange->memo = &connection->memo;
     connection->body_allowance = SMALL_MESSAGE_BYTES;
     connection->phase = PHASE_HEAD;
@@ -107,12 +109,15 @@ static void end_exchange(struct connection *connection) {
 }
 
 static void close_connection(struct connection *connection) {
+    bool is_cut_short = connection->exchange != NULL;
     stop_waiting(connection);
     end_exchange(connection);
+    if (!is_cut_short)
+        transport_end_tls(&connection->transport);
     ev_io_stop(EV_DEFAULT, &connection->readable);
     ev_io_stop(EV_DEFAULT, &connection->writable);
     LIST_REMOVE(connection, among_all);
-    drop_fd(&connection->fd);
+    drop_transport(&connection->transport);
     drop_buffer(&connection->unread);
     drop_buffer(&connection->memo);
     free(connection);
@@ -136,7 +141,8 @@ void connection_respond(struct exchange *exchange, unsigned status) {
     const struct http_request *request = &exchange->request;
     bool is_streamed = exchange->response.is_streamed;
     connection->is_last = is_draining || is_room_wanted || request->stage != REQUEST_WHOLE ||
-                          !request->keeps_alive || (is_streamed && request->is_http_1_0);
+                          !request->keeps_alive || connection->is_upgraded ||
+                          (is_streamed && request->is_http_1_0);
     is_room_wanted = false;
     connection->is_keyless = status == 401;
     response_seal(&exchange->response, request, status, connection->is_last);
@@ -148,6 +154,17 @@ void connection_respond(struct exchange *exchange, unsigned status) {
 void connection_stream(struct exchange *exchange) {
     exchange->response.is_streamed = true;
     connection_respond(exchange, 200);
+}
+
+static void start_reading(struct connection *connection) {
+    ev_io_start(EV_DEFAULT, &connection->readable);
+    if (transport_has_input(&connection->transport))
+        ev_feed_event(EV_DEFAULT, &connection->readable, EV_READ);
+}
+
+void connection_upgrade(struct exchange *exchange) {
+    exchange->connection->is_upgraded = exchange->response.is_streamed = true;
+    connection_respond(exchange, SWITCHING_PROTOCOLS);
 }
 
 void connection_wake(struct exchange *exchange) {
@@ -162,10 +179,11 @@ static void refuse(struct exchange *exchange, unsigned status, const char *messa
 
 static void wait_for_body(struct connection *connection) {
     struct http_request *request = &connection->exchange->request;
-    struct slice go_on = SLICE("HTTP/1.1 100 Continue\r\n\r\n");
+    static char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
+    const struct iovec whole = { go_on, sizeof go_on - 1 };
     if (request->expects_continue &&
-        write(connection->fd, go_on.data, go_on.size) != (ssize_t)go_on.size)
-        shutdown(connection->fd, SHUT_RDWR);
+        transport_write(&connection->transport, &whole, 1) != (ssize_t)whole.iov_len)
+        shutdown(connection->transport.fd, SHUT_RDWR);
     request->expects_continue = false;
     if (request->content_length > 0)
         request_room_for_body(request, &(size_t){ 0 });
@@ -207,11 +225,16 @@ static void feed_request(struct connection *connection, struct slice *input) {
 }
 
 static bool is_reading(const struct connection *connection) {
-    return connection->phase <= PHASE_BODY;
+    return connection->phase <= PHASE_BODY ||
+           (connection->is_upgraded && connection->phase == PHASE_STREAMING);
 }
 
 /* Returns what must wait for the next turn of the client. */
 static struct slice take_input(struct connection *connection, struct slice input) {
+    if (connection->is_upgraded) {
+        connection->settings->service->hear(connection->exchange, &input);
+        return input;
+    }
     if (connection->phase == PHASE_IDLE) {
         while (input.size > 0 && (input.data[0] == '\r' || input.data[0] == '\n'))
             input = slice_after(input, 1);
@@ -232,7 +255,7 @@ static void resume_reading(struct connection *connection) {
     if (unread->size == 0)
         drop_buffer(unread);
     if (unread->size < READ_BYTES)
-        ev_io_start(EV_DEFAULT, &connection->readable);
+        start_reading(connection);
     account_for(connection);
 }
 
@@ -251,14 +274,44 @@ static bool reads_into_body(const struct connection *connection) {
            connection->exchange->request.content_length > 0;
 }
 
+static void linger(struct connection *connection) {
+    transport_end_tls(&connection->transport);
+    shutdown(connection->transport.fd, SHUT_WR);
+    drop_buffer(&connection->unread);
+    wait_for_client(connection, PHASE_LINGERING, is_draining ? DRAIN_GRACE_S : LINGER_S, 0);
+    start_reading(connection);
+}
+
+static void shake_hands(struct connection *connection) {
+    enum handshake step = transport_shake_hands(&connection->transport);
+    bool wants_room = step == HANDSHAKE_WANTS_ROOM;
+    ev_io_stop(EV_DEFAULT, wants_room ? &connection->readable : &connection->writable);
+    ev_io_start(EV_DEFAULT, wants_room ? &connection->writable : &connection->readable);
+    if (step == HANDSHAKE_DONE) {
+        wait_for_client(connection, PHASE_IDLE,
+                        is_draining ? DRAIN_GRACE_S : connection->settings->header_timeout, 0);
+    } else if (step == HANDSHAKE_IS_PLAIN_HTTP) {
+        begin_exchange(connection);
+        refuse(connection->exchange, 400,
+               "this port speaks TLS; use https:// or wss://, and take a key that was just sent to "
+               "have been seen");
+    } else if (step == HANDSHAKE_FAILED) {
+        linger(connection);
+    }
+}
+
 static void on_readable(struct ev_loop *loop, ev_io *watcher, int events UNUSED) {
     static char spare[READ_BYTES];
     struct connection *connection = OWNER_OF(watcher, struct connection, readable);
+    if (connection->phase == PHASE_HANDSHAKE) {
+        shake_hands(connection);
+        return;
+    }
     size_t room = connection->phase == PHASE_IDLE ? FIRST_READ_BYTES : sizeof spare;
     char *bytes = reads_into_body(connection)
                       ? request_room_for_body(&connection->exchange->request, &room)
                       : spare;
-    ssize_t size = read(connection->fd, bytes, room);
+    ssize_t size = transport_read(&connection->transport, bytes, room);
     if (size == 0 || (size < 0 && errno != EAGAIN))
         on_input_ended(connection);
     if (size <= 0 || connection->phase == PHASE_LINGERING)
@@ -270,21 +323,15 @@ static void on_readable(struct ev_loop *loop, ev_io *watcher, int events UNUSED)
     buffer_add(&connection->unread, input);
     if (connection->unread.size >= READ_BYTES)
         ev_io_stop(loop, watcher);
-    else if ((size_t)size == room && reads_into_body(connection))
+    else if (((size_t)size == room && reads_into_body(connection)) ||
+             transport_has_input(&connection->transport))
         ev_feed_event(loop, watcher, EV_READ);
     account_for(connection);
 }
 
-static void linger(struct connection *connection) {
-    shutdown(connection->fd, SHUT_WR);
-    drop_buffer(&connection->unread);
-    wait_for_client(connection, PHASE_LINGERING, is_draining ? DRAIN_GRACE_S : LINGER_S, 0);
-    ev_io_start(EV_DEFAULT, &connection->readable);
-}
-
 static void on_response_sent(struct connection *connection) {
-    bool has_more =
-        connection->exchange->request.stage != REQUEST_WHOLE || connection->unread.size > 0;
+    bool has_more = connection->exchange->request.stage != REQUEST_WHOLE ||
+                    connection->unread.size > 0 || connection->is_upgraded;
     end_exchange(connection);
     ev_io_stop(EV_DEFAULT, &connection->writable);
     if (!connection->is_last && !is_draining) {
@@ -299,7 +346,7 @@ static void on_response_sent(struct connection *connection) {
 
 static void write_response(struct connection *connection) {
     struct http_response *response = &connection->exchange->response;
-    ssize_t size = response_write(response, connection->fd);
+    ssize_t size = response_write(response, &connection->transport);
     if (size < 0 && errno != EAGAIN) {
         close_connection(connection);
     } else if (response_unsent(response) == 0) {
@@ -329,11 +376,13 @@ static void top_up(struct connection *connection, bool is_quiet) {
 static void write_stream(struct connection *connection, bool is_quiet) {
     struct http_response *response = &connection->exchange->response;
     top_up(connection, is_quiet);
-    ssize_t size = response_unsent(response) ? response_write(response, connection->fd) : 0;
+    ssize_t size = response_unsent(response) ? response_write(response, &connection->transport) : 0;
     if (size < 0 && errno != EAGAIN) {
         close_connection(connection);
         return;
     }
+    if (connection->is_upgraded)
+        resume_reading(connection);
     top_up(connection, false);
     if (response_unsent(response) == 0 && response->is_whole) {
         on_response_sent(connection);
@@ -351,7 +400,9 @@ static void write_stream(struct connection *connection, bool is_quiet) {
 /* Also where the service's replies take effect. */
 static void on_writable(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED) {
     struct connection *connection = OWNER_OF(watcher, struct connection, writable);
-    if (connection->phase == PHASE_WRITING)
+    if (connection->phase == PHASE_HANDSHAKE)
+        shake_hands(connection);
+    else if (connection->phase == PHASE_WRITING)
         write_response(connection);
     else if (connection->phase == PHASE_STREAMING)
         write_stream(connection, false);
@@ -373,7 +424,7 @@ static void on_deadline(struct ev_loop *loop UNUSED, ev_timer *timer, int events
 
 void connection_open(int fd, const char *address, const struct http_settings *settings) {
     struct connection *connection = allocate(sizeof *connection);
-    connection->fd = fd;
+    connection->transport = (struct transport){ .fd = fd, .tls = settings->tls };
     connection->settings = settings;
     snprintf(connection->address, sizeof connection->address, "%s", address);
     ev_io_init(&connection->readable, on_readable, fd, EV_READ);
@@ -382,7 +433,8 @@ void connection_open(int fd, const char *address, const struct http_settings *se
     ev_set_priority(&connection->deadline, EV_MINPRI);
     LIST_INSERT_HEAD(&all, connection, among_all);
     count++;
-    wait_for_client(connection, PHASE_IDLE, settings->header_timeout, 0);
+    wait_for_client(connection, settings->tls ? PHASE_HANDSHAKE : PHASE_IDLE,
+                    settings->header_timeout, 0);
     ev_io_start(EV_DEFAULT, &connection->readable);
 }
 
@@ -397,6 +449,19 @@ bool connection_evict(void) {
         return false;
     close_connection(oldest);
     return true;
+}
+
+/* An exchange may have to outlive its client, so each finds the end of its input as if it had left.
+ */
+void connection_close_distrusted(void) {
+    struct connection *connection;
+    LIST_FOREACH(connection, &all, among_all)
+        if (!transport_is_trusted(&connection->transport))
+            shutdown(connection->transport.fd, SHUT_RDWR);
+}
+
+bool connection_is_draining(void) {
+    return is_draining;
 }
 
 /* A timer that is due runs after the reads of its turn, so a request already here is answered. */

@@ -22,6 +22,10 @@ static const struct slice header_names[HEADER_COUNT] = {
     [HEADER_MCP_METHOD] = NAME("Mcp-Method"),
     [HEADER_MCP_NAME] = NAME("Mcp-Name"),
     [HEADER_LAST_EVENT_ID] = NAME("Last-Event-ID"),
+    [HEADER_UPGRADE] = NAME("Upgrade"),
+    [HEADER_WEBSOCKET_KEY] = NAME("Sec-WebSocket-Key"),
+    [HEADER_WEBSOCKET_VERSION] = NAME("Sec-WebSocket-Version"),
+    [HEADER_WEBSOCKET_PROTOCOL] = NAME("Sec-WebSocket-Protocol"),
     [HEADER_ACCEPT] = NAME("Accept"),
 };
 
@@ -74,6 +78,13 @@ static struct slice trimmed(struct slice text) {
     return text;
 }
 
+bool request_next_token(struct slice *rest, struct slice *token) {
+    if (!slice_split(rest, ',', token))
+        return false;
+    *token = trimmed(*token);
+    return true;
+}
+
 static bool names_event_stream(struct slice accepted) {
     for (struct slice range, type; slice_split(&accepted, ',', &range);)
         if (slice_split(&range, ';', &type) &&
@@ -98,6 +109,8 @@ static void read_target(struct http_request *request) {
     struct slice rest = request->path, scheme = SLICE("http://");
     slice_split(&rest, '?', &request->path);
     request->query = rest;
+    if (!request_token_equal(slice_head(request->path, scheme.size), scheme))
+        scheme = SLICE("https://");
     if (!request_token_equal(slice_head(request->path, scheme.size), scheme))
         return;
     struct slice host = rest = slice_after(request->path, scheme.size);
@@ -126,7 +139,7 @@ static int on_head_end(llhttp_t *parser) {
     if (!check_headers(request))
         return -1;
     read_target(request);
-    parser->upgrade = 0; /* an offer to change protocol is declined by ignoring it */
+    parser->upgrade = 0; /* whether to change protocol is the service's to say */
     request->keeps_alive = llhttp_should_keep_alive(parser) && parser->method != HTTP_CONNECT;
     request->expects_continue = request->headers[HEADER_EXPECT].data && !request->is_http_1_0;
     request->content_length = parser->content_length;

@@ -19,6 +19,10 @@ enum header {
     HEADER_MCP_METHOD,
     HEADER_MCP_NAME,
     HEADER_LAST_EVENT_ID,
+    HEADER_UPGRADE,
+    HEADER_WEBSOCKET_KEY,
+    HEADER_WEBSOCKET_VERSION,
+    HEADER_WEBSOCKET_PROTOCOL,
     HEADER_ACCEPT,
     HEADER_COUNT
 };
@@ -61,5 +65,7 @@ struct slice request_query_value(const struct http_request *request, const char 
 /* Takes the next header, read or not, off `rest`, which starts as the whole of `head`. */
 bool request_next_header(struct slice *rest, struct slice *name, struct slice *value);
 
+/* Takes the next item off `rest`, a list with commas. */
+bool request_next_token(struct slice *rest, struct slice *token);
 /* Equal but for ASCII case, as HTTP compares its names. */
 bool request_token_equal(struct slice a, struct slice b);

@@ -3,13 +3,13 @@
 #include "common/json/write.h"
 
 #include <ev.h>
-#include <sys/uio.h>
 #include <time.h>
 
 #define CHUNK_HEAD SLICE("00000000\r\n")
 
 static const char *reason_phrase(unsigned status) {
     switch (status) {
+    case SWITCHING_PROTOCOLS: return "Switching Protocols";
     case 200: return "OK";
     case 202: return "Accepted";
     case 204: return "No Content";
@@ -21,6 +21,7 @@ static const char *reason_phrase(unsigned status) {
     case 408: return "Request Timeout";
     case 413: return "Content Too Large";
     case 417: return "Expectation Failed";
+    case 426: return "Upgrade Required";
     case 429: return "Too Many Requests";
     case 431: return "Request Header Fields Too Large";
     case 503: return "Service Unavailable";
@@ -66,14 +67,17 @@ void response_seal(struct http_response *response, const struct http_request *re
     write_status_line(&response->status_line, status);
     response_add_header(response, "Date", current_date());
     response_add_header(response, "Cache-Control", SLICE("no-store"));
-    if (is_last || request->is_http_1_0)
+    if (status == SWITCHING_PROTOCOLS)
+        response_add_header(response, "Connection", SLICE("Upgrade"));
+    else if (is_last || request->is_http_1_0)
         response_add_header(response, "Connection", is_last ? SLICE("close") : SLICE("keep-alive"));
     if (splice_size(&response->body) > 0) {
         response_add_header(response, "Content-Type", SLICE("application/json"));
         response_add_header(response, "X-Content-Type-Options", SLICE("nosniff"));
     }
     response->is_whole = !response->is_streamed;
-    response->is_chunked = response->is_streamed && !request->is_http_1_0;
+    response->is_chunked =
+        response->is_streamed && !request->is_http_1_0 && status != SWITCHING_PROTOCOLS;
     if (response->is_chunked) {
         response_add_header(response, "Transfer-Encoding", SLICE("chunked"));
     } else if (response->is_whole && status != 204) {
@@ -119,7 +123,7 @@ size_t response_unsent(const struct http_response *response) {
            response->sent;
 }
 
-ssize_t response_write(struct http_response *response, int fd) {
+ssize_t response_write(struct http_response *response, struct transport *transport) {
     struct slice parts[2 + MAX_SPLICE_PARTS] = { buffer_slice(&response->status_line),
                                                  buffer_slice(&response->headers) };
     size_t count = 2 + splice_parts(&response->body, parts + 2);
@@ -130,7 +134,7 @@ ssize_t response_write(struct http_response *response, int fd) {
         to_skip -= parts[i].size - unsent.size;
         vectors[i] = (struct iovec){ (void *)unsent.data, unsent.size };
     }
-    ssize_t size = writev(fd, vectors, (int)count);
+    ssize_t size = transport_write(transport, vectors, (int)count);
     if (size > 0)
         response->sent += (size_t)size;
     return size;

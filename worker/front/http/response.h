@@ -1,9 +1,10 @@
 /* response.h: one HTTP response, and how much of it has been sent. Zeroed is ready. */
 #pragma once
 #include "worker/front/http/request.h"
+#include "worker/front/http/transport.h"
 #include "worker/front/splice.h"
 
-#include <sys/types.h>
+#define SWITCHING_PROTOCOLS 101
 
 struct http_response {
     struct buffer status_line, headers;
@@ -24,5 +25,5 @@ size_t response_begin_part(struct http_response *response);
 void response_end_part(struct http_response *response, size_t begun, bool is_last);
 size_t response_unsent(const struct http_response *response);
 /* One write, whose result it returns. */
-ssize_t response_write(struct http_response *response, int fd);
+ssize_t response_write(struct http_response *response, struct transport *transport);
 void drop_response(struct http_response *response);

@@ -131,6 +131,7 @@ static void open_call(struct subscription *subscription) {
                         buffer_slice(&subscription->request));
     open.credential = subscription->audience->credential;
     open.address = subscription->audience->address;
+    open.certificate = subscription->audience->certificate;
     drop_link_call(&subscription->call);
     subscription->call.handlers = &handlers;
     link_open(&subscription->call, open, buffer_slice(&subscription->request));

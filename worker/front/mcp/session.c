@@ -139,8 +139,10 @@ struct session *session_new(const struct sender *sender, bool is_pipe, struct er
     session->allotment = allotment;
     session->last_used = ev_now(EV_DEFAULT);
     snprintf(session->address, sizeof session->address, "%s", sender->address);
+    snprintf(session->certificate, sizeof session->certificate, "%s", sender->certificate);
     session->audience.credential = allotment->credential;
     session->audience.address = session->address;
+    session->audience.certificate = session->certificate;
     map_put(&by_id, slice_of(session->id.text), session);
     TAILQ_INSERT_TAIL(&by_last_use, session, by_last_use);
     keep_sweeping();

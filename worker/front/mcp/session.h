@@ -26,7 +26,7 @@ struct session {
     struct allotment *allotment;
     TAILQ_ENTRY(session) by_last_use;
     double last_used;
-    char address[INET6_ADDRSTRLEN];
+    char address[INET6_ADDRSTRLEN], certificate[MAX_SUBJECT_BYTES + 1];
 };
 
 /* For a sender whom the gate has admitted. To make room, it ends the longest idle of that key's

@@ -141,6 +141,7 @@ static void begin_listening(struct mcp_request *request, struct allotment *allot
     LIST_INSERT_HEAD(&listens, listen, among_all);
     *audience = (struct audience){ .credential = allotment->credential,
                                    .address = invocation->sender->address,
+                                   .certificate = invocation->sender->certificate,
                                    .subscription_id = invocation->message.id,
                                    .on_settled = acknowledge };
     for (size_t i = 0; i < COUNT_OF(filters); i++)

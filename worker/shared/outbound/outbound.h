@@ -54,6 +54,8 @@ struct outbound_handlers {
 
 /* Once, before confinement. */
 void outbound_prepare(void);
+/* Before the first request: PEM for every server that asks, borrowed for good. Empty is none. */
+void outbound_show_certificate(struct slice certificate, struct slice key);
 /* `owner` is not NULL. The result is borrowed until it ends, or is cancelled or abandoned. */
 struct exchange *outbound_send(const struct outbound_request *request,
                                const struct outbound_handlers *handlers, void *owner);

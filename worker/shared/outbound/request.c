@@ -95,11 +95,23 @@ static struct curl_slist *list_headers(struct transfer *transfer, struct slice l
     return list;
 }
 
+static struct curl_blob own_certificate, own_key;
+
+void outbound_show_certificate(struct slice certificate, struct slice key) {
+    own_certificate =
+        (struct curl_blob){ (void *)certificate.data, certificate.size, CURL_BLOB_NOCOPY };
+    own_key = (struct curl_blob){ (void *)key.data, key.size, CURL_BLOB_NOCOPY };
+}
+
 static void load_route(CURL *easy, const struct outbound_route *route) {
     struct curl_blob blob = { (void *)route->authorities.data, route->authorities.size,
                               CURL_BLOB_NOCOPY };
     curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB, blob.len ? &blob : NULL);
     curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO_BLOB, blob.len ? &blob : NULL);
+    if (own_certificate.len > 0) {
+        curl_easy_setopt(easy, CURLOPT_SSLCERT_BLOB, &own_certificate);
+        curl_easy_setopt(easy, CURLOPT_SSLKEY_BLOB, &own_key);
+    }
     curl_easy_setopt(easy, CURLOPT_PROXY, route->proxy ? route->proxy : "");
 }
 

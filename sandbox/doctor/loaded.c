@@ -1,4 +1,5 @@
-/* Which tools may reach every public host. Only toolgated reads declarations, so it is asked. */
+/* Which tools may reach every public host, and how long the certificates last. Only toolgated loads
+ * those files, so it is asked. */
 #include "common/files.h"
 #include "sandbox/doctor/checks.h"
 #include "sandbox/network/rule.h"
@@ -27,7 +28,18 @@ static bool check_configuration(const char *path, struct buffer *said) {
     return status == 0 && lseek(output, 0, SEEK_SET) == 0 && fd_read_all(output, MiB(4), said);
 }
 
-void doctor_check_open_networks(struct findings *findings, const struct config *config) {
+static void check_certificates(struct findings *findings, struct slice said) {
+    const struct slice fact = SLICE(CERTIFICATE_LINE), warning = SLICE(CERTIFICATE_WARNING_LINE);
+    for (struct slice line; slice_split(&said, '\n', &line);)
+        if (slice_starts_with(line, fact))
+            findings_add(findings, "certificate", FINDING_OK, "%.*s",
+                         SLICE_ARGS(slice_after(line, fact.size)));
+        else if (slice_starts_with(line, warning))
+            findings_add(findings, "certificate", FINDING_WARNING, "%.*s",
+                         SLICE_ARGS(slice_after(line, warning.size)));
+}
+
+void doctor_check_loaded_files(struct findings *findings, const struct config *config) {
     scoped(buffer) struct buffer said = { 0 };
     scoped(buffer) struct buffer names = { 0 };
     if (!check_configuration(config->path, &said)) {
@@ -36,6 +48,7 @@ void doctor_check_open_networks(struct findings *findings, const struct config *
             ->cure = "`toolgated --check-config` says why";
         return;
     }
+    check_certificates(findings, buffer_slice(&said));
     for (struct slice rest = buffer_slice(&said), line; slice_split(&rest, '\n', &line);)
         if (slice_ends_with(line, SLICE(USES_ANY_HOST)))
             buffer_format(&names, "%s%.*s", names.size ? ", " : "",

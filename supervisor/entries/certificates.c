@@ -1,0 +1,223 @@
+#include "supervisor/entries/certificates.h"
+
+#include "common/files.h"
+#include "common/json/write.h"
+#include "common/text.h"
+#include "supervisor/clock.h"
+#include "supervisor/log.h"
+#include "supervisor/process/child.h"
+#include "supervisor/registry/registry.h"
+#include "supervisor/registry/survey.h"
+
+#include <fcntl.h>
+#include <time.h>
+
+#define DAY_S 86400
+#define WARNING_DAYS 14
+
+#define EACH_CERTIFICATE(each, load)                                                               \
+    for (__auto_type(each) = (load)->certificates; (each) < (load)->certificates + FRONT_COUNT;    \
+         (each)++)                                                                                 \
+        if ((each)->settings)
+
+static void find_fault(const struct certificate *certificate, enum tls_file file, const char *what,
+                       struct faults *faults) {
+    static const char *const keys[TLS_FILE_COUNT] = { "cert", "key", "client_ca" };
+    node_fault(certificate->settings->sources[file], faults, "'%s.%s' (%s): %s",
+               certificate->section, keys[file], certificate->settings->paths[file], what);
+}
+
+static void read_file(struct load *load, struct certificate *certificate, enum tls_file file,
+                      struct faults *faults) {
+    const char *path = certificate->settings->paths[file];
+    scoped(buffer) struct buffer pem = { 0 };
+    const char *fault = survey_exposure(&load->arena, path);
+    if (!file_read(AT_FDCWD, path, MAX_TLS_FILE_BYTES, &pem))
+        fault = arena_format(&load->arena,
+                             "cannot read it: %m; name a file of at most %zu MiB that the gateway "
+                             "may read",
+                             MAX_TLS_FILE_BYTES / MiB(1));
+    else if (pem.size == 0)
+        fault = "it is empty; name a file in PEM";
+    if (fault)
+        find_fault(certificate, file, fault, faults);
+    else
+        certificate->files.pem[file] = arena_keep(&load->arena, buffer_slice(&pem));
+    strings_add(&load->files_read, &load->arena, path);
+    if (file == TLS_KEY || strstr(buffer_text(&pem), "PRIVATE KEY-----"))
+        strings_add(&load->surroundings.secret_paths, &load->arena, path);
+}
+
+static void read_port(struct load *load, struct certificate *certificate,
+                      const struct tls_settings *settings, const char *section,
+                      struct faults *faults) {
+    *certificate = (struct certificate){ .section = section, .subject = "", .hosts = "" };
+    if (!settings->paths[TLS_CERT] || !settings->paths[TLS_KEY])
+        return;
+    certificate->settings = settings;
+    for (enum tls_file file = 0; file < TLS_FILE_COUNT; file++)
+        if (settings->paths[file])
+            read_file(load, certificate, file, faults);
+    struct stat status;
+    if (stat(settings->paths[TLS_KEY], &status) == 0 && status.st_mode & S_IROTH)
+        find_fault(certificate, TLS_KEY, "everyone may read it; run chmod o-r on it",
+                   &load->warnings);
+}
+
+void certificates_read(struct load *load, struct faults *faults) {
+    read_port(load, &load->certificates[FRONT_FOR_AGENTS], &load->config->tls, "tls", faults);
+    read_port(load, &load->certificates[FRONT_FOR_PEOPLE], &load->config->admin.tls, "admin.tls",
+              faults);
+}
+
+static struct {
+    struct child child;
+    struct load *load;
+    struct faults *faults;
+    bool is_awaited[FRONT_COUNT];
+    void (*then)(void);
+} examination;
+
+static bool awaits_any(void) {
+    return examination.is_awaited[FRONT_FOR_AGENTS] || examination.is_awaited[FRONT_FOR_PEOPLE];
+}
+
+static void on_gone(struct child *child UNUSED) {
+    if (awaits_any())
+        fault_at(examination.faults, NULL,
+                 "the TLS files could not be examined; the reason is in the log, and `toolgate "
+                 "doctor` checks this host");
+    examination.then();
+}
+
+static void dismiss(struct child *child) {
+    child_dismiss(child, on_gone);
+}
+
+static void send_files(struct child *child) {
+    for (size_t port = 0; port < FRONT_COUNT; port++)
+        if (examination.is_awaited[port])
+            CHANNEL_SEND(child->channel, MSG_EXAMINE, port,
+                         .examine = examination.load->certificates[port].files);
+}
+
+static void on_up(struct child *child UNUSED) {
+}
+
+static bool on_examined(struct child *child, struct message *message, struct error *err) {
+    if (message->id >= FRONT_COUNT || !examination.is_awaited[message->id] ||
+        message->type != MSG_EXAMINED)
+        return fail(err, ERR_PROTOCOL, "it spoke of files that it was not given");
+    examination.is_awaited[message->id] = false;
+    const struct message_examined *found = &message->examined;
+    struct certificate *certificate = &examination.load->certificates[message->id];
+    certificate->subject = arena_copy_text(&examination.load->arena, found->subject);
+    certificate->hosts = arena_copy_text(&examination.load->arena, found->hosts);
+    certificate->expires_s = found->expires_s;
+    certificate->client_ca_expires_s = found->client_ca_expires_s;
+    if (found->fault[0])
+        find_fault(certificate,
+                   certificate->settings->paths[found->faulty] ? found->faulty : TLS_CERT,
+                   found->fault, examination.faults);
+    if (!awaits_any())
+        dismiss(child);
+    return true;
+}
+
+void certificates_examine(struct load *load, struct faults *faults, void (*then)(void)) {
+    examination = (typeof(examination)){
+        .child = { .name = "examiner",
+                   .role = ROLE_EXAMINER,
+                   .resource = -1,
+                   .is_optional = true,
+                   .on_connected = send_files,
+                   .on_up = on_up,
+                   .on_down = dismiss,
+                   .on_message = on_examined },
+        .load = load,
+        .faults = faults,
+        .then = then,
+    };
+    for (size_t port = 0; port < FRONT_COUNT; port++) {
+        const struct slice *pem = load->certificates[port].files.pem;
+        examination.is_awaited[port] = pem[TLS_CERT].size > 0 && pem[TLS_KEY].size > 0;
+    }
+    struct error err;
+    if (!awaits_any()) {
+        then();
+    } else if (!child_start(&examination.child, &err)) {
+        faults_add(faults, &err);
+        dismiss(&examination.child);
+    }
+}
+
+struct date {
+    char text[32];
+};
+
+static struct date date_of(uint64_t unix_s) {
+    struct date date;
+    strftime(date.text, sizeof date.text, "%F %R UTC",
+             gmtime_r(&(time_t){ (time_t)unix_s }, &(struct tm){ 0 }));
+    return date;
+}
+
+static void check_expiry(const struct certificate *certificate, enum tls_file file,
+                         uint64_t expires_s, struct faults *warnings) {
+    uint64_t now_s = clock_unix_ms() / 1000;
+    if (expires_s == 0 || expires_s > now_s + (uint64_t)WARNING_DAYS * DAY_S)
+        return;
+    scoped(memory) char *what =
+        text_format("it %s at %s; renew it, and the new file is taken without a restart",
+                    expires_s > now_s ? "expires" : "expired", date_of(expires_s).text);
+    find_fault(certificate, file, what, warnings);
+}
+
+void certificates_check_expiry(const struct load *load, struct faults *warnings) {
+    EACH_CERTIFICATE(each, load) {
+        check_expiry(each, TLS_CERT, each->expires_s, warnings);
+        if (each->settings->paths[TLS_CLIENT_CA])
+            check_expiry(each, TLS_CLIENT_CA, each->client_ca_expires_s, warnings);
+    }
+}
+
+static void on_day_over(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
+    scoped(faults) struct faults warnings = { 0 };
+    certificates_check_expiry(registry_current()->load, &warnings);
+    log_faults(LEVEL_WARN, &warnings);
+}
+
+void certificates_watch_expiry(void) {
+    static ev_timer daily;
+    ev_timer_init(&daily, on_day_over, 0, DAY_S);
+    ev_timer_start(EV_DEFAULT, &daily);
+}
+
+void certificates_print(const struct load *load) {
+    EACH_CERTIFICATE(each, load) {
+        scoped(buffer) struct buffer subject = { 0 };
+        text_add_printable(&subject, slice_of(each->subject));
+        printf(CERTIFICATE_LINE "'%s' is %s until %s%s\n", each->section, buffer_text(&subject),
+               date_of(each->expires_s).text,
+               each->settings->paths[TLS_CLIENT_CA] ? ", and clients need one too" : "");
+    }
+    scoped(faults) struct faults warnings = { 0 };
+    scoped(buffer) struct buffer lines = { 0 };
+    certificates_check_expiry(load, &warnings);
+    faults_describe(&warnings, &lines);
+    for (struct slice rest = buffer_slice(&lines), line; slice_split(&rest, '\n', &line);)
+        printf(CERTIFICATE_WARNING_LINE "%.*s\n", SLICE_ARGS(line));
+}
+
+void certificates_describe(const struct load *load, struct buffer *out) {
+    put_json(out, "certificates", SLICE("["));
+    EACH_CERTIFICATE(each, load) {
+        put_json(out, NULL, SLICE("{"));
+        put_text(out, "setting", each->section);
+        put_text(out, "subject", each->subject);
+        put_time(out, "expires_at", each->expires_s * 1000);
+        put_bool(out, "mutual", each->settings->paths[TLS_CLIENT_CA] != NULL);
+        buffer_add_byte(out, '}');
+    }
+    buffer_add_byte(out, ']');
+}

@@ -1,0 +1,3 @@
+#include "worker/front/budget.h"
+
+struct budget large_requests = { .limit = MiB(256) };
