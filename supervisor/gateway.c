@@ -77,7 +77,7 @@ bool gateway_is_healthy(struct error *why) {
         return fail(why, ERR_OVERLOADED, "the gateway is shutting down");
     if (child)
         return fail(why, ERR_OVERLOADED, "the %s worker is restarting", child->name);
-    return reserve_admits(false, why) && audit_is_keeping_up(why);
+    return reserve_would_admit(false, why) && audit_is_keeping_up(why);
 }
 
 static void advance(void);

@@ -66,7 +66,7 @@ void tally_flush(void) {
 }
 
 static void on_due(struct ev_loop *loop, ev_timer *timer, int events UNUSED) {
-    if (!reserve_is_spent())
+    if (!reserve_is_tight())
         tally_flush();
     if (LIST_EMPTY(&tallies))
         ev_timer_stop(loop, timer);
@@ -91,7 +91,7 @@ static struct tally *tally_for(struct tally_key key) {
 
 bool tally_counts_instead(const struct call *call) {
     const struct caller *caller = call->caller;
-    bool has_room = !reserve_is_spent();
+    bool has_room = !reserve_is_tight();
     if (has_room && caller && caller->is_administrator)
         return false;
     struct rate_limit limit = allowance();

@@ -5,6 +5,7 @@
 #include "supervisor/log.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/store/audit.h"
+#include "supervisor/store/reserve.h"
 #include "supervisor/store/retention.h"
 #include "supervisor/store/store_link.h"
 
@@ -47,6 +48,7 @@ void checkpoint_on_synced(uint64_t number) {
 
 static void on_due(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
     checkpoints_start();
+    reserve_look();
     if (!store_link_channel())
         return;
     checkpoints.syncing = audit_stored();

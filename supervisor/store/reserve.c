@@ -22,7 +22,7 @@ enum room {
 
 static struct {
     int fd;
-    uint64_t held;
+    uint64_t held, left; /* by us, and free on the disk */
     enum room room;
     double looked_at;
 } reserve = { .fd = -1 };
@@ -44,9 +44,10 @@ static void hold(uint64_t size) {
 static void enter(enum room room) {
     static const char *const news[] = {
         [ROOM_AMPLE] = "has room again",
-        [ROOM_BORROWED] = "is nearly full, and the gateway is using its reserve; free some space",
-        [ROOM_FOR_CLEAN_UP] = "is full; only dangerous tools may be called, so that a clean-up can "
-                              "be approved",
+        [ROOM_BORROWED] =
+            "is nearly full, and the gateway is using audit.reserve_bytes; free some space",
+        [ROOM_FOR_CLEAN_UP] = "has under half of audit.reserve_bytes left; only dangerous tools "
+                              "may be called, so that a clean-up can be approved",
         [ROOM_NONE] = "is full, and the reserve is spent; calls are refused until there is room",
     };
     if (room != reserve.room)
@@ -55,27 +56,48 @@ static void enter(enum room room) {
     reserve.room = room;
 }
 
-/* Only as much is given up as we need just now, since whatever filled the disk may take it too. */
-void reserve_adjust(void) {
-    uint64_t wanted = registry_current()->config->audit.reserve_bytes, slice = wanted / SLICES;
-    uint64_t left = free_bytes(), room = left + reserve.held;
+static uint64_t wanted_bytes(void) {
+    return registry_current()->config->audit.reserve_bytes;
+}
+
+static bool is_short(void) {
+    return reserve.left < wanted_bytes() / SLICES;
+}
+
+/* Holds all that it may, while two slices stay free. */
+static void resize(void) {
+    uint64_t room = reserve.left + reserve.held;
+    hold(MIN(wanted_bytes(), room - MIN(room, 2 * (wanted_bytes() / SLICES))));
+    reserve.left = room - reserve.held;
+}
+
+void reserve_look(void) {
+    uint64_t wanted = wanted_bytes(), slice = wanted / SLICES;
+    reserve.left = free_bytes();
     reserve.looked_at = clock_steady();
-    bool may_grow = reserve.held < wanted && left > 3 * slice;
-    if (reserve.held > wanted || may_grow || (left < slice && reserve.held > 0))
-        hold(MIN(wanted, room - MIN(room, 2 * slice)));
+    if (reserve.held > wanted || (reserve.held < wanted && reserve.left > 3 * slice))
+        resize();
+    uint64_t room = reserve.left + reserve.held;
     enter(room < slice            ? ROOM_NONE
           : room < wanted / 2     ? ROOM_FOR_CLEAN_UP
           : room < wanted + slice ? ROOM_BORROWED
                                   : ROOM_AMPLE);
 }
 
+/* Only for a write that is at hand, since whatever filled the disk may take this too. */
+void reserve_make_room(void) {
+    reserve_look();
+    if (is_short() && reserve.held > 0)
+        resize();
+}
+
 static enum room room_now(void) {
     if (clock_steady() - reserve.looked_at > LOOK_EVERY_S)
-        reserve_adjust();
+        reserve_look();
     return reserve.room;
 }
 
-bool reserve_admits(bool may_clean_up, struct error *err) {
+bool reserve_would_admit(bool may_clean_up, struct error *err) {
     enum room room = room_now();
     if (room < ROOM_FOR_CLEAN_UP || (room == ROOM_FOR_CLEAN_UP && may_clean_up))
         return true;
@@ -84,12 +106,20 @@ bool reserve_admits(bool may_clean_up, struct error *err) {
                                   : "until space is freed, only tools that need approval run");
 }
 
+bool reserve_admits(bool may_clean_up, struct error *err) {
+    if (!reserve_would_admit(may_clean_up, err))
+        return false;
+    if (is_short())
+        reserve_make_room();
+    return true;
+}
+
 bool reserve_is_in_use(void) {
     return room_now() != ROOM_AMPLE;
 }
 
-bool reserve_is_spent(void) {
-    return room_now() == ROOM_NONE;
+bool reserve_is_tight(void) {
+    return room_now() >= ROOM_FOR_CLEAN_UP && is_short();
 }
 
 bool reserve_open(int state_folder, struct error *err) {
@@ -100,6 +130,6 @@ bool reserve_open(int state_folder, struct error *err) {
         return fail(err, ERR_IO, "cannot open '" RESERVE_FILE "' in the state folder: %m");
     /* A restored copy may be sparse, and hold nothing. */
     reserve.held = (uint64_t)MIN(status.st_size, status.st_blocks * S_BLKSIZE);
-    reserve_adjust();
+    reserve_make_room();
     return true;
 }

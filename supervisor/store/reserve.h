@@ -5,10 +5,14 @@
 #include "common/error.h"
 
 MUST_USE bool reserve_open(int state_folder, struct error *err);
-/* Gives up or takes back room now. The others do so too, at most every few milliseconds. */
-void reserve_adjust(void);
+/* Takes room back, if there is some. The questions below look too, every few milliseconds. */
+void reserve_look(void);
+/* Gives some up, if the disk is full. */
+void reserve_make_room(void);
 
-/* False says that the disk is too full for a call. */
+/* False says that the disk is too full for a call. Otherwise the first makes room for it. */
 MUST_USE bool reserve_admits(bool may_clean_up, struct error *err);
+MUST_USE bool reserve_would_admit(bool may_clean_up, struct error *err);
 bool reserve_is_in_use(void);
-bool reserve_is_spent(void); /* so that nothing more should be written */
+/* A record that can wait should, since it would take from what a clean-up needs. */
+bool reserve_is_tight(void);

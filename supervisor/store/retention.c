@@ -184,7 +184,7 @@ static void begin_count(void) {
 }
 
 void retention_run(void) {
-    if (retention.step != IDLE || !is_wanted() || reserve_is_spent())
+    if (retention.step != IDLE || !is_wanted() || reserve_is_tight())
         return;
     if (retention.is_counted)
         choose_batch();

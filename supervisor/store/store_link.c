@@ -25,7 +25,7 @@ static void on_up(struct child *child UNUSED) {
 
 static void on_down(struct child *child UNUSED) {
     is_open = false;
-    reserve_adjust(); /* it may have found the disk full */
+    reserve_make_room(); /* it may have found the disk full */
 }
 
 static bool on_ready(const struct audit_entry *last, struct error *err) {
