@@ -162,7 +162,8 @@ Test(refusals, failing_again_and_again_slows_few_calls_and_no_server_and_is_seld
     }
     cr_assert_eq(observed, 5);
     refusals_of(script);
-    cr_assert_leq(atoi(shell_on_host("grep -c 'sandbox refused' gateway.log")), 1 + observed + 1);
+    const char *logged = shell_on_host("grep -c 'sandbox refused' gateway.log");
+    cr_assert_leq(strtol(logged, NULL, 10), 1 + observed + 1);
 
     await_tool("notes.file");
     assert_error(call("notes.die", "{}"), "OutcomeUnknown");
