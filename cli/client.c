@@ -142,6 +142,7 @@ struct client_answer *client_call(const struct invocation *invocation,
                                     (call->is_dry_run ? OPEN_DRY_RUN : 0),
                            .size = call->request.size,
                            .credential = call->credential,
+                           .labels = call->labels,
                            .name = call->name });
     outflow_send(&exchange.outflow, exchange.channel, CALL_ID, call->request);
     ev_timer_init(&exchange.each_second, on_second, 1, 1);

@@ -9,6 +9,7 @@ struct client_call {
     enum call_kind kind;
     const char *name;
     const char *credential; /* as in struct message_open; may be NULL */
+    const char *labels;     /* likewise */
     bool is_dry_run;
     struct slice request;
     void (*on_event)(struct slice event); /* may be NULL */

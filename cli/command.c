@@ -3,6 +3,7 @@
 const struct command_option command_options[OPTION_COUNT] = {
     [OPTION_PARAMS] = { "--params", "JSON", "The arguments; @FILE reads a file, - standard input" },
     [OPTION_AS] = { "--as", "KEY_NAME", "Call with the rights of this key" },
+    [OPTION_LABELS] = { "--labels", "A,B", "Suppose that the session carries these too" },
     [OPTION_DRY_RUN] = { "--dry-run", NULL, "Show what it would change, and change nothing" },
     [OPTION_SCOPES] = { "--scopes", "A,B", "What the key may do; a final * matches any ending" },
     [OPTION_GROUPS] = { "--groups", "A,B", "Groups of gateway.yaml, whose rights it gets" },
@@ -280,6 +281,15 @@ static const struct command top_commands[] = {
                  "these act in that key's name. Otherwise they act in yours.",
       .example = "approval watch",
       .commands = approval_commands },
+    { .name = "explain",
+      .operand = "TOOL",
+      .options = TAKES(PARAMS) | TAKES(AS) | TAKES(LABELS),
+      .summary = "Say whether a call would be let through, and why",
+      .details =
+          "Shows each check in order, with the file and line that it rests on. Nothing runs\n"
+          "and nothing changes. Exits 1 if the call would be denied.",
+      .example = "explain mail.send --as agent --labels untrusted --params @mail.json",
+      .run = command_explain },
     { .name = "hook",
       .summary = "Try the guardrail hooks",
       .example = "hook test batch_delete --params @arguments.json",
@@ -298,7 +308,7 @@ const struct command command_root = {
                "then /etc/toolgate. Exit status: 0 done, 1 refused or failed, 2 wrong usage.",
     .example = "--config config/gateway.yaml tool list",
     .commands = top_commands,
-    .unavailable = "backup restore skill explain model agent",
+    .unavailable = "backup restore skill model agent",
 };
 
 const char *command_word(const struct command *command) {

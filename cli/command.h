@@ -11,6 +11,7 @@ enum exit_status {
 enum option_id {
     OPTION_PARAMS,
     OPTION_AS,
+    OPTION_LABELS,
     OPTION_DRY_RUN,
     OPTION_SCOPES,
     OPTION_GROUPS,
@@ -91,7 +92,7 @@ command_function command_init, command_import, command_doctor, command_status, c
 command_function command_tool_list, command_tool_show, command_tool_test;
 command_function command_tool_diff, command_tool_accept;
 command_function command_key_create, command_key_list, command_key_revoke;
-command_function command_hook_test;
+command_function command_hook_test, command_explain;
 command_function command_policy_list, command_policy_show, command_policy_learn;
 command_function command_stdio;
 command_function command_approval_list, command_approval_watch, command_approval_show;

@@ -71,3 +71,16 @@ struct slice strings_joined(struct strings strings, struct arena *arena) {
         buffer_add(&joined, (struct slice){ strings.items[i], strlen(strings.items[i]) + 1 });
     return arena_keep(arena, buffer_slice(&joined));
 }
+
+bool strings_have(struct strings strings, const char *text) {
+    for (size_t i = 0; i < strings.count; i++)
+        if (strcmp(strings.items[i], text) == 0)
+            return true;
+    return false;
+}
+
+void strings_add_missing(struct strings *strings, struct arena *arena, struct strings more) {
+    for (size_t i = 0; i < more.count; i++)
+        if (!strings_have(*strings, more.items[i]))
+            strings_add(strings, arena, arena_copy_text(arena, more.items[i]));
+}

@@ -28,6 +28,10 @@ static inline void strings_add(struct strings *strings, struct arena *arena, con
     *ARENA_PUSH(arena, strings->items, strings->count) = text;
 }
 
+bool strings_have(struct strings strings, const char *text);
+/* Adds a copy of each of `more` that is not there yet. */
+void strings_add_missing(struct strings *strings, struct arena *arena, struct strings more);
+
 /* All of them in one text, each with a line end. */
 const char *strings_as_lines(struct strings strings, struct arena *arena);
 /* The same, each with a NUL. */

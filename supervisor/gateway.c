@@ -3,6 +3,7 @@
 #include "sandbox/cgroup.h"
 #include "sandbox/confine/confine.h"
 #include "supervisor/access/first_keys.h"
+#include "supervisor/access/sessions.h"
 #include "supervisor/advice/refusals.h"
 #include "supervisor/approvals/effect.h"
 #include "supervisor/approvals/notice.h"
@@ -160,6 +161,7 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
 
 static void on_reloaded(void) {
     front_link_configure();
+    sessions_review();
     approvals_wake();
     checkpoints_hasten();
 }
@@ -202,6 +204,7 @@ static void advance_start(void) {
     } else if (gateway.phase == PHASE_OPENING && store_link_channel()) {
         gateway.phase = PHASE_STARTING;
         offer_stored_tools();
+        sessions_restore();
         effects_recover();
         folders_sweep();
         keep_ticking();

@@ -34,6 +34,11 @@ static void show_new_key(struct slice key) {
         say(stderr, STYLE_WARNING,
             "No tool matches %s; 'toolgate tool list' shows each name and scope.",
             buffer_text(&text));
+    scoped(arena) struct arena arena = { 0 };
+    for (struct span_walk w = span_walk(span_member(key, "miscased")); span_next(&w);)
+        say(stderr, STYLE_WARNING,
+            "The scope '%s' differs from '%s' only in case, and does not grant it.",
+            table_member(&arena, w.value, "scope"), table_member(&arena, w.value, "known"));
     if (!*table_cell(span_member(key, "scopes"), &text) &&
         !*table_cell(span_member(key, "groups"), &text))
         say(stderr, STYLE_WARNING,

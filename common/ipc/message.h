@@ -5,6 +5,7 @@
 #include "common/arena.h"
 #include "common/bounds.h"
 #include "common/error.h"
+#include "common/ipc/access.h"
 #include "common/ipc/audit.h"
 #include "common/ipc/egress.h"
 #include "common/ipc/record.h"
@@ -72,7 +73,8 @@ enum message_type {
     MSG_RETIRE,   /* no call uses this generation any more */
 
     /* A server's worker. It is sent MSG_DECLARE too, before the first call of each tool, and does
-     * not answer. It says MSG_ANNOUNCE for each tool of a listing, then MSG_DISCOVERED. */
+     * not answer, but for a MSG_REJECT of its rules. It says MSG_ANNOUNCE for each tool of a
+     * listing, then MSG_DISCOVERED. */
     MSG_SERVE,        /* the first that it hears, and only once */
     MSG_DISCOVER,     /* list the server's tools now */
     MSG_DISCOVERED,   /* worker: the listing is whole; or it failed, and is void */
@@ -147,6 +149,14 @@ enum call_kind {
     /* Likewise. `name` may be a stdio server's. Request and proposal: as in advice.h. Result:
      * {runs: [{failure, stderr}], proposal}; both are null for a run that succeeded. */
     CALL_LEARN,
+    /* Likewise. Request: the arguments. Result: {caller, groups, labels, checks: [{check, result,
+     * why, where}], decision, error_code, why, where} */
+    CALL_EXPLAIN,
+
+    /* Request: a struct session_request. Result: {session_id, token, expires_at, read_only,
+     * labels} */
+    CALL_CREATE_SESSION,
+    CALL_END_SESSION, /* `name` is its id, or "" for the caller's own. Result: {session_id} */
 
     /* Of every server that the caller may use. Result: a struct server_share for each that
      * answered. */
@@ -198,6 +208,7 @@ struct message_open {
     const char *certificate; /* likewise: the subject of the one that it showed, or "" */
     uint64_t refusal;   /* CALL_REFUSAL: an error_code, and why. Unauthenticated outranks it, */
     const char *reason; /* unless it is PermissionDenied (a foreign Host or Origin). */
+    const char *labels; /* for its session: a list, as access.h says */
     const char *approval_id;
     uint64_t wait_ms; /* for an approver's decision; on MCP the operator's setting stands instead */
     struct slice context; /* as server.h says; or empty */
@@ -213,6 +224,7 @@ struct message_start {
     uint64_t copy_bytes;        /* the bound of each MSG_COPY; 0 wants none */
     const char *masked_fields;  /* each followed by a line end */
     struct slice secrets;       /* a command's, to mask; each ends with NUL */
+    uint64_t matches_rules;     /* and its arguments must all be declared */
 
     /* For a server's worker. */
     uint64_t kind;
@@ -241,6 +253,7 @@ struct prepared_call {
     struct slice canonical; /* the same bytes for the same arguments, whatever their key order */
     struct slice words;     /* a JSON array: the command line after the program, from `shown` */
     struct slice shown;     /* the arguments with their fields masked; empty if they have none */
+    struct slice matches;   /* a byte for each argument_rule: 1 if it matches */
 };
 extern const struct field prepared_call_layout[];
 
@@ -342,6 +355,7 @@ struct message_declare {
     uint64_t input, output;
     const char *input_argument; /* INPUT_ARGUMENT: its name */
     struct slice ok_exit_codes; /* a byte for each */
+    struct slice rules;         /* a struct argument_rule for each */
 };
 
 enum {

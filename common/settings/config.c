@@ -53,6 +53,7 @@ static bool parse_host(const struct setting_value *value, void *field) {
     return true;
 }
 
+static const struct setting_type as_rules = { "list", .parse = setting_keep_node };
 static const struct setting_type as_groups = { "map", .parse = parse_groups };
 static const struct setting_type as_notifier = { "program, list, or map",
                                                  .parse = setting_keep_node };
@@ -178,13 +179,26 @@ static const struct setting rows[] = {
              "`http://user:password@proxy.example.com:3128`." },
     { KEY(egress.no_proxy), &as_unproxied,
       .doc = "Hosts and ranges that are dialled directly, written as in a policy's `network`." },
+    { KEY(sessions.default_ttl_ms), &as_integer, "3600000", .least = 1,
+      .most = 366.0 * LONGEST_WAIT_MS,
+      .doc = "How long a [session](access.md#sessions) lasts, unless its maker says." },
+    { KEY(sessions.max_ttl_ms), &as_integer, "86400000", .least = 1,
+      .most = 366.0 * LONGEST_WAIT_MS, .doc = "The longest that one lasts." },
+    { KEY(sessions.max_per_caller), &as_integer, "1000", .most = 10000,
+      .doc = "Sessions of one key or subject at once, at all depths. 0 allows none." },
+    { KEY(sessions.max_depth), &as_integer, "8", .least = 1, .most = 32,
+      .doc = "How deep sessions may be made from sessions." },
+    { KEY(sessions.label_idle_ms), &as_integer, "3600000", .least = 1,
+      .most = 366.0 * LONGEST_WAIT_MS,
+      .doc = "How long a key or subject must be idle for its own labels to lapse." },
+    { KEY(rules), &as_rules,
+      .doc = "Calls to deny, to have approved, or to put to a hook. Each is a [rule](#a-rule)." },
     { KEY(groups), &as_groups,
       .doc = "What the keys of a group may do: `readers: {scopes: [\"filesystem:read\"], tools: "
              "[\"docs.*\"]}`." },
 
     UNAVAILABLE("auth.oauth2"),
     UNAVAILABLE("guardrails"),
-    UNAVAILABLE("rules"),
     UNAVAILABLE("store"),
     UNAVAILABLE("providers"),
     UNAVAILABLE("models"),

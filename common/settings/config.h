@@ -107,6 +107,10 @@ struct config {
         struct proxy proxy;
         const struct node *no_proxy; /* for registry_load; or NULL */
     } egress;
+    struct {
+        uint64_t default_ttl_ms, max_ttl_ms, max_per_caller, max_depth, label_idle_ms;
+    } sessions;
+    const struct node *rules; /* for declarations_load; or NULL */
     struct group *groups;
     size_t group_count;
 

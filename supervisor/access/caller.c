@@ -46,12 +46,13 @@ void drop_caller(struct caller **pointer) {
     struct caller *caller = take(*pointer);
     if (!caller || --caller->references > 0)
         return;
+    drop_caller(&caller->maker);
     drop_principal(&caller->principal);
     drop_arena(&caller->arena);
     free(caller);
 }
 
-static bool is_admin_scope(const char *scope) {
+bool scope_is_administrative(const char *scope) {
     return slice_starts_with(slice_of(scope), SLICE("admin:"));
 }
 
@@ -60,7 +61,7 @@ bool scope_covers(const char *granted, const char *required) {
     if (length == 0 || granted[length - 1] != '*')
         return strcmp(granted, required) == 0;
     return strncmp(granted, required, length - 1) == 0 &&
-           is_admin_scope(granted) == is_admin_scope(required);
+           scope_is_administrative(granted) == scope_is_administrative(required);
 }
 
 static bool any_covers(struct strings scopes, const char *required) {
@@ -77,23 +78,20 @@ static bool grants(struct strings scopes, const struct declaration *tool) {
     return any_covers(scopes, tool->required_scope);
 }
 
-typedef bool glob_test(const char *glob, const struct declaration *what);
-
 bool glob_matches_tool(const char *glob, const struct declaration *tool) {
     return fnmatch(glob, tool->name, 0) == 0 ||
            (tool->server && glob_names_server(glob, tool->server));
 }
 
 /* A glob that leaves out any name in its namespace is about tools, and gives nothing else. */
-static bool matches_server(const char *glob, const struct declaration *server) {
+bool glob_matches_server(const char *glob, const struct declaration *server) {
     char namespace[MAX_NAME_BYTES + 2];
     snprintf(namespace, sizeof namespace, "%s.", server->name);
     return glob_names_server(glob, server->name) ||
            (slice_ends_with(slice_of(glob), SLICE("*")) && fnmatch(glob, namespace, 0) == 0);
 }
 
-/* An empty range leaves nothing out. */
-static bool in_range(struct strings globs, glob_test *matches, const struct declaration *what) {
+bool globs_include(struct strings globs, glob_test *matches, const struct declaration *what) {
     for (size_t i = 0; i < globs.count; i++)
         if (matches(globs.items[i], what))
             return true;
@@ -108,6 +106,10 @@ const struct group *group_find(const struct config *config, const char *name) {
 }
 
 bool caller_has_scope(const struct caller *caller, const char *scope, const struct config *config) {
+    if (caller->maker)
+        return !scope_is_administrative(scope) &&
+               (!caller->narrowing.has_scopes || any_covers(caller->scopes, scope)) &&
+               caller_has_scope(caller->maker, scope, config);
     bool granted = any_covers(caller->scopes, scope);
     for (size_t i = 0; i < caller->groups.count; i++) {
         const struct group *group = group_find(config, caller->groups.items[i]);
@@ -118,9 +120,28 @@ bool caller_has_scope(const struct caller *caller, const char *scope, const stru
 
 #define deny(err, ...) ((err) ? fail((err), ERR_PERMISSION_DENIED, __VA_ARGS__) : false)
 
+/* Of a server's resources and prompts, nothing changes anything. */
+static bool is_within_session(const struct caller *session, const struct declaration *tool,
+                              glob_test *matches, struct error *err) {
+    const struct narrowing *narrowing = &session->narrowing;
+    if (narrowing->is_read_only && !tool->read_only && matches == glob_matches_tool)
+        return deny(err, "this session is read-only, and '%s' is not", tool->name);
+    if (narrowing->has_tools &&
+        (session->tools.count == 0 || !globs_include(session->tools, matches, tool)))
+        return deny(err, "'%s' is not among the tools that this session may use", tool->name);
+    if (scope_is_administrative(tool->required_scope) ||
+        (narrowing->has_scopes && !grants(session->scopes, tool)))
+        return deny(err, "'%s' needs the scope '%s', which this session does not hold", tool->name,
+                    tool->required_scope);
+    return true;
+}
+
 /* A group's tools narrow that group's scopes. One that grants no scope narrows the whole key. */
 static bool may_use(const struct caller *caller, const struct declaration *tool, glob_test *matches,
                     const struct config *config, bool with_admin_scopes, struct error *err) {
+    if (caller->maker)
+        return is_within_session(caller, tool, matches, err) &&
+               may_use(caller->maker, tool, matches, config, false, err);
     const char *scope = tool->required_scope;
     bool granted = grants(caller->scopes, tool);
     bool narrowed = false, within = false;
@@ -129,15 +150,15 @@ static bool may_use(const struct caller *caller, const struct declaration *tool,
         if (!group)
             return deny(err, "this key's group '%s' is no longer defined", caller->groups.items[i]);
         if (group->scopes.count > 0) {
-            granted |= grants(group->scopes, tool) && in_range(group->tools, matches, tool);
+            granted |= grants(group->scopes, tool) && globs_include(group->tools, matches, tool);
         } else if (group->tools.count > 0) {
             narrowed = true;
-            within |= in_range(group->tools, matches, tool);
+            within |= globs_include(group->tools, matches, tool);
         }
     }
-    if (!in_range(caller->tools, matches, tool) || (narrowed && !within))
+    if (!globs_include(caller->tools, matches, tool) || (narrowed && !within))
         return deny(err, "'%s' is not among the tools that this key may use", tool->name);
-    if (is_admin_scope(scope) && !with_admin_scopes)
+    if (scope_is_administrative(scope) && !with_admin_scopes)
         return deny(err, "'%s' needs the scope '%s', which never counts on the agents' port",
                     tool->name, scope);
     return granted || deny(err, "'%s' needs the scope '%s', which this key does not hold for it",
@@ -151,5 +172,38 @@ bool caller_may_use(const struct caller *caller, const struct declaration *tool,
 
 bool caller_may_use_server(const struct caller *caller, const struct declaration *server,
                            const struct config *config, bool with_admin_scopes) {
-    return may_use(caller, server, matches_server, config, with_admin_scopes, NULL);
+    return may_use(caller, server, glob_matches_server, config, with_admin_scopes, NULL);
+}
+
+const struct group *caller_group_for(const struct caller *caller, const struct declaration *tool,
+                                     const struct config *config) {
+    for (size_t i = 0; i < caller->groups.count && !grants(caller->scopes, tool); i++) {
+        const struct group *group = group_find(config, caller->groups.items[i]);
+        if (group && grants(group->scopes, tool) &&
+            globs_include(group->tools, glob_matches_tool, tool))
+            return group;
+    }
+    return NULL;
+}
+
+const struct node *caller_narrowed_at(const struct caller *caller, const struct declaration *tool,
+                                      const struct config *config) {
+    for (size_t i = 0; i < caller->groups.count; i++) {
+        const struct group *group = group_find(config, caller->groups.items[i]);
+        if (group && (group->scopes.count == 0 || grants(group->scopes, tool)) &&
+            !globs_include(group->tools, glob_matches_tool, tool))
+            return node_member(group->source, "tools");
+    }
+    return NULL;
+}
+
+size_t caller_depth(const struct caller *caller) {
+    return caller->maker ? caller_depth(caller->maker) + 1 : 0;
+}
+
+bool caller_descends_from(const struct caller *caller, const struct caller *ancestor) {
+    for (; caller && caller->principal == ancestor->principal; caller = caller->maker)
+        if (strcmp(caller->fingerprint, ancestor->fingerprint) == 0)
+            return true;
+    return false;
 }

@@ -3,6 +3,12 @@
 #include "supervisor/access/principal.h"
 #include "supervisor/registry/declaration.h"
 
+/* What a session is kept to, within all that its maker may do. */
+struct narrowing {
+    bool is_read_only;
+    bool has_scopes, has_tools; /* so that an empty list leaves nothing */
+};
+
 struct caller {
     unsigned references;
     struct arena arena;
@@ -16,6 +22,11 @@ struct caller {
     uint64_t expires_ms;   /* Unix time, or 0 for never. Whoever made it ends it then. */
     bool is_administrator; /* of the admin socket: has no rate limit */
     bool has_lapsed;       /* it was revoked or has expired, though a call may still run */
+
+    /* Of a session. Its `groups` are its maker's. */
+    struct caller *maker;
+    struct narrowing narrowing;
+    struct strings first_labels;
 };
 
 /* With one reference and no rights, of the principal `id`, which is also its fingerprint. */
@@ -37,8 +48,22 @@ bool caller_may_use_server(const struct caller *caller, const struct declaration
                            const struct config *config, bool with_admin_scopes);
 /* Its own or a group's, whatever the tool. */
 bool caller_has_scope(const struct caller *caller, const char *scope, const struct config *config);
+/* For explanations: the group through which it has the tool's scope, and the place of one that
+ * keeps the tool from it. Either may be NULL. */
+const struct group *caller_group_for(const struct caller *caller, const struct declaration *tool,
+                                     const struct config *config);
+const struct node *caller_narrowed_at(const struct caller *caller, const struct declaration *tool,
+                                      const struct config *config);
+size_t caller_depth(const struct caller *caller); /* 0 if it is no session */
+/* Whether it is `ancestor`, or a session that was made from that, at any depth. */
+bool caller_descends_from(const struct caller *caller, const struct caller *ancestor);
+
+bool scope_is_administrative(const char *scope);
 /* Exactly, or by a final `*`. Only a scope that starts with `admin:` covers one that does. */
 bool scope_covers(const char *granted, const char *required);
 /* One glob of a key's or a group's `tools`. */
-bool glob_matches_tool(const char *glob, const struct declaration *tool);
+typedef bool glob_test(const char *glob, const struct declaration *what);
+glob_test glob_matches_tool, glob_matches_server;
+/* No globs at all leave nothing out. */
+bool globs_include(struct strings globs, glob_test *matches, const struct declaration *what);
 const struct group *group_find(const struct config *config, const char *name);

@@ -1,14 +1,21 @@
 #include "supervisor/access/ending.h"
 
+#include "supervisor/access/sessions.h"
 #include "supervisor/calls/call.h"
 #include "supervisor/servers/server.h"
 #include "supervisor/servers/standing.h"
 
+/* A session that ends itself is still owed the answer. */
+static bool goes_with(const struct call *call, const void *caller) {
+    return call->kind != CALL_END_SESSION && caller_descends_from(call->caller, caller);
+}
+
 void caller_end(struct caller *caller, enum ending ending, const struct error *why) {
     caller->has_lapsed = true;
     if (ending == ENDING_REVOKED)
-        calls_finish_where(call_is_made_by, caller, why);
+        calls_finish_where(goes_with, caller, why);
     standing_calls_end_of(caller, why);
+    sessions_end_those_of(caller, ending, why);
 }
 
 void principal_end(struct principal *principal) {

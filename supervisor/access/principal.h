@@ -3,6 +3,8 @@
 #pragma once
 #include "supervisor/access/bucket.h"
 
+#include <sys/queue.h>
+
 #define SESSION_ID_SIZE 17
 
 struct principal {
@@ -15,9 +17,24 @@ struct principal {
     char tenancy[SESSION_ID_SIZE];
     bool has_lapsed; /* for good, as when its key is revoked */
     struct bucket bucket;
+    struct bucket refusals; /* past these, its refusals are answered slowly */
+
+    /* What it holds of the things that all callers share. */
+    size_t open_calls, request_bytes, standing_calls, waiting_turns;
+    uint64_t last_turn; /* of all that were ever granted, the number of its latest */
+
+    LIST_HEAD(, session) sessions;
+    size_t session_count;
+    size_t uses;      /* open calls that keep its labels from lapsing */
+    uint64_t used_ms; /* Unix time; kept up only while it has labels */
 };
 
 /* Holds the one with this id, which is made if nothing holds it yet. */
 struct principal *principal_of(const char *id, const char *name);
 struct principal *principal_hold(struct principal *principal);
 void drop_principal(struct principal **pointer);
+
+/* Nobody may hold more of what all share than is left free, so one never takes over half of it. */
+static inline bool share_allows(size_t own, size_t of_all, size_t most) {
+    return of_all <= most && MIN(own, of_all) <= most - of_all;
+}

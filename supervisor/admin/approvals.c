@@ -44,10 +44,16 @@ static bool is_among(struct strings approvers, const struct caller *caller) {
     return approvers.count == 0;
 }
 
+/* By name too, so that a key which is made anew does not approve what its forerunner asked for. */
+static bool has_asked_for(const struct caller *caller, const struct approval *approval) {
+    return strcmp(caller->principal->id, approval->facts.bound.caller_id) == 0 ||
+           strcmp(caller->name, approval->facts.caller) == 0;
+}
+
 /* Diffs and output are not for the caller that asked, nor for another tool's approvers. */
 static bool may_see_all(const struct caller *caller, const struct approval *approval) {
-    return caller->is_administrator || (is_among(approval->facts.approvers, caller) &&
-                                        strcmp(caller->name, approval->facts.caller) != 0);
+    return caller->is_administrator ||
+           (is_among(approval->facts.approvers, caller) && !has_asked_for(caller, approval));
 }
 
 static void put_approval_members(struct buffer *out, const struct approval *approval,
@@ -219,7 +225,7 @@ static void on_granted(void *owner, bool written UNUSED) {
 static bool may_approve(const struct admin_task *task, const struct approval *approval,
                         struct error *err) {
     const struct caller *caller = task->response.call->caller;
-    if (!caller->is_administrator && strcmp(caller->name, approval->facts.caller) == 0)
+    if (!caller->is_administrator && has_asked_for(caller, approval))
         return fail(err, ERR_PERMISSION_DENIED, "'%s' asked for this, and cannot approve it too",
                     caller->name);
     if (approval_state(approval) != APPROVAL_PENDING)

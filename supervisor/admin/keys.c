@@ -1,6 +1,7 @@
 /* Making, listing and revoking keys. */
 #include "supervisor/access/keys.h"
 #include "common/json/write.h"
+#include "supervisor/access/lint.h"
 #include "supervisor/admin/operations.h"
 #include "supervisor/clock.h"
 #include "supervisor/registry/registry.h"
@@ -60,11 +61,25 @@ static void put_unmatched(struct buffer *out, struct strings rights,
     }
 }
 
+static void put_if_miscased(struct buffer *out, const char *scope) {
+    const char *meant = lint_scope_meant(scope, registry_current());
+    if (!meant)
+        return;
+    put_json(out, NULL, SLICE("{"));
+    put_text(out, "scope", scope);
+    put_text(out, "known", meant);
+    buffer_add_byte(out, '}');
+}
+
 static void put_new_key_members(struct buffer *out, const struct key *key, const char *text) {
     put_text(out, "key", text);
     put_json(out, "unmatched", SLICE("["));
     put_unmatched(out, key->caller->scopes, covers_tool);
     put_unmatched(out, key->caller->tools, names_tool);
+    buffer_add_byte(out, ']');
+    put_json(out, "miscased", SLICE("["));
+    for (size_t i = 0; i < key->caller->scopes.count; i++)
+        put_if_miscased(out, key->caller->scopes.items[i]);
     buffer_add_byte(out, ']');
 }
 

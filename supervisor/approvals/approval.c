@@ -14,17 +14,13 @@
 
 #define C(member) COLUMN(struct approval_facts, member)
 static const struct column columns[] = {
-    C(state),         C(interrupted),      C(bound.caller_id),
-    C(bound.tool),    C(bound.definition), C(bound.arguments),
-    C(caller),        C(req_id),           C(summary),
-    C(asked_because), C(approvers),        C(is_staged),
-    C(has_changes),   C(ran_before),       C(dossier),
-    C(changes),       C(dossier_bytes),    C(staged_bytes),
-    C(undo_bytes),    C(undo_ms),          C(created_ms),
-    C(expires_ms),    C(decided_ms),       C(ended_ms),
-    C(undo_until_ms), C(decided_by),       C(reason),
-    C(error_code),    C(message),          C(outcome),
-    C(undone_by),     C(is_under_grant),   { 0 },
+    C(state),           C(interrupted),  C(bound.caller_id), C(bound.tool),   C(bound.definition),
+    C(bound.arguments), C(bound.askers), C(caller),          C(req_id),       C(summary),
+    C(asked_because),   C(approvers),    C(is_staged),       C(has_changes),  C(ran_before),
+    C(dossier),         C(changes),      C(dossier_bytes),   C(staged_bytes), C(undo_bytes),
+    C(undo_ms),         C(created_ms),   C(expires_ms),      C(decided_ms),   C(ended_ms),
+    C(undo_until_ms),   C(decided_by),   C(reason),          C(error_code),   C(message),
+    C(outcome),         C(undone_by),    C(is_under_grant),  { 0 },
 };
 
 static TAILQ_HEAD(approvals, approval) approvals = TAILQ_HEAD_INITIALIZER(approvals);

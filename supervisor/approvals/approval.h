@@ -33,10 +33,12 @@ enum approval_state {
     APPROVAL_STATE_COUNT
 };
 
-/* What an approval, or a grant, is good for. The last two are SHA-256 digests in hex. */
+/* What an approval, or a grant, is good for. `definition` and `arguments` are SHA-256 digests in
+ * hex. */
 struct binding {
     const char *caller_id, *tool;
     const char *definition, *arguments;
+    const char *askers; /* the rules that asked for it, as ruling_name_askers has them */
 };
 
 /* Times are Unix milliseconds, or 0. No text is NULL. */

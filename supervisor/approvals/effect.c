@@ -1,6 +1,7 @@
 #include "supervisor/approvals/effect.h"
 
 #include "common/text.h"
+#include "supervisor/access/ruling.h"
 #include "supervisor/backends/errand.h"
 #include "supervisor/calls/record.h"
 #include "supervisor/clock.h"
@@ -70,6 +71,7 @@ static void free_effect(struct effect *effect) {
     drop_errand(&effect->errand);
     drop_registry(&effect->order.registry);
     drop_caller(&effect->caller);
+    free(effect->order.ruling);
     drop_buffer(&effect->bytes);
     drop_buffer(&effect->context);
     drop_arena(&effect->arena);
@@ -142,7 +144,7 @@ static bool may_claim(struct effect *effect, const struct call *call, struct err
     if (folder_has(approval->id, "outcome"))
         return fail(err, ERR_APPROVAL_STALE, "approval %s has been used", approval->id);
     return audit_is_keeping_up(err) &&
-           (approval->facts.is_staged || run_can_start(call->tool, err)) &&
+           (approval->facts.is_staged || run_can_start(call->tool, call->caller, err)) &&
            folder_read(approval->id, "dossier", approval->facts.dossier, &effect->bytes,
                        &effect->dossier, err);
 }
@@ -151,6 +153,9 @@ bool effect_start(struct approval *approval, struct call *call, struct error *er
     struct effect *effect = allocate(sizeof *effect);
     *effect = (struct effect){ approval, run_order_for(call), .caller = caller_hold(call->caller) };
     registry_hold(effect->order.registry);
+    effect->order.ruling = ruling_copy(call->ruling);
+    if (effect->order.ruling)
+        effect->order.ruling->is_approved = true;
     if (!may_claim(effect, call, err)) {
         free_effect(effect);
         return false;

@@ -10,8 +10,8 @@
 
 #define C(member) COLUMN(struct grant, member)
 static const struct column columns[] = {
-    C(bound.caller_id), C(bound.tool), C(bound.definition), C(caller), C(granted_by),
-    C(revoked_by),      C(approvers),  C(expires_ms),       { 0 },
+    C(bound.caller_id), C(bound.tool), C(bound.definition), C(bound.askers), C(caller),
+    C(granted_by),      C(revoked_by), C(approvers),        C(expires_ms),   { 0 },
 };
 
 static TAILQ_HEAD(, grant) grants = TAILQ_HEAD_INITIALIZER(grants);
@@ -29,7 +29,8 @@ const struct grant *grant_covering(const struct binding *bound) {
     TAILQ_FOREACH(grant, &grants, link)
         if (grant_is_in_force(grant) && !strcmp(grant->bound.caller_id, bound->caller_id) &&
             !strcmp(grant->bound.tool, bound->tool) &&
-            !strcmp(grant->bound.definition, bound->definition))
+            !strcmp(grant->bound.definition, bound->definition) &&
+            (!bound->askers[0] || !strcmp(grant->bound.askers, bound->askers)))
             break;
     return grant;
 }

@@ -2,12 +2,14 @@
  * does the one next thing, and looks again whenever that approval has changed. */
 #include "common/json/write.h"
 #include "common/text.h"
+#include "supervisor/access/ruling.h"
 #include "supervisor/approvals/effect.h"
 #include "supervisor/approvals/grants.h"
 #include "supervisor/approvals/notice.h"
 #include "supervisor/approvals/scrutiny.h"
 #include "supervisor/approvals/services.h"
 #include "supervisor/approvals/upkeep.h"
+#include "supervisor/calls/labelling.h"
 #include "supervisor/clock.h"
 #include "supervisor/store/audit.h"
 
@@ -23,7 +25,7 @@ struct guard {
     char opened_id[APPROVAL_ID_SIZE];
     struct approval_watch watch;
     ev_timer patience, store_watch;
-    bool has_waited, has_claimed;
+    bool has_waited, has_claimed, is_labelled;
     /* The hook has had its say on this approval, as it stood at this revision. */
     char heard_id[APPROVAL_ID_SIZE];
     uint64_t heard_revision;
@@ -118,6 +120,14 @@ static bool write_dossier(struct guard *guard, char digest[DIGEST_HEX_SIZE]) {
     return false;
 }
 
+static const char *why_asked(struct scrutiny *scrutiny) {
+    struct call *call = scrutiny->response.call;
+    const struct access_rule *rule = ruling_first(call->ruling, RULE_ASKS);
+    if (scrutiny->verdict == VERDICT_ASK)
+        return scrutiny->reason;
+    return rule ? rule_why(rule, &call->arena) : "";
+}
+
 static void store_request(struct scrutiny *scrutiny) {
     struct guard *guard = guard_of(scrutiny);
     const struct call *call = call_of(guard);
@@ -133,7 +143,7 @@ static void store_request(struct scrutiny *scrutiny) {
     facts.caller = call->caller->name;
     facts.req_id = call->req_id;
     facts.summary = preview->summary;
-    facts.asked_because = scrutiny->verdict == VERDICT_ASK ? scrutiny->reason : "";
+    facts.asked_because = why_asked(scrutiny);
     facts.approvers = call->tool->declared->approvers;
     facts.is_staged = preview->is_staged;
     facts.has_changes = preview->has_changes;
@@ -157,19 +167,34 @@ static void on_ran(struct errand *errand, const struct outcome *outcome) {
                     buffer_slice(&errand->result));
 }
 
+static void run_unasked(struct call *call) {
+    struct scrutiny *scrutiny = call->work;
+    struct run_order order = run_order_for(call);
+    order.is_guarded = true;
+    errand_attend(&scrutiny->errand, call);
+    errand_start(&scrutiny->errand, order, scrutiny->prepared.arguments, on_ran);
+}
+
+/* True if labels that came meanwhile have changed which rules hold. */
+static bool rule_again(struct guard *guard) {
+    struct call *call = call_of(guard);
+    if (guard->has_claimed || !ruling_decide(call->ruling))
+        return false;
+    guard->heard_id[0] = '\0';
+    guard->bound.askers = ruling_name_askers(call->ruling, &call->arena);
+    return true;
+}
+
 static void after_first_hook(struct scrutiny *scrutiny) {
     struct guard *guard = guard_of(scrutiny);
     struct call *call = call_of(guard);
     struct error err;
     if (scrutiny_ends_if_denied(scrutiny))
         return;
-    if (!call->tool->declared->dangerous && scrutiny->verdict != VERDICT_ASK) {
-        struct run_order order = run_order_for(call);
-        order.is_guarded = true;
-        errand_attend(&scrutiny->errand, call);
-        errand_start(&scrutiny->errand, order, scrutiny->prepared.arguments, on_ran);
-    } else if (find_standing(guard)) {
+    if (rule_again(guard) || (scrutiny_needs_approval(scrutiny) && find_standing(guard))) {
         look(guard);
+    } else if (!scrutiny_needs_approval(scrutiny)) {
+        labelling_before(call, call->tool, run_unasked);
     } else if (!upkeep_has_room_for(guard->bound.caller_id, call->registry->config, &err)) {
         call_fail(call, err.code, "%s", err.message);
     } else {
@@ -187,7 +212,7 @@ static void after_second_hook(struct scrutiny *scrutiny) {
     if (scrutiny_ends_if_denied(scrutiny))
         return;
     struct approval *approval = approval_find(guard->heard_id);
-    if (scrutiny->verdict == VERDICT_APPROVE && approval && !approval->is_busy &&
+    if (scrutiny->hook_approves && approval && !approval->is_busy &&
         approval_state(approval) == APPROVAL_PENDING) {
         guard->heard_revision = approval->revision + 1;
         approval_decide(approval, true, DECIDED_BY_HOOK, scrutiny->reason);
@@ -271,8 +296,11 @@ static void on_pending(struct guard *guard, struct approval *approval) {
     }
 }
 
-/* A call may have waited through a reload that took rights from its caller's groups. */
+/* A call may have waited through a reload that took rights from its caller's groups, or
+ * through the expiry of its credential. */
 static bool is_still_permitted(const struct call *call, struct error *err) {
+    if (call->caller->has_lapsed)
+        return fail(err, ERR_UNAUTHENTICATED, "the credential expired while this call waited");
     return caller_may_use(call->caller, call->tool->declared, registry_current()->config, true,
                           err);
 }
@@ -280,7 +308,7 @@ static bool is_still_permitted(const struct call *call, struct error *err) {
 static void on_approved(struct guard *guard, struct approval *approval) {
     struct call *call = call_of(guard);
     struct error err;
-    if (call->tool->hook && !hook_has_heard(guard, approval)) {
+    if (scrutiny_has_hooks(&guard->scrutiny) && !hook_has_heard(guard, approval)) {
         ask_hook_about(guard, approval);
     } else if (is_still_permitted(call, &err) && effect_start(approval, call, &err)) {
         guard->has_claimed = true;
@@ -341,10 +369,25 @@ static void answer_as_recorded(struct guard *guard, const struct approval *appro
                        approval->facts.state == APPROVAL_UNDONE);
 }
 
+static void look_again(struct call *call) {
+    look(call->work);
+}
+
+/* Whether following it leads to something that the tool has said, or will say. */
+static bool has_output(const struct guard *guard, enum approval_state state) {
+    return state == APPROVAL_APPROVED || state >= APPROVAL_RUNNING ||
+           (state == APPROVAL_PENDING && preview_runs_a_command(call_of(guard)->tool));
+}
+
 static void follow(struct guard *guard, struct approval *approval) {
     struct call *call = call_of(guard);
     const struct approval_facts *facts = &approval->facts;
     enum approval_state state = approval_state(approval);
+    if (!guard->is_labelled && has_output(guard, state)) {
+        guard->is_labelled = true;
+        labelling_before(call, call->tool, look_again);
+        return;
+    }
     call->approval_id = arena_copy(&call->arena, slice_of(approval->id));
     call->decided_by = arena_copy(&call->arena, slice_of(facts->decided_by));
     if (approval->is_busy)
@@ -378,6 +421,10 @@ static void look(struct guard *guard) {
     approval_unwatch(&guard->watch);
     call->approval_id = guard->followed;
     call->decided_by = NULL;
+    guard->scrutiny.verdict = VERDICT_ALLOW;
+    rule_again(guard);
+    if (scrutiny_ends_if_ruled_out(&guard->scrutiny))
+        return;
     struct approval *approval = find_relevant(guard);
     if (approval && is_same_call(&approval->facts.bound, &guard->bound))
         follow(guard, approval);
@@ -387,7 +434,8 @@ static void look(struct guard *guard) {
                   "without it to ask again",
                   guard->followed);
     else
-        scrutiny_ask_hook(&guard->scrutiny, call->tool->declared->dangerous ? "preview" : "execute",
+        scrutiny_ask_hook(&guard->scrutiny,
+                          scrutiny_needs_approval(&guard->scrutiny) ? "preview" : "execute",
                           no_preview, NULL, after_first_hook);
 }
 
@@ -410,9 +458,7 @@ static void on_prepared(struct scrutiny *scrutiny) {
     /* Keyed, since the store sees it, and short arguments could be guessed. */
     struct digest mac = CRYPTO_MAC(SLICE("arguments"), scrutiny->prepared.canonical);
     text_to_hex(mac.bytes, sizeof mac.bytes, arguments);
-    const char *definition = approval_definition_of(call->tool, &call->arena);
-    guard->bound = (struct binding){ call->caller->principal->id, call->tool->declared->name,
-                                     definition, arguments };
+    guard->bound = scrutiny_binding(call, arguments);
     guard->followed = call->approval_id;
     guard->watch.on_change = on_change;
     ev_timer_init(&guard->store_watch, on_store_watch, STORE_WATCH_S, STORE_WATCH_S);

@@ -2,6 +2,7 @@
 
 #include "common/json/write.h"
 #include "common/text.h"
+#include "supervisor/access/rule_binding.h"
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/backends/backend.h"
 #include "supervisor/stage/job.h"
@@ -69,7 +70,7 @@ static const struct adapter *adapter_of(const struct preview *preview) {
 }
 
 static bool can_need_approval(const struct preview *preview) {
-    return preview->tool->declared->dangerous || preview->tool->hook;
+    return tool_is_guarded(preview->tool);
 }
 
 static void put_undo(struct buffer *out, const struct preview *preview) {
@@ -292,4 +293,8 @@ void preview_start(struct preview **made, struct call *call, const struct prepar
         end_unrehearsed(preview, why_unrehearsed);
     else
         rehearse(preview, call);
+}
+
+bool preview_runs_a_command(const struct tool *tool) {
+    return tool->preview || !backend_of(tool)->adapter->why_unrehearsed(tool);
 }

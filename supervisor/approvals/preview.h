@@ -37,3 +37,5 @@ void preview_start(struct preview **made, struct call *call, const struct prepar
                    const char *id, void (*done)(void *owner), void *owner);
 /* Stops it, if need be, and removes its folder. */
 void drop_preview(struct preview **pointer);
+/* Otherwise a preview holds nothing but what the caller and the operator wrote. */
+bool preview_runs_a_command(const struct tool *tool);

@@ -54,9 +54,7 @@ static void try_second_phase(struct scrutiny *scrutiny) {
 }
 
 static void after_first_phase(struct scrutiny *scrutiny) {
-    bool needs_approval =
-        scrutiny->response.call->tool->declared->dangerous || scrutiny->verdict == VERDICT_ASK;
-    if (scrutiny->verdict == VERDICT_DENY || !needs_approval) {
+    if (scrutiny->verdict == VERDICT_DENY || !scrutiny_needs_approval(scrutiny)) {
         add_last_trial(scrutiny);
         return;
     }
@@ -67,11 +65,13 @@ static void after_first_phase(struct scrutiny *scrutiny) {
 static void try_first_phase(struct scrutiny *scrutiny) {
     struct call *call = scrutiny->response.call;
     const struct declaration *tool = call->tool->declared;
-    if (tool->hook)
-        scrutiny_ask_hook(scrutiny, tool->dangerous ? "preview" : "execute", no_preview, NULL,
-                          after_first_phase);
+    if (scrutiny_has_hooks(scrutiny))
+        scrutiny_ask_hook(scrutiny, scrutiny_needs_approval(scrutiny) ? "preview" : "execute",
+                          no_preview, NULL, after_first_phase);
     else
-        call_fail(call, ERR_INVALID_REQUEST, "'%s' has no guardrails.pre_exec_hook", tool->name);
+        call_fail(call, ERR_INVALID_REQUEST,
+                  "'%s' has no guardrails.pre_exec_hook, and no rule puts this call to a hook",
+                  tool->name);
 }
 
 static void start_hook_test(struct call *call) {

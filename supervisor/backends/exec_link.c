@@ -1,5 +1,6 @@
 #include "supervisor/backends/exec_link.h"
 
+#include "supervisor/access/rule_binding.h"
 #include "supervisor/process/child.h"
 
 struct backend exec_backend = { .adapter = &exec_adapter };
@@ -15,6 +16,8 @@ static struct {
 static void declare(const struct load *load) {
     for (size_t i = 0; load && exec_backend.channel && i < load->command_count; i++) {
         const struct declaration *tool = load->commands[i].declared;
+        scoped(buffer) struct buffer rules = { 0 };
+        rules_add_schemas(&load->commands[i], &rules);
         CHANNEL_SEND(exec.channel, MSG_DECLARE, load->generation,
                      .declare = { .index = i,
                                   .name = tool->name,
@@ -23,7 +26,8 @@ static void declare(const struct load *load) {
                                   .input = tool->input,
                                   .output = tool->output,
                                   .input_argument = tool->input_argument,
-                                  .ok_exit_codes = tool->ok_exit_codes });
+                                  .ok_exit_codes = tool->ok_exit_codes,
+                                  .rules = buffer_slice(&rules) });
     }
 }
 
@@ -54,12 +58,14 @@ static const struct node *place_of(const struct declaration *tool, const char *p
     return tool->source;
 }
 
-static bool on_reject(const struct declaration *tool, struct slice faults, struct error *err) {
+static bool on_reject(const struct tool *tool, struct slice faults, struct error *err) {
     do {
         struct definition_fault fault;
         if (!record_read(definition_fault_layout, &faults, &fault))
             return fail(err, ERR_PROTOCOL, "it sent a malformed REJECT");
-        node_fault(place_of(tool, fault.pointer), compiling.faults, "%s", fault.message);
+        if (!rules_report_fault(tool, &fault, "", compiling.faults))
+            node_fault(place_of(tool->declared, fault.pointer), compiling.faults, "%s",
+                       fault.message);
     } while (faults.size > 0);
     return true;
 }
@@ -84,7 +90,7 @@ static bool on_verdict(const struct message *message, struct error *err) {
         return fail(err, ERR_PROTOCOL, "it answered a declaration out of turn");
 
     struct tool *tool = &load->commands[compiling.answered];
-    if (!(is_reject ? on_reject(tool->declared, message->reject.faults, err)
+    if (!(is_reject ? on_reject(tool, message->reject.faults, err)
                     : on_announce(tool, &message->announce, err)))
         return false;
     if (++compiling.answered == load->command_count)

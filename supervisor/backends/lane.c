@@ -2,9 +2,20 @@
 
 #include <stdlib.h>
 
+struct queue {
+    TAILQ_ENTRY(queue) link;
+    struct principal *owner;
+    TAILQ_HEAD(, turn) turns;
+};
+
+static struct principal *owner_of(const struct turn *turn) {
+    static struct principal gateway;
+    return turn->owner ?: &gateway;
+}
+
 struct lane *lane_new(void) {
     struct lane *lane = allocate(sizeof *lane);
-    TAILQ_INIT(&lane->queue);
+    TAILQ_INIT(&lane->queues);
     return lane_hold(lane);
 }
 
@@ -20,9 +31,11 @@ void drop_lane(struct lane **pointer) {
 }
 
 void turn_seize(struct turn *turn, struct lane *lane, struct road *road) {
+    static uint64_t granted;
     turn->lane = lane;
     turn->road = road;
     turn->is_running = true;
+    owner_of(turn)->last_turn = ++granted;
     lane->running++;
     road->running++;
 }
@@ -39,8 +52,9 @@ static void set_held_up(struct lane *lane, struct road *road) {
 
 /* After a reload, the turns in one lane may be for different roads. */
 static struct road *road_wanted_by(const struct lane *lane) {
-    return lane->waiting > 0 && lane->running < lane->limit ? TAILQ_FIRST(&lane->queue)->road
-                                                            : NULL;
+    return lane->waiting > 0 && lane->running < lane->limit
+               ? TAILQ_FIRST(&TAILQ_FIRST(&lane->queues)->turns)->road
+               : NULL;
 }
 
 static void grant_soon(struct road *road) {
@@ -53,16 +67,53 @@ static void reconsider(struct lane *lane) {
     grant_soon(lane->held_up_by);
 }
 
+static void join_queue(struct turn *turn) {
+    struct queue *queue;
+    TAILQ_FOREACH(queue, &turn->lane->queues, link)
+        if (queue->owner == owner_of(turn))
+            break;
+    if (!queue) {
+        queue = allocate(sizeof *queue);
+        queue->owner = owner_of(turn);
+        TAILQ_INIT(&queue->turns);
+        TAILQ_INSERT_TAIL(&turn->lane->queues, queue, link);
+    }
+    turn->queue = queue;
+    TAILQ_INSERT_TAIL(&queue->turns, turn, link);
+    queue->owner->waiting_turns++;
+    turn->lane->waiting++;
+    turn->road->waiting++;
+}
+
 static void leave_queue(struct turn *turn) {
-    TAILQ_REMOVE(&turn->lane->queue, turn, link);
+    struct queue *queue = take(turn->queue);
+    TAILQ_REMOVE(&queue->turns, turn, link);
+    queue->owner->waiting_turns--;
     turn->lane->waiting--;
     turn->road->waiting--;
+    if (TAILQ_EMPTY(&queue->turns)) {
+        TAILQ_REMOVE(&turn->lane->queues, queue, link);
+        free(queue);
+    }
+}
+
+/* Of one owner's, that in the lane which has been held up longest. */
+static struct turn *most_deserving(const struct road *road) {
+    struct turn *best = NULL;
+    const struct lane *lane;
+    const struct queue *queue;
+    TAILQ_FOREACH(lane, &road->held_up, link)
+        TAILQ_FOREACH(queue, &lane->queues, link)
+            if (TAILQ_FIRST(&queue->turns)->road == road &&
+                (!best || queue->owner->last_turn < owner_of(best)->last_turn))
+                best = TAILQ_FIRST(&queue->turns);
+    return best;
 }
 
 static void grant_turns(struct ev_loop *loop UNUSED, ev_timer *watcher, int events UNUSED) {
     struct road *road = OWNER_OF(watcher, struct road, granting);
-    for (struct lane *lane; road->running < road->limit && (lane = TAILQ_FIRST(&road->held_up));) {
-        struct turn *turn = TAILQ_FIRST(&lane->queue);
+    for (struct turn *turn; road->running < road->limit && (turn = most_deserving(road));) {
+        struct lane *lane = turn->lane;
         leave_queue(turn);
         turn_seize(turn, lane, road);
         set_held_up(lane, NULL);
@@ -97,9 +148,7 @@ bool turn_request(struct turn *turn, struct lane *lane, struct road *road) {
     turn->lane = lane;
     turn->road = road;
     turn->is_running = false;
-    TAILQ_INSERT_TAIL(&lane->queue, turn, link);
-    lane->waiting++;
-    road->waiting++;
+    join_queue(turn);
     reconsider(lane);
     return false;
 }

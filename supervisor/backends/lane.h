@@ -1,18 +1,20 @@
 /* lane.h: turns to run. Each tool has a lane, with a limit and a queue. All tools of one backend
- * share a road, with a further limit, and those that wait for that one take turns. Both outlive
- * reloads. */
+ * share a road, with a further limit. Both outlive reloads. A free place goes to the waiting caller
+ * that has gone longest without one, so nobody waits behind another's backlog. */
 #pragma once
-#include "supervisor/access/bucket.h"
+#include "supervisor/access/principal.h"
 
 #include <ev.h>
 #include <sys/queue.h>
 
-#define MAX_WAITING_CALLS 1024
+#define MAX_WAITING_CALLS 2048
 
 struct turn {
     TAILQ_ENTRY(turn) link;
     struct lane *lane; /* NULL before turn_request and after turn_end */
     struct road *road;
+    struct principal *owner; /* borrowed; NULL is the gateway itself */
+    struct queue *queue;     /* while it waits */
     bool is_running;
     void (*on_granted)(struct turn *turn); /* may end the turn */
 };
@@ -21,7 +23,7 @@ struct lane {
     unsigned references;
     struct bucket bucket; /* the tool's rate limit */
     size_t limit, running, waiting;
-    TAILQ_HEAD(, turn) queue;
+    TAILQ_HEAD(, queue) queues; /* one for each owner that waits */
     TAILQ_ENTRY(lane) link;
     struct road *held_up_by; /* if only that limit holds it up */
 };

@@ -1,4 +1,5 @@
 #include "sandbox/pool/lease.h"
+#include "supervisor/access/ruling.h"
 #include "supervisor/advice/refusals.h"
 #include "supervisor/backends/backend.h"
 #include "supervisor/backends/exec_link.h"
@@ -34,6 +35,7 @@ struct run_order run_order_for(struct call *call) {
                                .max_result_bytes = result_limit_of(call),
                                .trace = call->trace.arena ? &call->trace : NULL,
                                .caller = call->caller,
+                               .ruling = call->ruling,
                                .kind = call->tool ? CALL_TOOL : call->kind,
                                .context = call->context,
                                .wants_mcp_result = call->entry == ENTRY_MCP || !call->tool };
@@ -41,7 +43,7 @@ struct run_order run_order_for(struct call *call) {
     return order;
 }
 
-bool run_can_start(const struct tool *tool, struct error *err) {
+bool run_can_start(const struct tool *tool, const struct caller *caller, struct error *err) {
     struct backend *backend = backend_of(tool);
     const char *name = tool->declared->name;
     if (!tool->declared->enabled)
@@ -53,9 +55,11 @@ bool run_can_start(const struct tool *tool, struct error *err) {
     /* What a cancelled call sent stays queued, though the gate no longer counts it. */
     if (channel_backlog(backend->channel) > MAX_BACKLOG_BYTES)
         return fail(err, ERR_OVERLOADED, "the worker for '%s' is not keeping up; try again", name);
-    if (tool->lane->waiting >= MAX_WAITING_CALLS)
-        return fail(err, ERR_OVERLOADED, "%d calls are already waiting for '%s'; try again",
-                    MAX_WAITING_CALLS, name);
+    size_t waiting = tool->server ? backend->road.waiting : tool->lane->waiting;
+    size_t own = caller ? caller->principal->waiting_turns : waiting;
+    if (!share_allows(own + 1, waiting + 1, MAX_WAITING_CALLS))
+        return fail(err, ERR_OVERLOADED, "%zu calls are already waiting for '%s'; try again",
+                    waiting, tool->server ? tool->declared->server : name);
     return true;
 }
 
@@ -130,15 +134,22 @@ static void on_deadline(struct ev_loop *loop UNUSED, ev_timer *timer, int events
 
 static void on_turn(struct turn *turn) {
     struct run *run = OWNER_OF(turn, struct run, turn);
-    run->backend->adapter->on_turn(run);
+    struct error err;
+    if (ruling_stands(run->order.ruling, &err))
+        run->backend->adapter->on_turn(run);
+    else
+        run_fail(run, err.code, "%s", err.message);
 }
 
 bool run_start(struct run *run, const struct run_order *order,
                const struct run_handlers *handlers) {
     struct backend *backend = backend_of(order->tool);
-    *run = (struct run){ *order, handlers, backend, .turn.on_granted = on_turn };
+    *run = (struct run){ *order, handlers, backend,
+                         .turn = { .owner = order->caller ? order->caller->principal : NULL,
+                                   .on_granted = on_turn } };
     struct error err;
-    if (!run_can_start(order->tool, &err))
+    if (!run_can_start(order->tool, order->caller, &err) ||
+        (!order->only_prepares && !ruling_stands(order->ruling, &err)))
         return run_fail(run, err.code, "%s", err.message);
     run->id = ++backend->last_id;
     map_put(&backend->runs, MAP_KEY(run->id), run);
@@ -150,6 +161,8 @@ bool run_start(struct run *run, const struct run_order *order,
                                         .size = order->size,
                                         .max_result_bytes = order->max_result_bytes,
                                         .only_prepares = order->only_prepares,
+                                        .matches_rules = order->only_prepares &&
+                                                         ruling_looks_at_arguments(order->ruling),
                                         .masked_fields = order->tool->declared->mask } };
     if (order->trace && !order->only_claims)
         start.start.copy_bytes = trace_copy_bytes(order->registry->config);

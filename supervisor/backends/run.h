@@ -19,6 +19,7 @@ struct run_order {
     uint64_t max_result_bytes;
     bool only_prepares;
     struct trace *trace;     /* takes the worker's copies; or NULL */
+    struct ruling *ruling;   /* must still stand when its turn comes; or NULL */
     const char *rehearsal;   /* the folder for a dry run, or NULL */
     struct evidence *lesson; /* while a policy is learnt: the plan to lease, and what it refuses */
 
@@ -75,8 +76,9 @@ struct run {
 
 /* The order that carries out `call` as it was made. */
 struct run_order run_order_for(struct call *call);
-/* False says why a run would be refused now. */
-MUST_USE bool run_can_start(const struct tool *tool, struct error *err);
+/* False says why a run would be refused now. `caller` may be NULL. */
+MUST_USE bool run_can_start(const struct tool *tool, const struct caller *caller,
+                            struct error *err);
 /* False if it has ended already, in which case on_end has been called. */
 bool run_start(struct run *run, const struct run_order *order, const struct run_handlers *handlers);
 /* Passes MSG_DATA, MSG_CREDIT or MSG_REPLY on to the worker of a run that has not ended. */

@@ -8,12 +8,20 @@
 
 #include <stdlib.h>
 
+#define FLOOD_PAUSE_S 0.25
+#define MAX_CALLS_TO_PAUSE_AMONG 4096
+
 static struct map calls;
 static uint64_t last_id;
 static size_t request_bytes;
 
 size_t calls_count(void) {
     return calls.count;
+}
+
+bool call_is_running(uint64_t id) {
+    const struct call *call = map_get(&calls, MAP_KEY(id));
+    return call && call->state == CALL_RUNNING;
 }
 
 size_t calls_request_bytes(void) {
@@ -61,10 +69,22 @@ static void call_free(struct call *call) {
     if (call->entrance)
         map_remove(&call->entrance->calls, MAP_KEY(call->entrance_id));
     map_remove(&calls, MAP_KEY(call->id));
+    if (call->is_a_use)
+        labels_end_use(call->caller->principal);
     drop_caller(&call->caller);
     drop_registry(&call->registry);
     struct arena arena = call->arena;
     drop_arena(&arena);
+}
+
+/* `sign` is 1 to take, and -1 to give back. */
+static void charge(const struct call *call, size_t sign) {
+    size_t bytes = sign * (call->request_size + call->context.size);
+    request_bytes += bytes;
+    if (call->caller) {
+        call->caller->principal->open_calls += sign;
+        call->caller->principal->request_bytes += bytes;
+    }
 }
 
 void call_start(struct call *call, const struct service *service) {
@@ -72,7 +92,7 @@ void call_start(struct call *call, const struct service *service) {
     call->service = service;
     if (call->context.size > 0)
         call->context = arena_keep(&call->arena, call->context);
-    request_bytes += call->request_size + call->context.size;
+    charge(call, 1);
     service->start(call);
 }
 
@@ -136,15 +156,7 @@ bool call_on_backend_message(struct call *call, const struct message *message, s
     return true;
 }
 
-/* The record comes before the answer. */
-static void on_recorded(void *owner, bool stored) {
-    struct call *call = owner;
-    if (!stored && !call->was_refused)
-        call->outcome = (struct outcome){
-            .error = ERR_OUTCOME_UNKNOWN,
-            .message = "the call may have taken effect, but the audit store has not confirmed its "
-                       "record, so its outcome is withheld",
-        };
+static void answer(struct call *call) {
     if (call->entrance) {
         if (call->entrance->role != ROLE_ADMIN)
             call->outcome.log = "";
@@ -156,6 +168,35 @@ static void on_recorded(void *owner, bool stored) {
                                  .retry_after_ms = call->retry_after_ms });
     }
     call_free(call);
+}
+
+static void on_pause_over(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    answer(OWNER_OF(timer, struct call, pause));
+}
+
+/* A refusal takes no token, so a client that never backs off would keep the front busy for all. */
+static bool is_one_of_a_flood(const struct call *call) {
+    static const struct rate_limit prompt = { .enabled = true, .qps = 100, .burst = 1000 };
+    return call->was_refused && call->caller && call->entrance && !call->caller->is_administrator &&
+           !bucket_take(&call->caller->principal->refusals, &prompt, call->opened) &&
+           calls.count < MAX_CALLS_TO_PAUSE_AMONG;
+}
+
+/* The record comes before the answer. */
+static void on_recorded(void *owner, bool stored) {
+    struct call *call = owner;
+    if (!stored && !call->was_refused)
+        call->outcome = (struct outcome){
+            .error = ERR_OUTCOME_UNKNOWN,
+            .message = "the call may have taken effect, but the audit store has not confirmed its "
+                       "record, so its outcome is withheld",
+        };
+    if (is_one_of_a_flood(call)) {
+        ev_timer_init(&call->pause, on_pause_over, FLOOD_PAUSE_S, 0);
+        ev_timer_start(EV_DEFAULT, &call->pause);
+    } else {
+        answer(call);
+    }
 }
 
 bool outcome_has_result(const struct outcome *outcome) {
@@ -180,7 +221,8 @@ void call_finish(struct call *call, const struct outcome *outcome) {
     call->was_refused = was == CALL_AT_GATE;
     call->outcome = outcome_copy(outcome, &call->arena);
     if (was == CALL_RUNNING) {
-        request_bytes -= call->request_size + call->context.size;
+        charge(call, -1);
+        labels_unwatch(&call->label_watch);
         if (call->service->stop)
             call->service->stop(call);
     }
@@ -194,10 +236,6 @@ void call_fail(struct call *call, enum error_code code, const char *format, ...)
     buffer_vformat(&message, format, args);
     va_end(args);
     call_finish(call, &(struct outcome){ .error = code, .message = buffer_text(&message) });
-}
-
-bool call_is_made_by(const struct call *call, const void *caller) {
-    return call->caller == caller;
 }
 
 /* By id, since ending one call may end another. */

@@ -2,7 +2,7 @@
  * know it only by id, so a late message finds nothing. */
 #pragma once
 #include "common/ipc/flow.h"
-#include "supervisor/access/caller.h"
+#include "supervisor/access/labels.h"
 #include "supervisor/calls/trace.h"
 
 #include <ev.h>
@@ -57,6 +57,12 @@ struct call {
     const char *method, *subject, *server_name; /* for the record */
     bool is_audited;                            /* as every refusal is */
     uint64_t retry_after_ms;
+    struct strings labels; /* that it brought itself */
+    struct ruling *ruling; /* NULL if no rule is about it */
+    bool is_a_use;         /* as labels.h means that */
+    ev_timer pause;        /* before the answer to a refusal, in a flood of them */
+    struct label_watch label_watch;
+    void (*after_labels)(struct call *call);
 
     const struct service *service;
     void *work;              /* the service's */
@@ -69,6 +75,7 @@ struct call {
 };
 
 struct call *call_new(struct entrance *entrance, const struct message *message);
+bool call_is_running(uint64_t id);
 size_t calls_count(void);
 size_t calls_request_bytes(void); /* of those that are running, with their contexts */
 
@@ -93,4 +100,3 @@ PRINTF(3, 4) void call_fail(struct call *call, enum error_code code, const char 
 /* Ends each running call that `matches`, or each one if that is NULL. */
 void calls_finish_where(bool (*matches)(const struct call *call, const void *what),
                         const void *what, const struct error *why);
-bool call_is_made_by(const struct call *call, const void *caller);

@@ -2,6 +2,7 @@
 
 #include "common/json/write.h"
 #include "common/text.h"
+#include "supervisor/access/ruling.h"
 #include "supervisor/calls/absent.h"
 #include "supervisor/calls/response.h"
 #include "supervisor/entries/entrance.h"
@@ -11,13 +12,14 @@
 #define PIECE_BYTES KiB(32)
 
 static bool is_visible(const struct call *call, const struct tool *tool) {
-    return tool_is_served(tool) &&
+    return tool_is_served(tool) && !rules_shut_out(tool, call->caller) &&
            caller_may_use(call->caller, tool->declared, call->registry->config,
                           call->entrance->role == ROLE_ADMIN, NULL);
 }
 
 static bool may_use_server(const struct call *call, const struct offered_server *server) {
-    return caller_may_use_server(call->caller, &server->declared->base, call->registry->config,
+    return !rules_shut_out(server->self, call->caller) &&
+           caller_may_use_server(call->caller, &server->declared->base, call->registry->config,
                                  call->entrance->role == ROLE_ADMIN);
 }
 

@@ -1,12 +1,17 @@
 #include "supervisor/calls/gate.h"
 
 #include "supervisor/access/keys.h"
+#include "supervisor/access/ruling.h"
+#include "supervisor/access/sessions.h"
 #include "supervisor/admin/operations.h"
 #include "supervisor/advice/learning.h"
 #include "supervisor/approvals/services.h"
 #include "supervisor/backends/command.h"
 #include "supervisor/backends/run.h"
 #include "supervisor/calls/enquiries.h"
+#include "supervisor/calls/explanation.h"
+#include "supervisor/calls/labelling.h"
+#include "supervisor/calls/session_calls.h"
 #include "supervisor/entries/entrance.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/servers/services.h"
@@ -32,6 +37,9 @@ static const struct route {
     [CALL_ADMIN] = { &admin_service },
     [CALL_HOOK_TEST] = { &hook_test_service, "hook.test", true },
     [CALL_LEARN] = { &learning_service, "policy.learn", .names_subject = true },
+    [CALL_EXPLAIN] = { &explanation_service, .is_rate_limited = true },
+    [CALL_CREATE_SESSION] = { &create_session_service, "create_session", true },
+    [CALL_END_SESSION] = { &end_session_service, "end_session", true },
     [CALL_RESOURCE_LIST] = { &server_list_service, "resources/list", true },
     [CALL_TEMPLATE_LIST] = { &server_list_service, "resources/templates/list", true },
     [CALL_PROMPT_LIST] = { &server_list_service, "prompts/list", true },
@@ -49,6 +57,8 @@ static struct caller *identify(const struct call *call, const char *credential, 
         return credential[0] ? keys_impersonate(credential, err) : caller_for_tests();
     if (role == ROLE_ADMIN && !credential[0])
         return call->entrance->administrator;
+    if (sessions_claim(credential))
+        return sessions_authenticate(credential, err);
     struct caller *caller = keys_authenticate(credential, err);
     if (!caller && role == ROLE_FRONT && call->registry->config->auth.mode == AUTH_NONE)
         return caller_without_key();
@@ -66,18 +76,31 @@ static bool authenticate(struct call *call, const struct message_open *open, str
     return caller != NULL;
 }
 
+static bool find_tool(struct call *call, struct error *err) {
+    if (call->kind != CALL_TOOL && call->kind != CALL_HOOK_TEST && call->kind != CALL_EXPLAIN)
+        return true;
+    call->tool = registry_find(call->registry, call->name);
+    return call->tool || enquiry_fail_unknown_tool(call, call->name, err);
+}
+
 static bool authorise(struct call *call, struct error *err) {
     if (call->kind == CALL_ADMIN)
         return admin_authorise(call, err);
     if (call->kind == CALL_LEARN)
         return learning_authorise(call, err);
-    if (call->kind != CALL_TOOL && call->kind != CALL_HOOK_TEST)
-        return true;
-    call->tool = registry_find(call->registry, call->name);
-    if (!call->tool)
-        return enquiry_fail_unknown_tool(call, call->name, err);
-    return caller_may_use(call->caller, call->tool->declared, call->registry->config,
-                          call->entrance->role == ROLE_ADMIN, err);
+    bool is_as_an_agent = call->entrance->role != ROLE_ADMIN ||
+                          (call->kind == CALL_EXPLAIN && !call->caller->is_administrator);
+    return !call->tool || caller_may_use(call->caller, call->tool->declared, call->registry->config,
+                                         !is_as_an_agent, err);
+}
+
+static bool rule_on(struct call *call, const struct tool *subject, struct error *err) {
+    call->ruling = ruling_new(subject, call->caller, call->labels, &call->arena);
+    return ruling_allows(call->ruling, err);
+}
+
+static bool apply_rules(struct call *call, struct error *err) {
+    return !call->tool || rule_on(call, call->tool, err);
 }
 
 static bool has_token(struct call *call, struct bucket *bucket, const struct rate_limit *limit,
@@ -90,46 +113,56 @@ static bool has_token(struct call *call, struct bucket *bucket, const struct rat
                 limit->qps, (double)call->retry_after_ms / 1000);
 }
 
-static bool take_token_of(struct call *call, const struct offered_server *server,
-                          struct error *err) {
-    struct bucket *bucket = &server->self->lane->bucket;
-    const struct rate_limit *limit = &server->declared->base.rate_limit;
-    return has_token(call, bucket, limit, "this server's", err) &&
-           bucket_take(bucket, limit, call->opened);
+/* A call that one bucket refuses costs nothing from the others. Any may be NULL. */
+static bool take_tokens(struct call *call, struct principal *principal, const struct tool *tool,
+                        const struct offered_server *server, struct error *err) {
+    const struct {
+        struct bucket *bucket;
+        const struct rate_limit *limit;
+        const char *whose;
+    } all[] = {
+        { principal ? &principal->bucket : NULL, &call->registry->config->rate_limit,
+          "this caller's" },
+        { tool ? &tool->lane->bucket : NULL, tool ? &tool->declared->rate_limit : NULL,
+          "this tool's" },
+        { server ? &server->self->lane->bucket : NULL,
+          server ? &server->declared->base.rate_limit : NULL, "this server's" },
+    };
+    if (call->caller->is_administrator)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (all[i].bucket && !has_token(call, all[i].bucket, all[i].limit, all[i].whose, err))
+            return false;
+    for (size_t i = 0; i < COUNT_OF(all) && call->kind != CALL_EXPLAIN; i++)
+        if (all[i].bucket)
+            bucket_take(all[i].bucket, all[i].limit, call->opened);
+    return true;
 }
 
-/* A call that one bucket refuses costs nothing from the others. */
 static bool limit_rate(struct call *call, struct error *err) {
-    if (!routes[call->kind].is_rate_limited || call->caller->is_administrator)
-        return true;
-    const struct rate_limit *own = &call->registry->config->rate_limit;
-    if (!has_token(call, &call->caller->principal->bucket, own, "this caller's", err))
-        return false;
-    if (call->tool) {
-        struct bucket *bucket = &call->tool->lane->bucket;
-        const struct rate_limit *shared = &call->tool->declared->rate_limit;
-        if (!has_token(call, bucket, shared, "this tool's", err) ||
-            (call->tool->server && !take_token_of(call, call->tool->server, err)))
-            return false;
-        bucket_take(bucket, shared, call->opened);
-    }
-    bucket_take(&call->caller->principal->bucket, own, call->opened);
-    return true;
+    return !routes[call->kind].is_rate_limited ||
+           take_tokens(call, call->caller->principal, call->tool,
+                       call->tool ? call->tool->server : NULL, err);
 }
 
 bool gate_admit_to_server(struct call *call, const struct offered_server *server,
                           struct error *err) {
-    return call->caller->is_administrator || take_token_of(call, server, err);
+    return rule_on(call, server->self, err) && take_tokens(call, NULL, NULL, server, err);
 }
 
 static bool has_room(const struct call *call, struct error *err) {
     if (call->kind == CALL_ADMIN && call->entrance->role == ROLE_ADMIN)
         return true;
+    size_t bytes = call->request_size + call->context.size;
     if (calls_count() > MAX_OPEN_CALLS ||
-        calls_request_bytes() + call->request_size + call->context.size >
-            MAX_REQUEST_BYTES_IN_FLIGHT ||
+        calls_request_bytes() + bytes > MAX_REQUEST_BYTES_IN_FLIGHT ||
         channel_backlog(call->entrance->channel) > MAX_ENTRY_BACKLOG_BYTES)
         return fail(err, ERR_OVERLOADED, "the gateway has too much in flight; try again");
+    const struct principal *own = call->caller ? call->caller->principal : NULL;
+    if (own && (!share_allows(own->open_calls, calls_count(), MAX_OPEN_CALLS) ||
+                !share_allows(own->request_bytes + bytes, calls_request_bytes() + bytes,
+                              MAX_REQUEST_BYTES_IN_FLIGHT)))
+        return fail(err, ERR_OVERLOADED, "this caller has too much in flight; try again");
     return true;
 }
 
@@ -141,7 +174,24 @@ static bool can_be_recorded(const struct call *call, struct error *err) {
 
 static bool can_route(struct call *call, struct error *err) {
     return has_room(call, err) && can_be_recorded(call, err) &&
-           (!call->tool || run_can_start(call->tool, err));
+           (!call->tool || run_can_start(call->tool, call->caller, err));
+}
+
+bool gate_check(struct call *call, enum gate_check check, struct error *err) {
+    static bool (*const checks[CHECK_COUNT])(struct call *,
+                                             struct error *) = { find_tool, authorise, apply_rules,
+                                                                 limit_rate, can_route };
+    return checks[check](call, err);
+}
+
+/* An explanation makes the checks itself, to say how each went. */
+static bool passes_checks(struct call *call, const char *labels, struct error *err) {
+    if (routes[call->kind].is_rate_limited && !labelling_admit(call, labels, err))
+        return false;
+    for (enum gate_check check = 0; check < CHECK_COUNT && call->kind != CALL_EXPLAIN; check++)
+        if (!gate_check(call, check, err))
+            return false;
+    return true;
 }
 
 /* Only a call that nothing guards goes straight to its backend. */
@@ -151,8 +201,16 @@ static const struct service *service_for(const struct call *call) {
     const struct declaration *tool = call->tool->declared;
     if (call->flags & OPEN_DRY_RUN)
         return &dry_run_service;
-    return tool->dangerous || tool->hook || call->approval_id[0] ? &guarded_service
-                                                                 : &command_service;
+    return tool->dangerous || tool->hook || call->approval_id[0] ||
+                   ruling_needs_scrutiny(call->ruling)
+               ? &guarded_service
+               : &command_service;
+}
+
+/* A call that makes more than one trip gains its tool's labels once it is let through. */
+static void route_to_service(struct call *call) {
+    const struct service *service = service_for(call);
+    labelling_start(call, service == &command_service ? call->tool : NULL, service);
 }
 
 void gate_admit(struct call *call, const struct message_open *open) {
@@ -165,9 +223,8 @@ void gate_admit(struct call *call, const struct message_open *open) {
         call->wait_ms = call->registry->config->approval.wait_ms;
 
     struct error err = { ERR_INTERNAL, .message = "" };
-    if (authenticate(call, open, &err) && authorise(call, &err) && limit_rate(call, &err) &&
-        can_route(call, &err))
-        call_start(call, service_for(call));
+    if (authenticate(call, open, &err) && passes_checks(call, open->labels, &err))
+        route_to_service(call);
     else
         call_fail(call, err.code, "%s", err.message);
 }

@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "common/text.h"
 #include "supervisor/access/keys.h"
+#include "supervisor/access/ruling.h"
 #include "supervisor/calls/tally.h"
 #include "supervisor/clock.h"
 #include "supervisor/log.h"
@@ -49,6 +50,19 @@ static void put_origin(const struct tool *tool, struct buffer *out) {
     put_unless_empty(out, "server", slice_of(tool->declared->server));
 }
 
+static void put_access(const struct call *call, struct buffer *out) {
+    scoped(arena) struct arena arena = { 0 };
+    struct strings labels =
+        call->is_a_use ? labels_of(call->caller, &arena) : (struct strings){ 0 };
+    const struct access_rule *rule =
+        ruling_first(call->ruling, RULE_DENIES) ?: ruling_first(call->ruling, RULE_ASKS);
+    labels.count = MIN(labels.count, MAX_ACCESS_ITEMS);
+    if (labels.count > 0)
+        put_strings(out, "labels", labels);
+    if (rule)
+        put_text(out, "rule", rule->place);
+}
+
 static void describe(const struct call *call, struct buffer *out) {
     static const char *const entries[ENTRY_COUNT] = { "rpc", "mcp", "cli", "admin" };
     enum error_code error = error_of(call);
@@ -65,6 +79,7 @@ static void describe(const struct call *call, struct buffer *out) {
     put_text(out, "error_code", error ? error_name(error) : NULL);
     put_text(out, "decision", decision_of(call));
     put_duration(out, "duration_ms", clock_steady() - call->opened);
+    put_access(call, out);
     if (call->tool)
         put_origin(call->tool, out);
     else
@@ -81,12 +96,14 @@ static void describe(const struct call *call, struct buffer *out) {
 
 /* A key given where a name belongs, as in `key revoke tg_...`, would stay in the trail for good. */
 static void blank_keys(struct buffer *members, size_t from) {
-    for (char *at = (char *)buffer_text(members) + from; (at = strstr(at, KEY_PREFIX));) {
-        at += strlen(KEY_PREFIX);
-        size_t digits = strspn(at, "0123456789abcdef");
-        if (digits >= DIGEST_HEX_SIZE / 2)
-            memset(at, '*', digits);
-    }
+    static const char *const prefixes[] = { KEY_PREFIX, SESSION_TOKEN_PREFIX };
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        for (char *at = (char *)buffer_text(members) + from; (at = strstr(at, prefixes[i]));) {
+            at += strlen(prefixes[i]);
+            size_t digits = strspn(at, "0123456789abcdef");
+            if (digits >= DIGEST_HEX_SIZE / 2)
+                memset(at, '*', digits);
+        }
 }
 
 static void log_members(enum log_level level, const char *what, struct slice members,

@@ -1,5 +1,6 @@
 #include "supervisor/entries/front_link.h"
 
+#include "supervisor/access/rule_binding.h"
 #include "supervisor/entries/entrance.h"
 #include "supervisor/entries/listener.h"
 #include "supervisor/log.h"
@@ -78,7 +79,7 @@ static bool on_message(struct child *child, struct message *message, struct erro
 
 static bool people_need_a_front(const struct registry *registry) {
     for (size_t i = 0; i < registry->count; i++)
-        if (registry->tools[i]->declared->dangerous || registry->tools[i]->hook)
+        if (tool_is_guarded(registry->tools[i]))
             return true;
     return registry->config->admin.port_is_set;
 }

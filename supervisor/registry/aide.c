@@ -6,6 +6,8 @@
 #include "supervisor/registry/definition.h"
 
 #define NOTICES_AT_ONCE 4
+#define RULE_HOOKS_AT_ONCE 16
+#define RULE_HOOK_TIMEOUT_MS 5000
 
 static const char *name_beside(struct arena *arena, const char *owner, const char *suffix) {
     return arena_format(arena, "%.*s%s", (int)(MAX_NAME_BYTES - strlen(suffix)), owner, suffix);
@@ -67,7 +69,8 @@ struct declaration *aide_for_preview(struct reading *reading, const struct node 
     return preview;
 }
 
-static struct aide_settings read_notify(struct reading *reading, const struct config *config) {
+static struct aide_settings read_settings(struct reading *reading, const char *key,
+                                          const struct node *given, uint64_t timeout_ms) {
     static const struct setting rows[] = {
         { SETTING_AT(struct aide_settings, "command", command), &as_command },
         { SETTING_AT(struct aide_settings, "sandbox", sandbox), &as_policy,
@@ -76,16 +79,32 @@ static struct aide_settings read_notify(struct reading *reading, const struct co
           .most = LONGEST_WAIT_MS },
         { 0 },
     };
-    const struct node *notify = config->approval.notify;
-    struct aide_settings settings = { .timeout_ms = config->tool.default_timeout_ms };
-    if (notify->kind == NODE_MAP)
-        settings_apply(reading, rows, notify, &settings);
+    struct aide_settings settings = { .timeout_ms = timeout_ms };
+    if (given->kind == NODE_MAP)
+        settings_apply(reading, rows, given, &settings);
     else
-        settings.command = notify;
+        settings.command = given;
     if (!settings.command)
-        node_fault(notify, reading->faults,
-                   "'approval.notify' needs a 'command'; write {command: [program, word]}");
+        node_fault(given, reading->faults,
+                   "'%s' needs a 'command'; write {command: [program, word]}", key);
     return settings;
+}
+
+struct declaration *aide_for_rule(struct reading *reading, struct policies *policies,
+                                  const struct node *given, size_t number) {
+    struct aide_settings settings = read_settings(reading, "hook", given, RULE_HOOK_TIMEOUT_MS);
+    struct declaration rule = { given, arena_format(reading->arena, "rules/%zu", number),
+                                .max_concurrent_tasks = RULE_HOOKS_AT_ONCE };
+    return settings.command ? aide_for_hook(reading, policies, &settings, &rule) : NULL;
+}
+
+struct declaration *aide_for_schema(struct reading *reading, const struct node *schema,
+                                    size_t number) {
+    struct declaration *probe = arena_allocate(reading->arena, sizeof *probe);
+    *probe =
+        (struct declaration){ schema, arena_format(reading->arena, "rules/%zu/arguments", number),
+                              .description = "", .parameters = schema };
+    return definition_write(reading, probe) ? probe : NULL;
 }
 
 struct declaration *aide_for_notices(const struct config *config, struct policies *policies) {
@@ -94,7 +113,8 @@ struct declaration *aide_for_notices(const struct config *config, struct policie
     scoped(reading) struct reading reading = policies->base;
     reading.folder = path_folder(reading.arena, config->path);
     size_t faults_before = faults_total(reading.faults);
-    struct aide_settings settings = read_notify(&reading, config);
+    struct aide_settings settings = read_settings(
+        &reading, "approval.notify", config->approval.notify, config->tool.default_timeout_ms);
     if (!settings.command)
         return NULL;
     struct declaration *notify = reader_of_json(&reading, policies, &settings, NULL);

@@ -14,6 +14,12 @@ struct declaration *aide_for_hook(struct reading *reading, struct policies *poli
                                   const struct declaration *tool);
 struct declaration *aide_for_preview(struct reading *reading, const struct node *command,
                                      const struct declaration *tool);
+/* `given` is a command, or a map like `approval.notify`. NULL after a fault in that. */
+struct declaration *aide_for_rule(struct reading *reading, struct policies *policies,
+                                  const struct node *given, size_t number);
+/* One that never runs, and has `schema` as its parameters so that exec finds the faults in it. */
+struct declaration *aide_for_schema(struct reading *reading, const struct node *schema,
+                                    size_t number);
 /* NULL if `config` names no command. */
 struct declaration *aide_for_notices(const struct config *config, struct policies *policies);
 

@@ -1,6 +1,7 @@
 #include "supervisor/registry/declaration.h"
 
 #include "common/files.h"
+#include "supervisor/access/rule.h"
 #include "supervisor/registry/aide.h"
 #include "supervisor/registry/aide_files.h"
 #include "supervisor/registry/clashes.h"
@@ -203,8 +204,11 @@ static void load_files(struct loader *loader, struct policies *policies,
                        const struct survey *survey) {
     bool *is_declaration = arena_allocate(&loader->scratch, survey->count * sizeof(bool));
     look_ahead(loader, survey, is_declaration);
-    note_references(loader, path_folder(&loader->scratch, loader->config->path),
-                    loader->config->approval.notify);
+    const char *folder = path_folder(&loader->scratch, loader->config->path);
+    const struct node *rules = loader->config->rules;
+    note_references(loader, folder, loader->config->approval.notify);
+    for (size_t i = 0; rules && i < rules->count; i++)
+        note_references(loader, folder, node_member(rules->items[i], "hook"));
     struct strings files_read = loader->loaded->files_read;
     for (size_t i = 0; i < files_read.count; i++)
         map_put(&loader->referred, slice_of(files_read.items[i]), loader);
@@ -252,6 +256,8 @@ static void put_in_order(struct declarations *loaded) {
             list_sandboxed(loaded, server->overrides[k].settings.hook);
     }
     list_sandboxed(loaded, loaded->notify);
+    for (size_t i = 0; i < loaded->rule_count; i++)
+        list_sandboxed(loaded, loaded->rules[i].hook);
 }
 
 static void remove_repeats(struct strings *paths) {
@@ -291,15 +297,6 @@ bool glob_names_server(const char *glob, const char *server) {
     return strncmp(glob, server, size) == 0 && (!glob[size] || strcmp(glob + size, ".*") == 0);
 }
 
-/* No fault, or taking a tool away would fail the reload and leave that tool serving. */
-static void vet_group(const struct loader *loader, const struct group *group) {
-    for (size_t i = 0; i < group->tools.count; i++)
-        if (!declarations_may_match(loader->loaded, group->tools.items[i]))
-            node_fault(node_member(group->source, "tools"), loader->warnings,
-                       "'%s' in the group '%s' matches no tool; correct it, or take it out",
-                       group->tools.items[i], group->name);
-}
-
 struct declarations *declarations_load(const struct config *config, struct faults *faults,
                                        struct faults *warnings) {
     struct declarations *loaded = allocate(sizeof *loaded);
@@ -320,6 +317,7 @@ struct declarations *declarations_load(const struct config *config, struct fault
     policies_list(&policies, loaded);
     load_files(&loader, &policies, &tool_files);
     loaded->notify = aide_for_notices(config, &policies);
+    rules_read(config, &policies, loaded);
     loaded->unproxied = unproxied_read(config->egress.no_proxy, &base);
     put_in_order(loaded);
     clashes_refuse(loaded, faults);
@@ -330,8 +328,6 @@ struct declarations *declarations_load(const struct config *config, struct fault
         aides_follow_tool(&loaded->items[i]);
     for (size_t i = 0; i < loaded->server_count; i++)
         aides_follow_tool(&loaded->servers[i].base);
-    for (size_t i = 0; i < config->group_count; i++)
-        vet_group(&loader, &config->groups[i]);
     remove_repeats(&loaded->files_read);
     remove_repeats(&loaded->files_watched);
     return loaded;

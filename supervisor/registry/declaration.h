@@ -17,7 +17,8 @@ struct declaration {
     const char *name, *description;
     const char *version; /* or "" */
     struct strings tags;
-    const char *mask; /* names of fields, each followed by a line end; or NULL */
+    const char *mask;           /* names of fields, each followed by a line end; or NULL */
+    struct strings adds_labels; /* at most MAX_ACCESS_ITEMS */
     bool enabled, read_only, idempotent;
     unsigned stated; /* of TOOL_READ_ONLY, _IDEMPOTENT and _DANGEROUS: what the operator has set */
     const char *required_scope;
@@ -72,6 +73,8 @@ struct declarations {
     size_t sandboxed_count;
     struct named_policy *policies; /* `default`, then the others by name */
     size_t policy_count;
+    struct access_rule *rules;
+    size_t rule_count;
     struct map names;               /* an alias, to its struct name_claim */
     struct declaration *notify;     /* approval.notify of gateway.yaml, as an aide; or NULL */
     struct network_rules unproxied; /* egress.no_proxy of gateway.yaml */

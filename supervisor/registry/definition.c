@@ -17,11 +17,11 @@ static bool is_named(const struct node *key, const char *const *names) {
 
 /* A schema ignores keys that it does not know, so a slip of indentation would drop a check. */
 static void refuse_strays(const struct setting_value *value) {
-    static const char *const ours[] = { "auth",       "dangerous",  "required_scope",
-                                        "guardrails", "endpoint",   "sandbox",
-                                        "rate_limit", "timeout_ms", "enabled",
-                                        "mask",       "approvers",  "preview",
-                                        "apply",      "undo",       NULL };
+    static const char *const ours[] = { "auth",     "dangerous", "required_scope", "guardrails",
+                                        "endpoint", "sandbox",   "rate_limit",     "timeout_ms",
+                                        "enabled",  "mask",      "approvers",      "preview",
+                                        "apply",    "undo",      "adds_labels",    "read_only",
+                                        NULL };
     static const char *const hold_a_schema[] = { "additionalProperties",
                                                  "unevaluatedProperties",
                                                  "propertyNames",

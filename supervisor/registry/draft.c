@@ -1,6 +1,7 @@
 #include "supervisor/registry/draft.h"
 
 #include "common/settings/types.h"
+#include "supervisor/access/rule.h"
 #include "supervisor/registry/command_line.h"
 
 #include <math.h>
@@ -70,7 +71,9 @@ const struct setting tool_settings[] = {
       .doc = "Whether the hook's `approve` stands for a person's." },
     { KEY(read_only), &as_boolean,
       .otherwise = "true for a command, unless dangerous or with `write`, `network` or `sockets`",
-      .doc = "Tells clients that the tool changes nothing." },
+      .doc = "That it changes nothing: clients are told, and read-only sessions may call it." },
+    { KEY(adds_labels), &as_session_labels,
+      .doc = "[Labels](access.md#labels) that a session gains by calling it." },
     { KEY(idempotent), &as_boolean, "false",
       .doc = "Tells clients that a repeated call changes nothing more." },
     { KEY(timeout_ms), &as_integer, .otherwise = "`tool.default_timeout_ms`", .least = 1,
@@ -90,8 +93,7 @@ const struct setting tool_settings[] = {
     { KEY(rate_limit.enabled), &as_boolean, .otherwise = "true if `qps` is set",
       .doc = "`false` lifts this tool's own limit." },
 
-    UNAVAILABLE("rules"),
-    UNAVAILABLE("adds_labels"),
+    MISPLACED("rules", "belongs in gateway.yaml, where each rule names its 'tools'"),
     UNAVAILABLE("result_processor"),
     UNAVAILABLE("priority"),
     UNAVAILABLE("health"),

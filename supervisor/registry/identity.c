@@ -1,6 +1,7 @@
 #include "supervisor/registry/identity.h"
 
 #include "common/json/write.h"
+#include "supervisor/access/rule.h"
 #include "supervisor/registry/overrides.h"
 #include "supervisor/registry/policy_network.h"
 
@@ -65,5 +66,13 @@ struct digest identity_of_connection(const struct server_declaration *server) {
     message_write(&(struct message){ MSG_SERVE, .serve = server->serve }, &text);
     add_resolved(&text, &server->base);
     add_part(&text, (struct slice){ (const char *)limits, sizeof *limits });
+    return crypto_sha256(buffer_slice(&text));
+}
+
+struct digest identity_of_rule(const struct access_rule *rule) {
+    scoped(buffer) struct buffer text = { 0 };
+    node_add_json(rule->source, &text);
+    if (rule->hook)
+        add_resolved(&text, rule->hook);
     return crypto_sha256(buffer_slice(&text));
 }

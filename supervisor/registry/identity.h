@@ -6,3 +6,4 @@ struct digest identity_of(const struct declaration *tool);
 struct digest identity_of_server(const struct server_declaration *server);
 /* Only of how it is reached and run. */
 struct digest identity_of_connection(const struct server_declaration *server);
+struct digest identity_of_rule(const struct access_rule *rule);

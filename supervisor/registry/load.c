@@ -1,6 +1,9 @@
 #include "supervisor/registry/load.h"
 
 #include "common/settings/reading.h"
+#include "supervisor/access/lint.h"
+#include "supervisor/access/rule.h"
+#include "supervisor/access/rule_binding.h"
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/clock.h"
 #include "supervisor/process/child.h"
@@ -97,8 +100,11 @@ static void add_tool(struct builder *builder, size_t index) {
     tool->hook = add_aide(builder, declared->hook, before ? before->hook : NULL, 0);
     tool->preview =
         add_aide(builder, declared->preview, before ? before->preview : NULL, tool->uid);
-    if (declared->dangerous || declared->hook)
+    rules_bind(tool, load, &load->arena);
+    if (tool_is_guarded(tool)) {
         tool->identity = identity_of(declared);
+        rules_extend_identity(tool);
+    }
     map_put(&load->by_name, slice_of(declared->name), tool);
     map_put(&load->by_name, slice_of(tool->alias), tool);
 }
@@ -120,6 +126,7 @@ static void add_server(struct builder *builder, const struct server_declaration 
                                        .instructions = "" };
     fill(builder, self, &declared->base, before ? before->self : NULL, 0);
     self->server = server;
+    rules_bind(self, load, &load->arena);
     self->identity = identity_of_server(declared);
     self->hook = add_aide(builder, declared->base.hook, before ? before->self->hook : NULL, 0);
     size_t count = 0;
@@ -131,22 +138,37 @@ static void add_server(struct builder *builder, const struct server_declaration 
     }
 }
 
+static void add_rule_aides(struct builder *builder, size_t index) {
+    struct bound_rule *rule = &builder->load->rules[index];
+    const struct declarations *before = builder->before->declarations;
+    const struct tool *hook_before =
+        before && index < before->rule_count ? builder->before->rules[index].hook : NULL;
+    rule->hook = add_aide(builder, rule->declared->hook, hook_before, 0);
+    add_aide(builder, rule->declared->probe, NULL, 0);
+}
+
 /* Servers claim their uids first: a home that lasts should keep its owner. */
 static void add_everything(struct builder *builder) {
     struct load *load = builder->load;
     const struct declarations *declared = load->declarations;
-    size_t room = declared->sandboxed_count;
+    size_t room = declared->sandboxed_count + declared->rule_count;
     for (size_t i = 0; i < declared->count; i++)
         room += declared->items[i].preview != NULL;
     load->commands = arena_allocate(&load->arena, room * sizeof *load->commands);
     load->servers = arena_allocate(&load->arena, declared->server_count * sizeof *load->servers);
     load->tool_count = load->command_count = declared->count;
+    load->rules = arena_allocate(&load->arena, declared->rule_count * sizeof *load->rules);
+    for (size_t i = 0; i < declared->rule_count; i++)
+        load->rules[i] = (struct bound_rule){ &declared->rules[i],
+                                              .identity = identity_of_rule(&declared->rules[i]) };
 
     for (size_t i = 0; i < declared->server_count; i++)
         if (declared->servers[i].base.enabled)
             add_server(builder, &declared->servers[i]);
     for (size_t i = 0; i < declared->count; i++)
         add_tool(builder, i);
+    for (size_t i = 0; i < declared->rule_count; i++)
+        add_rule_aides(builder, i);
     load->notify = add_aide(builder, declared->notify, builder->before->notify, 0);
     for (size_t i = 0; i < load->command_count; i++) {
         load->commands[i].generation = load->generation;
@@ -210,6 +232,7 @@ struct load *load_read(struct config *config, const struct load *before, struct 
     struct builder builder = { load, before ?: &nothing, .faults = faults };
     add_everything(&builder);
     drop_map(&builder.uids);
+    lint_load(load);
     return load;
 }
 

@@ -18,6 +18,7 @@ struct load {
     struct tool *commands; /* the local tools, by name; then the aides, which no caller can name */
     size_t tool_count, command_count;
     struct tool *notify;
+    struct bound_rule *rules;       /* one for each that is declared */
     struct offered_server *servers; /* those that are enabled, by name */
     size_t server_count;
     struct map by_name; /* the local tools, and by alias */

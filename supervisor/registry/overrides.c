@@ -5,7 +5,7 @@
 
 #include <fnmatch.h>
 
-#define IS_THE_SERVERS "is the server's to define; to refuse some arguments, use a hook"
+#define IS_THE_SERVERS "is the server's to define; to refuse some arguments, use a rule or a hook"
 #define RUNS_AGAIN "is only for a local command; a server's tool runs once it is approved"
 
 static const struct setting override_settings[] = {
@@ -37,6 +37,7 @@ static const struct member {
     { "approvers", MEMBER(approvers), true },
     { "guardrails", MEMBER(hook), true }, // NOLINT(bugprone-sizeof-expression)
     { "guardrails", MEMBER(hook_may_approve), true },
+    { "adds_labels", MEMBER(adds_labels), true },
     { "read_only", MEMBER(read_only), false },
     { "idempotent", MEMBER(idempotent), false },
     { "timeout_ms", MEMBER(timeout_ms), false },

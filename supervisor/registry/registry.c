@@ -1,5 +1,6 @@
 #include "supervisor/registry/registry.h"
 
+#include "supervisor/access/lint.h"
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/registry/catalogs.h"
 #include "supervisor/registry/news.h"
@@ -114,6 +115,7 @@ static struct registry *derive(struct load *load) {
     add_servers_tools(registry);
     if (registry->count)
         qsort(registry->tools, registry->count, sizeof(struct tool *), by_name);
+    lint_registry(registry);
     return registry;
 }
 
@@ -142,11 +144,13 @@ void registry_serve(struct load *load) {
     scoped(registry) struct registry *before UNUSED = current ? registry_hold(current) : NULL;
     swap_in(load);
     servers_serve(current);
+    servers_vet_rules();
     watches_review();
 }
 
 void registry_refresh(void) {
     swap_in(current->load);
+    servers_vet_rules();
     watches_review();
     if (on_refreshed)
         on_refreshed();

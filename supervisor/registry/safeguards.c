@@ -15,15 +15,15 @@ static void settle_dangerous(const struct reading *reading, const struct safegua
                    (setting_given(reading, &tool->idempotent) ? TOOL_IDEMPOTENT : 0);
 }
 
-static void check_group(const struct reading *reading, const struct config *config,
-                        const struct node *approvers, const char *name) {
+void group_must_exist(const struct reading *reading, const struct config *config, const char *key,
+                      const struct node *at, const char *name) {
     struct spelling_hint hint = { 0 };
     for (size_t i = 0; i < config->group_count; i++) {
         if (strcmp(config->groups[i].name, name) == 0)
             return;
         spelling_consider(&hint, name, config->groups[i].name);
     }
-    node_fault(approvers, reading->faults, "'approvers' names '%s', which is no group; %s", name,
+    node_fault(at, reading->faults, "'%s' names '%s', which is no group; %s", key, name,
                hint.best ? arena_format(reading->arena, "did you mean '%s'?", hint.best)
                          : "add it under 'groups' in gateway.yaml");
 }
@@ -35,7 +35,7 @@ static void check_approvers(const struct reading *reading, const struct config *
         node_fault(approvers, reading->faults,
                    "'approvers' is empty; name a group, or remove it to let any approver decide");
     for (size_t i = 0; i < tool->approvers.count; i++)
-        check_group(reading, config, approvers, tool->approvers.items[i]);
+        group_must_exist(reading, config, "approvers", approvers, tool->approvers.items[i]);
 }
 
 static void refuse_if_given(const struct reading *reading, const void *field, const char *fault) {
@@ -67,8 +67,8 @@ static void settle_apply(const struct reading *reading, const struct safeguards 
 }
 
 /* Each of these would let an operator believe that the tool is guarded. */
-static void refuse_idle_keys(const struct reading *reading, const struct safeguards *safeguards,
-                             const struct declaration *tool) {
+static void refuse_idle_keys(const struct reading *reading, const struct config *config,
+                             const struct safeguards *safeguards, const struct declaration *tool) {
     const struct aide_settings *hook = &safeguards->hook;
     if (hook->command)
         return;
@@ -79,7 +79,8 @@ static void refuse_idle_keys(const struct reading *reading, const struct safegua
     if (guardrails)
         node_fault(guardrails, reading->faults,
                    "'guardrails' guards nothing without 'pre_exec_hook'; name a program there");
-    if (tool->dangerous || guardrails || tool->server) /* whose hints may make a tool dangerous */
+    /* A server's hints, or a rule, may yet ask for approval. */
+    if (tool->dangerous || guardrails || tool->server || config->rules)
         return;
     refuse_if_given(reading, &tool->approvers,
                     "'approvers' would never be asked; add 'dangerous: true', or a hook that asks");
@@ -94,7 +95,7 @@ void safeguards_settle(const struct reading *reading, const struct config *confi
     settle_dangerous(reading, safeguards, tool);
     check_approvers(reading, config, tool);
     settle_apply(reading, safeguards, tool);
-    refuse_idle_keys(reading, safeguards, tool);
+    refuse_idle_keys(reading, config, safeguards, tool);
 }
 
 void safeguards_add_aides(struct reading *reading, struct policies *policies,

@@ -1,6 +1,7 @@
 #include "supervisor/registry/server_tools.h"
 
 #include "common/text.h"
+#include "supervisor/access/rule_binding.h"
 #include "supervisor/registry/overrides.h"
 
 static const char *hint_for(const struct catalog *catalog, const char *name, struct arena *arena) {
@@ -154,6 +155,9 @@ void server_tool_complete(struct registry *registry, const struct applicant *app
     else if (tool_awaits_acceptance(tool))
         tool_withhold(tool, edition_exists(&entry->pinned) ? WITHHELD_AS_CHANGED : WITHHELD_AS_NEW,
                       arena_format(arena, "see `toolgate tool diff %s`", declared->name));
-    if ((declared->dangerous || tool->hook) && !tool->withheld)
+    rules_bind(tool, registry->load, arena);
+    if (tool_is_guarded(tool) && !tool->withheld) {
         tool->identity = identity_of_tool(tool);
+        rules_extend_identity(tool);
+    }
 }

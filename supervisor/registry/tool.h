@@ -5,6 +5,13 @@
 #include "supervisor/registry/catalog.h"
 #include "supervisor/registry/server_declaration.h"
 
+/* A rule of gateway.yaml, made ready to serve. */
+struct bound_rule {
+    const struct access_rule *declared;
+    struct tool *hook; /* or NULL */
+    struct digest identity;
+};
+
 struct tool {
     const struct declaration *declared;
     const char *alias;           /* as MCP clients and models see its name */
@@ -13,6 +20,8 @@ struct tool {
     struct digest digest;        /* of the definition that was announced */
     struct digest identity;      /* of all that decides what it does; approvals are bound to it */
     struct tool *hook, *preview; /* its aides, or NULL */
+    const struct bound_rule **rules; /* those that could hold for a call of it, in order */
+    size_t rule_count;
     uint32_t uid;
     struct lane *lane;
     /* How its backend knows it. A generation's definitions never change. */

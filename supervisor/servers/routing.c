@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "supervisor/backends/backend.h"
 #include "supervisor/calls/gate.h"
+#include "supervisor/calls/labelling.h"
 #include "supervisor/servers/server.h"
 
 #define MOST_RIVALS_NAMED 8
@@ -39,13 +40,21 @@ bool routing_on_credit(struct routing *routing, const struct message *credit, st
     return true;
 }
 
+static void on_labelled(struct call *call) {
+    struct routing *routing = call->work;
+    if (call->kind == CALL_SUBSCRIPTION)
+        call->ruling = NULL; /* it moves on to later registries */
+    routing->on_chosen(routing, routing->server);
+}
+
 static void choose(struct routing *routing, struct offered_server *server) {
     struct call *call = routing->response.call;
     struct error err;
     drop_canvass(&routing->canvass);
     call->server_name = arena_copy(&call->arena, slice_of(server->declared->base.name));
+    routing->server = server;
     if (gate_admit_to_server(call, server, &err))
-        routing->on_chosen(routing, server);
+        labelling_before(call, server->self, on_labelled);
     else
         call_fail(call, err.code, "%s", err.message);
 }

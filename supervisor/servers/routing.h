@@ -16,6 +16,7 @@ struct routing {
 
     struct held_request request;
     struct canvass canvass;
+    struct offered_server *server;
     routing_chosen *on_chosen;
     struct outflow to_worker;
 };

@@ -2,6 +2,7 @@
 #include "supervisor/advice/refusals.h"
 #include "supervisor/log.h"
 #include "supervisor/registry/discovery.h"
+#include "supervisor/servers/declaring.h"
 #include "supervisor/servers/process.h"
 #include "supervisor/servers/standing.h"
 #include "supervisor/servers/trial.h"
@@ -92,6 +93,7 @@ static bool on_listing(struct server *server, const struct message *message, str
         server->has_listed = true;
         keep_text(&server->listing_failure, message->discovered.failure);
         explain_failure_to_list(server);
+        servers_vet_rules();
     }
     return !server->is_current || discovery_on_message(server->serve.name, message, err);
 }
@@ -103,6 +105,7 @@ static bool on_message(struct child *worker, struct message *message, struct err
     case MSG_DISCOVERED: return on_listing(server, message, err);
     case MSG_CHILD_WANTED:
     case MSG_CHILD_RELEASED: return tenants_on_message(server, message, err);
+    case MSG_REJECT: declaring_on_reject(server, message); return true;
     case MSG_SERVER_STATE: on_state(server, &message->server_state); return true;
     case MSG_NOTICE:
         watches_tell(server_as_offered(server, registry_current()), &message->notice);

@@ -19,6 +19,9 @@ void servers_serve(const struct registry *registry);
 /* The gateway begins to serve; and to drain, which ends every watch and subscription. */
 void servers_open(void);
 void servers_close(void);
+/* Has each worker compare its tools with the rules on their arguments, so that a misfit is reported
+ * before anyone calls. */
+void servers_vet_rules(void);
 /* Kills the children that serve it. */
 void servers_evict(const struct principal *caller);
 

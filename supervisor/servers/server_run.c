@@ -1,7 +1,7 @@
 /* The adapter for MCP servers. A run that troubles the server takes one of its turns, except while
  * it waits for a person's reply. */
 #include "common/json/write.h"
-#include "supervisor/servers/process.h"
+#include "supervisor/servers/declaring.h"
 
 #include <inttypes.h>
 
@@ -27,20 +27,7 @@ static bool is_ready(struct backend *backend, const struct tool *tool UNUSED, st
         !child_connect_ahead(&server->worker, (double)START_PATIENCE_MS / 1000))
         return fail(err, ERR_TOOL_OFFLINE, "the worker for '%s' is not running; try again",
                     server->serve.name);
-    if (backend->road.waiting >= MAX_WAITING_CALLS)
-        return fail(err, ERR_OVERLOADED, "%d calls are already waiting for '%s'; try again",
-                    MAX_WAITING_CALLS, server->serve.name);
     return true;
-}
-
-static void declare_once(struct tool *tool, const struct server *server) {
-    if (tool->declared_to == server->start_number)
-        return;
-    tool->declared_to = server->start_number;
-    CHANNEL_SEND(server->backend.channel, MSG_DECLARE, tool->generation,
-                 .declare = { .index = tool->index,
-                              .name = tool->upstream_name,
-                              .definition = tool->declared->definition });
 }
 
 /* One question of many servers, which each worker answers from what it knows. */

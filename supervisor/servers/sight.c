@@ -1,12 +1,15 @@
 #include "supervisor/servers/sight.h"
 
+#include "supervisor/access/ruling.h"
+
 static bool counts_admin_scopes(const struct call *call) {
     return call->entry == ENTRY_CLI;
 }
 
 bool sight_has_server(const struct call *call, const struct registry *registry,
                       const struct offered_server *server) {
-    return caller_may_use_server(call->caller, &server->declared->base, registry->config,
+    return !rules_shut_out(server->self, call->caller) &&
+           caller_may_use_server(call->caller, &server->declared->base, registry->config,
                                  counts_admin_scopes(call));
 }
 
@@ -15,8 +18,9 @@ static struct digest digest_tools(const struct call *call, const struct registry
     for (size_t i = 0; i < registry->count; i++) {
         const struct tool *tool = registry->tools[i];
         const struct declaration *declared = tool->declared;
-        if (!tool_is_served(tool) || !caller_may_use(call->caller, declared, registry->config,
-                                                     counts_admin_scopes(call), NULL))
+        if (!tool_is_served(tool) || rules_shut_out(tool, call->caller) ||
+            !caller_may_use(call->caller, declared, registry->config, counts_admin_scopes(call),
+                            NULL))
             continue;
         buffer_add_text(&seen, tool->alias);
         buffer_add_byte(&seen, (char)(declared->read_only | declared->idempotent << 1 |

@@ -1,5 +1,6 @@
 #include "supervisor/servers/standing.h"
 
+#include "supervisor/registry/overrides.h"
 #include "supervisor/servers/server.h"
 #include "supervisor/servers/sight.h"
 
@@ -35,10 +36,10 @@ static struct hearer *hearer_new(const struct call *call) {
     return hearer;
 }
 
-static bool has_room(const struct hearer *hearer, struct error *err) {
+static bool has_room(const struct principal *principal, struct error *err) {
     if (is_closed)
         return fail(err, ERR_OVERLOADED, "%s", shutting_down.message);
-    if (hearer && hearer->count >= MAX_STANDING_CALLS_EACH)
+    if (principal->standing_calls >= MAX_STANDING_CALLS_EACH)
         return fail(err, ERR_OVERLOADED,
                     "this caller already has %d subscriptions and streams of notifications; "
                     "close some",
@@ -51,13 +52,14 @@ bool standing_begin(struct standing *standing) {
     struct call *call = standing->call;
     struct hearer *hearer = map_get(&by_caller, MAP_KEY(call->caller));
     struct error err;
-    if (!has_room(hearer, &err)) {
+    if (!has_room(call->caller->principal, &err)) {
         call_fail(call, err.code, "%s", err.message);
         return false;
     }
     standing->hearer = hearer = hearer ? hearer : hearer_new(call);
     LIST_INSERT_HEAD(&hearer->calls, standing, link);
     hearer->count++;
+    call->caller->principal->standing_calls++;
     count++;
     call->is_standing = true;
     call->flags |= OPEN_WANTS_EVENTS;
@@ -69,6 +71,7 @@ void standing_end(struct standing *standing) {
     if (!hearer)
         return;
     LIST_REMOVE(standing, link);
+    hearer->caller->principal->standing_calls--;
     count--;
     if (--hearer->count > 0)
         return;
@@ -126,6 +129,22 @@ static void tell_if_its_own(const struct hearer *hearer, const struct offered_se
         tell(hearer, changed & server->features & (SERVER_RESOURCES | SERVER_PROMPTS), event);
 }
 
+static bool carries_all(const struct caller *caller, struct strings labels) {
+    for (size_t i = 0; i < labels.count; i++)
+        if (!labels_carried(caller, labels.items[i]))
+            return false;
+    return true;
+}
+
+/* What a server says outside calls may stem from any call of any of the principal's sessions, so it
+ * goes only to one that has every label that the server can give. */
+static bool may_overhear(const struct caller *caller, const struct server_declaration *server) {
+    for (size_t i = 0; i < server->override_count; i++)
+        if (!carries_all(caller, server->overrides[i].settings.adds_labels))
+            return false;
+    return carries_all(caller, server->base.adds_labels) && labels_are_stored(caller);
+}
+
 void watches_tell(const struct offered_server *server, const struct message_notice *notice) {
     if (!server)
         return;
@@ -134,5 +153,7 @@ void watches_tell(const struct offered_server *server, const struct message_noti
         if (!notice->session[0])
             tell_if_its_own(hearer, server, notice->changed, (struct slice){ 0 });
         else if (strcmp(notice->session, hearer->caller->principal->tenancy) == 0)
-            tell_if_its_own(hearer, server, notice->changed, notice->event);
+            tell_if_its_own(hearer, server, notice->changed,
+                            may_overhear(hearer->caller, server->declared) ? notice->event
+                                                                           : (struct slice){ 0 });
 }

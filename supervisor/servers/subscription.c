@@ -10,6 +10,7 @@ struct subscription {
     struct routing routing;
     struct standing standing;
     struct inflow from_worker;
+    bool is_routed;
     bool stands;    /* with this worker */
     bool has_stood; /* and so its caller has been told */
 };
@@ -56,7 +57,7 @@ static void follow_registry(struct standing *standing) {
     struct subscription *subscription = OWNER_OF(standing, struct subscription, standing);
     struct call *call = standing->call;
     struct run *run = &subscription->routing.run;
-    if (!call->server_name)
+    if (!subscription->is_routed)
         return;
     struct offered_server *server = load_find_server(registry_current()->load, call->server_name);
     if (!server || !server->declared->offers_resources ||
@@ -76,8 +77,10 @@ static void follow_registry(struct standing *standing) {
 
 static void on_chosen(struct routing *routing, struct offered_server *server) {
     struct call *call = routing->response.call;
+    struct subscription *subscription = OWNER_OF(routing, struct subscription, routing);
+    subscription->is_routed = true;
     if (server->features & SERVER_SUBSCRIPTIONS)
-        follow_registry(&OWNER_OF(routing, struct subscription, routing)->standing);
+        follow_registry(&subscription->standing);
     else
         call_fail(call, ERR_INVALID_REQUEST, "'%s' offers no subscriptions", call->server_name);
 }

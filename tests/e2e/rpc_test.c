@@ -96,7 +96,7 @@ Test(rpc, a_parameter_that_we_would_not_honour_is_refused) {
         { "\"argument\":{}", "did you mean \"arguments\"" },
         { "\"colour\":1", "expected \"tool\", \"arguments\"" },
         { "\"dry\\u005frun\":\"false\"", "true or false" },
-        { "\"labels\":[\"a\"]", "not available" },
+        { "\"labels\":[\"a b\"]", "at most 64 labels" },
     };
     start("");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -17,7 +17,7 @@ Test(settings, check_config_counts_the_tools_of_files_as_people_save_them) {
 
 Test(settings, check_config_reports_the_faults_of_every_file_at_once) {
     setenv("SOME_TOKEN", "hunter2", true);
-    site_configure("\nprot: 1\nrules: [{then: deny}]");
+    site_configure("\nprot: 1\nstore: {url: a}");
     site_write("policies/unused.yaml", "env: {TOKEN: '${SOME_TOKEN}${NO_SUCH_VARIABLE}'}");
     site_write("tools/a.yaml", "name: a\nendpoint:\n\tcommand: cat\n");
     site_declare("b", "endpoint: {command: cat}\nresult_processor: a\n"
@@ -25,7 +25,7 @@ Test(settings, check_config_reports_the_faults_of_every_file_at_once) {
     struct run run = CHECK_CONFIG();
     cr_assert_eq(run.status, 1);
     assert_contains(run.err, in_site("config/gateway.yaml:2: unknown key 'prot'; did you mean"));
-    assert_contains(run.err, in_site("config/gateway.yaml:3: 'rules' is not available"));
+    assert_contains(run.err, in_site("config/gateway.yaml:3: 'store' is not available"));
     assert_contains(run.err, in_site("policies/unused.yaml:1: the variable NO_SUCH_VARIABLE"));
     assert_contains(run.err, in_site("tools/a.yaml:3: "));
     assert_contains(run.err, in_site("tools/b.yaml:4: 'result_processor' is not available"));

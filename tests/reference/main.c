@@ -2,6 +2,7 @@
  * <!-- keys of NAME --> and <!-- end --> written afresh from the tables of settings. */
 #include "common/files.h"
 #include "common/settings/types.h"
+#include "supervisor/access/rule.h"
 #include "supervisor/registry/draft.h"
 #include "supervisor/registry/local_tool.h"
 #include "supervisor/registry/server_declaration.h"
@@ -57,6 +58,8 @@ static void add_table(const struct setting *table, struct buffer *page) {
 static const struct setting *table_marked_by(struct slice line) {
     if (slice_is(line, "<!-- keys of gateway.yaml -->"))
         return config_settings;
+    if (slice_is(line, "<!-- keys of a rule -->"))
+        return rule_settings;
     if (slice_is(line, "<!-- keys of a declaration -->"))
         return declaration_settings;
     if (slice_is(line, "<!-- keys of a tool -->"))

@@ -114,7 +114,6 @@ Test(declaration, each_slip_is_one_fault_and_disables_the_tool) {
 
 Test(declaration, a_protection_that_is_not_built_is_refused) {
     const char *cases[] = {
-        CAT "adds_labels: untrusted",
         CAT "result_processor: a",
         CAT "priority: 0",
         CAT "health: {command: a}",
@@ -222,13 +221,6 @@ Test(declaration, a_placeholder_in_the_style_of_another_language_earns_a_warning
         assert_contains(warnings_for_word(mistaken[i]), "write {x}");
     for (size_t i = 0; i < COUNT_OF(meant); i++)
         cr_assert_str_empty(warnings_for_word(meant[i]), "%s", meant[i]);
-}
-
-Test(declaration, a_name_in_a_group_that_matches_no_tool_earns_a_warning) {
-    site_configure("groups:\n  g: {tools: [a, 'a*', typo]}");
-    const char *warnings = assert_sound(declare(CAT)).warnings;
-    assert_contains(warnings, "gateway.yaml:2: 'typo' in the group 'g' matches no tool");
-    assert_lacks(warnings, "'a");
 }
 
 Test(declaration, links_are_followed_and_their_loops_end) {

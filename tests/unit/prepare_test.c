@@ -76,8 +76,8 @@ static const char *prepared_under(const char *schema, const char *arguments) {
     scoped(buffer) struct buffer record = { 0 };
     scoped(schema) struct schema *compiled = schema_compile(slice_of(schema), "", &errors);
     struct error err;
-    if (!exec_input_prepare(&(struct exec_tool){ .input_schema = compiled }, slice_of(arguments),
-                            "", &record, &errors, &err))
+    if (!exec_input_prepare(&(struct exec_tool){ .input_schema = compiled }, false,
+                            slice_of(arguments), "", &record, &errors, &err))
         return format("%s: %s", error_name(err.code), err.message);
     struct slice rest = buffer_slice(&record);
     struct prepared_call call;

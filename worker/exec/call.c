@@ -197,9 +197,10 @@ static void check_arguments(struct call *call, struct slice request) {
     scoped(buffer) struct buffer errors = { 0 };
     bool only_prepares = call->start.only_prepares;
     copies_note_arguments(call->id, &call->start, &call->mask, request);
-    if (only_prepares ? !exec_input_prepare(call->tool, request, call->mask.fields.names,
-                                            &call->result.storage, &errors, &err)
-                      : !exec_input_build(call->tool, request, &call->input, &errors, &err)) {
+    if (only_prepares
+            ? !exec_input_prepare(call->tool, call->start.matches_rules, request,
+                                  call->mask.fields.names, &call->result.storage, &errors, &err)
+            : !exec_input_build(call->tool, request, &call->input, &errors, &err)) {
         copies_mask_complaint(&call->start, &call->mask, request, &err);
         end_as_refused(call, buffer_slice(&errors), &err);
         return;

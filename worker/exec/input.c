@@ -124,7 +124,7 @@ static bool describe_words(struct slice template, struct slice arguments, struct
     return true;
 }
 
-bool exec_input_prepare(const struct exec_tool *tool, struct slice request,
+bool exec_input_prepare(const struct exec_tool *tool, bool matches_rules, struct slice request,
                         const char *masked_fields, struct buffer *record, struct buffer *errors,
                         struct error *err) {
     scoped(buffer) struct buffer filled = { 0 };
@@ -142,6 +142,6 @@ bool exec_input_prepare(const struct exec_tool *tool, struct slice request,
         if (!describe_words(buffer_slice(&tool->argv), shown, &words, &refusal))
             buffer_add_text(&words, "[\"" MASK_TEXT "\"]");
     }
-    return arguments_prepare(tool->input_schema, arguments, shown, buffer_slice(&words), record,
-                             err);
+    return arguments_prepare(tool->input_schema, matches_rules ? &tool->rules : NULL, arguments,
+                             shown, buffer_slice(&words), record, errors, err);
 }

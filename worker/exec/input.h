@@ -8,6 +8,6 @@
 MUST_USE bool exec_input_build(const struct exec_tool *tool, struct slice request,
                                struct buffer *input, struct buffer *errors, struct error *err);
 /* Checks and fails alike, but adds a struct prepared_call to `record`. */
-MUST_USE bool exec_input_prepare(const struct exec_tool *tool, struct slice request,
-                                 const char *masked_fields, struct buffer *record,
-                                 struct buffer *errors, struct error *err);
+MUST_USE bool exec_input_prepare(const struct exec_tool *tool, bool matches_rules,
+                                 struct slice request, const char *masked_fields,
+                                 struct buffer *record, struct buffer *errors, struct error *err);

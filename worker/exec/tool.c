@@ -14,6 +14,7 @@ static struct map tools_by_key;
 static void tool_free(struct exec_tool *tool) {
     drop_schema(&tool->input_schema);
     drop_schema(&tool->output_schema);
+    drop_argument_rules(&tool->rules);
     drop_buffer(&tool->argv);
     free(tool->input_argument);
     free(tool);
@@ -60,6 +61,8 @@ void exec_tool_declare(uint64_t generation, const struct message_declare *declar
     struct exec_tool *tool = tool_new(generation, declare);
     scoped(buffer) struct buffer faults = { 0 };
     compile_schemas(tool, declare->definition, &faults);
+    if (tool->input_schema)
+        tool->rules = argument_rules_compile(declare->rules, tool->input_schema, &faults);
     if (faults.size > 0) {
         CHANNEL_SEND(supervisor, MSG_REJECT, generation,
                      .reject = { declare->index, first_faults(buffer_slice(&faults)) });

@@ -1,7 +1,7 @@
 /* tool.h: the local commands that the supervisor has declared to exec, by generation. */
 #pragma once
 #include "common/ipc/message.h"
-#include "worker/shared/schema/schema.h"
+#include "worker/shared/argument_rules.h"
 
 #include <sys/queue.h>
 
@@ -14,6 +14,7 @@ struct exec_tool {
     LIST_ENTRY(exec_tool) link;
     struct schema *input_schema;
     struct schema *output_schema; /* or NULL */
+    struct argument_rules rules;
     struct buffer argv;
     enum command_input input;
     char *input_argument;

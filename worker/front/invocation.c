@@ -145,6 +145,7 @@ void invocation_call_tool(struct invocation *invocation, const struct tool_reque
                                  .flags = request->flags,
                                  .name = buffer_text(&name),
                                  .approval_id = request->approval_id,
+                                 .labels = request->labels,
                                  .wait_ms = request->wait_ms,
                                  .context = request->context };
     bool has_arguments = span_kind(request->arguments) > SPAN_NULL;

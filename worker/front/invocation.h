@@ -69,6 +69,7 @@ struct tool_request {
     struct slice tool;       /* a string span */
     struct slice arguments;  /* absent or null are {} */
     const char *approval_id; /* may be NULL */
+    const char *labels;      /* likewise */
     uint64_t wait_ms, flags;
     struct slice context;
 };

@@ -51,8 +51,7 @@ static void refuse_parameter(const struct method *method, struct invocation *inv
                              struct slice key) {
     scoped(choices) struct choices choices = { .key = key };
     for (const struct parameter *parameter = method->parameters; parameter->name; parameter++)
-        if (parameter->form)
-            offer(&choices, parameter->name);
+        offer(&choices, parameter->name);
     refuse_unknown(invocation, JSONRPC_INVALID_PARAMS, "parameter", &choices);
 }
 
@@ -62,9 +61,6 @@ static bool check(const struct method *method, const struct parameter *parameter
     if (!value.data)
         return !parameter->is_required || fail(err, ERR_INVALID_REQUEST, "%s needs \"%s\": %s",
                                                method->name, parameter->name, parameter->form);
-    if (!parameter->form)
-        return fail(err, ERR_INVALID_REQUEST,
-                    "\"%s\" is not available in this version; nothing ran", parameter->name);
     return !parameter->accepts || parameter->accepts(value) ||
            fail(err, ERR_INVALID_REQUEST, "\"%s\" must be %s", parameter->name, parameter->form);
 }

@@ -6,7 +6,7 @@
 
 struct parameter {
     const char *name;
-    const char *form; /* what it must be: "true or false". NULL if this version lacks it. */
+    const char *form;                    /* what it must be: "true or false" */
     bool (*accepts)(struct slice value); /* NULL leaves that to others */
     bool is_required;
 };

@@ -2,7 +2,7 @@
 
 #include "common/json/write.h"
 #include "worker/front/mcp/notifications.h"
-#include "worker/front/methods.h"
+#include "worker/front/sessions.h"
 
 #define MAX_TAGS_BYTES KiB(8)
 #define ADMIN_PORT                                                                                 \
@@ -63,7 +63,10 @@ static void call_tool(struct invocation *invocation, const struct slice *given) 
                                                      .on_event = on_event };
     scoped(buffer) struct buffer approval_id = { 0 };
     span_unescape(given[GIVEN_APPROVAL_ID], &approval_id);
+    scoped(buffer) struct buffer labels = { 0 };
+    parameter_add_list(given[GIVEN_LABELS], &labels);
     struct tool_request request = {
+        .labels = buffer_text(&labels),
         .tool = given[GIVEN_TOOL],
         .arguments = given[GIVEN_ARGUMENTS],
         .approval_id = approval_id.size ? buffer_text(&approval_id) : NULL,
@@ -161,11 +164,21 @@ static const struct method methods[] = {
           [GIVEN_DRY_RUN] = { "dry_run", "true or false", .accepts = parameter_is_boolean },
           [GIVEN_APPROVAL_ID] = { "approval_id", APPROVAL_ID_FORM, .accepts = parameter_is_approval_id },
           [GIVEN_WAIT_MS] = { "wait_ms", "a whole number from 0 to 3600000", .accepts = is_wait },
-          [GIVEN_LABELS] = { .name = "labels" },
+          [GIVEN_LABELS] = { "labels", LABELS_FORM, .accepts = parameter_is_labels },
       } },
     { "list_tools", list_tools,
       .parameters = { { "tags", "an array of strings, within 8 KiB", .accepts = is_tag_list } } },
     { "cancel", .served_at = "/ws; here, close the connection of the call" },
+    { "create_session", rpc_create_session,
+      .parameters = {
+          [SESSION_READ_ONLY] = { "read_only", "true or false", .accepts = parameter_is_boolean },
+          [SESSION_TOOLS] = { "tools", "an array of at most 64 tools' names, in which * is any text", .accepts = parameter_is_narrowing },
+          [SESSION_SCOPES] = { "scopes", "an array of at most 64 scopes", .accepts = parameter_is_narrowing },
+          [SESSION_LABELS] = { "labels", LABELS_FORM, .accepts = parameter_is_labels },
+          [SESSION_TTL_MS] = { "ttl_ms", "a whole number above 0", .accepts = parameter_is_ttl },
+      } },
+    { "end_session", rpc_end_session,
+      .parameters = { { "session_id", "a session's id, as a string", .accepts = parameter_is_session_id } } },
     { "list_approvals", .served_at = ADMIN_PORT },
     { "decide_approval", .served_at = ADMIN_PORT },
     { 0 },

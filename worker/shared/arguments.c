@@ -5,6 +5,7 @@
 #include "common/json/write.h"
 #include "worker/shared/canonical.h"
 #include "worker/shared/fields.h"
+#include "worker/shared/schema/declared.h"
 
 bool arguments_refuse(const char *path, const char *reason, struct buffer *errors,
                       struct error *err) {
@@ -52,16 +53,25 @@ struct slice arguments_as_shown(struct slice arguments, const char *masked_field
     return fields_hide(&fields, arguments, arguments, spare);
 }
 
-bool arguments_prepare(const struct schema *schema, struct slice arguments, struct slice shown,
-                       struct slice words, struct buffer *record, struct error *err) {
+bool arguments_prepare(const struct schema *schema, const struct argument_rules *rules,
+                       struct slice arguments, struct slice shown, struct slice words,
+                       struct buffer *record, struct buffer *errors, struct error *err) {
     if (!is_final(schema, arguments, err))
         return false;
+    scoped(buffer) struct buffer stray = { 0 };
+    if (rules && !schema_declares_all_of(schema, arguments, &stray))
+        return arguments_refuse(buffer_text(&stray),
+                                "is not among the tool's parameters; leave it out", errors, err);
+    scoped(buffer) struct buffer matches = { 0 };
+    if (rules)
+        argument_rules_match(rules, arguments, &matches);
     scoped(buffer) struct buffer canonical = { 0 };
     canonical_add(arguments, &canonical);
     if (shown.data == arguments.data)
         shown.size = 0;
     record_write(prepared_call_layout,
-                 &(struct prepared_call){ arguments, buffer_slice(&canonical), words, shown },
+                 &(struct prepared_call){ arguments, buffer_slice(&canonical), words, shown,
+                                          buffer_slice(&matches) },
                  record);
     return true;
 }

@@ -8,6 +8,7 @@
 #include "worker/front/mcp/parking.h"
 #include "worker/front/mcp/results.h"
 #include "worker/front/mcp/stateless.h"
+#include "worker/front/sessions.h"
 
 static void on_event(struct invocation *invocation, struct slice event) {
     struct mcp_request *request = mcp_request_of(invocation);
@@ -122,7 +123,7 @@ static bool write_context(struct mcp_request *request, struct buffer *context) {
     return false;
 }
 
-static void open_for_server(struct mcp_request *request, struct slice subject,
+static void open_for_server(struct mcp_request *request, struct slice subject, const char *labels,
                             struct slice context) {
     struct invocation *invocation = &request->invocation;
     scoped(buffer) struct buffer name = { 0 };
@@ -134,6 +135,7 @@ static void open_for_server(struct mcp_request *request, struct slice subject,
     struct message_open open = mcp_routed_call(
         request->kind, flags_for(request), buffer_text(&name), buffer_slice(&invocation->request));
     open.context = context;
+    open.labels = labels;
     invocation_start(invocation, open, buffer_slice(&invocation->request), &for_others);
 }
 
@@ -146,6 +148,9 @@ static const char *fault_in_params(const struct mcp_request *request) {
         return "\"arguments\" must be an object";
     if (!is_absent_or(request->meta, SPAN_OBJECT))
         return "\"_meta\" must be an object";
+    struct slice labels = span_member(request->meta, "labels");
+    if (span_kind(labels) > SPAN_NULL && !parameter_is_labels(labels))
+        return "\"labels\" in \"_meta\" must be " LABELS_FORM;
     if (mcp_is_stateless(request) && !is_absent_or(request->input_responses, SPAN_OBJECT))
         return "\"inputResponses\" must be an object";
     if (mcp_is_stateless(request) && !is_absent_or(request->request_state, SPAN_STRING))
@@ -158,6 +163,9 @@ static void relay(struct mcp_request *request, enum call_kind kind, struct slice
     struct invocation *invocation = &request->invocation;
     const char *fault = span_kind(subject) == SPAN_STRING ? fault_in_params(request) : needs;
     scoped(buffer) struct buffer context = { 0 };
+    scoped(buffer) struct buffer labels = { 0 };
+    if (!fault)
+        parameter_add_list(span_member(request->meta, "labels"), &labels);
     request->kind = kind;
     if (fault) {
         mcp_refuse_params(request, "%s", fault);
@@ -168,10 +176,11 @@ static void relay(struct mcp_request *request, enum call_kind kind, struct slice
         return;
     } else if (kind == CALL_TOOL) {
         struct tool_request call = { subject, request->arguments, .flags = flags_for(request),
+                                     .labels = buffer_text(&labels),
                                      .context = buffer_slice(&context) };
         invocation_call_tool(invocation, &call, &for_tools);
     } else {
-        open_for_server(request, subject, buffer_slice(&context));
+        open_for_server(request, subject, buffer_text(&labels), buffer_slice(&context));
     }
 }
 

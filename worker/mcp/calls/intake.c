@@ -35,10 +35,13 @@ static void prepare(struct forward *call, struct slice arguments) {
     struct error err;
     scoped(buffer) struct buffer spare = { 0 };
     struct slice shown = arguments_as_shown(arguments, call->start.masked_fields, &spare);
-    if (arguments_prepare(call->tool->schema, arguments, shown, SLICE("[]"), &record, &err))
+    scoped(buffer) struct buffer errors = { 0 };
+    const struct argument_rules *rules = call->start.matches_rules ? &call->tool->rules : NULL;
+    if (arguments_prepare(call->tool->schema, rules, arguments, shown, SLICE("[]"), &record,
+                          &errors, &err))
         forward_end(call, buffer_slice(&record), (struct outcome){ 0 });
     else
-        forward_fail(call, &err);
+        refuse_arguments(call, buffer_slice(&errors), &err);
 }
 
 /* On a guarded call's second trip the arguments are no longer the client's own bytes. */

@@ -1,9 +1,24 @@
 #include "worker/mcp/calls/tool.h"
 
+#include "worker/shared/worker.h"
+
 #include <stdlib.h>
 
 static LIST_HEAD(, declared_tool) tools;
 static struct map tools_by_key;
+
+/* A rule that cannot see what it was meant for guards nothing, so the tool is not used at all. */
+static void compile_rules(struct declared_tool *tool, struct slice declared, struct error *err) {
+    scoped(buffer) struct buffer faults = { 0 };
+    tool->rules = argument_rules_compile(declared, tool->schema, &faults);
+    if (faults.size == 0)
+        return;
+    CHANNEL_SEND(supervisor, MSG_REJECT, tool->key.generation,
+                 .reject = { tool->key.index, slice_head(buffer_slice(&faults), KiB(64)) });
+    drop_schema(&tool->schema);
+    error_set(err, NULL, ERR_CONFIG,
+              "a rule names a property that it does not have; `toolgate status` says which");
+}
 
 void declared_tool_add(uint64_t generation, const struct message_declare *declare) {
     if (declared_tool_find(generation, declare->index))
@@ -21,6 +36,8 @@ void declared_tool_add(uint64_t generation, const struct message_declare *declar
         tool->digest = digest_of_json(definition);
         tool->schema = definition_compile(definition, &tool->mirrors, &err);
     }
+    if (tool->schema)
+        compile_rules(tool, declare->rules, &err);
     tool->problem = tool->schema ? NULL : text_copy(err.message);
     LIST_INSERT_HEAD(&tools, tool, link);
     map_put(&tools_by_key, MAP_KEY(tool->key), tool);
@@ -38,6 +55,7 @@ static void tool_free(struct declared_tool *tool) {
     free(tool->problem);
     drop_buffer(&tool->members);
     drop_schema(&tool->schema);
+    drop_argument_rules(&tool->rules);
     drop_mirrors(&tool->mirrors);
     free(tool);
 }

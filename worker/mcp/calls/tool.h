@@ -1,6 +1,7 @@
 /* tool.h: the server's tools as the supervisor has declared them, by generation. */
 #pragma once
 #include "worker/mcp/lists/definition.h"
+#include "worker/shared/argument_rules.h"
 
 #include <sys/queue.h>
 
@@ -13,6 +14,7 @@ struct declared_tool {
     struct buffer members; /* of a call's `params`, up to where its arguments go */
     struct digest digest;
     struct schema *schema; /* NULL if it has a problem */
+    struct argument_rules rules;
     char *problem;
     struct mirrors mirrors;
 };

@@ -1,0 +1,64 @@
+/* explain. */
+#include "cli/commands/tool.h"
+#include "cli/output.h"
+#include "cli/table.h"
+#include "common/json/scan.h"
+
+static const struct column caller_fields[] = {
+    { "Caller", .member = "caller" },
+    { "Groups", .member = "groups" },
+    { "Labels", .member = "labels", .if_empty = "none" },
+    { 0 },
+};
+
+static const struct column check_columns[] = {
+    { "CHECK", .member = "check" },
+    { "RESULT", .member = "result" },
+    { "WHERE", .member = "where" },
+    { "WHY", .member = "why" },
+    { 0 },
+};
+
+static void print_explanation(struct slice json) {
+    scoped(arena) struct arena arena = { 0 };
+    struct slice decision = span_member(json, "decision");
+    const char *why = table_member(&arena, json, "why");
+    table_print_fields(stdout, caller_fields, json);
+    say(stdout, STYLE_PLAIN, "%s", "");
+    table_print(stdout, check_columns, span_member(json, "checks"));
+    say(stdout, STYLE_PLAIN, "%s", "");
+    if (span_is(decision, "deny"))
+        say(stdout, STYLE_BAD, "Denied, as %s: %s", table_member(&arena, json, "error_code"), why);
+    else if (span_is(decision, "approval"))
+        say(stdout, STYLE_WARNING, "Needs approval: %s", why);
+    else
+        say(stdout, STYLE_GOOD, "Allowed: %s", why);
+}
+
+static bool are_labels(const char *list) {
+    size_t count = 0;
+    for (struct slice rest = slice_of(list), label; slice_split(&rest, ',', &label);)
+        if (!label_is_valid(label) || ++count > MAX_ACCESS_ITEMS)
+            return false;
+    return true;
+}
+
+enum exit_status command_explain(const struct invocation *invocation) {
+    scoped(buffer) struct buffer params = { 0 };
+    struct client_call call = { .kind = CALL_EXPLAIN,
+                                .name = invocation->operand,
+                                .credential = invocation->options[OPTION_AS],
+                                .labels = invocation->options[OPTION_LABELS] };
+    if (!are_labels(call.labels))
+        return report_usage(invocation->command,
+                            "--labels takes at most %d, with commas between, each " LABEL_FORM,
+                            MAX_ACCESS_ITEMS);
+    enum exit_status status = tool_load_arguments(invocation, &params, &call.request);
+    if (status != STATUS_DONE)
+        return status;
+    scoped(client_answer) struct client_answer *answer = client_call(invocation, &call);
+    if (!client_succeeded(answer) || !client_scan_result(answer))
+        return STATUS_FAILED;
+    (output_is_json ? output_json : print_explanation)(answer->json);
+    return span_is(span_member(answer->json, "decision"), "deny") ? STATUS_FAILED : STATUS_DONE;
+}

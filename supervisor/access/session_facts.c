@@ -1,0 +1,77 @@
+#include "supervisor/access/session_facts.h"
+
+#include "supervisor/access/keys.h"
+#include "supervisor/registry/registry.h"
+#include "supervisor/store/columns.h"
+
+#define C(member) COLUMN(struct session_facts, member)
+static const struct column columns[] = {
+    C(sha256),
+    C(narrowing.is_read_only),
+    C(narrowing.has_scopes),
+    C(narrowing.has_tools),
+    C(scopes),
+    C(tools),
+    C(labels),
+    C(expires_ms),
+    C(depth),
+    C(maker),
+    C(root.id),
+    C(root.name),
+    C(root.basis),
+    C(root.scopes),
+    C(root.groups),
+    C(root.tools),
+    { 0 },
+};
+
+void session_facts_write(const struct session_facts *facts, struct buffer *body) {
+    columns_write(columns, facts, body);
+}
+
+void session_facts_read(struct slice body, struct session_facts *facts, struct arena *arena) {
+    columns_read(columns, body, facts, arena);
+}
+
+static const char *current_basis(struct arena *arena) {
+    return arena_format(arena, "%d", registry_current()->config->auth.mode);
+}
+
+static struct caller *active_key(const char *name, const char *fingerprint) {
+    const struct key *key = keys_find(name);
+    return key && key_is_active(key) && strcmp(key->caller->fingerprint, fingerprint) == 0
+               ? key->caller
+               : NULL;
+}
+
+void session_facts_name_maker(struct session_facts *facts, const struct caller *maker,
+                              struct arena *arena) {
+    facts->maker = maker->fingerprint;
+    facts->depth = caller_depth(maker) + 1;
+    facts->root = (typeof(facts->root)){ maker->principal->id, maker->name, .basis = "" };
+    if (maker->maker || active_key(maker->name, maker->fingerprint))
+        return;
+    facts->root.basis = current_basis(arena);
+    facts->root.scopes = maker->scopes;
+    facts->root.groups = maker->groups;
+    facts->root.tools = maker->tools;
+}
+
+bool session_root_stands(const struct session_facts *facts) {
+    scoped(arena) struct arena arena = { 0 };
+    return facts->root.basis[0] ? strcmp(facts->root.basis, current_basis(&arena)) == 0
+                                : active_key(facts->root.name, facts->maker) != NULL;
+}
+
+struct caller *session_root_restore(const struct session_facts *facts) {
+    if (!session_root_stands(facts))
+        return NULL;
+    if (!facts->root.basis[0])
+        return caller_hold(active_key(facts->root.name, facts->maker));
+    struct caller *root = caller_new(facts->root.id, facts->root.name);
+    root->fingerprint = arena_copy_text(&root->arena, facts->maker);
+    strings_add_missing(&root->scopes, &root->arena, facts->root.scopes);
+    strings_add_missing(&root->groups, &root->arena, facts->root.groups);
+    strings_add_missing(&root->tools, &root->arena, facts->root.tools);
+    return root;
+}

@@ -1,0 +1,77 @@
+#include "worker/front/sessions.h"
+
+#include "common/json/write.h"
+
+static bool is_list_of(struct slice array, bool (*is_valid)(struct slice item)) {
+    scoped(buffer) struct buffer spare = { 0 };
+    size_t count = 0;
+    for (struct span_walk item = span_walk(array); span_next(&item);)
+        if (++count > MAX_ACCESS_ITEMS || span_kind(item.value) != SPAN_STRING ||
+            !is_valid(span_characters(item.value, &spare)))
+            return false;
+    return span_kind(array) == SPAN_ARRAY;
+}
+
+bool parameter_is_labels(struct slice value) {
+    _Static_assert(MAX_ACCESS_ITEMS == 64, "the parameters' forms state the limit");
+    return is_list_of(value, label_is_valid);
+}
+
+bool parameter_is_narrowing(struct slice value) {
+    return is_list_of(value, narrowing_is_valid);
+}
+
+bool parameter_is_ttl(struct slice value) {
+    return parameter_number(value) > 0 && parameter_number(value) < UINT64_MAX;
+}
+
+bool parameter_is_session_id(struct slice value) {
+    return parameter_is_text(value, MAX_LABEL_BYTES) && !span_is(value, "");
+}
+
+void parameter_add_list(struct slice array, struct buffer *list) {
+    for (struct span_walk item = span_walk(array); span_next(&item);) {
+        if (list->size > 0)
+            buffer_add_byte(list, ',');
+        span_unescape(item.value, list);
+    }
+}
+
+static bool put_result(struct invocation *invocation, const struct message_answer *answer,
+                       struct error *err) {
+    struct slice data;
+    if (!invocation_data(invocation, &data, err))
+        return false;
+    jsonrpc_put_detail(&invocation->reply.text, data);
+    put_text(&invocation->reply.text, "req_id", answer->req_id);
+    return true;
+}
+
+static const struct invocation_writer writer = { .put_result = put_result };
+
+void rpc_create_session(struct invocation *invocation, const struct slice *given) {
+    scoped(buffer) struct buffer tools = { 0 };
+    scoped(buffer) struct buffer scopes = { 0 };
+    scoped(buffer) struct buffer labels = { 0 };
+    parameter_add_list(given[SESSION_TOOLS], &tools);
+    parameter_add_list(given[SESSION_SCOPES], &scopes);
+    parameter_add_list(given[SESSION_LABELS], &labels);
+    struct session_request request = { .read_only = slice_is(given[SESSION_READ_ONLY], "true"),
+                                       .gives_tools = given[SESSION_TOOLS].data != NULL,
+                                       .gives_scopes = given[SESSION_SCOPES].data != NULL,
+                                       .tools = buffer_text(&tools),
+                                       .scopes = buffer_text(&scopes),
+                                       .labels = buffer_text(&labels),
+                                       .ttl_ms = parameter_number(given[SESSION_TTL_MS]) };
+    record_write(session_request_layout, &request, &invocation->request);
+    invocation_start(invocation, (struct message_open){ .kind = CALL_CREATE_SESSION },
+                     buffer_slice(&invocation->request), &writer);
+}
+
+void rpc_end_session(struct invocation *invocation, const struct slice *given) {
+    scoped(buffer) struct buffer id = { 0 };
+    span_unescape(given[0], &id);
+    invocation_start(invocation,
+                     (struct message_open){ .kind = CALL_END_SESSION, .name = buffer_text(&id) },
+                     SLICE(""), &writer);
+}
