@@ -18,7 +18,7 @@ static void keep_checkpoint(struct buffer *marks, const char *mark) {
             memcpy(kept, mark, MARK_TEXT_BYTES);
         return;
     }
-    if (marks->size == MAX_GIVEN_CHECKPOINTS * MARK_TEXT_BYTES) {
+    if (marks->size == (size_t)MAX_GIVEN_CHECKPOINTS * MARK_TEXT_BYTES) {
         static bool has_warned;
         if (!has_warned)
             say(stderr, STYLE_WARNING,

@@ -20,7 +20,7 @@ static void assert_broken(struct run run, const char *finding) {
 }
 
 static json_int_t oldest_number(void) {
-    return atoll(store_sql("SELECT min(seq) FROM audit"));
+    return strtoll(store_sql("SELECT min(seq) FROM audit"), NULL, 10);
 }
 
 Test(trail, verify_names_each_record_that_was_edited_removed_or_moved) {
@@ -85,7 +85,7 @@ Test(trail, retention_is_recorded_and_no_removal_passes_for_it) {
     assert_contains(TOOLGATE("audit", "verify").out, "were removed by retention");
     assert_contains(TOOLGATE("audit", "list", "--method", "audit.retention").out,
                     "removed records 1 to ");
-    cr_assert_gt(atoll(store_sql("SELECT sum(length(record)) FROM audit")), 11000);
+    cr_assert_str_eq(store_sql("SELECT sum(length(record)) > 11000 FROM audit"), "1\n");
 
     cr_assert_eq(gateway_stop(), 0);
     json_int_t oldest = oldest_number();
@@ -133,6 +133,7 @@ Test(trail, list_selects_by_time_and_status_and_tail_follows_through_a_restart) 
     cr_assert_eq(count_listed("--until", "2999-01-01"), 3);
     cr_assert_eq(TOOLGATE("audit", "list", "--since", "2027-02-30").status, 2);
 
+    // NOLINTNEXTLINE(cert-env33-c)
     FILE *tail = popen(format("exec '%s' --config '%s' audit tail --status refused --limit 1 "
                               "--json 2>/dev/null",
                               in_build("toolgate"), in_site("config/gateway.yaml")),
