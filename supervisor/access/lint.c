@@ -127,11 +127,12 @@ static void report_scope(const struct group *group, const char *scope, const cha
                group->name, meant);
 }
 
-static void vet_group_scopes(const struct group *group, struct load *load) {
+static void vet_group_scopes(const struct group *group, const struct declarations *declared,
+                             struct faults *warnings) {
     for (size_t i = 0; i < group->scopes.count; i++) {
-        struct scope_search search = search_declared(group->scopes.items[i], load->declarations);
+        struct scope_search search = search_declared(group->scopes.items[i], declared);
         if (!search.is_covered && search.meant)
-            report_scope(group, search.scope, search.meant, &load->warnings);
+            report_scope(group, search.scope, search.meant, warnings);
     }
 }
 
@@ -147,13 +148,13 @@ static bool is_offered(const struct registry *registry, const char *glob) {
 
 /* No fault, or taking a tool away would fail the reload and leave that tool serving. Without a
  * `registry` this reports what no tool could ever match; with one, the rest. */
-static void vet_globs(const struct load *load, const struct registry *registry,
+static void vet_globs(const struct declarations *declared, const struct registry *registry,
                       const struct node *source, struct strings globs, const char *group,
                       struct faults *faults) {
     scoped(memory) char *owner =
         group ? text_format("the group '%s'", group) : text_copy("this rule");
     for (size_t i = 0; i < globs.count; i++) {
-        bool may_match = declarations_may_match(load->declarations, globs.items[i]);
+        bool may_match = declarations_may_match(declared, globs.items[i]);
         if (registry ? may_match && !is_offered(registry, globs.items[i]) : !may_match)
             node_fault(node_member(source, "tools"), faults,
                        "'%s' in %s matches no tool; correct it, or take it out", globs.items[i],
@@ -161,15 +162,15 @@ static void vet_globs(const struct load *load, const struct registry *registry,
     }
 }
 
-static void vet_all_globs(const struct load *load, const struct registry *registry,
-                          struct faults *faults) {
-    for (size_t i = 0; i < load->config->group_count; i++) {
-        const struct group *group = &load->config->groups[i];
-        vet_globs(load, registry, group->source, group->tools, group->name, faults);
+static void vet_all_globs(const struct config *config, const struct declarations *declared,
+                          const struct registry *registry, struct faults *faults) {
+    for (size_t i = 0; i < config->group_count; i++) {
+        const struct group *group = &config->groups[i];
+        vet_globs(declared, registry, group->source, group->tools, group->name, faults);
     }
-    for (size_t i = 0; i < load->declarations->rule_count; i++) {
-        const struct access_rule *rule = &load->declarations->rules[i];
-        vet_globs(load, registry, rule->source, rule->tools, NULL, faults);
+    for (size_t i = 0; i < declared->rule_count; i++) {
+        const struct access_rule *rule = &declared->rules[i];
+        vet_globs(declared, registry, rule->source, rule->tools, NULL, faults);
     }
 }
 
@@ -195,11 +196,15 @@ static void vet_traits(const struct load *load, const struct registry *registry,
     }
 }
 
+void lint_declarations(const struct config *config, const struct declarations *declared,
+                       struct faults *warnings) {
+    vet_spellings(declared, warnings);
+    for (size_t i = 0; i < config->group_count; i++)
+        vet_group_scopes(&config->groups[i], declared, warnings);
+    vet_all_globs(config, declared, NULL, warnings);
+}
+
 void lint_load(struct load *load) {
-    vet_spellings(load->declarations, &load->warnings);
-    for (size_t i = 0; i < load->config->group_count; i++)
-        vet_group_scopes(&load->config->groups[i], load);
-    vet_all_globs(load, NULL, &load->warnings);
     if (load->server_count == 0)
         vet_traits(load, NULL, &load->warnings);
 }
@@ -224,6 +229,6 @@ void lint_registry(struct registry *registry) {
         return;
     for (size_t i = 0; i < registry->config->group_count; i++)
         vet_scopes_of_servers_tools(&registry->config->groups[i], registry);
-    vet_all_globs(registry->load, registry, &registry->findings);
+    vet_all_globs(registry->config, registry->load->declarations, registry, &registry->findings);
     vet_traits(registry->load, registry, &registry->findings);
 }

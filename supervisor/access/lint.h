@@ -3,6 +3,9 @@
 #include "supervisor/registry/registry.h"
 
 /* What the operator's files alone show. */
+void lint_declarations(const struct config *config, const struct declarations *declared,
+                       struct faults *warnings);
+/* What shows once its tools have their rules. */
 void lint_load(struct load *load);
 /* What shows only once servers have listed their tools; it goes to the registry's findings. */
 void lint_registry(struct registry *registry);

@@ -1,6 +1,7 @@
 #include "supervisor/registry/declaration.h"
 
 #include "common/files.h"
+#include "supervisor/access/lint.h"
 #include "supervisor/access/rule.h"
 #include "supervisor/registry/aide.h"
 #include "supervisor/registry/aide_files.h"
@@ -328,6 +329,7 @@ struct declarations *declarations_load(const struct config *config, struct fault
         aides_follow_tool(&loaded->items[i]);
     for (size_t i = 0; i < loaded->server_count; i++)
         aides_follow_tool(&loaded->servers[i].base);
+    lint_declarations(config, loaded, warnings);
     remove_repeats(&loaded->files_read);
     remove_repeats(&loaded->files_watched);
     return loaded;

@@ -47,7 +47,7 @@ Test(hook, an_ordinary_call_is_judged_once_with_its_checked_arguments) {
     cr_assert_str_eq(site_read("heard/count"), "\n");
 
     json_t *input = parse_json(site_read("heard/execute"));
-    cr_assert_eq(json_object_size(input), 8);
+    cr_assert_eq(json_object_size(input), 9);
     cr_assert_str_eq(text_at(input, "req_id"), text_at(reply.json, "result.req_id"));
     cr_assert_str_eq(text_at(input, "tool"), "make");
     cr_assert_str_eq(text_at(input, "caller"), "agent");

@@ -1,0 +1,159 @@
+/* Rules, what is reported of them, `explain`, and callers that wait for the same tool. */
+#include "tests/support/access_steps.h"
+
+#define PAY_SCHEMA                                                                                 \
+    "{'type':'object','properties':{'amount':{'type':'number','default':5000},'to':{'type':"       \
+    "'array','items':{'$ref':'#/$defs/payee'}}},'$defs':{'payee':{'properties':{'iban':{}}}}}"
+#define ON_AMOUNT "arguments: {required: [amount], properties: {amount: {exclusiveMinimum: 1000}}}"
+#define ON_IBAN(name)                                                                              \
+    "arguments: {required: [to], properties: {to: {contains: {required: [" name "], properties: "  \
+    "{" name ": {pattern: '^XX'}}}}}}"
+
+static void declare_pay(void) {
+    site_declare("pay", JSON(RETURNS_ARGUMENTS "parameters: " PAY_SCHEMA));
+}
+
+static void await_calls(json_int_t count) {
+    EVENTUALLY(json_integer_value(at(gateway_status(), "calls_in_flight")) >= count);
+}
+
+Test(rules, arguments_are_judged_whole_and_final_by_commands_and_servers_alike) {
+    declare_pay();
+    scripted_list("bank", "tools",
+                  JSON("[{'name':'pay','inputSchema':" PAY_SCHEMA
+                       "},{'name':'other','inputSchema':{'type':'object'}}]"));
+    SCRIPTED(.name = "bank");
+    gateway_start("rules:\n- {tools: [pay, 'bank.*'], then: approval, reason: large, " ON_AMOUNT
+                  "}\n"
+                  "- {tools: [pay, bank.pay], then: deny, " ON_IBAN(
+                      "iban") "}\n"
+                              "- {tools: [bank.py], then: deny}");
+    await_tool("bank.pay");
+    const char *const tools[] = { "pay", "bank.pay" };
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
+        assert_success(call(tools[i], JSON("{'amount':1000,'to':[{'iban':'DE1'}]}")));
+        struct reply by_default = call(tools[i], "{}");
+        assert_contains(by_default.body, "gateway.yaml:2 asks for it: large");
+        cr_assert_eq(TOOLGATE("approval", "approve", assert_waits(by_default)).status, 0);
+        assert_contains(call(tools[i], "{}").body, "\"success\"");
+        assert_contains(assert_denied(NULL, tools[i], "{'to':[{'iban':'DE'},{'iban':'XX'}]}"),
+                        "gateway.yaml:3");
+        assert_contains(
+            assert_error(call(tools[i], JSON("{'amount':1,'Amount':9999}")), "InvalidArguments"),
+            "$.Amount");
+        assert_contains(assert_error(call(tools[i], JSON("{'amount':1,'to':[{'IBAN':'XX'}]}")),
+                                     "InvalidArguments"),
+                        "$.to[0].IBAN");
+    }
+    EVENTUALLY(strstr(TOOLGATE("status").out, "does not fit 'bank.other'"));
+    assert_error(call("bank.other", "{}"), "ToolOffline");
+    assert_contains(gateway_log(), "'bank.py' in this rule matches no tool");
+
+    struct run run =
+        TOOLGATE("explain", "pay", "--as", "agent", "--params", "{\"amount\":2000}", "--json");
+    cr_assert_str_eq(text_at(run.json, "decision"), "approval", "%s", run.out);
+    cr_assert_str_eq(text_at(run.json, "where"), in_site("config/gateway.yaml:2"));
+    run = TOOLGATE("explain", "pay", "--as", "agent", "--params", "{\"x\":1}");
+    cr_assert_eq(run.status, 1);
+    assert_contains(run.out, "Denied, as InvalidArguments");
+    cr_assert_eq(json_array_size(at(TOOLGATE("approval", "list", "--json").json, "approvals")), 0);
+}
+
+Test(rules, mistakes_in_them_and_in_scopes_are_reported_with_their_lines) {
+    declare_pay();
+    site_configure("rules:\n- {tools: [pay], then: deny, " ON_IBAN(
+        "ibam") "}\n"
+                "- {tools: [pay], then: deny, arguments: {type: objekt}}\n"
+                "- {tools: [], groups: [nobody]}\n"
+                "- {labels: ['a b'], then: deny, arguments: {required: [a]}}");
+    const char *const faults[] = { ":2: this rule does not fit 'pay'",
+                                   "'to.*.ibam'; did you mean 'iban'?",
+                                   "gateway.yaml:3: ",
+                                   ":4: 'tools' is empty",
+                                   ":4: a rule has exactly one",
+                                   "'nobody', which is no group",
+                                   ":5: 'labels' cannot",
+                                   "needs 'tools'" };
+    struct run run = CHECK_CONFIG();
+    cr_assert_eq(run.status, 1);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        assert_contains(run.err, faults[i]);
+
+    site_declare("other", RETURNS_ARGUMENTS "required_scope: 'tools:Pay'");
+    gateway_start("groups:\n  g: {scopes: ['Tools:*'], tools: [pay, typo]}\n"
+                  "rules: [{tools: [pya], then: deny}, {dangerous: true, then: deny}]");
+    const char *const warnings[] = { ":2: 'typo' in the group 'g' matches no tool",
+                                     "'Tools:*' in the group 'g' differs",
+                                     "'tools:pay' differs from 'tools:Pay'",
+                                     ":3: 'pya' in this rule matches no tool",
+                                     ":3: this rule matches no tool" };
+    for (size_t i = 0; i < COUNT_OF(warnings); i++)
+        assert_contains(gateway_log(), warnings[i]);
+    assert_contains(TOOLGATE("key", "create", "k", "--scopes", "Admin:approve").err,
+                    "differs from 'admin:approve' only in case");
+}
+
+Test(rules, groups_labels_and_hooks_decide_and_a_denial_beats_an_approval) {
+    SCRIPTED(.name = "s");
+    site_declare("fetch", RETURNS_ARGUMENTS "adds_labels: untrusted");
+    site_declare("mail", RETURNS_ARGUMENTS "dangerous: true");
+    site_script("hooks/h.sh", "#!/bin/sh\n! grep -q '\"labels\":.*\"secret\"'\n");
+    gateway_start("groups: {interns: {scopes: ['*']}}\nrules:\n"
+                  "- {labels: [untrusted], then: approval}\n"
+                  "- {groups: [interns], tools: [mail, s], then: deny}\n"
+                  "- {dangerous: true, hook: ../hooks/h.sh}\n"
+                  "- {all_labels: [untrusted, banned], then: deny}");
+    await_tool("s.echo");
+    const char *key =
+        text_at(TOOLGATE("key", "create", "i", "--groups", "interns", "--json").json, "key");
+    const char *intern = session_of(key, "{}"), *note = "{\"uri\":\"scripted://note\"}";
+    assert_denied(intern, "mail", "{}");
+    assert_lacks(ask_as(intern, "list_tools", "{}").body, "mail");
+    assert_lacks(mcp_ask(MCP_CLIENT(.key = intern), "resources/read", note).body, "contents");
+    assert_contains(TOOLGATE("explain", "mail", "--as", "i").out, "gateway.yaml:4 denies");
+    assert_contains(TOOLGATE("explain", "fetch", "--as", "i", "--labels", "untrusted").out,
+                    "Needs approval");
+    assert_contains(call_as(key, "fetch", "{}").body, "\"success\"");
+
+    cr_assert_eq(
+        TOOLGATE("approval", "approve", assert_waits(call("mail", "{}")), "--for", "1h").status, 0);
+    assert_contains(call("mail", "{\"n\":1}").body, "\"success\"");
+    const char *secretive = session_of(NULL, "{'labels':['secret']}");
+    assert_error(call_as(secretive, "mail", "{\"n\":2}"), "GuardrailDenied");
+    assert_contains(call("fetch", "{}").body, "\"success\"");
+    assert_contains(mcp_ask(MCP_CLIENT(), "resources/read", note).body, "holds this call back");
+    const char *id = assert_waits(call("mail", "{\"n\":3}"));
+    assert_error(ask_as(NULL, "call_tool", "{'tool':'fetch','labels':['banned']}"),
+                 "PermissionDenied");
+    cr_assert_eq(TOOLGATE("approval", "approve", id).status, 0);
+    assert_denied(NULL, "mail", "{'n':3}");
+}
+
+Test(rules, callers_take_turns_and_a_label_catches_up_with_a_call_that_waits) {
+    SCRIPTED(.name = "s", .yaml = "max_concurrent_tasks: 1");
+    site_declare("fetch", RETURNS_ARGUMENTS "adds_labels: untrusted");
+    gateway_start("rules: [{tools: [s.count], labels: [untrusted], then: deny}]");
+    await_tool("s.hold");
+    const char *flooder = key_with_scopes("flooder", "*");
+    struct pending_call *flood[4];
+    for (size_t i = 0; i < COUNT_OF(flood); i++) {
+        flood[i] = call_begin(flooder, "s.hold", format("{\"id\":\"%zu\"}", i));
+        await_calls((json_int_t)i + 1);
+        scripted_await("s", "holding 0");
+    }
+    struct pending_call *polite = call_begin(NULL, "s.echo", "{}");
+    await_calls(COUNT_OF(flood) + 1);
+    struct pending_call *overtaken = call_begin(NULL, "s.count", "{}");
+    await_calls(COUNT_OF(flood) + 2);
+    assert_success(call("fetch", "{}"));
+    scripted_release("s", "0");
+    scripted_release("s", "1");
+    assert_success(call_wait(polite));
+    scripted_release("s", "2");
+    assert_contains(assert_error(call_wait(overtaken), "PermissionDenied"),
+                    "while this call waited");
+    for (size_t i = 0; i < COUNT_OF(flood); i++) {
+        scripted_release("s", format("%zu", i));
+        assert_success(call_wait(flood[i]));
+    }
+}

@@ -1,0 +1,144 @@
+/* Sessions, and the labels that they carry. */
+#include "tests/support/access_steps.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#define NO_MAIL_ONCE_UNTRUSTED "rules: [{tools: [mail], labels: [untrusted], then: deny}]\n"
+
+static void declare_tools(void) {
+    site_declare("fetch", RETURNS_ARGUMENTS "adds_labels: [untrusted]");
+    site_declare("mail", RETURNS_ARGUMENTS "read_only: false");
+    site_declare("read", RETURNS_ARGUMENTS);
+}
+
+Test(sessions, one_is_never_wider_than_its_maker_and_ends_with_it) {
+    declare_tools();
+    gateway_start("groups: {g: {scopes: ['tools:read', 'tools:mail']}}\nsessions: {max_depth: 2}");
+    const char *key = text_at(
+        TOOLGATE("key", "create", "k", "--groups", "g", "--scopes", "admin:*", "--json").json,
+        "key");
+    const char *wide = session_of(key, "{'scopes':['*']}");
+    assert_success(call_as(wide, "mail", "{}"));
+    assert_denied(wide, "fetch", "{}");
+    const char *reader = session_of(key, "{'read_only':true}");
+    const char *below = session_of(reader, "{'read_only':false,'tools':['*']}");
+    assert_contains(assert_denied(below, "mail", "{}"), "read-only");
+    assert_success(call_as(below, "read", "{}"));
+    assert_lacks(ask_as(below, "list_tools", "{}").body, "mail");
+    assert_denied(session_of(key, "{'tools':[]}"), "read", "{}");
+    assert_denied(session_of(key, "{'scopes':[]}"), "read", "{}");
+    assert_contains(assert_error(ask_as(below, "create_session", "{}"), "PermissionDenied"),
+                    "max_depth");
+    assert_error(ask_as(key, "create_session", "{'scopes':['admin:approve']}"), "PermissionDenied");
+    assert_error(ask_as(key, "create_session", "{'tools':['a,b']}"), "InvalidRequest");
+
+    struct reply brief = ask_as(key, "create_session", "{'ttl_ms':60000}");
+    const char *id = text_at(brief.json, "result.session_id");
+    struct reply longer = ask_as(text_at(brief.json, "result.token"), "create_session", "{}");
+    cr_assert_str_eq(text_at(longer.json, "result.expires_at"),
+                     text_at(brief.json, "result.expires_at"));
+    assert_error(ask_as(wide, "end_session", format("{'session_id':'%s'}", id)), "InvalidRequest");
+    assert_error(ask_as(NULL, "end_session", format("{'session_id':'%s'}", id)), "InvalidRequest");
+    assert_contains(ask_as(text_at(brief.json, "result.token"), "end_session", "{}").body, id);
+    assert_error(call_as(text_at(longer.json, "result.token"), "read", "{}"), "Unauthenticated");
+    const char *fleeting = session_of(key, "{'ttl_ms':1}");
+    EVENTUALLY(call_as(fleeting, "read", "{}").status == 401);
+
+    site_configure(
+        "groups: {g: {scopes: ['tools:read']}}\nsessions: {max_per_caller: 5}\nadmin: {port: 0}");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    assert_denied(wide, "mail", "{}");
+    assert_error(ask_as(key, "create_session", "{}"), "Overloaded");
+    assert_error(desk_ask(desk_admin_port(), wide, "list_approvals", "{}"), "PermissionDenied");
+    struct mcp_stream *stream = mcp_listen(MCP_CLIENT(.key = below), "{}");
+    cr_assert_eq(TOOLGATE("key", "revoke", "k").status, 0);
+    EVENTUALLY(mcp_next(stream).body[0] == '\0');
+    assert_error(call_as(below, "read", "{}"), "Unauthenticated");
+    assert_lacks(gateway_log(), below);
+}
+
+Test(sessions, a_label_reaches_every_maker_and_new_children_and_survives_a_crash) {
+    declare_tools();
+    gateway_start(NO_MAIL_ONCE_UNTRUSTED);
+    const char *parent = session_of(NULL, "{}"), *child = session_of(parent, "{}");
+    const char *sibling = session_of(parent, "{'tools':['mail']}"), *ended = session_of(NULL, "{}");
+    const char *born_so = session_of(parent, "{'labels':['untrusted']}");
+    assert_contains(assert_denied(born_so, "mail", "{}"), "the label 'untrusted'");
+    assert_success(call_as(parent, "mail", "{}"));
+    ask_as(ended, "end_session", "{}");
+    const char *large = format("{\"text\":\"%0300000d\"}", 1);
+    assert_success(call_as(child, "fetch", large));
+
+    cr_assert_eq(kill(gateway.pid, SIGKILL), 0);
+    waitpid(gateway.pid, NULL, 0);
+    gateway_start(NULL);
+    const char *const tainted[] = { child, parent, gateway.agent_key, born_so,
+                                    session_of(parent, "{}") };
+    for (size_t i = 0; i < COUNT_OF(tainted); i++)
+        assert_denied(tainted[i], "mail", "{}");
+    assert_success(call_as(sibling, "mail", "{}"));
+    assert_denied(sibling, "read", "{}");
+    assert_error(call_as(ended, "read", "{}"), "Unauthenticated");
+    assert_contains(ask_as(child, "list_tools", "{}").body, "mail");
+
+    struct reply over_mcp =
+        HTTP(.path = "/mcp", .key = sibling, .headers = { "Accept: application/json" },
+             .body = JSON("{'jsonrpc':'2.0','id':1,'method':'tools/"
+                          "call','params':{'name':'mail','_meta':{'labels':['untrusted']}}}"));
+    assert_contains(over_mcp.body, "the label 'untrusted'");
+    assert_denied(sibling, "mail", "{}");
+}
+
+Test(sessions, a_keys_own_labels_lapse_when_it_is_idle_and_a_sessions_never) {
+    declare_tools();
+    gateway_start(NO_MAIL_ONCE_UNTRUSTED "sessions: {label_idle_ms: 50}");
+    const char *child = session_of(NULL, "{}");
+    assert_success(call_as(child, "fetch", "{}"));
+    EVENTUALLY(TOOLGATE("explain", "mail", "--as", "agent").status == 0);
+    assert_success(call("mail", "{}"));
+    assert_denied(child, "mail", "{}");
+}
+
+Test(sessions, nothing_of_a_tool_leaves_before_its_label_is_stored) {
+    SCRIPTED(.name = "web", .yaml = "adds_labels: [untrusted]");
+    declare_tools();
+    gateway_start(NO_MAIL_ONCE_UNTRUSTED);
+    await_tool("web.echo");
+    const char *reader = session_of(NULL, "{}");
+    pid_t store = gateway_worker("store");
+    cr_assert_eq(kill(store, SIGSTOP), 0);
+    struct pending_call *pending = call_begin(NULL, "web.echo", "{}");
+    EVENTUALLY(TOOLGATE("explain", "mail", "--as", "agent").status == 1);
+    cr_assert_eq(scripted_count("web", "tools/call"), 0);
+    cr_assert_eq(kill(store, SIGCONT), 0);
+    assert_success(call_wait(pending));
+
+    assert_success(call_as(reader, "mail", "{}"));
+    assert_contains(
+        mcp_ask(MCP_CLIENT(.key = reader), "resources/read", "{\"uri\":\"scripted://note\"}").body,
+        "contents");
+    assert_denied(reader, "mail", "{}");
+}
+
+Test(sessions, they_share_their_makers_bucket_and_never_fall_back_to_no_key) {
+    declare_tools();
+    gateway_start("rate_limit: {qps: 0.01, burst: 2}\nauth: {mode: none}");
+    const char *session = session_of(NULL, "{}");
+    assert_success(call("read", "{}"));
+    struct reply refused = call_as(session, "read", "{}");
+    cr_assert_eq(refused.status, 429);
+    assert_contains(refused.headers, "Retry-After: ");
+    refused = HTTP(.path = "/mcp", .key = session,
+                   .body = JSON(
+                       "{'jsonrpc':'2.0','id':1,'method':'tools/call','params':{'name':'read'}}"));
+    cr_assert_eq(refused.status, 429);
+    assert_contains(refused.headers, "Retry-After: ");
+    assert_error(call_as("tgs_0", "read", "{}"), "Unauthenticated");
+
+    const char *of_nobody = session_of("", "{}");
+    site_configure("");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    assert_error(call_as(of_nobody, "read", "{}"), "Unauthenticated");
+    assert_success(call_as(session, "read", "{}"));
+}
