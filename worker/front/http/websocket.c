@@ -75,39 +75,44 @@ struct slice websocket_offered_key(const struct http_request *request) {
     return (struct slice){ 0 };
 }
 
-static ssize_t give_input(uint8_t *room, size_t size, int flags UNUSED, void *owner) {
-    struct framer *framer = owner;
-    struct slice bytes = slice_head(*framer->input, size);
+/* A context between frames belongs to nobody, so its callbacks find their bytes here. */
+static struct slice *source;
+static struct buffer *sink;
+static wslay_frame_context_ptr spare;
+
+static ssize_t give_input(uint8_t *room, size_t size, int flags UNUSED, void *unused UNUSED) {
+    struct slice bytes = slice_head(*source, size);
     if (bytes.size == 0)
         return -1;
     memcpy(room, bytes.data, bytes.size);
-    *framer->input = slice_after(*framer->input, bytes.size);
-    framer->undecoded += bytes.size;
+    *source = slice_after(*source, bytes.size);
     return (ssize_t)bytes.size;
 }
 
-static ssize_t take_output(const uint8_t *bytes, size_t size, int flags UNUSED, void *owner) {
-    struct framer *framer = owner;
-    buffer_add(framer->output, (struct slice){ (const char *)bytes, size });
+static ssize_t take_output(const uint8_t *bytes, size_t size, int flags UNUSED, void *unused UNUSED) {
+    buffer_add(sink, (struct slice){ (const char *)bytes, size });
     return (ssize_t)size;
 }
 
 static wslay_frame_context_ptr frames_of(struct framer *framer) {
     static const struct wslay_frame_callbacks callbacks = { take_output, give_input, NULL };
-    if (!framer->frames && wslay_frame_context_init(&framer->frames, &callbacks, framer))
+    framer->frames = framer->frames ?: take(spare);
+    if (!framer->frames && wslay_frame_context_init(&framer->frames, &callbacks, NULL))
         abort();
     return framer->frames;
 }
 
 /* Its buffer would be most of what an idle connection costs. */
 static void release_frames(struct framer *framer) {
-    if (framer->frames && framer->undecoded == 0 && framer->message_sent == 0)
-        wslay_frame_context_free(take(framer->frames));
+    if (!framer->frames || framer->undecoded > 0 || framer->message_sent > 0)
+        return;
+    wslay_frame_context_free(spare);
+    spare = take(framer->frames);
 }
 
 static void write_frame(struct framer *framer, enum wslay_opcode opcode, size_t whole_size,
                         struct slice part, struct buffer *out) {
-    framer->output = out;
+    sink = out;
     wslay_frame_send(frames_of(framer),
                      &(struct wslay_frame_iocb){ .fin = true,
                                                  .opcode = opcode,
@@ -194,8 +199,11 @@ enum framer_news framer_read(struct framer *framer, struct slice *input) {
         return FRAMER_NOTHING;
     }
     struct wslay_frame_iocb frame;
-    framer->input = input;
+    size_t offered = input->size;
+    source = input;
     ssize_t size = wslay_frame_recv(frames_of(framer), &frame);
+    source = NULL;
+    framer->undecoded += offered - input->size;
     if (size == WSLAY_ERR_WANT_READ)
         return input->size > 0 ? FRAMER_PIECE : FRAMER_NOTHING;
     if (size < 0)

@@ -37,8 +37,6 @@ struct framer {
     enum close_code close_code; /* once this is set, no message is begun */
 
     struct wslay_frame_context *frames; /* only while a frame is under way in either direction */
-    struct slice *input;
-    struct buffer *output;
     size_t undecoded;      /* bytes that `frames` has taken, of frames that are not yet whole */
     uint64_t frame_offset; /* in the payload that is arriving */
     struct buffer control, owed, close_reason; /* the first is arriving, and the others leaving */
