@@ -102,22 +102,34 @@ Test(tls, a_bad_file_is_refused_with_its_cure) {
     }
 }
 
-Test(tls, a_new_certificate_is_taken_by_itself_a_bad_one_is_not_and_no_tool_sees_the_key) {
+static const char *seen_by_tool(void) {
+    return TOOLGATE("tool", "test", "shell", "--params", shell_arguments("cat $SITE/certs/*; true"))
+        .out;
+}
+
+Test(tls, a_key_that_is_replaced_stays_hidden_before_any_reload) {
     certificates_make();
     certificates_issue("certs/server.pem", "/CN=First", NULL);
     site_write("certs/note", "visible");
     shell_declare("shell", "sandbox: {read: [$SITE/certs]}");
+    gateway_start("tls: {cert: ../certs/server.pem, key: ../certs/server.pem}");
+    for (int round = 0; round < 3; round++) {
+        const char *seen = seen_by_tool();
+        assert_contains(seen, "visible");
+        assert_lacks(seen, "PRIVATE");
+        shell_on_host("cp server.pem next.pem && mv next.pem certs/server.pem");
+    }
+}
+
+Test(tls, a_new_certificate_is_taken_by_itself_and_a_bad_one_is_not) {
+    certificates_make();
+    certificates_issue("certs/server.pem", "/CN=First", NULL);
     gateway_start("tls: {cert: ../certs/server.pem, key: ../certs/server.pem}\n"
                   "tool: {register_refresh_interval: 0.05}");
     certificates_issue("certs/next.pem", "/CN=Second", NULL);
     shell_on_host("mv certs/next.pem certs/server.pem");
-    EVENTUALLY(strstr(gateway_log(), "reloaded: 1 tools"));
+    EVENTUALLY(strstr(gateway_log(), "reloaded: 0 tools"));
     assert_contains(s_client(""), "Second");
-    const char *seen =
-        TOOLGATE("tool", "test", "shell", "--params", shell_arguments("cat $SITE/certs/*; true"))
-            .out;
-    assert_contains(seen, "visible");
-    assert_lacks(seen, "PRIVATE");
 
     site_write("certs/server.pem", "nonsense");
     assert_contains(TOOLGATE("reload").err, "holds no certificate");

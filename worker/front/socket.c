@@ -115,8 +115,11 @@ static void check_on_client(struct socket *socket) {
 }
 
 static void close_if_wound_down(struct socket *socket) {
-    if (!socket->last_words || !socket->conversation || socket->reader.stream->next ||
+    if (!socket->last_words || !socket->conversation ||
         conversation_has_calls(socket->conversation))
+        return;
+    stream_end(socket->reader.stream); /* or refusals of new messages could keep it open */
+    if (socket->reader.stream->next)
         return;
     close_with(socket,
                connection_is_draining()           ? CLOSE_GOING_AWAY

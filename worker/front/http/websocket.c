@@ -89,7 +89,8 @@ static ssize_t give_input(uint8_t *room, size_t size, int flags UNUSED, void *un
     return (ssize_t)bytes.size;
 }
 
-static ssize_t take_output(const uint8_t *bytes, size_t size, int flags UNUSED, void *unused UNUSED) {
+static ssize_t take_output(const uint8_t *bytes, size_t size, int flags UNUSED,
+                           void *unused UNUSED) {
     buffer_add(sink, (struct slice){ (const char *)bytes, size });
     return (ssize_t)size;
 }
