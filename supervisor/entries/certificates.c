@@ -52,14 +52,15 @@ static void read_port(struct load *load, struct certificate *certificate,
                       const struct tls_settings *settings, const char *section,
                       struct faults *faults) {
     *certificate = (struct certificate){ .section = section, .subject = "", .hosts = "" };
-    if (!settings->paths[TLS_CERT] || !settings->paths[TLS_KEY])
+    const char *key = settings->paths[TLS_KEY];
+    if (!settings->paths[TLS_CERT] || !key)
         return;
     certificate->settings = settings;
     for (enum tls_file file = 0; file < TLS_FILE_COUNT; file++)
         if (settings->paths[file])
             read_file(load, certificate, file, faults);
     struct stat status;
-    if (stat(settings->paths[TLS_KEY], &status) == 0 && status.st_mode & S_IROTH)
+    if (stat(key, &status) == 0 && status.st_mode & S_IROTH)
         find_fault(certificate, TLS_KEY, "everyone may read it; run chmod o-r on it",
                    &load->warnings);
 }

@@ -88,7 +88,8 @@ Test(front_websocket, messages_and_pings_arrive_whole_however_they_are_cut_and_d
         cr_assert(slice_equal(buffer_slice(&heard.messages), buffer_slice(&talk.messages)));
         cr_assert(slice_equal(buffer_slice(&heard.pongs), buffer_slice(&talk.pongs)));
 
-        talk.sent.data[random_below(&seed, 4)] = (char)random_below(&seed, 256);
+        char *start = (char *)buffer_text(&talk.sent);
+        start[random_below(&seed, 4)] = (char)random_below(&seed, 256);
         closed += hear(buffer_slice(&talk.sent), &heard, &seed) != 0;
     }
     cr_assert_gt(closed, 20);
