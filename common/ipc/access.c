@@ -24,7 +24,7 @@ const struct field argument_rule_layout[] = {
 
 static bool is_spelt_with(struct slice text, const char *marks, size_t longest) {
     for (size_t i = 0; i < text.size; i++)
-        if (!isalnum((unsigned char)text.data[i]) && !memchr(marks, text.data[i], strlen(marks)))
+        if (!isalnum((unsigned char)text.data[i]) && !(text.data[i] && strchr(marks, text.data[i])))
             return false;
     return text.size > 0 && text.size <= longest;
 }

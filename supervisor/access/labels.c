@@ -171,7 +171,8 @@ static void give(const struct caller *caller, struct strings labels) {
 
 bool labels_gain(const struct caller *caller, struct strings labels, size_t most,
                  struct error *err) {
-    for (const struct caller *each = caller; each && labels.count > 0; each = each->maker) {
+    const struct caller *each = caller;
+    do {
         struct strings gained = gained_by(each);
         size_t more = count_missing(gained, labels);
         if (more > 0 && gained.count + more > most)
@@ -179,9 +180,8 @@ bool labels_gain(const struct caller *caller, struct strings labels, size_t most
                         "this session, or one that it was made from, would carry more than %zu "
                         "labels; use fewer different ones",
                         most);
-    }
-    if (labels.count > 0)
-        give(caller, labels);
+    } while ((each = each->maker));
+    give(caller, labels);
     for (const struct caller *above = caller->maker; above; above = above->maker)
         give(above, gained_by(caller));
     return true;

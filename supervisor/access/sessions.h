@@ -24,7 +24,7 @@ struct caller *sessions_find(const char *id);
 /* NULL says why not. The token must not be shown until the write is done. */
 struct caller *sessions_create(struct caller *maker, const struct session_wish *wish,
                                char token[SESSION_TOKEN_SIZE], struct error *err);
-struct row_write *sessions_store(const struct caller *session, row_written *done, void *owner);
+struct row_write *sessions_store(const struct caller *caller, row_written *done, void *owner);
 /* Ends it as caller_end does. `done` follows once a restart could not bring it back. */
 struct row_write *sessions_end(struct caller *session, row_written *done, void *owner);
 /* For caller_end. */

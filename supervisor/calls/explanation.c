@@ -56,7 +56,7 @@ static void add_rules(struct call *call) {
     };
     if (!call->ruling)
         add_check(call, "rules", "pass", "no rule is about this tool", NULL);
-    for (size_t i = 0; i < call->tool->rule_count; i++) {
+    for (size_t i = 0; call->ruling && i < call->tool->rule_count; i++) {
         const struct access_rule *rule = call->tool->rules[i]->declared;
         enum rule_miss miss = call->ruling->findings[i].miss;
         add_check(call, "rule", miss ? "pass" : effects[rule->effect], misses[miss], rule->source);

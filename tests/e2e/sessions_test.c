@@ -121,6 +121,24 @@ Test(sessions, nothing_of_a_tool_leaves_before_its_label_is_stored) {
     assert_denied(reader, "mail", "{}");
 }
 
+Test(sessions, neither_a_crowd_of_labels_nor_ones_own_approval_gets_past_a_rule) {
+    declare_tools();
+    gateway_start("rules: [{tools: [mail], labels: [untrusted], then: approval}]");
+    const char *session = session_of(gateway.admin_key, "{}"), *labels = "'0'";
+    for (int i = 1; i < 64; i++)
+        labels = format("%s,'%d'", labels, i);
+    assert_success(ask_as(session, "call_tool", format("{'tool':'read','labels':[%s]}", labels)));
+    assert_error(ask_as(session, "call_tool", "{'tool':'read','labels':['more']}"), "TooLarge");
+    assert_success(call_as(session, "fetch", "{}"));
+
+    const char *decision = JSON("{'approval_id':'%s','decision':'approve'}",
+                                assert_waits(call_as(session, "mail", "{}")));
+    const char *const own[] = { gateway.admin_key, session, session_of(gateway.admin_key, "{}") };
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        assert_error(desk_ask(desk_admin_port(), own[i], "decide_approval", decision),
+                     "PermissionDenied");
+}
+
 Test(sessions, they_share_their_makers_bucket_and_never_fall_back_to_no_key) {
     declare_tools();
     gateway_start("rate_limit: {qps: 0.01, burst: 2}\nauth: {mode: none}");
