@@ -48,9 +48,12 @@ static void salvage_state_dir(struct config *config, struct faults *obstacles) {
     struct arena *arena = &config->arena;
     if (getenv("TOOLGATE_STATE_DIR") || !file_read(AT_FDCWD, config->path, MiB(1), &text))
         return;
-    scoped(reading) struct reading reading = { arena, obstacles, &ignored,
+    scoped(reading) struct reading reading = { arena,
+                                               obstacles,
+                                               &ignored,
                                                path_folder(arena, config->path),
-                                               .files_read = &config->files_read };
+                                               .files_read = &config->files_read,
+                                               .files_watched = &config->files_watched };
     for (struct slice rest = buffer_slice(&text), line; slice_split(&rest, '\n', &line);) {
         if (!slice_starts_with(line, SLICE("state_dir:")))
             continue;

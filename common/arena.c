@@ -84,3 +84,10 @@ void strings_add_missing(struct strings *strings, struct arena *arena, struct st
         if (!strings_have(*strings, more.items[i]))
             strings_add(strings, arena, arena_copy_text(arena, more.items[i]));
 }
+
+struct strings strings_of_lines(const char *lines, struct arena *arena) {
+    struct strings strings = { 0 };
+    for (struct slice rest = slice_of(lines), line; slice_split(&rest, '\n', &line);)
+        strings_add(&strings, arena, arena_copy(arena, line));
+    return strings;
+}

@@ -34,5 +34,7 @@ void strings_add_missing(struct strings *strings, struct arena *arena, struct st
 
 /* All of them in one text, each with a line end. */
 const char *strings_as_lines(struct strings strings, struct arena *arena);
-/* The same, each with a NUL. */
+/* The reverse. */
+struct strings strings_of_lines(const char *lines, struct arena *arena);
+/* All of them in one text, each with a NUL. */
 struct slice strings_joined(struct strings strings, struct arena *arena);

@@ -6,9 +6,9 @@
 /* Output as a JSON string: escaping a control character takes six bytes. */
 #define MAX_RESULT_BYTES (6 * MAX_MESSAGE_BYTES + KiB(1))
 #define MAX_JSON_DEPTH 128
-#define MAX_DEFINITION_BYTES MiB(1) /* one tool's description and schemas, as JSON */
-#define MAX_NAME_BYTES 128          /* of a tool, key, group or scope */
-#define MAX_CREDENTIAL_BYTES KiB(8)
+#define MAX_DEFINITION_BYTES MiB(1)  /* one tool's description and schemas, as JSON */
+#define MAX_NAME_BYTES 128           /* of a tool, key, group or scope */
+#define MAX_CREDENTIAL_BYTES KiB(16) /* a token may name 200 groups */
 #define MAX_RPC_ID_BYTES 256
 #define MAX_TEXT_BYTES KiB(8)  /* a message, a summary, a line of progress */
 #define MAX_COPY_BYTES KiB(16) /* of arguments or a result, in a record */

@@ -22,6 +22,7 @@ static const char *const names[ERR_COUNT] = {
     [ERR_CANCELLED] = "Cancelled",
     [ERR_TOOL_FAILED] = "ToolFailed",
     [ERR_OUTCOME_UNKNOWN] = "OutcomeUnknown",
+    [ERR_ISSUER_UNAVAILABLE] = "IssuerUnavailable",
 };
 
 const char *error_name(enum error_code code) {

@@ -23,6 +23,7 @@ enum error_code {
     ERR_CANCELLED,
     ERR_TOOL_FAILED,
     ERR_OUTCOME_UNKNOWN,
+    ERR_ISSUER_UNAVAILABLE,
     ERR_INTERNAL,
     /* What only operators see. To a caller each of these is Internal. */
     ERR_CONFIG,

@@ -16,6 +16,7 @@
 #include "supervisor/egress/egress_link.h"
 #include "supervisor/entries/admin_socket.h"
 #include "supervisor/entries/front_link.h"
+#include "supervisor/identity/identity_link.h"
 #include "supervisor/log.h"
 #include "supervisor/process/child.h"
 #include "supervisor/registry/reload.h"
@@ -160,6 +161,7 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
 }
 
 static void on_reloaded(void) {
+    identity_link_configure();
     front_link_configure();
     sessions_review();
     approvals_wake();
@@ -170,6 +172,7 @@ static void serve(void) {
     const struct registry *registry = registry_current();
     gateway.phase = PHASE_SERVING;
     ev_timer_stop(EV_DEFAULT, &gateway.ticks);
+    identity_link_configure();
     front_link_configure();
     admin_socket_serve();
     reload_watch(true);

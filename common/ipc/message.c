@@ -3,7 +3,8 @@
 #define FRONTS (ROLE_FRONT | ROLE_ADMIN_FRONT)
 #define ENTRIES (FRONTS | ROLE_ADMIN)
 #define BACKENDS (ROLE_EXEC | ROLE_MCP)
-#define WORKERS (ROLE_EXAMINER | FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS)
+#define WORKERS                                                                                    \
+    (ROLE_EXAMINER | FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS | ROLE_IDENTITY)
 #define LIST_BYTES KiB(64)
 
 // clang-format off
@@ -60,6 +61,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(END,           BACKENDS,                             0, OUTCOME(end)),
     RULE(ANSWER,        ROLE_SUPERVISOR,                      0,
          OUTCOME(answer.outcome), F(answer.req_id, 64), F(answer.tool, MAX_NAME_BYTES),
+         F(answer.tenancy, 32), F(answer.wanted_scopes, MAX_SCOPE_HINT_BYTES),
          F(answer.retry_after_ms, ANY_NUMBER), F(answer.status, ANSWER_STATUS_COUNT - 1)),
 
     RULE(SANDBOX,       ROLE_SUPERVISOR,                      PIPE_COUNT, F(sandbox.secrets, MAX_SECRETS_BYTES)),
@@ -134,6 +136,31 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(PASSAGE_CUT,   ROLE_SUPERVISOR,                      0),
     RULE(PASSAGE_CLOSED, ROLE_EGRESS,                         0),
 
+    RULE(TRUST,         ROLE_SUPERVISOR,                      0,
+         F(trust.issuer, MAX_TEXT_BYTES), F(trust.audiences, MAX_MAPPING_BYTES),
+         F(trust.jwks_url, MAX_TEXT_BYTES), F(trust.jwks, MAX_JWKS_BYTES),
+         F(trust.authorities, MiB(4)), F(trust.proxy, MAX_TEXT_BYTES),
+         F(trust.leeway_ms, ANY_NUMBER), F(trust.timeout_ms, ANY_NUMBER),
+         F(trust.jwks_refresh_ms, ANY_NUMBER), F(trust.jwks_retry_ms, ANY_NUMBER),
+         F(trust.jwks_max_age_ms, ANY_NUMBER), F(trust.introspection_url, MAX_TEXT_BYTES),
+         F(trust.client_id, KiB(1)), F(trust.client_secret, KiB(1)),
+         F(trust.introspection_cache_ms, ANY_NUMBER), F(trust.subject_claim, KiB(1)),
+         F(trust.name_claims, MAX_MAPPING_BYTES), F(trust.scope_claims, MAX_MAPPING_BYTES),
+         F(trust.group_claims, MAX_MAPPING_BYTES), F(trust.scope_map, MAX_MAPPING_BYTES),
+         F(trust.group_map, MAX_MAPPING_BYTES), F(trust.groups, MAX_MAPPING_BYTES)),
+    RULE(TOKEN,         ROLE_SUPERVISOR,                      0,
+         F(token.text, MAX_CREDENTIAL_BYTES), F(token.source, TOKEN_SOURCES - 1),
+         F(token.was_good, 1)),
+    RULE(BEARER,        ROLE_IDENTITY,                        0,
+         F(bearer.error, ERR_INTERNAL), F(bearer.message, KiB(1)),
+         F(bearer.subject, MAX_TOKEN_SUBJECT_BYTES), F(bearer.is_client, 1),
+         F(bearer.name, MAX_NAME_BYTES), F(bearer.scopes, MAX_RIGHTS_BYTES),
+         F(bearer.groups, MAX_RIGHTS_BYTES), F(bearer.expires_ms, INT64_MAX),
+         F(bearer.fresh_ms, INT32_MAX)),
+    RULE(KEYS_WITHDRAWN, ROLE_IDENTITY,                       0),
+    RULE(ISSUER_STATE,  ROLE_IDENTITY,                        0, F(trouble, KiB(1))),
+    RULE(EVICT,         ROLE_SUPERVISOR,                      0, F(tenancy, 32)),
+
     RULE(LISTEN,        ROLE_SUPERVISOR,                      0,
          F(listen.own_hosts, LIST_BYTES), F(listen.allowed_hosts, LIST_BYTES),
          F(listen.allowed_origins, LIST_BYTES), F(listen.header_timeout_ms, ANY_NUMBER),
@@ -142,7 +169,8 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(listen.max_sessions, ANY_NUMBER), F(listen.max_sessions_per_key, ANY_NUMBER),
          F(listen.session_idle_ms, ANY_NUMBER), F(listen.resume_ms, ANY_NUMBER),
          F(listen.max_socket_calls, ANY_NUMBER), TLS_FILES(listen.tls),
-         F(listen.is_for_people, 1)),
+         F(listen.issuer, MAX_TEXT_BYTES), F(listen.resource, MAX_TEXT_BYTES),
+         F(listen.scopes_supported, MAX_SCOPE_HINT_BYTES), F(listen.is_for_people, 1)),
     RULE(DRAIN,         ROLE_SUPERVISOR,                      0),
 
     RULE(EXAMINE,       ROLE_SUPERVISOR,                      0, TLS_FILES(examine)),

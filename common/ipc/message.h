@@ -8,6 +8,7 @@
 #include "common/ipc/access.h"
 #include "common/ipc/audit.h"
 #include "common/ipc/egress.h"
+#include "common/ipc/identity.h"
 #include "common/ipc/record.h"
 #include "common/ipc/server.h"
 #include "common/tls.h"
@@ -26,6 +27,7 @@ enum role {
     ROLE_MCP = 1 << 9,
     ROLE_EGRESS = 1 << 10,
     ROLE_EXAMINER = 1 << 13,
+    ROLE_IDENTITY = 1 << 14,
 };
 
 enum message_type {
@@ -90,6 +92,16 @@ enum message_type {
     MSG_PASSAGE_SETTLED, /* worker: after that, I have judged all that it tried */
     MSG_PASSAGE_CUT,     /* the sandbox is being killed; deliver nothing more */
     MSG_PASSAGE_CLOSED,  /* worker: the last word on it, after either */
+
+    /* The identity worker. */
+    MSG_TRUST,          /* these are the settings; forget the tokens that you have yet to answer */
+    MSG_TOKEN,          /* whose is this? */
+    MSG_BEARER,         /* worker: the answer, under the same id */
+    MSG_KEYS_WITHDRAWN, /* worker: some of my earlier answers may no longer hold */
+    MSG_ISSUER_STATE,   /* worker: after each try to reach the issuer */
+
+    /* To a front, or a server's worker. */
+    MSG_EVICT, /* end the sessions of this tenancy, which will never call again */
 
     /* To a front. */
     MSG_LISTEN, /* accept clients, under these settings; sent again after each reload */
@@ -292,6 +304,8 @@ struct message_answer {
     const char *req_id;
     const char *tool; /* its declared name, or "" */
     uint64_t retry_after_ms;
+    const char *tenancy;       /* the same for all credentials of one key or subject; or "" */
+    const char *wanted_scopes; /* with which a new token would be let through; or "" */
 };
 
 /* The descriptors of MSG_SANDBOX. Placeholder values go first on the input, as argv.h says. */
@@ -408,6 +422,8 @@ struct message_listen {
     uint64_t header_timeout_ms, body_timeout_ms, idle_timeout_ms, max_connections;
     uint64_t keep_alive_ms, max_sessions, max_sessions_per_key, session_idle_ms, resume_ms;
     uint64_t is_for_people; /* the admin port */
+    const char *issuer;     /* "" unless tokens are accepted */
+    const char *resource, *scopes_supported;
     uint64_t max_socket_calls;
     struct tls_files tls;
 };
@@ -505,6 +521,11 @@ struct message {
         struct message_listen listen;
         struct tls_files examine;
         struct message_examined examined;
+        struct message_trust trust;
+        struct message_token token;
+        struct message_bearer bearer;
+        const char *trouble; /* MSG_ISSUER_STATE: or "" */
+        const char *tenancy; /* MSG_EVICT */
         struct row row;
         struct audit_entry audit; /* MSG_STORE_READY: the last one, without `json`, or number 0 */
         struct message_audit_query audit_query;

@@ -1,8 +1,11 @@
 #include "common/settings/config.h"
 
 #include "common/ipc/message.h"
+#include "common/settings/oauth2.h"
 #include "common/settings/proxy.h"
+#include "common/settings/remote.h"
 #include "common/settings/types.h"
+#include "common/url.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -135,8 +138,54 @@ static const struct setting rows[] = {
       .doc = "One caller's refusals of one kind that are written before the rest are counted." },
     { KEY(audit.refusals.qps), &as_number, "0.1", .least = LEAST_QPS, .most = MOST_QPS,
       .doc = "How many a second that allowance regains." },
-    { KEY(auth.mode), &as_choice, "api_key", .choices = "api_key none", .unavailable = "oauth2",
-      .doc = "`none` serves agents without a key, and only on a loopback `host`." },
+    { KEY(auth.mode), &as_choice, "api_key", .choices = "api_key none oauth2",
+      .doc = "`none` serves agents without a key, and only on a loopback `host`. `oauth2` accepts "
+             "an issuer's [tokens](oauth.md) as well as keys." },
+    { KEY(auth.oauth2.issuer), &as_safe_url, .doc = "Exactly as its tokens have it in `iss`." },
+    { KEY(auth.oauth2.audience), &as_words, .doc = "A token's `aud` must hold one of these." },
+    { KEY(auth.oauth2.resource), &as_safe_url, .otherwise = "from the request's `Host`",
+      .doc = "The URL of `/mcp` as clients know it, behind a proxy." },
+    { KEY(auth.oauth2.scopes_supported), &as_scope_names,
+      .doc = "The scopes that clients are told to ask for." },
+    { KEY(auth.oauth2.admins), &as_labels,
+      .doc = "The subjects, or `group:NAME`, whose tokens count on the admin port." },
+    { KEY(auth.oauth2.jwks_url), &as_safe_url, .otherwise = "discovered",
+      .doc = "Where the issuer's keys are." },
+    { KEY(auth.oauth2.jwks_file), &as_key_set,
+      .doc = "The same keys in a file, for a gateway that cannot reach the issuer." },
+    { KEY(auth.oauth2.ca_file), &as_authorities, .otherwise = "the system's",
+      .doc = "The authorities that may sign the issuer's certificate, as PEM." },
+    { KEY(auth.oauth2.proxy), &as_proxy, .doc = "A proxy on the way to the issuer." },
+    { KEY(auth.oauth2.leeway_ms), &as_integer, "30000", .most = 600000,
+      .doc = "How far the issuer's clock may be from the gateway's." },
+    { KEY(auth.oauth2.timeout_ms), &as_integer, "5000", .least = 1, .most = 60000,
+      .doc = "Time for the issuer to answer one request." },
+    { KEY(auth.oauth2.jwks_refresh_ms), MILLISECONDS("300000"),
+      .doc = "Time between fetches of the keys, and so the longest that a withdrawn one works." },
+    { KEY(auth.oauth2.jwks_retry_ms), MILLISECONDS("5000"),
+      .doc = "Time between fetches that fail, or that unknown keys cause after the first three." },
+    { KEY(auth.oauth2.jwks_grace_ms), MILLISECONDS("3600000"),
+      .doc = "How long the last keys serve once a refresh is overdue." },
+    { KEY(auth.oauth2.introspection.client_id), &as_label,
+      .doc = "The gateway's own, at the issuer. With it, opaque tokens are accepted." },
+    { KEY(auth.oauth2.introspection.client_secret), &as_client_secret,
+      .doc = "Its secret, best as `${file:PATH}`." },
+    { KEY(auth.oauth2.introspection.url), &as_safe_url, .otherwise = "discovered",
+      .doc = "The issuer's introspection endpoint." },
+    { KEY(auth.oauth2.introspection.cache_ms), MILLISECONDS("30000"),
+      .doc = "How long an answer is kept, and so the longest that a revoked token works." },
+    { KEY(auth.oauth2.claims.subject), &as_word, "sub",
+      .doc = "The claim that tells callers apart." },
+    { KEY(auth.oauth2.claims.name), &as_words, .otherwise = "[the usual](oauth.md#claims)",
+      .doc = "The claims, in order, that may hold a name for people." },
+    { KEY(auth.oauth2.claims.scopes), &as_words, .otherwise = "[the usual](oauth.md#claims)",
+      .doc = "The claims that hold scopes." },
+    { KEY(auth.oauth2.claims.groups), &as_words, .otherwise = "[the usual](oauth.md#claims)",
+      .doc = "The claims that hold groups." },
+    { KEY(auth.oauth2.scope_map), &as_claim_map,
+      .doc = "Our scopes for each of the issuer's: `Files.Read: [filesystem:read]`." },
+    { KEY(auth.oauth2.group_map), &as_claim_map,
+      .doc = "Our groups for each of its groups or roles: `/eng/ops: [operators]`." },
     { KEY(tool.registry_dir), &as_path, "../tools",
       .doc = "The folder of tool declarations. It must exist." },
     { KEY(tool.register_refresh_interval), &as_number, "60", .most = 86400,
@@ -197,7 +246,6 @@ static const struct setting rows[] = {
       .doc = "What the keys of a group may do: `readers: {scopes: [\"filesystem:read\"], tools: "
              "[\"docs.*\"]}`." },
 
-    UNAVAILABLE("auth.oauth2"),
     UNAVAILABLE("guardrails"),
     UNAVAILABLE("store"),
     UNAVAILABLE("providers"),
@@ -292,18 +340,8 @@ static void preset_usual_folders(struct config *config, const char *folder) {
     config->sandbox.policy_dir = path_resolve(&config->arena, folder, "policies");
 }
 
-static bool is_loopback(const char *host) {
-    struct in_addr v4;
-    struct in6_addr v6;
-    if (inet_pton(AF_INET, host, &v4) == 1)
-        return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-    if (inet_pton(AF_INET6, host, &v6) == 1)
-        return IN6_IS_ADDR_LOOPBACK(&v6);
-    return strcasecmp(host, "localhost") == 0;
-}
-
 static void check_open_door(struct config *config, const struct reading *reading) {
-    if (config->auth.mode != AUTH_NONE || is_loopback(config->host))
+    if (config->auth.mode != AUTH_NONE || host_is_loopback(config->host))
         return;
     node_fault(setting_given(reading, &config->auth.mode), reading->faults,
                "'auth.mode: none' would let anyone who reaches %s call every tool; use api_key, "
@@ -360,9 +398,12 @@ struct config *config_load(const char *path, struct faults *faults, struct fault
     struct config *config = allocate(sizeof *config);
     struct arena *arena = &config->arena;
     config->path = absolute(arena, path);
-    scoped(reading) struct reading reading = { arena, faults, warnings,
+    scoped(reading) struct reading reading = { arena,
+                                               faults,
+                                               warnings,
                                                path_folder(arena, config->path),
-                                               .files_read = &config->files_read };
+                                               .files_read = &config->files_read,
+                                               .files_watched = &config->files_watched };
     settings_preset(&reading, config_settings, config);
     preset_usual_folders(config, reading.folder);
     read_file(config, &reading);
@@ -373,6 +414,7 @@ struct config *config_load(const char *path, struct faults *faults, struct fault
     settle_tls(&config->tls, "tls", &reading);
     settle_tls(&config->admin.tls, "admin.tls", &reading);
     check_open_door(config, &reading);
+    oauth2_settle(config, &reading);
     config->tool.default_timeout_ms_is_set =
         setting_given(&reading, &config->tool.default_timeout_ms);
     config->tool.max_result_bytes_is_set = setting_given(&reading, &config->tool.max_result_bytes);

@@ -12,7 +12,8 @@ enum log_level {
 };
 enum auth_mode {
     AUTH_API_KEY,
-    AUTH_NONE
+    AUTH_NONE,
+    AUTH_OAUTH2
 };
 
 #define LEAST_QPS 0.00001
@@ -41,10 +42,30 @@ struct tls_settings {
     const struct node *sources[TLS_FILE_COUNT];
 };
 
+/* Marks an entry of `admins` that is a group's name, and no subject. */
+#define ADMIN_GROUP_MARK "group:"
+
+struct oauth2 {
+    const char *issuer, *resource, *jwks_url, *proxy;
+    struct strings audience, admins, scopes_supported;
+    struct slice jwks_file, ca_file; /* their contents */
+    uint64_t leeway_ms, timeout_ms, jwks_refresh_ms, jwks_retry_ms, jwks_grace_ms;
+    struct {
+        const char *url, *client_id, *client_secret;
+        uint64_t cache_ms;
+    } introspection;
+    struct {
+        const char *subject;
+        struct strings name, scopes, groups;
+    } claims;
+    struct strings scope_map, group_map; /* the issuer's name, then ours, and so on */
+};
+
 struct config {
     struct arena arena; /* holds everything here */
     const char *path;
-    struct strings files_read; /* through ${file:...} */
+    struct strings files_read;    /* through ${file:...} */
+    struct strings files_watched; /* others that were read, which are no secrets */
 
     const char *host;
     uint64_t port; /* 0 lets the kernel choose */
@@ -89,6 +110,7 @@ struct config {
     } log;
     struct {
         enum auth_mode mode;
+        struct oauth2 oauth2;
     } auth;
     struct {
         const char *registry_dir;

@@ -19,9 +19,11 @@ struct caller {
     /* Tells this credential from the principal's others, after a restart too; it is no secret. */
     const char *fingerprint;
     struct strings scopes, groups, tools;
-    uint64_t expires_ms;   /* Unix time, or 0 for never. Whoever made it ends it then. */
-    bool is_administrator; /* of the admin socket: has no rate limit */
-    bool has_lapsed;       /* it was revoked or has expired, though a call may still run */
+    uint64_t expires_ms;       /* Unix time, or 0 for never. Whoever made it ends it then. */
+    const char *readable_name; /* of a token's subject, for people; or NULL */
+    bool is_token;             /* of an OAuth2 issuer */
+    bool is_administrator;     /* of the admin socket: has no rate limit */
+    bool has_lapsed;           /* it was revoked or has expired, though a call may still run */
 
     /* Of a session. Its `groups` are its maker's. */
     struct caller *maker;

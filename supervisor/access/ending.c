@@ -2,6 +2,9 @@
 
 #include "supervisor/access/sessions.h"
 #include "supervisor/calls/call.h"
+#include "supervisor/entries/front_link.h"
+#include "supervisor/registry/registry.h"
+#include "supervisor/servers/home.h"
 #include "supervisor/servers/server.h"
 #include "supervisor/servers/standing.h"
 
@@ -20,5 +23,7 @@ void caller_end(struct caller *caller, enum ending ending, const struct error *w
 
 void principal_end(struct principal *principal) {
     principal->has_lapsed = true;
+    front_link_evict(principal->tenancy);
     servers_evict(principal);
+    homes_remove(registry_current()->config->state_dir, principal);
 }

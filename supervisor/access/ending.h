@@ -9,5 +9,6 @@ enum ending {
 
 /* Ends its streams, its calls and the sessions made with it, and theirs. `why` is told to each. */
 void caller_end(struct caller *caller, enum ending ending, const struct error *why);
-/* For one that will never have a credential again: kills the children that serve it. */
+/* For one that will never have a credential again: ends its MCP sessions, both with
+ * clients and with servers, and removes its homes. */
 void principal_end(struct principal *principal);

@@ -34,7 +34,11 @@ void session_facts_read(struct slice body, struct session_facts *facts, struct a
 }
 
 static const char *current_basis(struct arena *arena) {
-    return arena_format(arena, "%d", registry_current()->config->auth.mode);
+    const struct config *config = registry_current()->config;
+    if (config->auth.mode != AUTH_OAUTH2)
+        return arena_format(arena, "%d", config->auth.mode);
+    return arena_format(arena, "%s\n%s", config->auth.oauth2.issuer,
+                        strings_as_lines(config->auth.oauth2.audience, arena));
 }
 
 static struct caller *active_key(const char *name, const char *fingerprint) {

@@ -114,6 +114,7 @@ static void on_expiry(struct ev_loop *loop UNUSED, ev_periodic *timer, int event
 
 static void bring_to_life(struct session *session, struct caller *maker) {
     struct caller *caller = session->caller = caller_new(maker->principal->id, maker->name);
+    caller->readable_name = maker->readable_name;
     const struct session_facts *facts = &session->facts;
     session_facts_read(buffer_slice(&session->body), &session->facts, &caller->arena);
     caller->maker = caller_hold(maker);

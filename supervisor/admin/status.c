@@ -9,6 +9,7 @@
 #include "supervisor/clock.h"
 #include "supervisor/entries/front_link.h"
 #include "supervisor/gateway.h"
+#include "supervisor/identity/identity_link.h"
 #include "supervisor/process/child.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/registry/reload.h"
@@ -78,6 +79,7 @@ void admin_status(struct admin_task *task) {
     put_number(out, "calls_in_flight", calls_count() - 1);
     put_number(out, "sandboxes", pool_size());
     put_number(out, "audit_records", audit_stored().number);
+    put_text(out, "issuer_trouble", identity_link_trouble());
     put_workers(out);
     certificates_describe(registry->load, out);
     refusals_describe(out);

@@ -2,6 +2,7 @@
 
 #include "common/map.h"
 #include "supervisor/calls/record.h"
+#include "supervisor/calls/waiting.h"
 #include "supervisor/clock.h"
 #include "supervisor/entries/entrance.h"
 #include "supervisor/registry/registry.h"
@@ -117,6 +118,8 @@ static bool entry_may_send(struct call *call, const struct message *message) {
 }
 
 bool call_on_entry_message(struct call *call, const struct message *message, struct error *err) {
+    if (call->state == CALL_WAITING)
+        return waiting_on_message(call, message, err);
     if (call->state != CALL_RUNNING)
         return true;
     if (message->type == MSG_CANCEL && call->is_committed)
@@ -165,6 +168,8 @@ static void answer(struct call *call) {
                                  .outcome = call->outcome,
                                  .req_id = call->req_id,
                                  .tool = call->tool ? call->tool->declared->name : "",
+                                 .tenancy = call->caller ? call->caller->principal->tenancy : "",
+                                 .wanted_scopes = call->wanted_scopes,
                                  .retry_after_ms = call->retry_after_ms });
     }
     call_free(call);
@@ -218,8 +223,10 @@ void call_finish(struct call *call, const struct outcome *outcome) {
     if (was == CALL_RECORDING)
         return;
     call->state = CALL_RECORDING;
-    call->was_refused = was == CALL_AT_GATE;
+    call->was_refused = was != CALL_RUNNING;
     call->outcome = outcome_copy(outcome, &call->arena);
+    if (was == CALL_WAITING)
+        waiting_give_up(call);
     if (was == CALL_RUNNING) {
         charge(call, -1);
         labels_unwatch(&call->label_watch);
@@ -244,7 +251,8 @@ void calls_finish_where(bool (*matches)(const struct call *call, const void *wha
     scoped(memory) uint64_t *ids = allocate(calls.count * sizeof *ids);
     size_t count = 0, position = 0;
     for (struct call *call; (call = map_next(&calls, &position));)
-        if (call->state == CALL_RUNNING && (!matches || matches(call, what)))
+        if ((call->state == CALL_RUNNING || call->state == CALL_WAITING) &&
+            (!matches || matches(call, what)))
             ids[count++] = call->id;
     for (size_t i = 0; i < count; i++) {
         struct call *call = map_get(&calls, MAP_KEY(ids[i]));

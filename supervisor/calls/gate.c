@@ -13,6 +13,8 @@
 #include "supervisor/calls/labelling.h"
 #include "supervisor/calls/session_calls.h"
 #include "supervisor/entries/entrance.h"
+#include "supervisor/identity/bearer.h"
+#include "supervisor/identity/tokens.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/servers/services.h"
 #include "supervisor/store/audit.h"
@@ -51,7 +53,9 @@ static const struct route {
     [CALL_WATCH] = { &watch_service, "subscriptions/listen", true },
 };
 
-static struct caller *identify(const struct call *call, const char *credential, struct error *err) {
+static struct caller *identify(struct call *call, const struct message_open *open,
+                               struct error *err) {
+    const char *credential = open->credential;
     enum role role = call->entrance->role;
     if (role == ROLE_ADMIN && call->kind != CALL_ADMIN && call->kind != CALL_LEARN)
         return credential[0] ? keys_impersonate(credential, err) : caller_for_tests();
@@ -59,6 +63,8 @@ static struct caller *identify(const struct call *call, const char *credential, 
         return call->entrance->administrator;
     if (sessions_claim(credential))
         return sessions_authenticate(credential, err);
+    if (call->registry->config->auth.mode == AUTH_OAUTH2 && credential_is_foreign(credential))
+        return tokens_authenticate(call, open, err);
     struct caller *caller = keys_authenticate(credential, err);
     if (!caller && role == ROLE_FRONT && call->registry->config->auth.mode == AUTH_NONE)
         return caller_without_key();
@@ -69,10 +75,12 @@ static struct caller *identify(const struct call *call, const char *credential, 
 static bool authenticate(struct call *call, const struct message_open *open, struct error *err) {
     if (call->kind == CALL_HEALTH)
         return true;
-    struct caller *caller = identify(call, open->credential, err);
+    struct caller *caller = identify(call, open, err);
     call->caller = caller ? caller_hold(caller) : NULL;
     if (call->kind == CALL_REFUSAL && (caller || open->refusal == ERR_PERMISSION_DENIED))
         return fail(err, open->refusal ? open->refusal : ERR_INVALID_REQUEST, "%s", open->reason);
+    if (caller && call->entrance->role != ROLE_FRONT && bearer_is_behind(caller))
+        return bearer_may_administer(caller, call->registry->config, err);
     return caller != NULL;
 }
 
@@ -213,6 +221,13 @@ static void route_to_service(struct call *call) {
     labelling_start(call, service == &command_service ? call->tool : NULL, service);
 }
 
+static void refuse(struct call *call, const struct error *why) {
+    if (why->code == ERR_PERMISSION_DENIED && call->tool && call->entry == ENTRY_MCP)
+        call->wanted_scopes = bearer_scopes_to_ask_for(call->caller, call->tool->declared,
+                                                       call->registry->config, &call->arena);
+    call_fail(call, why->code, "%s", why->message);
+}
+
 void gate_admit(struct call *call, const struct message_open *open) {
     const struct route *route = &routes[call->kind];
     call->registry = registry_hold(registry_current());
@@ -225,6 +240,6 @@ void gate_admit(struct call *call, const struct message_open *open) {
     struct error err = { ERR_INTERNAL, .message = "" };
     if (authenticate(call, open, &err) && passes_checks(call, open->labels, &err))
         route_to_service(call);
-    else
-        call_fail(call, err.code, "%s", err.message);
+    else if (call->state != CALL_WAITING)
+        refuse(call, &err);
 }

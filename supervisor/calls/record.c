@@ -68,6 +68,8 @@ static void describe(const struct call *call, struct buffer *out) {
     enum error_code error = error_of(call);
     put_text(out, "req_id", call->req_id);
     put_text(out, "caller", call->caller ? call->caller->name : NULL);
+    put_unless_empty(out, "caller_name",
+                     slice_of(call->caller ? call->caller->readable_name : NULL));
     put_text(out, "session", call->caller ? call->caller->session : NULL);
     put_text(out, "entry", entries[call->entry]);
     put_text(out, "method", call->method);

@@ -40,22 +40,27 @@ static void configure(struct front *front) {
     listener_add_own_hosts(is_for_people ? config->admin.host : config->host, &own_hosts);
     const char *allowed_hosts = arena_format(
         &arena, "%s%s", strings_as_lines(config->allowed_hosts, &arena), certificate->hosts);
-    CHANNEL_SEND(front->child.channel, MSG_LISTEN, 0,
-                 .listen = { .own_hosts = buffer_text(&own_hosts),
-                             .allowed_hosts = allowed_hosts,
-                             .allowed_origins = strings_as_lines(config->allowed_origins, &arena),
-                             .header_timeout_ms = config->http.header_timeout_ms,
-                             .body_timeout_ms = config->http.body_timeout_ms,
-                             .idle_timeout_ms = config->http.idle_timeout_ms,
-                             .max_connections = config->http.max_connections,
-                             .keep_alive_ms = config->http.keep_alive_ms,
-                             .max_socket_calls = config->http.max_socket_calls,
-                             .tls = certificate->files,
-                             .max_sessions = config->mcp_clients.max_sessions,
-                             .max_sessions_per_key = config->mcp_clients.max_sessions_per_key,
-                             .session_idle_ms = config->mcp_clients.session_idle_ms,
-                             .resume_ms = config->mcp_clients.resume_ms,
-                             .is_for_people = is_for_people });
+    CHANNEL_SEND(
+        front->child.channel, MSG_LISTEN, 0,
+        .listen = { .own_hosts = buffer_text(&own_hosts),
+                    .allowed_hosts = allowed_hosts,
+                    .allowed_origins = strings_as_lines(config->allowed_origins, &arena),
+                    .header_timeout_ms = config->http.header_timeout_ms,
+                    .body_timeout_ms = config->http.body_timeout_ms,
+                    .idle_timeout_ms = config->http.idle_timeout_ms,
+                    .max_connections = config->http.max_connections,
+                    .keep_alive_ms = config->http.keep_alive_ms,
+                    .max_socket_calls = config->http.max_socket_calls,
+                    .tls = certificate->files,
+                    .max_sessions = config->mcp_clients.max_sessions,
+                    .max_sessions_per_key = config->mcp_clients.max_sessions_per_key,
+                    .session_idle_ms = config->mcp_clients.session_idle_ms,
+                    .resume_ms = config->mcp_clients.resume_ms,
+                    .issuer = config->auth.mode == AUTH_OAUTH2 ? config->auth.oauth2.issuer : "",
+                    .resource = config->auth.oauth2.resource,
+                    .scopes_supported =
+                        strings_as_lines(config->auth.oauth2.scopes_supported, &arena),
+                    .is_for_people = is_for_people });
 }
 
 static struct front *front_of(struct child *child) {
@@ -132,6 +137,12 @@ void front_link_configure(void) {
         log_say(LEVEL_ERROR, "%s; until then, decide approvals with `toolgate`", err.message);
     EACH_FRONT(front)
         configure(front);
+}
+
+void front_link_evict(const char *tenancy) {
+    const struct child *child = &fronts[FRONT_FOR_AGENTS].child;
+    if (child->state == CHILD_RUNNING)
+        CHANNEL_SEND(child->channel, MSG_EVICT, 0, .tenancy = tenancy);
 }
 
 void front_link_drain(void) {

@@ -11,6 +11,8 @@ MUST_USE bool front_link_start(struct error *err);
 void front_link_configure(void);
 const char *front_link_url(enum front_audience audience); /* NULL if it does not listen */
 MUST_USE bool front_link_endpoint(enum front_audience audience, struct endpoint *endpoint);
+/* Ends the MCP sessions of a principal. */
+void front_link_evict(const char *tenancy);
 /* The ports close, and each front exits once it has answered what is open. */
 void front_link_drain(void);
 bool front_link_is_gone(void);

@@ -198,6 +198,7 @@ static void survey(struct load *load) {
     add_all(&load->files_read, load->declarations->files_read, arena);
 
     add_all(&around->secret_paths, load->files_read, arena);
+    add_all(&load->files_read, config->files_watched, arena);
     add_all(&load->files_read, load->declarations->files_watched, arena);
     strings_add(&around->secret_paths, arena, config->path);
     strings_add(&around->secret_paths, arena, config->state_dir);

@@ -1,5 +1,6 @@
 /* server_draft.h: a server's declaration while it is read. */
 #pragma once
+#include "common/settings/remote.h"
 #include "supervisor/registry/draft.h"
 #include "supervisor/registry/server_declaration.h"
 
@@ -11,8 +12,7 @@ struct server_draft {
     const struct node *cwd, *env, *overrides;
 };
 
-extern const struct setting_type as_endpoint, as_proxy, as_headers; /* const char * */
-extern const struct setting_type as_authorities;                    /* struct slice */
+extern const struct setting_type as_headers; /* const char * */
 
 /* Settles how the server is reached: its transport, then its command and policy or its URL, and the
  * secrets of either. Refuses the keys of the other way. */

@@ -10,3 +10,5 @@
 MUST_USE char *home_make(const char *state_dir, const struct message_serve *server,
                          const struct principal *caller, const struct plan *plan,
                          struct error *err);
+/* At every server, declared or not. It goes on by itself, and after a restart too. */
+void homes_remove(const char *state_dir, const struct principal *caller);

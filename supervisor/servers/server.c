@@ -210,8 +210,12 @@ void servers_close(void) {
 
 void servers_evict(const struct principal *caller) {
     struct server *server;
-    LIST_FOREACH(server, &servers, link)
+    LIST_FOREACH(server, &servers, link) {
         tenants_evict(server, caller);
+        if (server->backend.channel && server->serve.transport != TRANSPORT_STDIO &&
+            !server->serve.is_shared)
+            CHANNEL_SEND(server->backend.channel, MSG_EVICT, 0, .tenancy = caller->tenancy);
+    }
 }
 
 void server_discover(struct server *server) {

@@ -228,5 +228,7 @@ void mcp_compare(const struct bench_options *options) {
         show_cpu(&to_stdio, "a stdio server");
         show_cpu(&to_http, "an HTTP server");
     }
+    if (bench_wants(options, "mcp jwt"))
+        tokens_compare(&to_stdio, &payloads[SMALL], scale);
     mcp_peers_stop(&peers);
 }

@@ -48,6 +48,10 @@ struct mcp_figures {
 /* Each connection shakes hands, and then makes one call after another. Every reply is checked. */
 struct mcp_figures mcp_measure(const struct mcp_load *load);
 
+/* Has the gateway accept tokens from now on, and prints a table of a JWT beside the key. */
+void tokens_compare(const struct mcp_target *with_key, const struct mcp_payload *payload,
+                    double scale);
+
 /* These need a network namespace of the benchmark's own, in which every port is free. */
 struct mcp_peers {
     struct mcp_target direct, nginx, mcp_proxy, supergateway;

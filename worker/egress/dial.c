@@ -1,7 +1,7 @@
 #include "worker/egress/dial.h"
 
-#include "worker/egress/encoding.h"
 #include "worker/egress/resolver.h"
+#include "worker/shared/encoding.h"
 
 #include <errno.h>
 #include <ev.h>

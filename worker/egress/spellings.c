@@ -1,6 +1,6 @@
 #include "worker/egress/spellings.h"
 
-#include "worker/egress/encoding.h"
+#include "worker/shared/encoding.h"
 
 #define UNRESERVED "-._~"
 

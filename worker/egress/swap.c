@@ -1,8 +1,8 @@
 #include "worker/egress/swap.h"
 
-#include "worker/egress/encoding.h"
 #include "worker/egress/request.h"
 #include "worker/egress/websocket.h"
+#include "worker/shared/encoding.h"
 
 #include <stdlib.h>
 

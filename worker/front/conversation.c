@@ -141,6 +141,7 @@ struct conversation *conversation_new(const struct sender *sender, size_t max_ca
     const char *credential = conversation->texts.data, *address = strchr(credential, '\0') + 1;
     conversation->sender = (struct sender){ .entry = sender->entry,
                                             .credential = credential,
+                                            .owner = credential,
                                             .address = address,
                                             .certificate = strchr(address, '\0') + 1,
                                             .is_known = true,

@@ -4,6 +4,7 @@
 #include "worker/front/budget.h"
 #include "worker/front/http/events.h"
 #include "worker/front/http/websocket.h"
+#include "worker/front/oauth.h"
 #include "worker/front/socket.h"
 
 #include <ev.h>
@@ -24,6 +25,9 @@ struct visit {
     size_t body_wanted, body_held;
     struct token session;
     char address[INET6_ADDRSTRLEN];
+    void (*again)(struct exchange *exchange);
+    bool has_left;
+    char owner[48];
     char credential[]; /* and after it, the subject of the client's certificate */
 };
 
@@ -72,6 +76,7 @@ static struct visit *visit_for(const struct endpoint *endpoint, struct exchange 
     visit->delivery.protocol = endpoint->protocol;
     visit->delivery.sender = (struct sender){ .entry = endpoint->protocol->entry,
                                               .credential = visit->credential,
+                                              .owner = visit->credential,
                                               .address = visit->address,
                                               .certificate = subject,
                                               .session = request->headers[HEADER_MCP_SESSION],
@@ -104,6 +109,8 @@ static unsigned status_of(const struct visit *visit, enum error_code error) {
         return 401;
     if (error == ERR_RATE_LIMITED)
         return 429;
+    if (error == ERR_ISSUER_UNAVAILABLE)
+        return 503;
     if (error == ERR_TOO_LARGE)
         return 413;
     if (invocation->http_status)
@@ -114,6 +121,10 @@ static unsigned status_of(const struct visit *visit, enum error_code error) {
     return 200;
 }
 
+static bool lacks_scope(const struct message_answer *answer) {
+    return answer->wanted_scopes && answer->wanted_scopes[0];
+}
+
 static void add_headers(struct visit *visit, unsigned status, const struct message_answer *answer) {
     struct http_response *response = &visit->exchange->response;
     const char *new_session = visit->delivery.sender.new_session.text;
@@ -122,10 +133,9 @@ static void add_headers(struct visit *visit, unsigned status, const struct messa
     if (new_session[0])
         response_add_header(response, "Mcp-Session-Id", slice_of(new_session));
     if (status == 401)
-        response_add_header(response, "WWW-Authenticate",
-                            visit->credential[0]
-                                ? SLICE("Bearer realm=\"toolgate\", error=\"invalid_token\"")
-                                : SLICE("Bearer realm=\"toolgate\""));
+        oauth_challenge(visit->exchange, visit->credential[0] ? "invalid_token" : NULL, NULL);
+    if (lacks_scope(answer))
+        oauth_challenge(visit->exchange, "insufficient_scope", answer->wanted_scopes);
     if (status == 429 || status == 503) {
         scoped(buffer) struct buffer seconds = { 0 };
         buffer_add_number(&seconds, MAX(howmany(answer->retry_after_ms, 1000), 1));
@@ -153,7 +163,7 @@ static void respond_with_one_event(struct visit *visit, const struct message_ans
 static void respond_at_once(struct visit *visit, const struct message_answer *answer) {
     struct http_response *response = &visit->exchange->response;
     struct invocation *lead = visit->delivery.lead;
-    unsigned status = status_of(visit, answer->outcome.error);
+    unsigned status = lacks_scope(answer) ? 403 : status_of(visit, answer->outcome.error);
     if (lead->is_withdrawn) {
         /* A POST must get JSON or a stream, and only a stream can hold no reply. */
         response_add_header(response, "Content-Type", SLICE("text/event-stream"));
@@ -259,15 +269,41 @@ static void on_sender_known(struct delivery *delivery, const struct message_answ
         respond(delivery, answer);
         return;
     }
+    /* The owner has a space in it, which no credential has. */
     visit->exchange->memo->size = 0;
-    buffer_format(visit->exchange->memo, "%s%c", visit->credential, '\0');
-    allow_body(visit);
+    buffer_format(visit->exchange->memo, "%s%csubject %s%c", visit->credential, '\0',
+                  answer->tenancy, '\0');
+    if (!visit->again) {
+        allow_body(visit);
+        return;
+    }
+    take(visit->again)(visit->exchange);
+    if (visit->has_left)
+        endpoint_on_leave(visit->exchange);
 }
 
-/* A connection remembers the key that last sent it a large body, until the gate refuses one. */
+/* A connection remembers the credential that it last asked about, and then its owner, until the
+ * gate refuses one. */
 static bool is_sender_known(const struct visit *visit) {
     const struct buffer *memo = visit->exchange->memo;
     return memo->size > 0 && secrets_are_equal(memo->data, visit->credential);
+}
+
+bool endpoint_knows_owner(const struct endpoint *endpoint, struct exchange *exchange,
+                          void (*again)(struct exchange *exchange)) {
+    if (endpoint->protocol->entry != ENTRY_MCP)
+        return true;
+    struct visit *visit = visit_for(endpoint, exchange);
+    if (!oauth_claims(visit->credential))
+        return true;
+    if (is_sender_known(visit)) {
+        snprintf(visit->owner, sizeof visit->owner, "%s", strchr(exchange->memo->data, '\0') + 1);
+        visit->delivery.sender.owner = visit->owner;
+        return true;
+    }
+    visit->again = again;
+    invocation_open(delivery_start_bare(begin_trip(visit, on_sender_known)), CALL_GREETING, NULL);
+    return false;
 }
 
 void endpoint_admit(const struct endpoint *endpoint, struct exchange *exchange, uint64_t size) {
@@ -355,6 +391,7 @@ void endpoint_hear(struct exchange *exchange, struct slice *input) {
 
 void endpoint_on_leave(struct exchange *exchange) {
     struct visit *visit = exchange->handling;
+    visit->has_left = true;
     if (visit->delivery.sender.leaving_cancels)
         delivery_cancel(&visit->delivery);
 }

@@ -16,6 +16,10 @@ struct endpoint {
     struct stream *(*find_stream)(const struct sender *sender, struct error *err);
 };
 
+/* Whether it is known whose sessions the request may use. If not, the gate is asked, and then the
+ * request is either refused or given to `again`. */
+bool endpoint_knows_owner(const struct endpoint *endpoint, struct exchange *exchange,
+                          void (*again)(struct exchange *exchange));
 /* Takes the body for a message or a batch. */
 void endpoint_serve(const struct endpoint *endpoint, struct exchange *exchange);
 /* For a request that has no message: the caller opens a call on what this returns. */

@@ -5,6 +5,8 @@
 #include "worker/front/http/listener.h"
 #include "worker/front/link.h"
 #include "worker/front/mcp/mcp.h"
+#include "worker/front/mcp/session.h"
+#include "worker/front/oauth.h"
 #include "worker/front/routes.h"
 #include "worker/shared/worker.h"
 
@@ -35,6 +37,7 @@ static void listen_with(const struct message_listen *given) {
     if (tls_layer && tls_layer->configure(&given->tls))
         connection_close_distrusted();
     hosts_configure(given);
+    oauth_configure(given);
     mcp_configure(given);
     listener_start(FD_RESOURCE, &settings);
 }
@@ -58,6 +61,7 @@ static void drain(void) {
 static bool on_message(struct message *message, struct error *err) {
     switch (message->type) {
     case MSG_LISTEN: listen_with(&message->listen); return true;
+    case MSG_EVICT: sessions_end_of(message->tenancy); return true;
     case MSG_DRAIN: drain(); return true;
     default: return link_on_message(message, err);
     }

@@ -11,6 +11,8 @@
 struct sender {
     enum entry entry;
     const char *credential, *address, *certificate;
+    /* Whose its sessions are: the credential, or one text for all the tokens of a subject. */
+    const char *owner;
     struct slice session; /* the id that came with it, if any */
     /* NULL where messages travel without headers; and once the response has begun. */
     const struct http_request *http;

@@ -23,6 +23,7 @@ static const int codes[ERR_COUNT] = {
     [ERR_GUARDRAIL_DENIED] = 1011,
     [ERR_APPROVAL_DENIED] = 1012,
     [ERR_APPROVAL_STALE] = 1013,
+    [ERR_ISSUER_UNAVAILABLE] = 1014,
 };
 
 int jsonrpc_code(enum error_code error) {

@@ -4,24 +4,24 @@
 
 #include <stdlib.h>
 
-struct allotment *quota_find(const struct quota *quota, const char *credential) {
+struct allotment *quota_find(const struct quota *quota, const char *owner) {
     struct allotment *allotment;
     LIST_FOREACH(allotment, &quota->allotments, among_all)
-        if (secrets_are_equal(allotment->credential, credential))
+        if (secrets_are_equal(allotment->owner, owner))
             break;
     return allotment;
 }
 
-struct allotment *quota_take(struct quota *quota, const char *credential, size_t most_for_each,
+struct allotment *quota_take(struct quota *quota, const char *owner, size_t most_for_each,
                              size_t most_in_all) {
-    struct allotment *allotment = quota_find(quota, credential);
+    struct allotment *allotment = quota_find(quota, owner);
     if (quota->used >= most_in_all || (allotment && allotment->used >= most_for_each))
         return NULL;
     if (!allotment) {
-        size_t size = strlen(credential) + 1;
+        size_t size = strlen(owner) + 1;
         allotment = allocate(sizeof *allotment + size);
         allotment->quota = quota;
-        memcpy(allotment->credential, credential, size);
+        memcpy(allotment->owner, owner, size);
         LIST_INSERT_HEAD(&quota->allotments, allotment, among_all);
     }
     allotment->used++;
@@ -37,6 +37,6 @@ void drop_allotment(struct allotment **held) {
     if (--allotment->used > 0)
         return;
     LIST_REMOVE(allotment, among_all);
-    explicit_bzero(allotment->credential, strlen(allotment->credential));
+    explicit_bzero(allotment->owner, strlen(allotment->owner));
     free(allotment);
 }

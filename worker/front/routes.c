@@ -4,6 +4,7 @@
 #include "worker/front/hosts.h"
 #include "worker/front/mcp/channels.h"
 #include "worker/front/mcp/mcp.h"
+#include "worker/front/oauth.h"
 #include "worker/front/people.h"
 #include "worker/front/rpc.h"
 
@@ -163,6 +164,8 @@ static const struct route *screen(struct exchange *exchange) {
     }
     if (origin.data)
         allow_origin(&exchange->response, origin);
+    if (!route && oauth_serve_metadata(exchange))
+        return NULL;
     if (!route) {
         response_explain(&exchange->response, port->no_such_path);
         connection_respond(exchange, 404);
@@ -197,7 +200,7 @@ static void admit(struct exchange *exchange, uint64_t size) {
 
 static void serve(struct exchange *exchange) {
     const struct route *route = screen_once(exchange);
-    if (route)
+    if (route && endpoint_knows_owner(route->endpoint, exchange, serve))
         follow(route, exchange);
 }
 

@@ -3,6 +3,7 @@
 #include "worker/mcp/calls/call.h"
 #include "worker/mcp/lists/discovery.h"
 #include "worker/mcp/served.h"
+#include "worker/mcp/session/upstream.h"
 #include "worker/mcp/wire/stdio.h"
 
 bool served_dispatch(struct message *message, struct error *err) {
@@ -16,6 +17,10 @@ bool served_dispatch(struct message *message, struct error *err) {
     case MSG_DISCOVER: rounds_demand(); return true;
     case MSG_DECLARE: declared_tool_add(message->id, &message->declare); return true;
     case MSG_RETIRE: declared_tools_retire(message->id); return true;
+    case MSG_EVICT:
+        if (upstream_find(message->tenancy))
+            upstream_close(upstream_find(message->tenancy));
+        return true;
     case MSG_SANDBOX:
     case MSG_SANDBOX_ENDED:
     case MSG_CHILD_REFUSED: wire_stdio_on_message(message); return true;

@@ -143,7 +143,7 @@ static void on_retry_due(struct ev_loop *loop UNUSED, ev_timer *timer, int event
 
 static struct subscription *new_subscription(struct audience *audience, struct slice uri) {
     struct allotment *allotment =
-        quota_take(&quota, audience->credential, MAX_SUBSCRIPTIONS_FOR_A_KEY, MAX_SUBSCRIPTIONS);
+        quota_take(&quota, audience->owner, MAX_SUBSCRIPTIONS_FOR_A_KEY, MAX_SUBSCRIPTIONS);
     if (!allotment)
         return NULL;
     struct subscription *subscription = allocate(sizeof *subscription);

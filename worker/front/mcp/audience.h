@@ -18,7 +18,7 @@ enum {
 
 struct audience {
     /* Its owner's to set, and borrowed. */
-    const char *credential, *address, *certificate;
+    const char *credential, *owner, *address, *certificate;
     struct stream *stream; /* with NULL it hears nothing */
     unsigned hears, log_level;
     struct slice subscription_id; /* of a stateless client: marks each message */

@@ -77,6 +77,7 @@ static void on_notices_watched(struct invocation *invocation, struct slice event
         refuse_for_now(invocation, &why);
         return;
     }
+    session_take_credential(session, invocation->sender);
     uint64_t number = 0;
     struct stream *named = stream_to_resume(invocation, session, &number);
     if (asks_for_reply(invocation, session, named)) {

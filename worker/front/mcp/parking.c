@@ -102,7 +102,7 @@ void parking_begin(struct mcp_request *request, struct questions *questions) {
     parked->questions = questions;
     parked->writer = invocation->writer;
     parked->allotment =
-        quota_take(&quota, invocation->sender->credential, MAX_PARKED_FOR_A_KEY, MAX_PARKED);
+        quota_take(&quota, invocation->sender->owner, MAX_PARKED_FOR_A_KEY, MAX_PARKED);
     add_fingerprint(request, &parked->fingerprint);
     ev_timer_init(&parked->expiry, on_expiry, mcp_settings.resume, 0);
     if (!parked->allotment ||
@@ -132,8 +132,7 @@ static struct parked *find(const struct mcp_request *request) {
     scoped(buffer) struct buffer fingerprint = { 0 };
     struct slice state = span_characters(request->request_state, &spare);
     struct parked *parked = map_get(&by_state, slice_after(state, strlen(OUR_STATE)));
-    if (!parked ||
-        !secrets_are_equal(parked->allotment->credential, request->invocation.sender->credential))
+    if (!parked || !secrets_are_equal(parked->allotment->owner, request->invocation.sender->owner))
         return NULL;
     add_fingerprint(request, &fingerprint);
     return slice_equal(buffer_slice(&fingerprint), buffer_slice(&parked->fingerprint)) ? parked

@@ -1,6 +1,6 @@
 /* parking.h: a server's questions to a stateless client. The call waits here while the client is
  * answered with `input_required`, and its retry takes the call up again. A state of ours is random,
- * works once, expires, and fits only the same request from the same credential. */
+ * works once, expires, and fits only the same request from the same key or subject. */
 #pragma once
 #include "worker/front/mcp/questions.h"
 #include "worker/front/mcp/request.h"

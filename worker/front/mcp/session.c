@@ -50,6 +50,7 @@ void session_end(struct session *session) {
     TAILQ_REMOVE(&by_last_use, session, by_last_use);
     drop_allotment(&session->allotment);
     drop_buffer(&session->capabilities);
+    drop_buffer(&session->credential);
     free(session);
 }
 
@@ -106,14 +107,13 @@ static void end_longest_idle(const struct allotment *only_of) {
     }
 }
 
-static struct allotment *take_room(const char *credential) {
-    const struct allotment *own = quota_find(&quota, credential);
+static struct allotment *take_room(const char *owner) {
+    const struct allotment *own = quota_find(&quota, owner);
     if (own && own->used >= mcp_settings.max_sessions_per_key)
         end_longest_idle(own);
     else if (quota.used >= mcp_settings.max_sessions)
         end_longest_idle(NULL);
-    return quota_take(&quota, credential, mcp_settings.max_sessions_per_key,
-                      mcp_settings.max_sessions);
+    return quota_take(&quota, owner, mcp_settings.max_sessions_per_key, mcp_settings.max_sessions);
 }
 
 /* Random, so that an answer meant for a session that was lost fits nothing in the next; and small
@@ -124,8 +124,22 @@ static uint64_t first_question_id(void) {
     return bits >> 2;
 }
 
+void session_take_credential(struct session *session, const struct sender *sender) {
+    session->credential.size = 0;
+    buffer_add_text(&session->credential, sender->credential);
+    session->audience.credential = buffer_text(&session->credential);
+}
+
+void sessions_end_of(const char *tenancy) {
+    for (struct session *each = TAILQ_FIRST(&by_last_use), *next; each; each = next) {
+        next = TAILQ_NEXT(each, by_last_use);
+        if (strcmp(each->tenancy, tenancy) == 0 && each->request_count == 0)
+            session_end(each);
+    }
+}
+
 struct session *session_new(const struct sender *sender, bool is_pipe, struct error *err) {
-    struct allotment *allotment = take_room(sender->credential);
+    struct allotment *allotment = take_room(sender->owner);
     if (!allotment) {
         error_set(err, NULL, ERR_OVERLOADED,
                   "too many MCP sessions are in use; close one, or raise "
@@ -140,7 +154,8 @@ struct session *session_new(const struct sender *sender, bool is_pipe, struct er
     session->last_used = ev_now(EV_DEFAULT);
     snprintf(session->address, sizeof session->address, "%s", sender->address);
     snprintf(session->certificate, sizeof session->certificate, "%s", sender->certificate);
-    session->audience.credential = allotment->credential;
+    session->audience.owner = allotment->owner;
+    session_take_credential(session, sender);
     session->audience.address = session->address;
     session->audience.certificate = session->certificate;
     map_put(&by_id, slice_of(session->id.text), session);
@@ -152,7 +167,7 @@ struct session *session_new(const struct sender *sender, bool is_pipe, struct er
 struct session *session_find(const struct sender *sender, bool is_pipe, struct error *err) {
     struct session *session = map_get(&by_id, sender->session);
     if (session && session->is_pipe == is_pipe &&
-        secrets_are_equal(session->allotment->credential, sender->credential)) {
+        secrets_are_equal(session->allotment->owner, sender->owner)) {
         touch(session);
         return session;
     }

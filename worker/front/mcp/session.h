@@ -1,5 +1,5 @@
-/* session.h: what is kept for a client between its messages. A session belongs to the credential
- * that opened it, and grants nothing: each message in it still goes through the gate. */
+/* session.h: what is kept for a client between its messages. A session belongs to the key or the
+ * subject that opened it, and grants nothing: each message in it still goes through the gate. */
 #pragma once
 #include "worker/front/mcp/audience.h"
 #include "worker/front/mcp/request.h"
@@ -24,6 +24,8 @@ struct session {
     struct stream *resumable[MAX_RESUMABLE_STREAMS];
 
     struct allotment *allotment;
+    struct buffer credential; /* with which its subscriptions are taken out again */
+    char tenancy[33];
     TAILQ_ENTRY(session) by_last_use;
     double last_used;
     char address[INET6_ADDRSTRLEN], certificate[MAX_SUBJECT_BYTES + 1];
@@ -36,6 +38,11 @@ struct session *session_new(const struct sender *sender, bool is_pipe, struct er
 struct session *session_find(const struct sender *sender, bool is_pipe, struct error *err);
 /* Cancels its calls, ends its streams and frees it. */
 void session_end(struct session *session);
+
+/* Those of a revoked key. One that still owes answers is left to lapse. */
+void sessions_end_of(const char *tenancy);
+/* From a sender whom the gate has admitted, and who may have a newer token. */
+void session_take_credential(struct session *session, const struct sender *sender);
 
 void session_join(struct session *session, struct mcp_request *request);
 void session_leave(struct mcp_request *request);

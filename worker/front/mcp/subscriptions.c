@@ -139,7 +139,8 @@ static void begin_listening(struct mcp_request *request, struct allotment *allot
     listen->request = request;
     listen->allotment = allotment;
     LIST_INSERT_HEAD(&listens, listen, among_all);
-    *audience = (struct audience){ .credential = allotment->credential,
+    *audience = (struct audience){ .credential = invocation->sender->credential,
+                                   .owner = allotment->owner,
                                    .address = invocation->sender->address,
                                    .certificate = invocation->sender->certificate,
                                    .subscription_id = invocation->message.id,
@@ -162,7 +163,7 @@ static void on_watch_event(struct invocation *invocation, struct slice event) {
     struct allotment *allotment =
         mcp_settings.is_draining
             ? NULL
-            : quota_take(&quota, invocation->sender->credential, mcp_settings.max_sessions_per_key,
+            : quota_take(&quota, invocation->sender->owner, mcp_settings.max_sessions_per_key,
                          mcp_settings.max_sessions);
     if (allotment)
         begin_listening(request, allotment);

@@ -36,7 +36,7 @@ static void agree(struct session *session, const struct mcp_request *request) {
     session->audience.log_level = LOG_LEVEL_INFO;
 }
 
-static bool put_handshake(struct invocation *invocation, const struct message_answer *answer UNUSED,
+static bool put_handshake(struct invocation *invocation, const struct message_answer *answer,
                           struct error *err) {
     struct mcp_request *request = mcp_request_of(invocation);
     struct sender *sender = invocation->sender;
@@ -45,6 +45,7 @@ static bool put_handshake(struct invocation *invocation, const struct message_an
     if (!session)
         return false;
     agree(session, request);
+    snprintf(session->tenancy, sizeof session->tenancy, "%s", answer->tenancy);
     if (!session->is_pipe)
         sender->new_session = session->id;
     put_text(&invocation->reply.text, "protocolVersion", revision_name(session->revision));

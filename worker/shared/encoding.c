@@ -1,4 +1,4 @@
-#include "worker/egress/encoding.h"
+#include "worker/shared/encoding.h"
 
 #include <ctype.h>
 #include <openssl/evp.h>
@@ -40,4 +40,22 @@ void replace_all(struct buffer *text, struct slice old, struct slice new, size_t
     buffer_add(&changed, rest);
     drop_buffer(text);
     *text = changed;
+}
+
+bool base64url_add_decoded(struct buffer *out, struct slice text) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    unsigned bits = 0, count = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        const char *digit = memchr(digits, text.data[i], sizeof digits - 1);
+        if (!digit)
+            return false;
+        bits = bits << 6 | (unsigned)(digit - digits);
+        count += 6;
+        if (count >= 8) {
+            count -= 8;
+            buffer_add_byte(out, (char)(bits >> count));
+            bits &= (1U << count) - 1;
+        }
+    }
+    return bits == 0 && count < 6;
 }

@@ -1,0 +1,8 @@
+/* remote.h: how a server is reached over HTTP, as settings. */
+#pragma once
+#include "common/settings/table.h"
+
+extern const struct setting_type as_endpoint, as_proxy; /* const char * */
+extern const struct setting_type as_authorities;        /* struct slice: PEM */
+
+bool has_control(struct slice text);

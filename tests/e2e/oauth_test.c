@@ -1,0 +1,273 @@
+#include "tests/support/desk.h"
+#include "tests/support/mcp_steps.h"
+#include "tests/support/signing.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+static const char *issuer = "https://issuer.invalid"; /* never dialled: its keys are in a file */
+static struct signer signer;
+
+static void publish(const char *members) {
+    const char *draft = site_write("issuer/draft", JSON("{'keys':[{%s}]}", members));
+    cr_assert_eq(rename(draft, in_site("issuer/jwks.json")), 0);
+}
+
+static void make_key(const char *kid) {
+    signer = signer_new("ES256", kid, 0);
+    publish(signer.jwk);
+}
+
+/* Returns the first line that the program prints. */
+static const char *start_helper(const char *program, const char *script, const char *argument) {
+    int ends[2];
+    cr_assert_eq(pipe2(ends, O_CLOEXEC), 0);
+    if (fork() == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        dup2(ends[1], STDOUT_FILENO);
+        dup2(open(in_site("helper.log"), O_WRONLY | O_CREAT, 0600), STDERR_FILENO);
+        execlp(program, program, script, argument, NULL);
+        _exit(127);
+    }
+    close(ends[1]);
+    char line[64] = "";
+    cr_assert_gt(read(ends[0], line, sizeof line - 1), 0, "%s", site_read("helper.log"));
+    return format("%.*s", (int)strcspn(line, "\n"), line);
+}
+
+static void start_issuer(void) {
+    make_key("first");
+    issuer =
+        format("http://127.0.0.1:%s/realm",
+               start_helper("python3", in_checkout("tests/fixtures/issuer.py"), in_site("issuer")));
+}
+
+static size_t issuer_count(const char *part) {
+    size_t count = 0;
+    for (const char *at = site_read("issuer/journal") ?: ""; (at = strstr(at, part)); at++)
+        count++;
+    return count;
+}
+
+#define OFFLINE "jwks_file: $SITE/issuer/jwks.json, "
+#define INTROSPECTING "introspection: {client_id: gate, client_secret: secret, cache_ms: %d}"
+
+static const char *settings(const char *oauth2) {
+    site_declare("cat", "endpoint: {type: local, command: /bin/cat}\nrequired_scope: cat:use\n"
+                        "parameters: {type: object, additionalProperties: true}");
+    return format("auth: {mode: oauth2, oauth2: {issuer: '%s', audience: gate, %s}}\n"
+                  "groups: {ops: {scopes: ['cat:use', 'admin:approve']}}\n",
+                  issuer, oauth2);
+}
+
+static const char *token_for(const char *subject, double seconds, const char *more) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return signer_token(&signer,
+                        JSON("{'iss':'%s','aud':'gate','sub':'%s','exp':%.3f,%s}", issuer, subject,
+                             (double)now.tv_sec + (double)now.tv_nsec / 1e9 + seconds, more));
+}
+
+static const char *token(void) {
+    return token_for("ada", 600, "'scope':'cat:use'");
+}
+
+static long status_as(const char *credential) {
+    return call_as(credential, "cat", "{}").status;
+}
+
+static const char *opaque_token(const char *text) {
+    site_write(format("issuer/token-%s", text),
+               JSON("{'active':true,'aud':'gate','client_id':'robot','scope':'cat:use'}"));
+    return text;
+}
+
+Test(oauth, a_token_calls_within_its_scopes_under_a_name_that_no_key_has) {
+    make_key("k");
+    gateway_start(settings(OFFLINE "scopes_supported: [other, 'cat:use']"));
+    const char *named = token_for("agent", 600, "'groups':['/ops','unknown'],'upn':'ada@corp'");
+    assert_success(call_as(named, "cat", JSON("{'text':'%300000s'}", "")));
+    assert_success(call("cat", "{}"));
+    assert_contains(TOOLGATE("audit", "export").out,
+                    JSON("'caller':'oauth2:agent','caller_name':'ada@corp'"));
+    assert_lacks(gateway_log(), strrchr(named, '.'));
+
+    const char *place = format("http://127.0.0.1:%u", gateway.port);
+    const char *known = "/.well-known/oauth-protected-resource";
+    struct reply refused =
+        HTTP(.path = "/mcp", .key = token_for("ada", -60, "'a':1"), .body = "{}");
+    cr_assert_eq(refused.status, 401);
+    assert_contains(refused.headers, JSON("error='invalid_token', resource_metadata='%s%s/mcp', "
+                                          "scope='other cat:use'",
+                                          place, known));
+    json_t *metadata = HTTP(.path = format("%s/mcp", known), .key = "").json;
+    cr_assert_str_eq(text_at(metadata, "resource"), format("%s/mcp", place));
+    cr_assert_str_eq(text_at(metadata, "authorization_servers.0"), issuer);
+    cr_assert_str_eq(text_at(HTTP(.path = known, .key = "").json, "resource"), place);
+
+    const char *narrow = token_for("ada", 600, "'scope':'other'");
+    assert_error(call_as(narrow, "cat", "{}"), "PermissionDenied");
+    refused = mcp_call(MCP_CLIENT(.key = narrow), "cat", "{}");
+    cr_assert_eq(refused.status, 403);
+    assert_contains(refused.headers, "insufficient_scope");
+    assert_contains(refused.headers, "scope=\"other cat:use\"");
+
+    make_key("next");
+    site_configure(settings(OFFLINE "resource: 'https://gw.example/tools/mcp'"));
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    cr_assert_eq(status_as(token()), 200);
+    assert_contains(call_as(named, "cat", "{}").headers,
+                    format("https://gw.example%s/tools/mcp", known));
+    site_configure("");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    cr_assert_eq(status_as(token()), 401);
+    cr_assert_eq(HTTP(.path = known).status, 404);
+}
+
+Test(oauth, only_admins_approve_and_never_their_own_request) {
+    make_key("k");
+    desk_start(settings(OFFLINE "admins: [ada, grace]"));
+    const char *rights = "'scope':'* admin:approve','groups':['ops']";
+    const char *ada = token_for("ada", 600, rights);
+    const char *id = text_at(call_as(ada, "scribe", SCRIBE_ARGUMENTS).json, "result.approval_id");
+    const char *decision = JSON("{'approval_id':'%s','decision':'approve'}", id);
+    struct reply session =
+        desk_ask(gateway.port, token_for("eve", 600, rights), "create_session", "{}");
+    cr_assert_str_not_empty(text_at(session.json, "result.token"), "%s", session.body);
+    const char *unfit[] = { text_at(session.json, "result.token"), token_for("eve", 600, rights),
+                            token_for("ada", 500, rights), token_for("grace", 600, "'scope':'*'") };
+    for (size_t i = 0; i < COUNT_OF(unfit); i++)
+        assert_error(desk_ask(desk_admin_port(), unfit[i], "decide_approval", decision),
+                     "PermissionDenied");
+    desk_ask(desk_admin_port(), token_for("grace", 600, rights), "decide_approval", decision);
+    cr_assert_str_eq(desk_state_of(id), "approved");
+    assert_success(call_as(token_for("ada", 400, rights), "scribe", SCRIBE_ARGUMENTS));
+}
+
+Test(oauth, expiry_ends_a_stream_and_the_session_goes_on_with_its_subjects_next_token) {
+    make_key("k");
+    gateway_start(settings(OFFLINE "leeway_ms: 0"));
+    struct mcp_client *client = MCP_CLIENT(.key = token());
+    client->key = token_for("ada", 1.5, "'a':1");
+    cr_assert_str_empty(mcp_next(mcp_listen(client, NULL)).body);
+    cr_assert_eq(mcp_ask(client, "ping", "{}").status, 401);
+    client->key = token_for("eve", 600, "'scope':'cat:use'");
+    cr_assert_eq(mcp_ask(client, "ping", "{}").status, 404);
+    client->key = token();
+    cr_assert_str_eq(mcp_text(mcp_call(client, "cat", "{}")), "{}");
+}
+
+Test(oauth, a_new_key_is_fetched_a_withdrawn_one_ends_its_tokens_and_strangers_fetch_little) {
+    start_issuer();
+    gateway_start(settings("jwks_retry_ms: 600000"));
+    const char *old = token();
+    struct mcp_stream *notices = mcp_listen(MCP_CLIENT(.key = old), NULL);
+    make_key("second");
+    cr_assert_eq(status_as(token()), 200);
+    cr_assert_str_empty(mcp_next(notices).body);
+    cr_assert_eq(status_as(old), 401);
+    struct signer stranger = signer_new("ES256", "unknown", 0);
+    for (int i = 0; i < 20; i++)
+        cr_assert_eq(status_as(signer_token(&stranger, "{}")), 401);
+    cr_assert_leq(issuer_count("/jwks"), 4);
+
+    pid_t worker = gateway_worker("identity");
+    cr_assert_gt(worker, 0);
+    kill(worker, SIGKILL);
+    cr_assert_eq(status_as(token()), 200);
+}
+
+Test(oauth, an_issuer_that_is_down_stops_only_tokens_and_old_keys_do_not_last) {
+    start_issuer();
+    site_write("issuer/hold", "");
+    gateway_start(settings("jwks_retry_ms: 30, jwks_refresh_ms: 50, jwks_grace_ms: 100"));
+    const char *good = token();
+    struct pending_call *waiting = call_begin(good, "cat", "{}");
+    assert_success(call("cat", "{}"));
+    unlink(in_site("issuer/hold"));
+    assert_success(call_wait(waiting));
+
+    site_write("issuer/down", "");
+    EVENTUALLY(status_as(good) == 503);
+    assert_contains(assert_error(call_as(good, "cat", "{}"), "IssuerUnavailable"), "500");
+    assert_contains(text_at(gateway_status(), "issuer_trouble"), "500");
+    cr_assert_eq(HTTP(.path = "/health").status, 200);
+    unlink(in_site("issuer/down"));
+    EVENTUALLY(status_as(good) == 200);
+}
+
+Test(oauth, an_opaque_token_is_asked_about_once_and_keys_and_floods_stay_from_the_issuer) {
+    start_issuer();
+    gateway_start(settings(format(INTROSPECTING, 600000)));
+    const char *good = opaque_token("good");
+    site_write("issuer/hold", "");
+    struct pending_call *one = call_begin(good, "cat", "{}"), *two = call_begin(good, "cat", "{}");
+    mcp_hang_up(mcp_stream_open(format("POST /rpc HTTP/1.1\r\nHost: localhost\r\nAuthorization: "
+                                       "Bearer good\r\nContent-Length: 2\r\n\r\n{}")));
+    EVENTUALLY(json_integer_value(at(gateway_status(), "calls_in_flight")) >= 2);
+    unlink(in_site("issuer/hold"));
+    assert_success(call_wait(one));
+    assert_success(call_wait(two));
+    cr_assert_eq(issuer_count("introspect good"), 1);
+
+    const char *ours[] = { "tg_1", "tgs_1", format("key=%s", gateway.agent_key) };
+    for (size_t i = 0; i < COUNT_OF(ours); i++)
+        cr_assert_eq(status_as(ours[i]), 401);
+    cr_assert_eq(issuer_count("tg"), 0);
+    for (int i = 0; status_as(format("bad%d", i)) != 429; i++)
+        cr_assert_lt(i, 500);
+    cr_assert(status_as(good) == 200 && status_as(token()) == 200);
+}
+
+Test(oauth, an_opaque_token_that_is_revoked_loses_its_stream) {
+    start_issuer();
+    gateway_start(settings(format(INTROSPECTING, 50)));
+    struct mcp_stream *notices = mcp_listen(MCP_CLIENT(.key = opaque_token("good")), NULL);
+    unlink(in_site("issuer/token-good"));
+    cr_assert_str_empty(mcp_next(notices).body);
+    cr_assert_eq(status_as("good"), 401);
+}
+
+Test(oauth, unsafe_or_incomplete_settings_are_refused) {
+    const char *cases[][2] = {
+        { "audience: a", "needs 'auth.oauth2.issuer'" },
+        { "issuer: 'https://a.invalid'", "needs 'auth.oauth2.audience'" },
+        { "issuer: 'http://a.invalid', audience: a", "must start with https://" },
+        { "issuer: 'https://a.invalid', audience: a, group_map: {a: b}", "no group 'b'" },
+        { "issuer: 'https://a.invalid', audience: a, introspection: {client_id: a}", "both" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        site_configure(format("auth: {mode: oauth2, oauth2: {%s}}", cases[i][0]));
+        assert_contains(CHECK_CONFIG().err, cases[i][1]);
+    }
+}
+
+/* The checks are in tests/interop/provider.mjs. */
+Test(oauth, a_real_providers_tokens_work_and_the_official_client_logs_in_by_itself) {
+    const char *script = in_checkout("tests/interop/provider.mjs");
+    issuer = start_helper("node", script, NULL);
+    gateway_start(settings(format("scopes_supported: ['cat:use'], " INTROSPECTING, 50)));
+    struct run run = RUN("node", script, issuer, format("http://127.0.0.1:%u", gateway.port));
+    cr_assert_eq(run.status, 0, "%.3000s", run.err);
+}
+
+Test(keys, revoking_one_ends_its_sessions_with_servers_and_removes_its_homes) {
+    SCRIPTED(.name = "far", .transport = "http");
+    start_with_server("2025-11-25", "");
+    await_tool("far.echo");
+    struct mcp_client *client = MCP_CLIENT(.key = key_with_scopes("leaver", "*"));
+    mcp_text(mcp_call(client, "far__echo", "{}"));
+    mcp_text(mcp_call(client, "s__echo", "{}"));
+    const char *homes = in_site("state/homes/s");
+    RUN("sh", "-c",
+        format("cd %s/leaver-* && mkdir a && touch a/b && chown -R --reference=. a", homes));
+    assert_contains(RUN("ls", homes).out, "leaver-");
+    size_t ended = scripted_count("far", "DELETE");
+    cr_assert_eq(TOOLGATE("key", "revoke", "leaver").status, 0);
+    assert_lacks(RUN("ls", homes).out, "leaver-");
+    EVENTUALLY(scripted_count("far", "DELETE") > ended);
+    EVENTUALLY(!RUN("ls", in_site("state/staged")).out[0]);
+}

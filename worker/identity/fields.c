@@ -1,0 +1,42 @@
+#include "worker/identity/fields.h"
+
+#include <strings.h>
+
+bool fields_scan(struct slice text, struct slice *object) {
+    struct error ignored;
+    return span_scan(text, object, &ignored) && span_kind(*object) == SPAN_OBJECT;
+}
+
+const char *field_text(struct slice value, struct arena *arena) {
+    scoped(buffer) struct buffer spare = { 0 };
+    if (span_kind(value) != SPAN_STRING)
+        return NULL;
+    struct slice text = span_characters(value, &spare);
+    for (struct slice rest = text; rest.size > 0;) {
+        uint32_t code;
+        size_t size = utf8_decode(rest, &code);
+        if (size == 0 || code < ' ' || text_is_disguise(code))
+            return NULL;
+        rest = slice_after(rest, size);
+    }
+    return arena_copy(arena, text);
+}
+
+bool field_holds(struct slice value, const char *text) {
+    if (span_kind(value) != SPAN_ARRAY)
+        return span_is(value, text);
+    for (struct span_walk item = span_walk(value); span_next(&item);)
+        if (span_is(item.value, text))
+            return true;
+    return false;
+}
+
+bool field_is_among(struct slice value, const char *words) {
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice text =
+        span_kind(value) == SPAN_STRING ? span_characters(value, &spare) : SLICE("");
+    for (struct slice rest = slice_of(words), word; slice_split(&rest, ' ', &word);)
+        if (word.size == text.size && strncasecmp(word.data, text.data, word.size) == 0)
+            return true;
+    return false;
+}
