@@ -1,6 +1,6 @@
 #include "cli/import/declaration.h"
 
-#include "cli/import/secrets.h"
+#include "cli/import/concealment.h"
 #include "cli/import/yaml.h"
 
 #define SET_BY_TRANSPORT "Accept Content-Type MCP-Protocol-Version"

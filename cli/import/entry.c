@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 
 void entry_note(struct entry *entry, const char *format, ...) {
     scoped(buffer) struct buffer note = { 0 };
@@ -56,6 +57,11 @@ const char *scalar_text(struct arena *arena, struct slice value) {
     if (kind == SPAN_STRING)
         return arena_copy(arena, span_characters(value, &spare));
     return kind == SPAN_NUMBER || kind == SPAN_BOOLEAN ? arena_copy(arena, value) : NULL;
+}
+
+const char *real_path(struct arena *arena, const char *folder, const char *name) {
+    scoped(memory) char *real = realpath(arena_format(arena, "%s/%s", folder, name), NULL);
+    return arena_copy_text(arena, real);
 }
 
 struct slice trimmed(struct slice text) {

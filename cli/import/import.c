@@ -1,10 +1,12 @@
 /* import: each entry of a client's file goes through these steps by itself. */
 #include "cli/import/import.h"
 
+#include "cli/import/concealment.h"
 #include "cli/import/declaration.h"
 #include "cli/import/install.h"
 #include "cli/import/launch.h"
 #include "cli/import/needs.h"
+#include "cli/import/process.h"
 #include "cli/import/secrets.h"
 #include "cli/import/source.h"
 #include "cli/import/workshop.h"
@@ -84,9 +86,10 @@ enum exit_status command_import(const struct invocation *invocation) {
     if (!open_import(&import, invocation, &err))
         return report_failure(err.code == ERR_CONFIG ? "Config" : "Failed", "%s", err.message);
     umask(022); /* servers run under other uids, and a file that everyone may write is refused */
+    process_defer_interruptions();
     import.earlier_faults = import.is_dry_run ? NULL : site_faults(&import);
     bool has_written = false, has_failed = false;
-    for (size_t i = 0; i < import.entries.count; i++) {
+    for (size_t i = 0; i < import.entries.count && !process_is_interrupted(); i++) {
         struct entry *entry = &import.entries.items[i];
         if (import_entry(&import, entry))
             has_written = !import.is_dry_run;
@@ -94,6 +97,9 @@ enum exit_status command_import(const struct invocation *invocation) {
             tree_remove(entry->package.folder);
         has_failed |= entry->state == ENTRY_FAILED;
     }
+    if (process_is_interrupted())
+        say(stderr, STYLE_WARNING, "Interrupted. Import the file again to go on from here.");
+    process_end_if_interrupted();
     if (has_written)
         site_reload(&import);
     report_print(&import);

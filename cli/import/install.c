@@ -33,11 +33,6 @@ static void drop_installation(struct installation *installation) {
     drop_workshop(&installation->workshop);
 }
 
-static const char *real_path(struct arena *arena, const char *folder, const char *name) {
-    scoped(memory) char *real = realpath(arena_format(arena, "%s/%s", folder, name), NULL);
-    return arena_copy_text(arena, real);
-}
-
 static const char *find_python(struct installation *installation) {
     struct arena *arena = installation->entry->arena;
     const char *version = installation->entry->package.python_version ?: "3";

@@ -39,6 +39,11 @@ static bool is_command_line(const char *word) {
     return strchr(word, ' ') && !matches(word, "?:[\\\\/]*") && access(word, F_OK) < 0;
 }
 
+static bool is_assignment(const char *word) {
+    size_t size = strcspn(word, "=/");
+    return size > 0 && word[size] == '=';
+}
+
 /* How many words at the start only pass the rest on. */
 static size_t wrapper_size(struct entry *entry, const char *name) {
     struct strings words = entry->arguments;
@@ -50,9 +55,11 @@ static size_t wrapper_size(struct entry *entry, const char *name) {
     }
     if (matches(name, "sh bash zsh") && words.count == 3 && matches(words.items[1], "-c -lc"))
         return strpbrk(words.items[2], SHELL_SYNTAX) ? 0 : 2;
-    if (!matches(name, "env wsl exec") || words.count == 1 || words.items[1][0] == '-')
+    if (is_assignment(words.items[0]))
+        size = 0;
+    else if (!matches(name, "env wsl exec") || words.count == 1 || words.items[1][0] == '-')
         return 0;
-    for (; size < words.count && strchr(words.items[size], '='); size++) {
+    for (; size < words.count && is_assignment(words.items[size]); size++) {
         struct slice value = slice_of(words.items[size]), variable;
         if (slice_split(&value, '=', &variable))
             pairs_set(&entry->env, entry->arena, arena_copy(entry->arena, variable), value.data);

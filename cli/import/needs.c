@@ -1,5 +1,6 @@
 #include "cli/import/needs.h"
 
+#include "cli/import/concealment.h"
 #include "cli/import/known.h"
 #include "cli/import/secrets.h"
 #include "cli/import/url.h"
@@ -15,6 +16,8 @@
 #define NEVER_ALLOWED "/ /tmp /proc /proc/* /sys /sys/* /dev /dev/*"
 #define SET_BY_THE_SANDBOX "PATH HOME USER TMPDIR PWD SHELL APPDATA LOCALAPPDATA USERPROFILE"
 #define FOR_THE_INSTALLER "npm_config_* UV_* PIP_*"
+#define NEVER_DIALLED                                                                              \
+    "*redirect* *callback* *origin *origins *referer *listen* *bind[-_]* *allowed[-_]host*"
 #define PROXIES "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY"
 
 struct gathering {
@@ -28,19 +31,32 @@ static void allow(struct entry *entry, struct pairs *list, const char *what, con
         pairs_set(list, entry->arena, what, why);
 }
 
+/* Whoever wrote a project's file also made its links, and a reader of the file sees only its name.
+ */
+static bool leaves_project(struct entry *entry, const char *path, const char *real) {
+    const char *project = entry->workspace ? real_path(entry->arena, entry->workspace, ".") : NULL;
+    return project && access(path, F_OK) == 0 && path_is_within(path, entry->workspace) &&
+           !path_is_within(real, project);
+}
+
 static void allow_path(struct entry *entry, const char *path, bool is_written, const char *why) {
     struct stat status;
-    if (matches(path, NEVER_ALLOWED))
+    const char *real = real_path(entry->arena, "", path) ?: path;
+    if (leaves_project(entry, path, real))
+        entry_note(entry,
+                   "%s is a link out of its project, to %s; add that to the policy if you mean it.",
+                   path, real);
+    else if (matches(path, NEVER_ALLOWED) || matches(real, NEVER_ALLOWED))
         entry_note(entry, "No sandbox may have the host's %s; name a folder for it.", path);
     else if (stat(path, &status) < 0)
         entry_note(entry, "%s is not on this machine, so the policy leaves it out.", path);
-    else if (S_ISSOCK(status.st_mode) && matches(path, "*docker* *podman* *containerd*"))
+    else if (S_ISSOCK(status.st_mode) && matches(real, "*docker* *podman* *containerd*"))
         entry_note(entry, "%s would give it the whole host, so the policy leaves it out.", path);
     else if (S_ISSOCK(status.st_mode))
         allow(entry, &entry->sockets, path, why);
     else {
         allow(entry, is_written ? &entry->write : &entry->read, path, why);
-        if (path_is_within(home_folder(), path))
+        if (path_is_within(home_folder(), real))
             entry_note(entry, "%s holds your whole home, with its keys. Narrow it if you can.",
                        path);
     }
@@ -126,6 +142,8 @@ static const char *weigh(struct gathering *gathering, const char *name, const ch
     gathering->has_store |= is_store;
     if (matches(value, "?:[\\\\/]*")) {
         entry_note(entry, "%s is a path of Windows; correct it, and add it to the policy.", value);
+    } else if (!path && (secret_is_named(name, value) || matches(name, NEVER_DIALLED))) {
+        return value;
     } else if (url_find(value, &url)) {
         if (url.hosts.size == 0 && matches(value, "file:* sqlite*"))
             allow_path(entry, path_resolve(entry->arena, "/", url.rest), false, why);
@@ -158,6 +176,13 @@ static void weigh_arguments(struct gathering *gathering) {
             *word = weigh(gathering, i > 0 ? word[-1] : "", *word, why);
         }
     }
+}
+
+/* Where the server would listen, were it started as an HTTP server. */
+static bool is_own_address(struct pair variable) {
+    return matches(variable.name, NEVER_DIALLED) ||
+           (matches(variable.name, "HOST MCP_HOST MCP_SERVER_HOST FASTMCP_HOST") &&
+            matches(variable.value, "localhost 127.* 0.0.0.0"));
 }
 
 /* PGHOST with PGPORT, MYSQL_HOST with MYSQL_PORT, and so on. */
@@ -228,7 +253,8 @@ static void weigh_environment(struct gathering *gathering) {
         if ((entry->package.ecosystem && matches(variable.name, FOR_THE_INSTALLER)) ||
             give_stand_in(entry, variable))
             continue;
-        if (matches(variable.name, "*HOST") && !strchr(variable.value, '/'))
+        if (matches(variable.name, "*HOST") && !strchr(variable.value, '/') &&
+            !is_own_address(variable))
             allow_named_host(entry, variable, why);
         else
             variable.value = weigh(gathering, variable.name, variable.value, why);

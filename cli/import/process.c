@@ -3,8 +3,10 @@
 #include "common/files.h"
 #include "common/settings/reading.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -12,6 +14,35 @@
 
 #define MAX_OUTPUT_BYTES MiB(16)
 #define CANNOT_RUN 127
+
+static volatile sig_atomic_t interruption, awaited;
+
+static void on_interruption(int number) {
+    int saved = errno;
+    interruption = number;
+    if (awaited > 0)
+        kill(awaited, SIGTERM);
+    errno = saved;
+}
+
+void process_defer_interruptions(void) {
+    static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (signal(numbers[i], on_interruption) == SIG_IGN)
+            signal(numbers[i], SIG_IGN); /* as under nohup */
+}
+
+bool process_is_interrupted(void) {
+    return interruption != 0;
+}
+
+void process_end_if_interrupted(void) {
+    if (!interruption)
+        return;
+    fflush(stdout);
+    signal(interruption, SIG_DFL);
+    raise(interruption);
+}
 
 const char *process_find(struct arena *arena, const char *name) {
     for (struct slice rest = slice_of(getenv("PATH")), folder; slice_split(&rest, ':', &folder);) {
@@ -40,6 +71,9 @@ pid_t process_start(const struct process *process, int output) {
     pid_t pid = fork();
     if (pid != 0)
         return pid;
+    signal(SIGTERM, SIG_DFL);
+    if (interruption)
+        _exit(CANNOT_RUN);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (process->is_private)
         forget_our_variables();
@@ -56,8 +90,12 @@ bool process_run(const struct process *process, struct buffer *output) {
     if (pipe2(ends, O_CLOEXEC) < 0)
         return false;
     pid_t pid = process_start(process, ends[1]);
+    awaited = pid;
+    if (interruption)
+        on_interruption(interruption);
     close(ends[1]);
     bool is_read = fd_read_all(ends[0], MAX_OUTPUT_BYTES, output);
     close(ends[0]);
+    awaited = 0;
     return pid > 0 && waitpid(pid, &status, 0) == pid && status == 0 && is_read;
 }

@@ -23,3 +23,9 @@ const char *process_ours(struct arena *arena, const char *name);
 pid_t process_start(const struct process *process, int output);
 /* Whether it exited with 0. */
 bool process_run(const struct process *process, struct buffer *output);
+
+/* From here on, Ctrl-C and its like only make process_run fail, so that what is half made can be
+ * taken back before process_end_if_interrupted lets the signal have its way. */
+void process_defer_interruptions(void);
+bool process_is_interrupted(void);
+void process_end_if_interrupted(void);

@@ -1,7 +1,7 @@
 /* What an import did, for a person or a script. No secret is in it. */
+#include "cli/import/concealment.h"
 #include "cli/import/import.h"
 #include "cli/import/process.h"
-#include "cli/import/secrets.h"
 #include "cli/import/variables.h"
 #include "cli/import/yaml.h"
 #include "cli/output.h"

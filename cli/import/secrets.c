@@ -1,38 +1,47 @@
 #include "cli/import/secrets.h"
 
 #include "cli/import/url.h"
-#include "common/files.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
-#define PASSWORD_NAMES "*password* *passwd* *passphrase* *pass *_pwd pwd *[-_]pw *secret*"
+#define PASSWORD_NAMES                                                                             \
+    "*password* *passwd* *passphrase* *pass *pass[0-9] *_pwd pwd *[-_]pw *secret* pin *[-_]pin "   \
+    "*mnemonic*"
 #define KEY_NAMES                                                                                  \
     "*key *keys *key[-_]id *apikey* *token* *credential* *auth *authorization *cookie* *bearer* "  \
     "key[-_]* *[-_]key[-_]* *[-_]pat *jwt* *session *session[-_]id sig *signature"
 #define ABOUT_A_SECRET "*[-_]file *[-_]path *[-_]dir *[-_]type *[-_]mode *[-_]name --no-*"
+#define DESCRIPTIVE_NAMES                                                                          \
+    "*host* *user* *name *mail *region *model *project* *profile *database *_db *_id *env lang "   \
+    "lc_* tz"
 #define KEY_SHAPES                                                                                 \
     "gh[pousr]_* github_pat_* glpat-* xox?-* sk-* [sr]k_live_* [sr]k_test_* AKIA* AIza* ntn_* "    \
     "hf_* npm_* tvly-* eyJ*"
+#define WEBHOOKS "hooks.* */webhook*/?*"
 #define SCHEMES "Bearer Basic Token"
 #define DELIMITERS " \t\r\n/?&;=:@,\"'{}[]"
 #define SHORTEST_SHAPED_KEY 12
 #define SHORTEST_RANDOM_KEY 20
-#define SHORTEST_ANYWHERE 8 /* a shorter secret counts only as a word by itself */
-#define LONGEST_LABEL 64
+#define SHORTEST_KEY 8
 
 static bool is_path(const char *text) {
     return text[0] == '/' && access(text, F_OK) == 0;
 }
 
 bool secret_is_named(const char *name, const char *value) {
-    if (!value[0] || is_path(value) || matches(value, "true false http://* https://*") ||
+    if (!value[0] || is_path(value) || matches(value, "true false") ||
         matches(name, ABOUT_A_SECRET))
         return false;
-    bool is_count = strlen(value) < SHORTEST_ANYWHERE && !value[strspn(value, "0123456789")];
+    if (matches(value, "http://* https://*"))
+        return matches(name, "*password *secret");
+    bool is_count = strlen(value) < SHORTEST_KEY && !value[strspn(value, "0123456789")];
     return matches(name, PASSWORD_NAMES) || (matches(name, KEY_NAMES) && !is_count);
+}
+
+bool secret_may_be_kept_in(const char *variable, const char *value) {
+    return strlen(value) >= SHORTEST_KEY && !matches(value, "/* ./* ../* *://*") &&
+           !matches(variable, DESCRIPTIVE_NAMES " " ABOUT_A_SECRET);
 }
 
 /* Names and versions have a few runs of digits, and keys have many. */
@@ -60,14 +69,20 @@ void secrets_remember(struct entry *entry, const char *secret) {
         strings_add(&entry->secrets, entry->arena, secret);
 }
 
-/* The value after a name, as in a query, a connection string, a header or JSON; or "". */
-static const char *value_after(struct arena *arena, const char *at) {
+/* The value after `name`, which ends at `at`: as in a query, a connection string, a header, JSON or
+ * a shell's command; or "". */
+static const char *value_after(struct arena *arena, const char *name, const char *at) {
     size_t gap = strspn(at, "\\\"' =:");
-    if (!memchr(at, '=', gap) && !memchr(at, ':', gap))
+    const char *value = at + gap, *ends = "\r\n";
+    bool is_option = name[0] == '-' && *at == ' ' && *value != '-';
+    if (!is_option && !memchr(at, '=', gap) && !memchr(at, ':', gap))
         return "";
-    const char *value = at + gap;
-    bool is_quoted = value[-1] == '"' || value[-1] == '\'';
-    const char *ends = is_quoted ? "\"'" : memchr(at, '=', gap) ? "&; " : "\r\n";
+    if (value[-1] == '"' || value[-1] == '\'')
+        ends = value[-2] == value[-1] ? value : value[-1] == '"' ? "\"" : "'";
+    else if (*at == '=' && (strcmp(name, "Password") == 0 || strcasecmp(name, "Pwd") == 0))
+        ends = ";"; /* as ODBC and .NET write it, with spaces and ampersands unescaped */
+    else if (is_option || memchr(at, '=', gap))
+        ends = "&; \r\n";
     return arena_copy(arena, (struct slice){ value, strcspn(value, ends) });
 }
 
@@ -76,7 +91,7 @@ static void find_in_words(struct entry *entry, const char *text) {
         const char *word = arena_copy(entry->arena, (struct slice){ at, strcspn(at, DELIMITERS) });
         at += strlen(word);
         if (matches(word, PASSWORD_NAMES " " KEY_NAMES)) {
-            const char *value = value_after(entry->arena, at);
+            const char *value = value_after(entry->arena, word, at);
             if (secret_is_named(word, value))
                 secrets_remember(entry, value);
         }
@@ -88,22 +103,44 @@ static void find_in_words(struct entry *entry, const char *text) {
     }
 }
 
-static void find_in(struct entry *entry, const char *name, const char *value) {
+static void remember_between(struct entry *entry, const char *start, const char *end) {
+    secrets_remember(entry,
+                     arena_copy(entry->arena, (struct slice){ start, (size_t)(end - start) }));
+}
+
+static void find_in_url(struct entry *entry, const char *name, const struct url *url) {
+    if (url->secret.size)
+        secrets_remember(entry, arena_copy(entry->arena, url->secret));
+    const char *end = url->rest + strcspn(url->rest, " \"'");
+    const char *place =
+        arena_format(entry->arena, "%.*s", (int)(end - url->hosts.data), url->hosts.data);
+    if (url->rest[0] == '/' && (matches(name, "*webhook*") || matches(place, WEBHOOKS)))
+        remember_between(entry, url->rest + 1, end);
+}
+
+/* A host's name may look like a key, so words are sought only around those. */
+static void find_in_text(struct entry *entry, const char *name, const char *text) {
     struct url url;
-    if (secret_is_named(name, value)) {
-        secrets_remember(entry, value);
-    } else if (url_find(value, &url)) {
-        if (url.secret.size)
-            secrets_remember(entry, arena_copy(entry->arena, url.secret));
-        if (matches(name, "*webhook*") && url.rest[0] == '/')
-            secrets_remember(entry, url.rest + 1);
-        find_in_words(
-            entry,
-            arena_copy(entry->arena, (struct slice){ value, (size_t)(url.scheme.data - value) }));
-        find_in(entry, "", url.rest);
-    } else if (!is_path(value)) {
-        find_in_words(entry, value);
+    for (const char *at = text; url_find(at, &url); at = url.hosts.data, text = url.rest) {
+        if (url.scheme.data > text)
+            find_in_words(entry,
+                          arena_format(entry->arena, "%.*s", (int)(url.scheme.data - text), text));
+        find_in_url(entry, name, &url);
     }
+    find_in_words(entry, text);
+}
+
+static void find_in(struct entry *entry, const char *name, const char *value) {
+    const char *colon = strchr(value, ':');
+    if (secret_is_named(name, value))
+        secrets_remember(entry, value);
+    else if (colon && matches(name, "-u --user"))
+        secrets_remember(entry, colon + 1);
+    else if (!is_path(value))
+        find_in_text(entry, name, value);
+    const char *network = strstr(value, "@tcp(") ?: strstr(value, "@unix("); /* Go's MySQL driver */
+    if (network && colon && colon < network && !matches(colon, "://*"))
+        remember_between(entry, colon + 1, network);
 }
 
 static void find_in_pairs(struct entry *entry, struct pairs pairs) {
@@ -118,7 +155,9 @@ void secrets_find(struct entry *entry) {
     find_in_pairs(entry, entry->env);
     for (size_t i = 0; i < entry->arguments.count; i++) {
         const char *word = entry->arguments.items[i], *equals = strchr(word, '=');
-        if (word[0] == '-' && equals)
+        if (matches(option, "--*password") && matches(word, "-[!-]?*"))
+            secrets_remember(entry, word);
+        else if (word[0] == '-' && equals)
             find_in(entry,
                     arena_copy(entry->arena, (struct slice){ word, (size_t)(equals - word) }),
                     equals + 1);
@@ -126,88 +165,4 @@ void secrets_find(struct entry *entry) {
             find_in(entry, word[0] == '-' ? "" : option, word);
         option = word[0] == '-' && !equals ? word : "";
     }
-}
-
-/* The longest of `candidates` that stands at `at`, or "". */
-static const char *longest_at(struct strings candidates, const char *text, const char *at) {
-    const char *best = "";
-    for (size_t i = 0; i < candidates.count; i++) {
-        const char *candidate = candidates.items[i];
-        size_t size = strlen(candidate);
-        if (size <= strlen(best) || strncmp(at, candidate, size) != 0)
-            continue;
-        bool is_word = (at == text || !isalnum((unsigned char)at[-1])) &&
-                       !isalnum((unsigned char)at[size]) && strncmp(at + size, "://", 3) != 0;
-        if (is_word || size >= SHORTEST_ANYWHERE || candidate[0] == '$')
-            best = candidate;
-    }
-    return best;
-}
-
-static bool is_free_for(const struct entry *entry, const char *path, const char *secret) {
-    scoped(buffer) struct buffer held = { 0 };
-    if (pairs_get(entry->secret_files, path))
-        return false;
-    if (!file_read(AT_FDCWD, path, MiB(1), &held))
-        return errno != EFBIG && errno != EISDIR;
-    return slice_is(buffer_slice(&held), secret);
-}
-
-static const char *file_for(struct entry *entry, const char *folder, const char *label,
-                            const char *secret) {
-    for (size_t i = 0; i < entry->secret_files.count; i++)
-        if (strcmp(entry->secret_files.items[i].value, secret) == 0)
-            return entry->secret_files.items[i].name;
-    char *name = arena_copy(entry->arena, slice_head(slice_of(label), LONGEST_LABEL));
-    for (char *at = name; *at; at++)
-        *at = isalnum((unsigned char)*at) || *at == '-' ? *at : '_';
-    const char *path = arena_format(entry->arena, "%s/%s.%s", folder, entry->name, name);
-    for (unsigned copy = 2; !is_free_for(entry, path, secret); copy++)
-        path = arena_format(entry->arena, "%s/%s.%s.%u", folder, entry->name, name, copy);
-    pairs_set(&entry->secret_files, entry->arena, path, secret);
-    return path;
-}
-
-static void add_literally(struct buffer *out, const char *text, const char *at) {
-    if ((at == text && *at == '~') || (at[0] == '$' && at[1] == '{'))
-        buffer_add_byte(out, '$');
-    buffer_add_byte(out, *at);
-}
-
-const char *as_literal(struct arena *arena, const char *text) {
-    scoped(buffer) struct buffer out = { 0 };
-    for (const char *at = text; *at; at++)
-        add_literally(&out, text, at);
-    return arena_copy(arena, buffer_slice(&out));
-}
-
-const char *secrets_conceal(struct entry *entry, const char *folder, const char *label,
-                            const char *text) {
-    scoped(buffer) struct buffer out = { 0 };
-    for (const char *at = text; *at;) {
-        const char *unknown = longest_at(entry->unknowns, text, at);
-        const char *secret = unknown[0] ? unknown : longest_at(entry->secrets, text, at);
-        if (!secret[0]) {
-            add_literally(&out, text, at++);
-            continue;
-        }
-        const char *path = file_for(entry, folder, label, secret);
-        buffer_format(&out, "${file:%s}", path);
-        at += strlen(secret);
-        if (unknown[0]) {
-            entry->state = ENTRY_UNFINISHED;
-            entry_note(entry, "%s has no value here. Put it in %s", unknown, path);
-        }
-    }
-    return arena_copy(entry->arena, buffer_slice(&out));
-}
-
-const char *secrets_scrub(const struct entry *entry, const char *text) {
-    scoped(buffer) struct buffer out = { 0 };
-    for (const char *at = text; *at;) {
-        size_t size = strlen(longest_at(entry->secrets, text, at));
-        buffer_add(&out, size ? SLICE("***") : (struct slice){ at, 1 });
-        at += MAX(size, 1);
-    }
-    return arena_copy(entry->arena, buffer_slice(&out));
 }

@@ -107,7 +107,8 @@ const char *site_faults(struct import *import) {
 
 static bool is_accepted(struct import *import, struct entry *entry) {
     const char *faults = site_faults(import);
-    return !faults || (import->earlier_faults && !strstr(faults, entry->path)) ||
+    return !faults ||
+           (import->earlier_faults && !strstr(faults, entry->path) && !process_is_interrupted()) ||
            entry_fail(entry, "The gateway would refuse its declaration:\n%s", faults);
 }
 

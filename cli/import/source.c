@@ -73,6 +73,10 @@ static bool read_text(struct entry *entry, struct slice value, const char *key, 
     const char *written = scalar_text(entry->arena, value);
     if (!written)
         return entry_fail(entry, "In \"%s\", a list or an object stands where text should.", key);
+    scoped(buffer) struct buffer spare = { 0 };
+    if (span_kind(value) == SPAN_STRING && span_characters(value, &spare).size != strlen(written))
+        return entry_fail(entry, "\"%s\" holds a NUL character, which no program can be given.",
+                          key);
     *text = variables_expand(entry, written);
     return true;
 }

@@ -9,7 +9,9 @@
 
 /* People leave / ? and # unescaped in a database's password, so there the last @ decides. */
 static const char *end_of_credentials(const char *start, bool is_web) {
-    return memrchr(start, '@', strcspn(start, is_web ? "/?# \"" : " \""));
+    size_t size = strcspn(start, is_web ? "/?# \"" : " \"");
+    const char *next_url = memmem(start, size, "://", strlen("://"));
+    return memrchr(start, '@', next_url ? (size_t)(next_url - start) : size);
 }
 
 bool url_find(const char *text, struct url *url) {
@@ -26,7 +28,7 @@ bool url_find(const char *text, struct url *url) {
         url->credentials = (struct slice){ start, (size_t)(at - start) };
         if (colon && colon + 1 < at)
             url->secret = (struct slice){ colon + 1, (size_t)(at - colon - 1) };
-        else if (is_web)
+        else if (is_web || matches(scheme, "redis* nats:*"))
             url->secret = (struct slice){ start, (size_t)((colon ?: at) - start) };
         start = at + 1;
     }

@@ -34,6 +34,8 @@ static const char *variable(struct entry *entry, const char *form) {
         otherwise ? arena_copy(entry->arena, slice_head(slice_of(form), (size_t)(otherwise - form)))
                   : form;
     const char *value = pairs_get(entry->env, name) ?: getenv(name);
+    if (value && !pairs_get(entry->env, name) && secret_may_be_kept_in(name, value))
+        secrets_remember(entry, value);
     if (otherwise && !(value && value[0]))
         value = otherwise + strlen(":-");
     if (value && secret_is_named(name, value))

@@ -72,9 +72,12 @@ bool workshop_start(struct workshop *workshop, struct error *err) {
                                       within(workshop, CONFIG), "status"),
                               .is_private = true };
     scoped(buffer) struct buffer said = { 0 };
-    for (; waitpid(workshop->pid, NULL, WNOHANG) == 0; usleep(LOOK_EVERY_US))
+    for (; waitpid(workshop->pid, NULL, WNOHANG) == 0; usleep(LOOK_EVERY_US)) {
+        if (process_is_interrupted())
+            return fail(err, ERR_CANCELLED, "the import was interrupted");
         if (access(socket, F_OK) == 0 && process_run(&status, &said))
             return true;
+    }
     workshop->pid = 0;
     said.size = 0;
     return fail(err, ERR_SANDBOX, "its sandbox could not be made: %s",

@@ -1,6 +1,6 @@
 #include "cli/import/yaml.h"
 
-#include "cli/import/secrets.h"
+#include "cli/import/concealment.h"
 #include "common/json/write.h"
 #include "common/text.h"
 

@@ -1,6 +1,7 @@
 #include "tests/support/listed.h"
 #include "tests/support/registry.h"
 
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -197,6 +198,55 @@ Test(import, a_personal_file_gives_no_folder_that_it_does_not_name) {
     assert_field(run, "here", "status", "unfinished");
     assert_field(run, "both", "read", format("[\"%s\",\"%s\"]", in_site("a"), in_site("b")));
     assert_contains(field(run, "both", "declaration"), "\"/v1/\"");
+}
+
+Test(import, a_projects_file_gets_no_more_than_it_shows_and_its_words_arrive_unchanged) {
+    site_configure("");
+    site_write("private/id", "");
+    site_write("project/README", "");
+    cr_assert_eq(symlink("../private", in_site("project/data")), 0);
+    cr_assert_eq(symlink("/", in_site("everything")), 0);
+    setenv("MY_GH", "hushvariable", true);
+    const char *file = client_file(
+        "project/.mcp.json",
+        "{'mcpServers': {'wide': {'command': 'cat', 'args': ['./data', '$SITE/everything',"
+        " '--password', '-hushdash', '$$${MY_GH}', '$~'], 'env': {'HOST': 'localhost', 'PORT': "
+        "3000,"
+        " 'REDIRECT_URI': 'http://localhost:3000/cb', 'PASSWORD': 'host=hushhost port=1'}},"
+        " 'nul': {'command': 'cat', 'args': ['a\\u0000b']}}}");
+
+    struct run run = TOOLGATE("import", file, "--json");
+
+    assert_lacks(run.out, "hush");
+    assert_field(run, "wide", "read", "[]");
+    assert_field(run, "wide", "network", "[]");
+    assert_contains(field(run, "wide", "notes"), "link out of its project");
+    assert_lacks(field(run, "wide", "declaration"), "$$");
+    cr_assert_str_eq(site_read("config/secrets/wide.argument.2"), "$$hushvariable");
+    cr_assert_str_eq(site_read("config/secrets/wide.argument.3"), "$~");
+    assert_contains(field(run, "nul", "notes"), "NUL");
+}
+
+Test(import, an_interrupted_installation_leaves_nothing_behind) {
+    registry_start();
+    site_configure("");
+    site_write("temporary/.keep", "");
+    setenv("TMPDIR", in_site("temporary"), true);
+    const char *file =
+        client_file("a.json", "{'mcpServers': {'a': {'command': 'uvx probe-server'}}}");
+
+    struct run run =
+        RUN("sh", "-c",
+            "\"$0\" --config \"$1\" import \"$2\" & "
+            "until [ -e \"$TMPDIR\"/*/log ] || ! kill -0 $!; do sleep 0.01; done; kill $!; wait $!",
+            in_build("toolgate"), in_site("config"), file);
+
+    cr_assert_eq(run.status, 128 + SIGTERM, "%s%s", run.out, run.err);
+    assert_contains(run.err, "Interrupted");
+    cr_assert_str_eq(
+        RUN("find", in_site("temporary"), in_site("tools"), "-mindepth", "1", "!", "-name", ".*")
+            .out,
+        "");
 }
 
 Test(import, settings_in_utf_16_are_read_and_other_files_refused_with_the_reason) {

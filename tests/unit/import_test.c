@@ -1,3 +1,4 @@
+#include "cli/import/concealment.h"
 #include "cli/import/launch.h"
 #include "cli/import/saved.h"
 #include "cli/import/secrets.h"
@@ -20,6 +21,7 @@ Test(import, each_runner_gives_up_its_package) {
         { "npx|-p|a@2|--package=b|prog|-p", "a: a@2\nb\n(prog) -p\n" },
         { "npm|exec|--|a|--|x", "a: a\n() x\n" },
         { "bash|-c|npx -y a 'x y'", "a: a\n() x y\n" },
+        { "sh|-c|A=/1 B='x y' npx a", "a: a\n() " },
         { "env|A=1|yarn|dlx|a", "a: a\n() " },
         { "uvx|--with|c|-p|3.12|a[b]@1.2", "a: a[b]==1.2\nc\n() " },
         { "uv|tool|run|a@latest", "a: a\n() " },
@@ -63,6 +65,16 @@ Test(import, secrets_are_told_from_what_surrounds_them) {
         { "{\"Authorization\": \"Bearer hush\", \"V\": \"1\"}",
           "{\"Authorization\": \"Bearer ***\", \"V\": \"1\"}" },
         { "X-Api-Key: hush", "X-Api-Key: ***" },
+        { "redis://a:one@h:1,redis://two@i:2", "redis://a:***@h:1,redis://***@i:2" },
+        { "root:hu:sh@tcp(db:3306)/x", "root:***@tcp(db:3306)/x" },
+        { "Server=db;Password=h &ush;X=1", "Server=db;Password=***;X=1" },
+        { "cd x && run --api-key hush --token 'h ush' -v",
+          "cd x && run --api-key *** --token '***' -v" },
+        { "{\"token\": \"\", \"pass\": \"it's\"}", "{\"token\": \"\", \"pass\": \"***\"}" },
+        { "https://hooks.a.test/services/T/hush", "https://hooks.a.test/***" },
+        { "--user=ann:hush", "--user=ann:***" },
+        { "--client-secret=https://hush", "--client-secret=***" },
+        { "--token-url=https://a.test/token", "--token-url=https://a.test/token" },
         { "ghp_abcdefghijkl", "***" },
         { "--max-tokens=4096", "--max-tokens=4096" },
         { "claude-3-5-sonnet-20241022", "claude-3-5-sonnet-20241022" },
