@@ -171,10 +171,16 @@ Test(streams, a_backend_cannot_outrun_a_reader_that_gives_no_credit) {
 Test(streams, the_gate_refuses_once_too_many_bytes_are_in_flight) {
     start();
     scoped(wire) struct wire front = wire_as_worker("front");
-    for (uint64_t id = 1; id <= 17; id++)
-        WIRE_SEND(&front, MSG_OPEN, id, .open = opening("held", MAX_MESSAGE_BYTES));
-    struct message answer = wire_await(&front, MSG_ANSWER);
-    cr_assert(answer.id == 17 && answer.answer.outcome.error == ERR_OVERLOADED);
+    struct message_open open = opening("held", MAX_MESSAGE_BYTES);
+    uint64_t id = 0;
+    /* Each caller gets half of what is left. */
+    for (size_t share = 8; share >= 4; share /= 2) {
+        for (size_t i = 0; i <= share; i++)
+            WIRE_SEND(&front, MSG_OPEN, ++id, .open = open);
+        struct message answer = wire_await(&front, MSG_ANSWER);
+        cr_assert(answer.id == id && answer.answer.outcome.error == ERR_OVERLOADED);
+        open.credential = gateway.admin_key;
+    }
 }
 
 Test(streams, a_tools_queue_is_bounded) {

@@ -259,7 +259,7 @@ Test(server_distrust, tools_past_the_bound_of_a_listing_are_withheld) {
 Test(server_turns, a_context_counts_among_the_bytes_in_flight) {
     gateway_start("");
     scoped(wire) struct wire client = wire_as_administrator();
-    for (uint64_t id = 1; id <= 16; id++)
+    for (uint64_t id = 1; id <= 8; id++)
         WIRE_SEND(&client, MSG_OPEN, id,
                   .open = { CALL_WATCH, ENTRY_CLI, .size = MAX_MESSAGE_BYTES });
     OPEN(&client, 17, .kind = CALL_WATCH);
