@@ -249,6 +249,29 @@ Test(import, an_interrupted_installation_leaves_nothing_behind) {
         "");
 }
 
+Test(import, the_gateway_itself_and_whatever_is_over_a_bound_are_refused) {
+    site_configure("port: 9100\n");
+    site_write("large.env", format("A=%0*d", 257 * 1024, 0));
+    const char *file =
+        client_file("a.json", format("{'mcpServers': {'self': {'url': 'http://localhost:9100/mcp'},"
+                                     " 'bridge': {'command': 'toolgate', 'args': ['stdio']},"
+                                     " 'env': {'command': 'cat', 'envFile': '$SITE/large.env'},"
+                                     " 'large': {'command': 'cat', 'args': ['%0*d']}}}",
+                                     257 * 1024, 0));
+    const char *many = "";
+    for (int i = 0; i < 1000; i++)
+        many = format("%s'%d':1,", many, i);
+
+    struct run run = TOOLGATE("import", file, "--json", "--dry-run");
+
+    assert_contains(field(run, "self", "notes"), "gateway itself");
+    assert_contains(field(run, "bridge", "notes"), "gateway itself");
+    assert_contains(field(run, "env", "notes"), "over 256 KiB");
+    assert_contains(field(run, "large", "notes"), "over 256 KiB");
+    file = client_file("b.json", format("{'servers': {%s 'last': 1}}", many));
+    assert_contains(TOOLGATE("import", file).err, "over 1000 servers");
+}
+
 Test(import, settings_in_utf_16_are_read_and_other_files_refused_with_the_reason) {
     site_configure("");
     const char *file =
