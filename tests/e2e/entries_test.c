@@ -6,10 +6,20 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define UPGRADE                                                                                    \
-    "GET /ws HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"                          \
-    "Connection: keep-alive, Upgrade\r\nUpgrade: WebSocket\r\nSec-WebSocket-Version: 13\r\n"       \
-    "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n"
+#define UPGRADE_TO_NONCE                                                                           \
+    "GET /ws HTTP/1.1\r\nHost: localhost\r\nConnection: keep-alive, Upgrade\r\n"                   \
+    "Upgrade: WebSocket\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: "                       \
+    "dGhlIHNhbXBsZSBub25jZQ=="
+#define UPGRADE UPGRADE_TO_NONCE "\r\nAuthorization: Bearer %s\r\n\r\n"
+
+static struct reply upgrade_with(const char *rest_of_head) {
+    int fd = raw_open();
+    raw_send(fd, format(UPGRADE_TO_NONCE "%s\r\nSec-WebSocket-Protocol: bearer.%s\r\n\r\n",
+                        rest_of_head, gateway.agent_key));
+    struct reply reply = raw_receive_head(fd);
+    close(fd);
+    return reply;
+}
 
 static void run_scenario(const char *scenario) {
     struct run run = RUN("node", in_checkout("tests/interop/entries.mjs"), scenario, in_site("."),
@@ -35,6 +45,12 @@ Test(entries, a_websocket_carries_many_calls_with_their_progress_and_keeps_to_th
     struct reply reply = HTTP(.path = "/ws");
     cr_assert_eq(reply.status, 426);
     assert_contains(reply.body, "POST /rpc");
+    cr_assert_eq(upgrade_with("        junk").status, 426);
+    reply = upgrade_with("\r\nSec-WebSocket-Protocol: other, toolgate");
+    cr_assert_str_eq(header_of(reply, "Sec-WebSocket-Protocol"), "toolgate");
+    reply = upgrade_with("\r\nSec-WebSocket-Protocol: ToolGate");
+    cr_assert_eq(reply.status, 101);
+    cr_assert_str_eq(header_of(reply, "Sec-WebSocket-Protocol"), "");
     run_scenario("socket");
 }
 

@@ -211,6 +211,11 @@ const scenarios = {
     assert.match(await busy.closed, /^1008 .*revoked/);
     assert.match(await idle.closed, /^1008/);
 
+    const ended = (await other.ask(request(1, "create_session"))).result;
+    const child = await connect({ key: ended.token });
+    await other.ask(request(1, "end_session", { session_id: ended.session_id }));
+    assert.match(await child.closed, /^1008 .*ended/);
+
     const deaf = await connect({ autoPong: false });
     await checkClosesWith(/^1008 .*slowly/, (each) => each.send("{", { fin: false }));
     assert.match(await deaf.closed, /^1001 .*ping/);

@@ -3,7 +3,7 @@
 #include "common/json/write.h"
 #include "worker/front/budget.h"
 #include "worker/front/http/events.h"
-#include "worker/front/http/websocket.h"
+#include "worker/front/http/upgrade.h"
 #include "worker/front/oauth.h"
 #include "worker/front/socket.h"
 
@@ -38,7 +38,7 @@ static struct slice credential_in(const struct http_request *request) {
     if (header.size > 0 && !request_token_equal(slice_head(header, scheme.size), scheme))
         return malformed;
     struct slice token =
-        header.size > 0 ? slice_after(header, scheme.size) : websocket_offered_key(request);
+        header.size > 0 ? slice_after(header, scheme.size) : upgrade_offered_key(request);
     if (token.size == 0)
         return SLICE("");
     while (slice_starts_with(token, SLICE(" ")))
@@ -350,8 +350,8 @@ static void on_upgrade_allowed(struct delivery *delivery, const struct message_a
 
 void endpoint_upgrade(const struct endpoint *endpoint, struct exchange *exchange) {
     struct error why;
-    if (!websocket_check_request(&exchange->request, &why)) {
-        websocket_add_demands(&exchange->response);
+    if (!upgrade_check_request(&exchange->request, &why)) {
+        upgrade_add_demands(&exchange->response);
         endpoint_refuse(endpoint, exchange, 426, &why);
         return;
     }

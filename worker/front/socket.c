@@ -2,6 +2,7 @@
 
 #include "worker/front/budget.h"
 #include "worker/front/conversation.h"
+#include "worker/front/http/upgrade.h"
 #include "worker/front/http/websocket.h"
 #include "worker/front/presence.h"
 
@@ -44,7 +45,7 @@ struct socket *socket_open(struct exchange *exchange, const struct sender *sende
     socket->conversation =
         conversation_new(sender, exchange->settings->max_socket_calls, &socket->reader);
     presence_begin(&socket->presence, sender);
-    websocket_add_acceptance(&exchange->request, &exchange->response);
+    upgrade_add_acceptance(&exchange->request, &exchange->response);
     connection_upgrade(exchange);
     return socket;
 }
@@ -61,8 +62,9 @@ static void close_with(struct socket *socket, enum close_code code, const char *
     stop_listening(socket);
 }
 
+/* Once its stream has been taken for the bytes that it held, no call could be answered. */
 static bool has_room(const struct socket *socket) {
-    return socket->framer.owed.size < MAX_OWED_BYTES &&
+    return socket->reader.stream && socket->framer.owed.size < MAX_OWED_BYTES &&
            (socket->message_began || conversation_has_room(socket->conversation));
 }
 

@@ -6,7 +6,7 @@
 
 struct socket;
 
-/* Accepts a request that websocket_check_request and the gate have passed. */
+/* Accepts a request that upgrade_check_request and the gate have passed. */
 struct socket *socket_open(struct exchange *exchange, const struct sender *sender);
 /* As in struct http_service. */
 bool socket_fill(struct socket *socket, struct buffer *out, bool is_quiet);

@@ -25,7 +25,6 @@ static const struct slice header_names[HEADER_COUNT] = {
     [HEADER_UPGRADE] = NAME("Upgrade"),
     [HEADER_WEBSOCKET_KEY] = NAME("Sec-WebSocket-Key"),
     [HEADER_WEBSOCKET_VERSION] = NAME("Sec-WebSocket-Version"),
-    [HEADER_WEBSOCKET_PROTOCOL] = NAME("Sec-WebSocket-Protocol"),
     [HEADER_ACCEPT] = NAME("Accept"),
 };
 

@@ -3,77 +3,12 @@
 #include "common/bounds.h"
 #include "common/text.h"
 
-#include <netinet/in.h>
-#include <resolv.h>
-#include <sha1.h>
 #include <stdlib.h>
 #include <wslay/wslay.h>
 
-#define VERSION "13"
-#define SUBPROTOCOL "toolgate"
-#define KEY_SUBPROTOCOL SLICE("bearer.")
-#define ACCEPTANCE_SALT "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
-#define NONCE_BYTES 16
 #define MAX_CONTROL_BYTES 125
 #define CODE_BYTES 2
 #define MASK_BYTES 4
-
-static bool has_token(struct slice list, struct slice wanted) {
-    for (struct slice token; request_next_token(&list, &token);)
-        if (request_token_equal(token, wanted))
-            return true;
-    return false;
-}
-
-static bool is_nonce(struct slice base64) {
-    char text[32];
-    unsigned char nonce[sizeof text];
-    snprintf(text, sizeof text, "%.*s", SLICE_ARGS(base64));
-    return b64_pton(text, nonce, sizeof nonce) == NONCE_BYTES;
-}
-
-bool websocket_check_request(const struct http_request *request, struct error *err) {
-    if (request->is_http_1_0 || !(request->parser.flags & F_CONNECTION_UPGRADE) ||
-        !has_token(request->headers[HEADER_UPGRADE], SLICE("websocket")))
-        return fail(err, ERR_INVALID_REQUEST,
-                    "this path is for a WebSocket; a proxy must pass on the headers Upgrade and "
-                    "Connection. Plain requests go to POST /rpc.");
-    if (!slice_is(request->headers[HEADER_WEBSOCKET_VERSION], VERSION))
-        return fail(err, ERR_INVALID_REQUEST, "Sec-WebSocket-Version must be " VERSION);
-    if (!is_nonce(request->headers[HEADER_WEBSOCKET_KEY]))
-        return fail(err, ERR_INVALID_REQUEST, "Sec-WebSocket-Key must be 16 bytes in base64");
-    return (request->stage == REQUEST_WHOLE && request->body.size == 0) ||
-           fail(err, ERR_INVALID_REQUEST, "a request for a WebSocket has no body");
-}
-
-void websocket_add_demands(struct http_response *response) {
-    response_add_header(response, "Upgrade", SLICE("websocket"));
-    response_add_header(response, "Sec-WebSocket-Version", SLICE(VERSION));
-}
-
-void websocket_add_acceptance(const struct http_request *request, struct http_response *response) {
-    struct slice nonce = request->headers[HEADER_WEBSOCKET_KEY];
-    uint8_t digest[SHA1_DIGEST_LENGTH];
-    char base64[2 * sizeof digest];
-    SHA1_CTX hash;
-    SHA1Init(&hash);
-    SHA1Update(&hash, (const uint8_t *)nonce.data, nonce.size);
-    SHA1Update(&hash, (const uint8_t *)ACCEPTANCE_SALT, strlen(ACCEPTANCE_SALT));
-    SHA1Final(digest, &hash);
-    b64_ntop(digest, sizeof digest, base64, sizeof base64);
-    response_add_header(response, "Upgrade", SLICE("websocket"));
-    response_add_header(response, "Sec-WebSocket-Accept", slice_of(base64));
-    if (has_token(request->headers[HEADER_WEBSOCKET_PROTOCOL], SLICE(SUBPROTOCOL)))
-        response_add_header(response, "Sec-WebSocket-Protocol", SLICE(SUBPROTOCOL));
-}
-
-struct slice websocket_offered_key(const struct http_request *request) {
-    struct slice offered = request->headers[HEADER_WEBSOCKET_PROTOCOL];
-    for (struct slice token; request_next_token(&offered, &token);)
-        if (slice_starts_with(token, KEY_SUBPROTOCOL))
-            return slice_after(token, KEY_SUBPROTOCOL.size);
-    return (struct slice){ 0 };
-}
 
 /* A context between frames belongs to nobody, so its callbacks find their bytes here. */
 static struct slice *source;

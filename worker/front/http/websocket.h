@@ -1,8 +1,7 @@
 /* websocket.h: the WebSocket protocol (RFC 6455), from bytes to messages and back. It takes text
  * messages, and no extension. Nothing else knows of wslay. */
 #pragma once
-#include "common/error.h"
-#include "worker/front/http/response.h"
+#include "common/buffer.h"
 
 enum close_code {
     CLOSE_NORMAL = 1000,
@@ -14,14 +13,6 @@ enum close_code {
     CLOSE_TOO_LARGE = 1009,
     CLOSE_TRY_LATER = 1013,
 };
-
-/* Whether the request asks properly for a WebSocket. The next two add the headers for no and yes.
- */
-MUST_USE bool websocket_check_request(const struct http_request *request, struct error *err);
-void websocket_add_demands(struct http_response *response);
-void websocket_add_acceptance(const struct http_request *request, struct http_response *response);
-/* A browser cannot set Authorization, so it may offer the subprotocol bearer.KEY. Or absent. */
-struct slice websocket_offered_key(const struct http_request *request);
 
 enum framer_news {
     FRAMER_NOTHING, /* the input is used up */
