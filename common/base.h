@@ -9,6 +9,7 @@
 
 #define TOOLGATE_VERSION "0.1.0"
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define MUST_USE __attribute__((warn_unused_result))
 #define UNUSED __attribute__((unused))
 #define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))

@@ -2,23 +2,6 @@
 
 #define SHORT_RUN 10
 
-static uint64_t mix(uint64_t hash, uint64_t word) {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-    return hash ^ hash >> 32;
-}
-
-uint32_t sort_hash(struct slice bytes) {
-    uint64_t hash = bytes.size, word;
-    size_t at = 0;
-    for (; bytes.size - at >= sizeof word; at += sizeof word) {
-        memcpy(&word, bytes.data + at, sizeof word);
-        hash = mix(hash, word);
-    }
-    for (word = 0; at < bytes.size; at++)
-        word = word << 8 | (unsigned char)bytes.data[at];
-    return (uint32_t)mix(hash, word);
-}
-
 static inline int compare(struct sort_item a, struct sort_item b, struct sort_order *order) {
     if (a.hash != b.hash)
         return a.hash < b.hash ? -1 : 1;

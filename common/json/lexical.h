@@ -22,11 +22,16 @@ static inline lexical_block lexical_load(const char *at, const char *end) {
 
 /* A bit for each byte of a comparison, the first byte lowest. */
 static inline unsigned lexical_bits(lexical_block marks) {
+#ifdef __SSE2__
+    typedef char bytes __attribute__((vector_size(16)));
+    return (unsigned)__builtin_ia32_pmovmskb128((bytes)marks);
+#else
     const uint64_t tops = 0x8080808080808080, gather = 0x0002040810204081;
     uint64_t halves[2];
     memcpy(halves, &marks, sizeof halves);
     return (unsigned)((le64toh(halves[0]) & tops) * gather >> 56 |
                       (le64toh(halves[1]) & tops) * gather >> 56 << 8);
+#endif
 }
 
 /* The first byte from `at` for which `mark` holds. Past `end` it sees NUL, so either it marks that
@@ -34,14 +39,19 @@ static inline unsigned lexical_bits(lexical_block marks) {
 static inline const char *lexical_find(const char *at, const char *end,
                                        lexical_block (*mark)(lexical_block)) {
     for (;; at += sizeof(lexical_block)) {
-        lexical_block block = mark(lexical_load(at, end));
-        uint64_t halves[2];
-        memcpy(halves, &block, sizeof halves);
-        if (halves[0])
-            return at + __builtin_ctzll(le64toh(halves[0])) / 8;
-        if (halves[1])
-            return at + 8 + __builtin_ctzll(le64toh(halves[1])) / 8;
+        unsigned bits = lexical_bits(mark(lexical_load(at, end)));
+        if (bits)
+            return at + __builtin_ctz(bits);
     }
+}
+
+static inline lexical_block lexical_mark_scalar_ends(lexical_block block) {
+    return (block <= ' ') | (block == ',') | ((block | 0x20) == '}');
+}
+
+/* The place after a scanned number or word. */
+static inline const char *lexical_skip_scalar(const char *at, const char *end) {
+    return lexical_find(at, end, lexical_mark_scalar_ends);
 }
 
 static inline const char *lexical_skip_space(const char *at, const char *end) {

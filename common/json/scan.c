@@ -3,17 +3,19 @@
 #include "common/json/scan.h"
 
 #include "common/bounds.h"
-#include "common/json/lexical.h"
+#include "common/json/string_checker.h"
 #include "common/sort.h"
 #include "common/text.h"
 
 #define LONGEST_QUOTED_KEY 64
+#define MOST_SIFTED_KEYS 64
 #define DEEPEST_OUTLINED 2
 #define SMALLEST_OUTLINED_BYTES 256
 
 struct scanner {
     const char *start, *end;
     unsigned deepest;
+    struct string_checker strings;
     struct buffer keys; /* a sort_item for each key of the objects that are open */
     struct buffer spare;
     struct span_outline *outline; /* may be NULL */
@@ -44,49 +46,14 @@ static const char *refuse(const struct scanner *scanner, const char *at, const c
     return refuse_as(scanner, at, ERR_PARSE, why);
 }
 
-static inline lexical_block mark_special(lexical_block block) {
-    return (block < ' ') | (block == '"') | (block == '\\');
+__attribute__((cold)) static const char *refuse_string(const struct scanner *scanner,
+                                                       const char *at) {
+    const char *why = string_find_fault(&at, scanner->end);
+    return refuse(scanner, at, why);
 }
 
-static const char *scan_escapes(const struct scanner *scanner, const char *at) {
-    do {
-        uint32_t code;
-        size_t size = lexical_escape(at, scanner->end, &code);
-        if (size == 0)
-            return refuse(scanner, at,
-                          lexical_unit(at, scanner->end) >= 0
-                              ? "half of a surrogate pair stands alone"
-                              : "unknown escape; write a backslash as \\\\");
-        at += size;
-    } while (peek(scanner, at) == '\\');
-    return at;
-}
-
-static const char *scan_non_ascii(const struct scanner *scanner, const char *at) {
-    do {
-        size_t size = utf8_decode(rest_from(scanner, at), NULL);
-        if (size == 0)
-            return refuse(scanner, at, "the text is not UTF-8");
-        at += size;
-    } while (peek(scanner, at) & 0x80);
-    return at;
-}
-
-static inline const char *scan_string(const struct scanner *scanner, const char *at,
-                                      bool *escaped) {
-    for (at++; at;) {
-        at = lexical_find(at, scanner->end, mark_special);
-        if (at == scanner->end)
-            return refuse(scanner, at, "a string is not closed");
-        if (*at == '"')
-            return at + 1;
-        *escaped |= *at == '\\';
-        at = *at == '\\'  ? scan_escapes(scanner, at)
-             : *at & 0x80 ? scan_non_ascii(scanner, at)
-                          : refuse(scanner, at,
-                                   "a control character in a string must be escaped, as \\n is");
-    }
-    return NULL;
+static inline const char *scan_string(struct scanner *scanner, const char *at) {
+    return string_checker_next(&scanner->strings) ?: refuse_string(scanner, at);
 }
 
 static bool is_digit(char byte) {
@@ -101,7 +68,7 @@ static inline const char *scan_digits(const struct scanner *scanner, const char 
     return at;
 }
 
-static const char *scan_number(const struct scanner *scanner, const char *at) {
+static ALWAYS_INLINE const char *scan_number(const struct scanner *scanner, const char *at) {
     at += *at == '-';
     if (peek(scanner, at) == '0' && is_digit(peek(scanner, at + 1)))
         return refuse(scanner, at, "a number may not have a leading zero");
@@ -121,19 +88,45 @@ static inline const char *scan_word(const struct scanner *scanner, const char *a
                : refuse(scanner, at, "expected a value");
 }
 
+/* The keys of one object. Nearly all objects have no two with one hash, and need no sorting. */
+struct sieve {
+    size_t first_key; /* an offset in the scanner's keys */
+    uint64_t seen;    /* a bit for each hash, by its last six bits */
+    bool may_repeat;
+};
+
+static bool may_be_listed(const struct scanner *scanner, size_t first_key, uint32_t hash) {
+    const struct sort_item *keys = (const struct sort_item *)(scanner->keys.data + first_key);
+    size_t count = (scanner->keys.size - first_key) / sizeof *keys;
+    if (count > MOST_SIFTED_KEYS)
+        return true;
+    bool is_listed = false;
+    for (size_t i = 0; i < count; i++)
+        is_listed |= keys[i].hash == hash;
+    return is_listed;
+}
+
+static inline void list_key(struct scanner *scanner, struct slice key, struct sieve *sieve) {
+    struct slice name = key.data < scanner->strings.escapes_until
+                            ? span_characters(key, &scanner->spare)
+                            : (struct slice){ key.data + 1, key.size - 2 };
+    struct sort_item item = { sort_hash(name), (uint32_t)(key.data - scanner->start) };
+    uint64_t bit = UINT64_C(1) << item.hash % 64;
+    if (sieve->seen & bit && !sieve->may_repeat)
+        sieve->may_repeat = may_be_listed(scanner, sieve->first_key, item.hash);
+    sieve->seen |= bit;
+    *(struct sort_item *)buffer_reserve(&scanner->keys, sizeof item) = item;
+    scanner->keys.size += sizeof item;
+}
+
 /* Takes the colon too. */
-static const char *scan_key(struct scanner *scanner, const char *at) {
+static inline const char *scan_key(struct scanner *scanner, const char *at, struct sieve *sieve) {
     if (peek(scanner, at) != '"')
         return refuse(scanner, at, "expected a key in double quotes");
-    bool escaped = false;
-    const char *after = scan_string(scanner, at, &escaped);
+    const char *after = scan_string(scanner, at);
     if (!after)
         return NULL;
-    struct slice key = { at, (size_t)(after - at) };
-    struct slice name = escaped ? span_characters(key, &scanner->spare)
-                                : (struct slice){ key.data + 1, key.size - 2 };
-    struct sort_item item = { sort_hash(name), (uint32_t)(at - scanner->start) };
-    buffer_add(&scanner->keys, (struct slice){ (const char *)&item, sizeof item });
+    list_key(scanner, (struct slice){ at, (size_t)(after - at) }, sieve);
 
     after = lexical_skip_space(after, scanner->end);
     if (peek(scanner, after) != ':')
@@ -156,22 +149,23 @@ static const char *refuse_duplicate(const struct scanner *scanner, const char *a
     return refuse(scanner, at, buffer_text(&why));
 }
 
-/* Checks and forgets the keys that were listed after `first_key`. */
-static const char *close_object(struct scanner *scanner, const char *after, size_t first_key) {
-    struct sort_item *keys = (struct sort_item *)(scanner->keys.data + first_key);
-    size_t count = (scanner->keys.size - first_key) / sizeof *keys;
+/* Checks and forgets its keys. */
+static const char *close_object(struct scanner *scanner, const char *after, struct sieve sieve) {
+    struct sort_item *keys = (struct sort_item *)(scanner->keys.data + sieve.first_key);
+    size_t count = (scanner->keys.size - sieve.first_key) / sizeof *keys;
     struct sort_order order = { .compare = compare_keys, .context = scanner };
-    scanner->keys.size = first_key;
-    return sort_distinct(keys, count, &order)
+    scanner->keys.size = sieve.first_key;
+    return !sieve.may_repeat || sort_distinct(keys, count, &order)
                ? after
                : refuse_duplicate(scanner, scanner->start + order.later);
 }
 
 static const char *scan_container(struct scanner *scanner, const char *at, unsigned depth);
 
-static inline const char *scan_value(struct scanner *scanner, const char *at, unsigned depth) {
+static ALWAYS_INLINE const char *scan_value(struct scanner *scanner, const char *at,
+                                            unsigned depth) {
     switch (peek(scanner, at)) {
-    case '"': return scan_string(scanner, at, &(bool){ false });
+    case '"': return scan_string(scanner, at);
     case '{':
     case '[': return scan_container(scanner, at, depth + 1);
     case 't': return scan_word(scanner, at, SLICE("true"));
@@ -199,16 +193,16 @@ static const char *scan_container(struct scanner *scanner, const char *at, unsig
         return refuse_as(scanner, at, ERR_TOO_LARGE, "it is nested more than 128 levels deep");
     bool is_object = *at == '{';
     char closer = is_object ? '}' : ']';
-    size_t first_key = scanner->keys.size;
+    struct sieve sieve = { .first_key = scanner->keys.size };
     at = lexical_skip_space(at + 1, scanner->end);
     if (peek(scanner, at) == closer)
         return at + 1;
 
-    while ((!is_object || (at = scan_key(scanner, at))) &&
+    while ((!is_object || (at = scan_key(scanner, at, &sieve))) &&
            (at = scan_member_value(scanner, at, depth))) {
         at = lexical_skip_space(at, scanner->end);
         if (peek(scanner, at) == closer)
-            return is_object ? close_object(scanner, at + 1, first_key) : at + 1;
+            return is_object ? close_object(scanner, at + 1, sieve) : at + 1;
         if (peek(scanner, at) != ',')
             return refuse(scanner, at, is_object ? "expected ',' or '}'" : "expected ',' or ']'");
         at = lexical_skip_space(at + 1, scanner->end);
@@ -223,8 +217,10 @@ static bool scan_text(struct slice text, unsigned deepest, struct slice *value,
     if (text.size > UINT32_MAX)
         return fail(err, ERR_TOO_LARGE, "JSON may not be larger than 4 GiB");
 
-    struct scanner scanner = { text.data, text.data + text.size, deepest, .outline = outline,
-                               .err = err };
+    struct scanner scanner = {
+        text.data, text.data + text.size, deepest, string_checker_for(text), .outline = outline,
+        .err = err
+    };
     const char *first = lexical_skip_space(scanner.start, scanner.end);
     const char *after = scan_value(&scanner, first, 0);
     drop_buffer(&scanner.keys);

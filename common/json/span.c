@@ -1,5 +1,5 @@
 /* The half of scan.h that trusts its input. */
-#include "common/json/lexical.h"
+#include "common/json/chunk.h"
 #include "common/json/scan.h"
 #include "common/text.h"
 
@@ -26,57 +26,27 @@ static inline lexical_block mark_brackets(lexical_block block) {
     return (folded == '{') | (folded == '}');
 }
 
-static inline lexical_block mark_scalar_ends(lexical_block block) {
-    return (block <= ' ') | (block == ',') | ((block | 0x20) == '}');
-}
-
-static inline const char *skip_string(const char *at, const char *end) {
-    for (;;) {
-        at = lexical_find(at + 1, end, mark_quotes);
-        const char *backslashes = at;
-        while (backslashes[-1] == '\\')
-            backslashes--;
-        if ((at - backslashes) % 2 == 0)
-            return at + 1;
-    }
-}
-
-/* What one block leaves to the next. */
-struct quoting {
-    unsigned inside;  /* all ones within a string */
-    unsigned escaped; /* 1 after a backslash */
-};
-
-/* A bit for each byte of the block that is in a string. */
-static inline unsigned bits_in_strings(lexical_block block, struct quoting *quoting) {
-    unsigned escaped = quoting->escaped;
-    for (unsigned left = lexical_bits(block == '\\') & ~escaped; left;) {
-        unsigned first = left & -left;
-        escaped |= first << 1;
-        left &= ~(first | first << 1);
-    }
-    unsigned inside = lexical_bits(mark_quotes(block)) & ~escaped;
-    for (unsigned shift = 1; shift < sizeof block; shift *= 2)
-        inside ^= inside << shift;
-    inside ^= quoting->inside;
-    *quoting = (struct quoting){ -(inside >> (sizeof block - 1) & 1), escaped >> sizeof block };
-    return inside;
-}
-
 static inline lexical_block mark_escapes(lexical_block block) {
     return (block == '\\') | (block == '"');
 }
 
-/* By blocks rather than by tokens, which in dense records are only a few bytes apart. */
+static const char *skip_escaped_string(const char *at, const char *end) {
+    return chunk_skip_string(&(struct chunk){ .next = at, .end = end });
+}
+
+static inline const char *skip_string(const char *at, const char *end) {
+    const char *quote = lexical_find(at + 1, end, mark_quotes);
+    return quote[-1] == '\\' ? skip_escaped_string(at, end) : quote + 1;
+}
+
 static const char *skip_container(const char *at, const char *end) {
-    struct quoting quoting = { 0 };
-    for (size_t depth = 0;; at += sizeof(lexical_block)) {
-        lexical_block block = lexical_load(at, end);
-        if (quoting.inside && !quoting.escaped && !lexical_bits(mark_escapes(block)))
-            continue;
-        unsigned brackets = lexical_bits(mark_brackets(block)) & ~bits_in_strings(block, &quoting);
-        for (; brackets; brackets &= brackets - 1) {
-            const char *bracket = at + __builtin_ctz(brackets);
+    struct chunk chunk = { .next = at, .end = end };
+    for (size_t depth = 0;;) {
+        chunk_advance(&chunk);
+        uint64_t outside = ~chunk.inside;
+        for (uint64_t left = outside ? CHUNK_MARK(&chunk, mark_brackets(block)) & outside : 0;
+             left;) {
+            const char *bracket = chunk_take(&chunk, &left);
             depth = (*bracket | 0x20) == '{' ? depth + 1 : depth - 1;
             if (depth == 0)
                 return bracket + 1;
@@ -88,7 +58,7 @@ struct slice span_first(struct slice rest) {
     const char *at = rest.data, *end = at + rest.size;
     const char *after = *at == '"'                 ? skip_string(at, end)
                         : *at == '{' || *at == '[' ? skip_container(at, end)
-                                                   : lexical_find(at, end, mark_scalar_ends);
+                                                   : lexical_skip_scalar(at, end);
     return (struct slice){ at, (size_t)(after - at) };
 }
 

@@ -1,46 +1,63 @@
 #include "common/json/write.h"
 
+#include "common/json/lexical.h"
 #include "common/text.h"
 
 #define REPLACEMENT_CHARACTER 0xfffd
 
-static bool is_plain(char byte) {
-    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+static inline lexical_block mark_unplain(lexical_block block) {
+    return (block < ' ') | (block > '~') | (block == '"') | (block == '\\');
 }
 
-static void add_escape(struct buffer *out, uint32_t code) {
+static inline void add_escape(struct buffer *out, uint32_t code) {
     static const char letters[] = {
         ['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't',
     };
-    char escape[7] = "\\u";
-    size_t size = 6;
-    if (code < sizeof letters && letters[code]) {
-        escape[1] = letters[code];
-        size = 2;
-    } else {
+    char *escape = buffer_reserve(out, sizeof "\\u0000");
+    bool is_short = code < sizeof letters && letters[code];
+    escape[0] = '\\';
+    escape[1] = (char)(is_short ? letters[code] : 'u');
+    if (!is_short)
         text_to_hex((unsigned char[]){ code >> 8, code & 0xff }, 2, escape + 2);
-    }
-    buffer_add(out, (struct slice){ escape, size });
+    out->size += is_short ? 2 : 6;
 }
 
+/* Adds a run of characters as they are, or else one escape, and yields the rest of `text`. */
+static struct slice add_non_ascii(struct buffer *out, struct slice text) {
+    size_t kept = 0, size;
+    uint32_t code = REPLACEMENT_CHARACTER;
+    while ((size = utf8_decode(slice_after(text, kept), &code)) > 1 && !text_is_disguise(code))
+        kept += size;
+    if (kept > 0) {
+        buffer_add(out, slice_head(text, kept));
+        return slice_after(text, kept);
+    }
+    add_escape(out, code);
+    return slice_after(text, MAX(size, 1));
+}
+
+/* Each block is copied whole, and what follows its plain beginning is then written over. */
 void json_add_string(struct buffer *out, struct slice text) {
     buffer_add_byte(out, '"');
-    size_t copied = 0;
-    for (size_t at = 0; at < text.size;) {
-        if (is_plain(text.data[at])) {
-            at++;
+    while (text.size > 0) {
+        lexical_block block = lexical_load(text.data, text.data + text.size);
+        memcpy(buffer_reserve(out, sizeof block), &block, sizeof block);
+        unsigned unplain = lexical_bits(mark_unplain(block));
+        if (!unplain) {
+            out->size += sizeof block;
+            text = slice_after(text, sizeof block);
             continue;
         }
-        uint32_t code = REPLACEMENT_CHARACTER;
-        size_t size = utf8_decode(slice_after(text, at), &code);
-        if (size < 2 || text_is_disguise(code)) {
-            buffer_add(out, (struct slice){ text.data + copied, at - copied });
-            add_escape(out, code);
-            copied = at + MAX(size, 1);
+        size_t plain = (size_t)__builtin_ctz(unplain);
+        out->size += plain;
+        text = slice_after(text, plain);
+        if (text.size > 0 && text.data[0] & 0x80) {
+            text = add_non_ascii(out, text);
+        } else if (text.size > 0) {
+            add_escape(out, (uint32_t)text.data[0]);
+            text = slice_after(text, 1);
         }
-        at += MAX(size, 1);
     }
-    buffer_add(out, slice_after(text, copied));
     buffer_add_byte(out, '"');
 }
 

@@ -1,5 +1,6 @@
 #include "common/bounds.h"
 #include "common/json/scan.h"
+#include "common/json/write.h"
 #include "common/sort.h"
 #include "tests/support/random.h"
 #include "tests/support/site.h"
@@ -103,31 +104,107 @@ static void assert_same(struct slice span, json_t *json) {
     cr_assert_eq(count, json_array_size(json) + json_object_size(json));
 }
 
+/* Says whether both accept it. */
+static bool assert_agreement(struct buffer *text) {
+    /* In memory of its exact size, so that a sanitizer sees any read beyond it. */
+    scoped(memory) char *exact = memcpy(allocate(text->size), text->data, text->size);
+    json_error_t why;
+    json_auto_t *json = read_with_jansson(buffer_slice(text), &why);
+    if (!json && (json_error_code(&why) == json_error_numeric_overflow ||
+                  json_error_code(&why) == json_error_null_byte_in_key))
+        return false; /* limits of jansson's own */
+    struct slice value;
+    struct error err;
+    if (span_scan((struct slice){ exact, text->size }, &value, &err) != (json != NULL))
+        cr_assert_fail("%s", buffer_text(text));
+    if (json)
+        assert_same(value, json);
+    else if (strstr(err.message, "not closed") && !strstr(err.message, "ends too soon"))
+        cr_assert_fail("no fault is found in %s", buffer_text(text));
+    return json;
+}
+
 Test(scan, agrees_with_jansson_on_random_texts_whole_and_damaged) {
     uint64_t seed = 1;
-    size_t accepted = 0, refused = 0;
+    size_t accepted = 0;
     for (int round = 0; round < 40000; round++) {
         scoped(buffer) struct buffer text = { 0 };
         add_value(&text, &seed, 0);
         if (round % 2)
             damage(&text, &seed);
-        /* In memory of its exact size, so that a sanitizer sees any read beyond it. */
-        scoped(memory) char *exact = memcpy(allocate(text.size), text.data, text.size);
-
-        json_error_t why;
-        json_auto_t *json = read_with_jansson(buffer_slice(&text), &why);
-        if (!json && (json_error_code(&why) == json_error_numeric_overflow ||
-                      json_error_code(&why) == json_error_null_byte_in_key))
-            continue; /* limits of jansson's own */
-        struct slice value;
-        struct error err;
-        cr_assert_eq(span_scan((struct slice){ exact, text.size }, &value, &err), json != NULL,
-                     "%s", buffer_text(&text));
-        if (json)
-            assert_same(value, json);
-        *(json ? &accepted : &refused) += 1;
+        accepted += assert_agreement(&text);
     }
-    cr_assert(accepted > 10000 && refused > 10000);
+    cr_assert(accepted > 10000 && accepted < 30000);
+}
+
+Test(scan, agrees_with_jansson_on_each_pair_of_pieces_across_the_edge_of_a_chunk) {
+    // clang-format off
+    static const char *const pieces[] = {
+        "", "\"", "\",\"", "\",", "\\", "\\\\", "\\\\\\", "\\\"", "\\n", "\\/", "\\x", "\n", "\x1f", "\x7f",
+        "\\u", "\\u00e", "\\u00e9", "\\uAbFf", "\\ug000", "\\u0G00", "\\u00:0", "\\u000`", "\\U00e9",
+        "\\ud7ff", "\\ud83d", "\\uDBFF", "\\ude00", "\\uDFFF", "\\ue000",
+        "\x80", "\xbf", "\x80\x80", "\xc1", "\xc2", "\xdf", "\xe0\x9f", "\xe0\xa0", "\xe1", "\xe1\x80",
+        "\xed\x9f", "\xed\xa0", "\xef\xbf", "\xf0\x8f", "\xf0\x90", "\xf4\x8f", "\xf4\x90", "\xf5\x80",
+        "\xff", "é", "漢", "😀",
+    };
+    // clang-format on
+    scoped(buffer) struct buffer text = { 0 };
+    size_t accepted = 0;
+    for (size_t pair = 0; pair < COUNT_OF(pieces) * COUNT_OF(pieces); pair++) {
+        for (int before = 49; before < 64; before++) {
+            text.size = 0;
+            buffer_format(&text, "[\"%*s%s%s%*s\"]", before, "", pieces[pair / COUNT_OF(pieces)],
+                          pieces[pair % COUNT_OF(pieces)], pair % 2 ? 0 : 70, "");
+            accepted += assert_agreement(&text);
+        }
+    }
+    cr_assert_gt(accepted, 2000);
+}
+
+Test(scan, agrees_with_jansson_on_any_run_of_backslashes) {
+    char run[140];
+    memset(run, '\\', sizeof run);
+    for (int size = 0; size < (int)sizeof run; size++) {
+        for (int before = 0; before < 64; before += 3) {
+            scoped(buffer) struct buffer text = { 0 };
+            buffer_format(&text, "[[\"%*s%.*s\"],1]", before, "", size, run);
+            cr_assert_eq(assert_agreement(&text), size % 2 == 0);
+        }
+    }
+}
+
+Test(scan, a_key_is_known_again_in_another_spelling_among_any_number_of_keys) {
+    uint64_t seed = 3;
+    for (uint32_t count = 1; count < 150; count++) {
+        scoped(buffer) struct buffer text = { 0 };
+        for (uint32_t i = 0; i < count; i++)
+            buffer_format(&text, "%c\"k%0*u\":{\"k0\":0}", i ? ',' : '{', (int)i % 20, i);
+        buffer_add_byte(&text, '}');
+        cr_assert(assert_agreement(&text));
+
+        uint32_t again = random_below(&seed, count);
+        text.size--;
+        buffer_format(&text, ",\"%s%0*u\":\"%70s\"}", count % 2 ? "k" : "\\u006b", (int)again % 20,
+                      again, "");
+        assert_contains(format("%s", error_from(buffer_text(&text)).message), "duplicate key");
+    }
+}
+
+Test(scan, a_written_string_reads_back_the_same_and_hides_nothing) {
+    static const char *const pieces[] = {
+        "\"", "\\", "\n", "\x01", "\x7f", "é", "漢字", "\xe2\x80\xa8", "😀", "x", "fifteen letters"
+    };
+    uint64_t seed = 5;
+    for (int round = 0; round < 3000; round++) {
+        scoped(buffer) struct buffer text = { 0 };
+        scoped(buffer) struct buffer written = { 0 };
+        for (size_t count = random_below(&seed, 20); count > 0; count--)
+            buffer_add_text(&text, PICK(&seed, pieces));
+        json_add_string(&written, buffer_slice(&text));
+        json_auto_t *json = read_with_jansson(buffer_slice(&written), NULL);
+        cr_assert_str_eq(json_string_value(json), buffer_text(&text));
+        cr_assert_not(strchr(buffer_text(&written), 0x7f) || strstr(written.data, "\xe2\x80\xa8"));
+    }
 }
 
 Test(scan, a_refusal_gives_the_place_and_the_cause) {

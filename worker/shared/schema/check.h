@@ -58,6 +58,14 @@ bool check_report(struct check *check, const struct problem *problem);
 /* Valid until the next call, or the next check of a node. */
 struct slice check_characters(struct check *check, struct value string);
 
+/* Whether a value passes `node` by its type alone, as most scalars do. Costs no step. */
+static inline bool check_is_sure(const struct node *node, struct value value) {
+    enum span_kind kind = tree_kind(value);
+    return node->sure_types & TYPE_BIT(kind) ||
+           (kind == SPAN_NUMBER && node->sure_types & TYPE_BIT(TYPE_INTEGER) &&
+            tree_is_plain_integer(value));
+}
+
 /* Whether there is reason to look further, given the verdict so far. */
 static inline bool check_goes_on(struct check *check, bool valid) {
     return (valid || check->room > 0) && budget_spend(check->budget, 1);

@@ -125,6 +125,20 @@ static void drop_compiler(struct compiler *compiler) {
     drop_buffer(&compiler->spare);
 }
 
+static unsigned sure_types_of(const struct node *node) {
+    unsigned types = ~0U;
+    for (const struct rule *rule = node->rules; rule < node->rules + node->count; rule++) {
+        enum span_kind kind = rule->keyword->only_for;
+        if (rule_is(rule, KW_TYPE))
+            types &= rule->types;
+        else if (rule->keyword->check && kind == SPAN_NUMBER)
+            types &= ~(TYPE_BIT(kind) | TYPE_BIT(TYPE_INTEGER));
+        else if (rule->keyword->check)
+            types &= kind ? ~TYPE_BIT(kind) : 0;
+    }
+    return types;
+}
+
 struct schema *schema_compile_with(struct slice json, const struct schema_options *options,
                                    const char *pointer, struct buffer *faults) {
     scoped(compiler) struct compiler compiler = { .schema = allocate(sizeof(struct schema)),
@@ -137,6 +151,8 @@ struct schema *schema_compile_with(struct slice json, const struct schema_option
         compiler_add_document(&compiler, SLICE(OWN_URI), compiler.document,
                               (struct dialect){ options->draft, VOCABULARY_ALL });
     compiler_link(&compiler);
+    for (size_t i = 0; compiler.fault_count == 0 && i < compiler.schema->node_count; i++)
+        compiler.schema->nodes[i]->sure_types = sure_types_of(compiler.schema->nodes[i]);
     if (compiler.fault_count == 0)
         compiler_choose_presets(&compiler);
     if (compiler.budget.exhausted)

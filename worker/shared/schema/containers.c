@@ -1,6 +1,8 @@
 /* The keywords that look at the items of an array or the members of an object. */
 #include "worker/shared/schema/check.h"
 
+#define LONGEST_EXPECTED_KEY 64 /* that is compared within its member's own step */
+
 struct applicable check_for_item(const struct node *node, size_t index) {
     const struct rule *first = node_rule(node, KW_ITEMS_07), *rest = first;
     if (!first) {
@@ -26,7 +28,8 @@ bool check_items(struct check *check, const struct rule *rule, struct value valu
             item = check_for_item(rule->owner, walk.index);
         if (!item.schema)
             break;
-        valid &= check_part(check, item.rule, item.schema, walk.value);
+        valid &= check_is_sure(item.schema, walk.value) ||
+                 check_part(check, item.rule, item.schema, walk.value);
         check_mark(marks, walk.index);
     }
     return valid;
@@ -54,6 +57,18 @@ bool check_contains(struct check *check, const struct rule *rule, struct value v
 static const struct rule_entry *entry_for(struct check *check, const struct rule *rule,
                                           struct value key) {
     return rule ? map_get(&rule->index, check_characters(check, key)) : NULL;
+}
+
+/* The same, but quicker for keys in the schema's own order, as they mostly are. */
+static inline const struct rule_entry *entry_near(struct check *check, const struct rule *rule,
+                                                  struct value key, size_t *expected) {
+    if (*expected < rule->count && key.cell->extent <= LONGEST_EXPECTED_KEY &&
+        slice_equal(tree_token(rule->entries[*expected].key), tree_token(key)))
+        return &rule->entries[(*expected)++];
+    const struct rule_entry *entry = entry_for(check, rule, key);
+    if (entry)
+        *expected = (size_t)(entry - rule->entries) + 1;
+    return entry;
 }
 
 static bool offer(struct applicable *applicable, const struct rule *rule,
@@ -85,15 +100,31 @@ bool check_next_for_member(struct check *check, const struct node *node, struct 
     return others && offer(applicable, others, others->schema);
 }
 
+/* Its `properties`, unless a pattern may apply to a member that they name. */
+static const struct rule *properties_alone(const struct node *node) {
+    return node->present & KEYWORD_BIT(KW_PATTERN_PROPERTIES) ? NULL
+                                                              : node_rule(node, KW_PROPERTIES);
+}
+
 bool check_members(struct check *check, const struct rule *rule, struct value value,
                    struct marks *marks) {
     if (check_has_run(rule))
         return true;
     bool valid = true;
+    const struct rule *alone = properties_alone(rule->owner);
+    size_t expected = 0;
     for (struct tree_walk walk = tree_walk(value);
          check_goes_on(check, valid) && tree_next(&walk);) {
-        struct applicable member = { 0 };
-        while (check_next_for_member(check, rule->owner, tree_key(walk.value), &member)) {
+        struct value key = tree_key(walk.value);
+        const struct rule_entry *entry = alone ? entry_near(check, alone, key, &expected) : NULL;
+        if (entry) {
+            valid &= check_is_sure(entry->schema, walk.value) ||
+                     check_part(check, alone, entry->schema, walk.value);
+            check_mark(marks, walk.index);
+            continue;
+        }
+        struct applicable member = { .position = alone != NULL };
+        while (check_next_for_member(check, rule->owner, key, &member)) {
             valid &= check_part(check, member.rule, member.schema, walk.value);
             check_mark(marks, walk.index);
         }
@@ -132,9 +163,10 @@ static bool report_missing(struct check *check, const struct rule *rule, struct 
 /* Neither an object's keys nor the required names repeat, so counting is enough. */
 bool check_required(struct check *check, const struct rule *rule, struct value value,
                     UNUSED struct marks *marks) {
-    size_t found = 0;
+    size_t found = 0, expected = 0;
     for (struct tree_walk walk = tree_walk(value); found < rule->count && tree_next(&walk);)
-        found += entry_for(check, rule, tree_key(walk.value)) != NULL;
+        found += entry_near(check, rule, tree_key(walk.value), &expected) != NULL;
+    budget_spend(check->budget, found);
     return found == rule->count || (check->room > 0 && report_missing(check, rule, value));
 }
 

@@ -57,7 +57,8 @@ struct node {
     uint64_t present;   /* a bit for each keyword_id */
     struct rule *rules; /* in the order of those bits */
     size_t count;
-    size_t number; /* among the schema's nodes */
+    unsigned sure_types; /* a TYPE_BIT for each that passes, whatever the value */
+    size_t number;       /* among the schema's nodes */
 };
 _Static_assert(KW_RULE_COUNT <= 64, "each rule has a bit");
 #define KEYWORD_BIT(id) (UINT64_C(1) << (id))

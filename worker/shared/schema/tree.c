@@ -1,38 +1,56 @@
 #include "worker/shared/schema/tree.h"
 
-#include "common/json/lexical.h"
+#include "common/json/chunk.h"
 #include "common/text.h"
 
 #define LONGEST_ECHO 64
+
+struct builder {
+    struct slice json;
+    struct chunk strings;
+    struct buffer *cells;
+};
 
 static struct cell *cell_at(struct buffer *cells, size_t offset) {
     return (struct cell *)(cells->data + offset);
 }
 
+static inline void add_cell(struct builder *builder, const char *at, const char *after) {
+    *(struct cell *)buffer_reserve(builder->cells, sizeof(struct cell)) =
+        (struct cell){ (uint32_t)(at - builder->json.data), (uint32_t)(after - at) };
+    builder->cells->size += sizeof(struct cell);
+}
+
+static const char *add_container(struct builder *builder, const char *at);
+
 /* Yields the place after the value at `at`. */
-static const char *add_cells(struct slice json, const char *at, struct buffer *cells) {
-    const char *end = json.data + json.size;
+static ALWAYS_INLINE const char *add_value(struct builder *builder, const char *at) {
+    if (*at == '{' || *at == '[')
+        return add_container(builder, at);
+    const char *after = *at == '"' ? chunk_skip_string(&builder->strings)
+                                   : lexical_skip_scalar(at, builder->strings.end);
+    add_cell(builder, at, after);
+    return after;
+}
+
+static const char *add_container(struct builder *builder, const char *at) {
+    const char *end = builder->strings.end;
+    struct buffer *cells = builder->cells;
     size_t own = cells->size;
-    if (cells->size == cells->capacity)
-        buffer_reserve(cells, sizeof(struct cell));
-    cells->size += sizeof(struct cell);
-    cell_at(cells, own)->start = (uint32_t)(at - json.data);
-    if (*at != '{' && *at != '[') {
-        size_t size = span_first((struct slice){ at, (size_t)(end - at) }).size;
-        cell_at(cells, own)->extent = (uint32_t)size;
-        return at + size;
-    }
+    add_cell(builder, at, at);
     while (*at != '}' && *at != ']') {
         at = lexical_skip_space(at + 1, end);
         if (*at != '}' && *at != ']')
-            at = lexical_skip_space(add_cells(json, at, cells), end);
+            at = lexical_skip_space(add_value(builder, at), end);
     }
     cell_at(cells, own)->extent = (uint32_t)((cells->size - own) / sizeof(struct cell));
     return at + 1;
 }
 
 struct value tree_build(struct slice json, struct buffer *cells) {
-    add_cells(json, lexical_skip_space(json.data, json.data + json.size), cells);
+    const char *end = json.data + json.size;
+    struct builder builder = { json, { .next = json.data, .end = end }, cells };
+    add_value(&builder, lexical_skip_space(json.data, end));
     return (struct value){ json.data, cell_at(cells, 0) };
 }
 

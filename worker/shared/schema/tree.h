@@ -35,6 +35,15 @@ static inline struct slice tree_token(struct value scalar) {
     return (struct slice){ scalar.text + scalar.cell->start, scalar.cell->extent };
 }
 
+/* Whether a number is short, and has neither a point nor an exponent. */
+static inline bool tree_is_plain_integer(struct value number) {
+    struct slice token = tree_token(number);
+    bool is_plain = token.size <= sizeof "-9223372036854775808";
+    for (size_t i = 1; is_plain && i < token.size; i++)
+        is_plain = token.data[i] >= '0' && token.data[i] <= '9';
+    return is_plain;
+}
+
 static inline const struct cell *tree_after(struct value value) {
     return value.cell + (tree_is_container(value) ? value.cell->extent : 1);
 }
