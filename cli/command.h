@@ -89,6 +89,7 @@ MUST_USE bool invocation_parse(char *const *arguments, struct invocation *invoca
 void help_print(const struct command *command, FILE *out);
 
 command_function command_init, command_import, command_doctor, command_status, command_reload;
+command_function command_tool_stats;
 command_function command_tool_list, command_tool_show, command_tool_test;
 command_function command_tool_diff, command_tool_accept;
 command_function command_key_create, command_key_list, command_key_revoke;

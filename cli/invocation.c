@@ -155,6 +155,8 @@ static enum exit_status judge_command(struct invocation *invocation, struct stri
     size_t wanted = command->operand ? 1 : 0;
     if (operands.count > wanted)
         return report_usage(command, "unexpected argument '%s'", operands.items[wanted]);
+    if (wanted && operands.count == 0 && command->operand[0] == '[')
+        wanted = 0;
     if (wanted && (operands.count == 0 || !operands.items[0][0]))
         return report_usage(command, "'%s' needs %s %s, as in: toolgate %s", command->name,
                             strchr("AEIOU", command->operand[0]) ? "an" : "a", command->operand,

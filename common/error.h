@@ -33,6 +33,9 @@ enum error_code {
     ERR_COUNT
 };
 
+/* In the message of a call's failure: what follows is in the log, and no agent is told it. */
+#define FOR_THE_OPERATOR "; for the operator: "
+
 struct location {
     char file[512];
     unsigned line; /* 0 when the fault is in no one line */

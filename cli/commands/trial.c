@@ -129,8 +129,13 @@ static void print_success(const struct client_answer *answer, struct slice sandb
     const struct outcome *outcome = &answer->said.outcome;
     output_json(answer->json);
     say(stderr, STYLE_GOOD, "success: %s (req_id %s)", outcome->message, answer->said.req_id);
+    struct slice id = span_member(outcome->detail, "result_id");
     if (slice_is(span_member(outcome->detail, "truncated"), "true"))
         say(stderr, STYLE_WARNING, "The result was cut to max_result_bytes.");
+    if (id.data)
+        say(stderr, STYLE_PLAIN,
+            "Page it with: toolgate tool test " CONTEXT_LOADER " --params '{\"result_id\":%.*s}'",
+            SLICE_ARGS(id));
     if (span_kind(sandbox) == SPAN_OBJECT) {
         print_paths_briefly(sandbox, "read");
         print_paths_briefly(sandbox, "write");

@@ -14,6 +14,9 @@
  * - tool.show `name`: one of those, with timeout_ms, max_concurrent_tasks, digest, definition,
  *   sandbox (see plan_describe), and command or else servers, which holds its own. For a server's
  *   name, only the last two and instructions.
+ * - tool.stats `name`: {since, name, calls, succeeded, success_rate, refused, dry_runs,
+ * approval_required, errors: {CODE: count}, retried, retry_rate, latency_ms: {p50, p90, p95, p99,
+ * max}, backends: [the same]}. Without a name: {since, tools}.
  * - tool.diff `name`, of a server or one of its tools: {server, digest (or null), changes: [{tool
  *   (null for the instructions), pinned (or null), listed}], gone}. Definitions are texts here.
  * - tool.accept `name`, `digest`: {server, digest, accepted: [names], instructions}

@@ -168,8 +168,11 @@ static void report_close(struct channel *channel, const struct error *why) {
     channel->handlers->on_close(channel->owner, why);
 }
 
-/* Only the supervisor and cells give descriptors, and a cell cannot make us hoard them. */
+/* Only the supervisor, cells and backends give descriptors, and the last two cannot make us hoard
+ * them. A backend's come singly, and may be a little ahead of their frames. */
 static size_t room_for_descriptors(const struct channel *channel) {
+    if (channel->peer & message_rules[MSG_WHOLE].from)
+        return channel->arrived_fds.size < MAX_MESSAGE_FDS * sizeof(int);
     bool may_give = channel->peer == ROLE_SUPERVISOR ||
                     (channel->peer == ROLE_CELL && channel->arrived_fds.size == 0);
     return may_give ? MAX_MESSAGE_FDS : 0;

@@ -4,7 +4,8 @@
 #define ENTRIES (FRONTS | ROLE_ADMIN)
 #define BACKENDS (ROLE_EXEC | ROLE_MCP)
 #define WORKERS                                                                                    \
-    (ROLE_EXAMINER | FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS | ROLE_IDENTITY)
+    (ROLE_EXAMINER | FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS |                \
+     ROLE_IDENTITY | ROLE_CATALOG)
 #define LIST_BYTES KiB(64)
 
 // clang-format off
@@ -160,6 +161,17 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(KEYS_WITHDRAWN, ROLE_IDENTITY,                       0),
     RULE(ISSUER_STATE,  ROLE_IDENTITY,                        0, F(trouble, KiB(1))),
     RULE(EVICT,         ROLE_SUPERVISOR,                      0, F(tenancy, 32)),
+
+    RULE(WHOLE,         BACKENDS,                             1),
+    RULE(WHOLE_LOST,    BACKENDS,                             0),
+    RULE(KEEP,          ROLE_SUPERVISOR,                      1,
+         F(keep.result_id, RESULT_ID_BYTES), F(keep.page_bytes, MAX_PAGE_BYTES)),
+    RULE(KEPT,          ROLE_CATALOG,                         0, F(number, MAX_RESULT_BYTES)),
+    RULE(FORGET,        ROLE_SUPERVISOR,                      0, F(keep.result_id, RESULT_ID_BYTES)),
+    RULE(PAGE_WANTED,   ROLE_SUPERVISOR,                      0, F(bytes, MAX_LOADER_REQUEST_BYTES)),
+    RULE(PAGE,          ROLE_CATALOG,                         0,
+         F(page.result_id, RESULT_ID_BYTES), F(page.error, ERR_INTERNAL), F(page.message, KiB(1)),
+         F(page.detail, MAX_DETAIL_BYTES), F(page.data, MAX_PAGE_BYTES)),
 
     RULE(LISTEN,        ROLE_SUPERVISOR,                      0,
          F(listen.own_hosts, LIST_BYTES), F(listen.allowed_hosts, LIST_BYTES),

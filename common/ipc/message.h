@@ -9,6 +9,7 @@
 #include "common/ipc/audit.h"
 #include "common/ipc/egress.h"
 #include "common/ipc/identity.h"
+#include "common/ipc/pages.h"
 #include "common/ipc/record.h"
 #include "common/ipc/server.h"
 #include "common/tls.h"
@@ -28,6 +29,7 @@ enum role {
     ROLE_EGRESS = 1 << 10,
     ROLE_EXAMINER = 1 << 13,
     ROLE_IDENTITY = 1 << 14,
+    ROLE_CATALOG = 1 << 15,
 };
 
 enum message_type {
@@ -102,6 +104,15 @@ enum message_type {
 
     /* To a front, or a server's worker. */
     MSG_EVICT, /* end the sessions of this tenancy, which will never call again */
+
+    /* A result that was cut. One of the first two comes from the backend, before MSG_END. */
+    MSG_WHOLE,      /* all of it, in a file with WHOLE_SEALS */
+    MSG_WHOLE_LOST, /* no such file could be made */
+    MSG_KEEP,       /* to the catalog worker: that file */
+    MSG_KEPT,       /* catalog: I have taken one of `number` bytes */
+    MSG_FORGET,
+    MSG_PAGE_WANTED, /* the arguments of the call `id` of context_loader */
+    MSG_PAGE,
 
     /* To a front. */
     MSG_LISTEN, /* accept clients, under these settings; sent again after each reload */
@@ -345,6 +356,9 @@ struct message_cell_ended {
     struct message_sandbox_ended how;
 };
 
+/* A result_processor is called with the result as this argument, which it reads. */
+#define PROCESSOR_ARGUMENT "data"
+
 enum command_input {
     INPUT_JSON,
     INPUT_NONE,
@@ -356,6 +370,8 @@ enum command_output {
     OUTPUT_JSON,
     OUTPUT_TEXT,
     OUTPUT_LINES,
+    OUTPUT_CSV,
+    OUTPUT_TSV,
     OUTPUT_VERDICT, /* a hook's */
     OUTPUT_COUNT
 };
@@ -379,7 +395,8 @@ enum {
     /* The operator has said whether it is, so that overrules a server's hint to its clients. */
     TOOL_READ_ONLY_IS_DECLARED = 1 << 3,
     TOOL_IDEMPOTENT_IS_DECLARED = 1 << 4,
-    TOOL_FLAGS = (1 << 5) - 1
+    TOOL_IS_PROCESSED = 1 << 5, /* so its outputSchema is not that of what callers get */
+    TOOL_FLAGS = (1 << 6) - 1
 };
 
 struct message_announce {
@@ -518,6 +535,8 @@ struct message {
         struct message_egress_policy egress_policy;
         struct message_egress_machine egress_machine;
         struct message_egress_event egress_event;
+        struct message_keep keep;
+        struct message_page page;
         struct message_listen listen;
         struct tls_files examine;
         struct message_examined examined;

@@ -30,11 +30,17 @@
 /* Starts a line on a worker's standard error that is its server's, and so no error of ours. */
 #define SERVER_LINE_MARK "server: "
 
-/* The whole detail of a tool call whose result is MCP's own. With ERR_TOOL_FAILED, that result says
+/* The detail of a tool call whose result is MCP's own. With ERR_TOOL_FAILED, that result says
  * `isError`, and stands. A JSON-RPC error from a server is ERR_TOOL_FAILED too, with the detail
  * {"server_error": {"code", "message", "data"}}; a resource that is not found has the code -32002.
  */
-#define MCP_RESULT_DETAIL "{\"format\":\"mcp\"}"
+#define MCP_RESULT_MARK "{\"format\":\"mcp\""
+#define MCP_RESULT_DETAIL MCP_RESULT_MARK "}"
+
+/* If its text was cut, more members follow the first. */
+static inline bool detail_is_mcp(struct slice detail) {
+    return slice_starts_with(detail, SLICE(MCP_RESULT_MARK));
+}
 
 /* Where two servers offer one URI, toolgate://SERVER/URI names that server's. Its worker takes this
  * off a request's URI or template, and puts it back on the result's. */

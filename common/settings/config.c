@@ -195,6 +195,12 @@ static const struct setting rows[] = {
     { KEY(tool.max_result_bytes), &as_size, "64KiB", .least = 1, .most = MiB(1024),
       .doc = "A longer result is cut. On `/mcp` that happens only if this or the tool's own key "
              "is set, and never to a tool with an `output_schema`." },
+    { KEY(results.ttl_ms), MILLISECONDS("900000"),
+      .doc = "How long the whole of a cut result is [kept](results.md#paging)." },
+    { KEY(results.max_bytes), &as_size, "256MiB", .most = MiB(65536),
+      .doc = "Memory for all kept results; 0 keeps none." },
+    { KEY(results.max_bytes_per_caller), &as_size, "64MiB", .most = MiB(65536),
+      .doc = "One caller's share of that, with all its sessions." },
     { KEY(rate_limit.enabled), &as_boolean, "true", .doc = "Whether each caller is limited." },
     { KEY(rate_limit.qps), &as_number, "50", .least = LEAST_QPS, .most = MOST_QPS,
       .doc = "Calls a second for each caller." },

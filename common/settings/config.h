@@ -119,6 +119,9 @@ struct config {
         uint64_t max_result_bytes;
         bool default_timeout_ms_is_set, max_result_bytes_is_set;
     } tool;
+    struct {
+        uint64_t ttl_ms, max_bytes, max_bytes_per_caller;
+    } results;
     struct rate_limit rate_limit;
     struct {
         const char *policy_dir;

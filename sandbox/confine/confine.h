@@ -32,6 +32,7 @@ enum worker_right {
     WORKER_ACCEPTS = 1 << 0,     /* FD_RESOURCE is a listener, whose connections it may serve */
     WORKER_KEEPS_FILES = 1 << 1, /* FD_RESOURCE is a folder, which becomes its working directory */
     WORKER_CONNECTS = 1 << 2,    /* may look names up, and dial TCP on the host's network */
+    WORKER_HANDS_OVER = 1 << 3,  /* may make files in memory, to send */
 };
 
 /* Called by a worker before it reads anything: namespaces, an empty root, `uid` (when privileged),

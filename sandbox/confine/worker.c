@@ -61,6 +61,8 @@ struct filter worker_allowlist(unsigned rights) {
         dialling_allow_calls(&filter);
     if (rights & WORKER_KEEPS_FILES)
         filter_allow(&filter, to_keep_files);
+    if (rights & WORKER_HANDS_OVER)
+        filter_allow(&filter, "memfd_create");
     spare_sanitizers(&filter);
     return filter;
 }

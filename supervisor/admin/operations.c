@@ -20,6 +20,7 @@ static const struct operation {
     { "reload", admin_reload, A_RECORD, NULL },
     { "tool.list", admin_tool_list, NOTHING, NULL },
     { "tool.show", admin_tool_show, NOTHING, NULL },
+    { "tool.stats", admin_tool_stats, NOTHING, NULL },
     { "tool.diff", admin_tool_diff, NOTHING, NULL },
     { "tool.accept", admin_tool_accept, A_RECORD, NULL },
     { "policy.list", admin_policy_list, NOTHING, NULL },

@@ -20,6 +20,7 @@ void admin_status(struct admin_task *task);
 void admin_reload(struct admin_task *task);
 void admin_tool_list(struct admin_task *task);
 void admin_tool_show(struct admin_task *task);
+void admin_tool_stats(struct admin_task *task);
 void admin_tool_diff(struct admin_task *task);
 void admin_tool_accept(struct admin_task *task);
 void admin_policy_list(struct admin_task *task);

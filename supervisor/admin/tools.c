@@ -6,6 +6,7 @@
 #include "supervisor/admin/servers.h"
 #include "supervisor/calls/enquiries.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/results/stats.h"
 
 static void put_problem(struct buffer *out, const struct tool *tool) {
     scoped(memory) char *why =
@@ -118,6 +119,27 @@ void admin_tool_show(struct admin_task *task) {
         put_server(out, server, call->registry);
         put_text(out, "instructions", server->instructions);
     }
+    buffer_add_byte(out, '}');
+    response_send(&task->response, NULL);
+}
+
+/* A tool that has been removed still has its figures. */
+void admin_tool_stats(struct admin_task *task) {
+    struct call *call = task->response.call;
+    const struct tool *tool = registry_find(call->registry, task->request.name);
+    const char *name = tool ? tool->declared->name : task->request.name;
+    if (name[0] && !tool && !stats_has(name) && strcmp(name, CONTEXT_LOADER) != 0) {
+        struct error err;
+        enquiry_fail_unknown_tool(call, name, &err);
+        call_fail(call, err.code, "%s", err.message);
+        return;
+    }
+    struct buffer *out = &task->response.bytes;
+    buffer_add_byte(out, '{');
+    if (name[0])
+        stats_put_one(out, name);
+    else
+        stats_put_all(out);
     buffer_add_byte(out, '}');
     response_send(&task->response, NULL);
 }

@@ -11,6 +11,7 @@
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/calls/labelling.h"
 #include "supervisor/clock.h"
+#include "supervisor/results/kept.h"
 #include "supervisor/store/audit.h"
 
 #define DECIDED_BY_HOOK "hook"
@@ -30,6 +31,7 @@ struct guard {
     char heard_id[APPROVAL_ID_SIZE];
     uint64_t heard_revision;
     struct buffer dossier_bytes;
+    struct outcome replayed; /* as an MCP client got it */
     uint64_t held_bytes;
 };
 
@@ -333,14 +335,20 @@ static void answer_as_approved(struct guard *guard, struct outcome outcome, stru
         put_json(&detail, NULL, slice_after(own, 1));
     else
         buffer_add_byte(&detail, '}');
-    if (!slice_is(own, MCP_RESULT_DETAIL))
+    if (!detail_is_mcp(own))
         outcome.detail = buffer_slice(&detail);
     scrutiny_answer(&guard->scrutiny, ANSWER_SUCCESS, &outcome, result);
 }
 
 static void on_replayed(struct errand *errand, const struct outcome *outcome) {
-    answer_as_approved(guard_of(OWNER_OF(errand, struct scrutiny, errand)), *outcome,
-                       buffer_slice(&errand->result), false);
+    struct guard *guard = guard_of(OWNER_OF(errand, struct scrutiny, errand));
+    struct outcome ending = *outcome;
+    struct slice of_cut = slice_after(guard->replayed.detail, strlen(MCP_RESULT_MARK ","));
+    if (of_cut.size > 0 && !ending.error) {
+        ending.message = guard->replayed.message;
+        ending.detail = slice_of(arena_format(&call_of(guard)->arena, "{%.*s", SLICE_ARGS(of_cut)));
+    }
+    answer_as_approved(guard, ending, buffer_slice(&errand->result), false);
 }
 
 /* What an MCP client was given is put in another entry's form by the worker, which can read it. */
@@ -353,10 +361,13 @@ static void answer_as_recorded(struct guard *guard, const struct approval *appro
         call_fail(call, err.code, "%s", err.message);
         return;
     }
+    kept_renew(call, &recorded.outcome);
     struct run_order order = run_order_for(call);
-    if (call->tool->server && !order.wants_mcp_result &&
-        slice_is(recorded.outcome.detail, MCP_RESULT_DETAIL)) {
+    if (call->tool->server && !order.wants_mcp_result && detail_is_mcp(recorded.outcome.detail)) {
         order.only_prepares = order.is_replay = true;
+        guard->replayed = outcome_copy(&recorded.outcome, &call->arena);
+        if (!slice_is(recorded.outcome.detail, MCP_RESULT_DETAIL))
+            order.max_result_bytes = 0;
         errand_start(&guard->scrutiny.errand, order, recorded.result, on_replayed);
         return;
     }

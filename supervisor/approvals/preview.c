@@ -255,6 +255,7 @@ static void rehearse(struct preview *preview, struct call *call) {
     order.tool = call->tool->preview ? call->tool->preview : call->tool;
     preview->trace.arena = &preview->arena;
     order.trace = &preview->trace;
+    order.awaits_approval = preview->is_for_approval;
     order.rehearsal = arena_copy(&preview->arena, slice_of(folder));
     ev_timer_init(&preview->disk_watch, on_disk_watch, DISK_WATCH_S, DISK_WATCH_S);
     ev_timer_start(EV_DEFAULT, &preview->disk_watch);

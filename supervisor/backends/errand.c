@@ -2,6 +2,7 @@
 
 #include "supervisor/backends/backend.h"
 #include "supervisor/entries/entrance.h"
+#include "supervisor/results/processing.h"
 
 #define MAX_HELD_BYTES MiB(512) /* of each backend */
 
@@ -64,11 +65,15 @@ static bool on_message(struct run *run, const struct message *message, struct er
 static void on_end(struct run *run, const struct outcome *outcome) {
     struct errand *errand = OWNER_OF(run, struct errand, run);
     dismiss_audience(errand);
-    errand->done(errand, outcome);
+    if (errand->processing && !outcome->error)
+        processing_start(errand, outcome);
+    else
+        errand->done(errand, outcome);
 }
 
 static void clear(struct errand *errand) {
     run_stop(&errand->run);
+    drop_processing(&errand->processing);
     drop_buffer(&errand->result);
     if (errand->held_bytes > 0)
         errand->run.backend->held_bytes -= errand->held_bytes;
@@ -86,6 +91,7 @@ void errand_start(struct errand *errand, struct run_order order, struct slice in
         return;
     }
     order.size = input.size;
+    errand->processing = processing_new(&order);
     order.flags &= errand->audience ? OPEN_WANTS_EVENTS | OPEN_TAKES_QUESTIONS : 0;
     if (run_start(&errand->run, &order, &handlers))
         send_input(errand);

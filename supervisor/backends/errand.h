@@ -16,6 +16,7 @@ struct errand {
     struct inflow inflow;
     size_t held_bytes;
     errand_done *done;
+    struct processing *processing; /* or NULL */
 };
 
 /* `input` is borrowed until `done`, which may run before this returns. */

@@ -68,7 +68,8 @@ static void on_sandbox_ended(void *owner, const struct lease_ending *ending) {
         return;
     }
     if (failure->code != ERR_NONE) {
-        run_fail(run, ERR_TOOL_OFFLINE, "'%s' cannot start: %s", run_name(run), failure->message);
+        run_fail(run, ERR_TOOL_OFFLINE, "'%s' cannot start" FOR_THE_OPERATOR "%s", run_name(run),
+                 failure->message);
         return;
     }
     struct slice ok = run->order.tool->declared->ok_exit_codes;
@@ -94,8 +95,8 @@ static bool take_sandbox(struct run *run) {
     static const struct lease_handlers handlers = { on_sandbox_ready, on_sandbox_ended };
     struct plan *plan = plan_for(run);
     if (!plan)
-        return run_fail(run, ERR_TOOL_OFFLINE, "'%s' cannot start: %s", run_name(run),
-                        run->order.tool->problem);
+        return run_fail(run, ERR_TOOL_OFFLINE, "'%s' cannot start" FOR_THE_OPERATOR "%s",
+                        run_name(run), run->order.tool->problem);
     scoped(plan) struct plan *rehearsal = NULL;
     if (run->order.rehearsal) {
         struct error err;

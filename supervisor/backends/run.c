@@ -3,6 +3,7 @@
 #include "supervisor/advice/refusals.h"
 #include "supervisor/backends/backend.h"
 #include "supervisor/backends/exec_link.h"
+#include "supervisor/results/kept.h"
 #include "supervisor/servers/server.h"
 
 #include <inttypes.h>
@@ -15,13 +16,15 @@ struct backend *backend_of(const struct tool *tool) {
 
 /* MCP has no way to mark a result as cut, so there it takes the operator's word; and its clients
  * refuse a result that a cut has taken out of its schema. */
+bool run_cuts_results(const struct tool *tool, enum entry entry) {
+    return entry != ENTRY_MCP || (tool->declared->max_result_bytes_is_set &&
+                                  (!tool->declared->output_schema || tool->processor));
+}
+
 static uint64_t result_limit_of(const struct call *call) {
-    if (!call->tool)
-        return 0;
-    const struct declaration *tool = call->tool->declared;
-    bool may_cut =
-        call->entry != ENTRY_MCP || (tool->max_result_bytes_is_set && !tool->output_schema);
-    return may_cut ? tool->max_result_bytes : 0;
+    return call->tool && run_cuts_results(call->tool, call->entry)
+               ? call->tool->declared->max_result_bytes
+               : 0;
 }
 
 struct run_order run_order_for(struct call *call) {
@@ -33,6 +36,7 @@ struct run_order run_order_for(struct call *call) {
                                .flags = call->flags,
                                .size = call->request_size,
                                .max_result_bytes = result_limit_of(call),
+                               .called = call->tool ? call->tool->declared->name : NULL,
                                .trace = call->trace.arena ? &call->trace : NULL,
                                .caller = call->caller,
                                .ruling = call->ruling,
@@ -82,6 +86,8 @@ static void explain_failure(struct run *run, const struct outcome *outcome) {
 
 static void release(struct run *run) {
     drop_evidence(&run->evidence);
+    if (run->whole.was_cut)
+        drop_fd(&run->whole.file);
     run->stage = RUN_IDLE;
     run->is_asking = false;
     map_remove(&run->backend->runs, MAP_KEY(run->id));
@@ -163,7 +169,8 @@ bool run_start(struct run *run, const struct run_order *order,
                                         .only_prepares = order->only_prepares,
                                         .matches_rules = order->only_prepares &&
                                                          ruling_looks_at_arguments(order->ruling),
-                                        .masked_fields = order->tool->declared->mask } };
+                                        .masked_fields =
+                                            order->masked_fields ?: order->tool->declared->mask } };
     if (order->trace && !order->only_claims)
         start.start.copy_bytes = trace_copy_bytes(order->registry->config);
     return backend->adapter->start(run, &start);
@@ -226,6 +233,8 @@ bool backend_on_message(struct backend *backend, const struct message *message, 
         keep_copy(run->order.trace, &message->copy);
         return true;
     }
+    if (message->type == MSG_WHOLE || message->type == MSG_WHOLE_LOST)
+        return kept_take(run, message, err);
     if (message->type == MSG_ASK)
         return on_question(run, message, err);
     if (message->type != MSG_END)
@@ -235,8 +244,10 @@ bool backend_on_message(struct backend *backend, const struct message *message, 
     if (!backend->adapter->accepts(run, message))
         return fail(err, ERR_PROTOCOL, "it reported an outcome that the call did not have");
     explain_failure(run, &message->end);
+    scoped(arena) struct arena arena = { 0 };
+    struct outcome outcome = kept_settle(run, &message->end, &arena);
     release(run);
-    run->handlers->on_end(run, &message->end);
+    run->handlers->on_end(run, &outcome);
     return true;
 }
 

@@ -17,6 +17,10 @@ struct run_order {
     unsigned flags;
     size_t size; /* of the arguments */
     uint64_t max_result_bytes;
+    /* The tool whose result this is, for its caller; or NULL, and none is processed or kept. */
+    const char *called;
+    bool awaits_approval;      /* before the caller gets that result */
+    const char *masked_fields; /* in place of the tool's; or NULL */
     bool only_prepares;
     struct trace *trace;     /* takes the worker's copies; or NULL */
     struct ruling *ruling;   /* must still stand when its turn comes; or NULL */
@@ -63,6 +67,11 @@ struct run {
     struct turn turn;
     ev_timer deadline;
     bool is_asking;
+    struct {
+        bool was_cut;
+        int file; /* then: all of the result, or -1 */
+        size_t size;
+    } whole;
 
     /* Of a command. */
     struct lease *lease;
@@ -74,6 +83,8 @@ struct run {
     char overlay_refusal[512];
 };
 
+/* Whether a result of `tool` that is too long is cut for a caller on that entry. */
+bool run_cuts_results(const struct tool *tool, enum entry entry);
 /* The order that carries out `call` as it was made. */
 struct run_order run_order_for(struct call *call);
 /* False says why a run would be refused now. `caller` may be NULL. */

@@ -1,6 +1,7 @@
 #include "supervisor/calls/call.h"
 
 #include "common/map.h"
+#include "supervisor/calls/discretion.h"
 #include "supervisor/calls/record.h"
 #include "supervisor/calls/waiting.h"
 #include "supervisor/clock.h"
@@ -163,13 +164,17 @@ static void answer(struct call *call) {
     if (call->entrance) {
         if (call->entrance->role != ROLE_ADMIN)
             call->outcome.log = "";
+        if (call->entrance->role == ROLE_FRONT && call->outcome.error)
+            call->outcome.message = discretion_message(call);
         CHANNEL_SEND(call->entrance->channel, MSG_ANSWER, call->entrance_id,
                      .answer = { .status = call->status,
                                  .outcome = call->outcome,
                                  .req_id = call->req_id,
-                                 .tool = call->tool ? call->tool->declared->name : "",
                                  .tenancy = call->caller ? call->caller->principal->tenancy : "",
                                  .wanted_scopes = call->wanted_scopes,
+                                 .tool = call->tool          ? call->tool->declared->name
+                                         : call->is_built_in ? call->name
+                                                             : "",
                                  .retry_after_ms = call->retry_after_ms });
     }
     call_free(call);
@@ -205,8 +210,7 @@ static void on_recorded(void *owner, bool stored) {
 }
 
 bool outcome_has_result(const struct outcome *outcome) {
-    return !outcome->error ||
-           (outcome->error == ERR_TOOL_FAILED && slice_is(outcome->detail, MCP_RESULT_DETAIL));
+    return !outcome->error || (outcome->error == ERR_TOOL_FAILED && detail_is_mcp(outcome->detail));
 }
 
 struct outcome outcome_copy(const struct outcome *outcome, struct arena *arena) {

@@ -55,6 +55,7 @@ struct call {
     struct caller *caller;     /* and so the session; NULL if nobody was authenticated */
     struct registry *registry; /* the generation that admitted it */
     struct tool *tool;
+    bool is_built_in;                           /* a call of context_loader, which has no `tool` */
     const char *method, *subject, *server_name; /* for the record */
     bool is_audited;                            /* as every refusal is */
     uint64_t retry_after_ms;

@@ -3,11 +3,13 @@
 #include "common/json/write.h"
 #include "common/text.h"
 #include "supervisor/access/ruling.h"
+#include "supervisor/backends/run.h"
 #include "supervisor/calls/absent.h"
 #include "supervisor/calls/response.h"
 #include "supervisor/entries/entrance.h"
 #include "supervisor/gateway.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/results/loader.h"
 
 #define PIECE_BYTES KiB(32)
 
@@ -47,11 +49,12 @@ bool enquiry_fail_unknown_tool(const struct call *call, const char *name, struct
 struct tool_listing {
     struct response response;
     size_t next, end;
+    bool needs_loader;
 };
 
 static uint64_t flags_of(const struct declaration *tool) {
     return (tool->read_only ? TOOL_READ_ONLY : 0) | (tool->idempotent ? TOOL_IDEMPOTENT : 0) |
-           (tool->dangerous ? TOOL_DANGEROUS : 0) |
+           (tool->dangerous ? TOOL_DANGEROUS : 0) | (tool->processor ? TOOL_IS_PROCESSED : 0) |
            (tool->stated & TOOL_READ_ONLY ? TOOL_READ_ONLY_IS_DECLARED : 0) |
            (tool->stated & TOOL_IDEMPOTENT ? TOOL_IDEMPOTENT_IS_DECLARED : 0);
 }
@@ -71,14 +74,19 @@ static void add_listing(const struct tool *tool, struct buffer *out) {
                  out);
 }
 
+/* An MCP client calls only what is listed; elsewhere the cut result names context_loader. */
 static void list_more(struct response *response) {
     struct tool_listing *listing = OWNER_OF(response, struct tool_listing, response);
     const struct call *call = response->call;
     while (listing->next < listing->end && response->bytes.size < PIECE_BYTES) {
         const struct tool *tool = call->registry->tools[listing->next++];
-        if (is_visible(call, tool))
-            add_listing(tool, &response->bytes);
+        if (!is_visible(call, tool) || strcmp(tool->alias, CONTEXT_LOADER) == 0)
+            continue;
+        add_listing(tool, &response->bytes);
+        listing->needs_loader |= call->entry == ENTRY_MCP && run_cuts_results(tool, call->entry);
     }
+    if (listing->next == listing->end && listing->needs_loader)
+        loader_add_listing(&response->bytes);
     response_send(response, listing->next < listing->end ? list_more : NULL);
 }
 

@@ -16,6 +16,7 @@
 #include "supervisor/identity/bearer.h"
 #include "supervisor/identity/tokens.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/results/loader.h"
 #include "supervisor/servers/services.h"
 #include "supervisor/store/audit.h"
 #include "supervisor/store/reserve.h"
@@ -86,6 +87,9 @@ static bool authenticate(struct call *call, const struct message_open *open, str
 
 static bool find_tool(struct call *call, struct error *err) {
     if (call->kind != CALL_TOOL && call->kind != CALL_HOOK_TEST && call->kind != CALL_EXPLAIN)
+        return true;
+    call->is_built_in = call->kind == CALL_TOOL && strcmp(call->name, CONTEXT_LOADER) == 0;
+    if (call->is_built_in)
         return true;
     call->tool = registry_find(call->registry, call->name);
     return call->tool || enquiry_fail_unknown_tool(call, call->name, err);
@@ -206,10 +210,12 @@ static bool passes_checks(struct call *call, const char *labels, struct error *e
 static const struct service *service_for(const struct call *call) {
     if (call->kind != CALL_TOOL)
         return routes[call->kind].service;
+    if (call->is_built_in)
+        return &loader_service;
     const struct declaration *tool = call->tool->declared;
     if (call->flags & OPEN_DRY_RUN)
         return &dry_run_service;
-    return tool->dangerous || tool->hook || call->approval_id[0] ||
+    return tool->dangerous || tool->hook || tool->processor || call->approval_id[0] ||
                    ruling_needs_scrutiny(call->ruling)
                ? &guarded_service
                : &command_service;

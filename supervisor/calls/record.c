@@ -8,6 +8,7 @@
 #include "supervisor/clock.h"
 #include "supervisor/log.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/results/stats.h"
 
 #define LONGEST_MESSAGE 512
 
@@ -157,9 +158,38 @@ void record_put_intent(const struct call *call, struct buffer *members) {
                         call->registry->config->audit.copy_bytes);
 }
 
+static bool was_turned_down_after_its_check(const struct call *call) {
+    return strcmp(decision_of(call), "deny") == 0 || call->status == ANSWER_APPROVAL_REQUIRED;
+}
+
+/* What became of a tool's call at each step, so that its one line tells all of it. */
+static void put_steps(const struct call *call, struct buffer *out) {
+    enum error_code error = call->outcome.error;
+    bool is_invalid = error == ERR_INVALID_ARGUMENTS || error == ERR_PARSE;
+    bool is_denied = error == ERR_UNAUTHENTICATED || error == ERR_PERMISSION_DENIED;
+    bool was_judged = !call->was_refused &&
+                      (!error || error == ERR_TOOL_FAILED || was_turned_down_after_its_check(call));
+    put_text(out, "authorisation",
+             is_denied                         ? "denied"
+             : call->tool || call->is_built_in ? "passed"
+                                               : "not_reached");
+    put_text(out, "validation",
+             call->was_refused ? "not_reached"
+             : is_invalid      ? "failed"
+             : was_judged      ? "passed"
+                               : "unknown");
+    put_text(out, "execution",
+             call->was_refused || is_invalid || was_turned_down_after_its_check(call)
+                 ? "not_reached"
+             : error ? "failed"
+                     : answer_status_name(call->status));
+}
+
 static void log_call(const struct call *call, struct buffer *members) {
     const struct config *config = call->registry->config;
     size_t size = members->size;
+    if (call->kind == CALL_TOOL)
+        put_steps(call, members);
     if (config->log.level == LEVEL_DEBUG) {
         put_content(call, trace_copy_bytes(config), members);
         blank_keys(members, size);
@@ -170,6 +200,7 @@ static void log_call(const struct call *call, struct buffer *members) {
 }
 
 void record_call(struct call *call, audit_settled *settled) {
+    stats_count(call);
     bool is_wanted = call->is_audited || (call->was_refused && call->kind != CALL_HEALTH);
     if (!is_wanted || (call->was_refused && tally_counts_instead(call))) {
         settled(call, true);

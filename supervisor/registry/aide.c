@@ -6,6 +6,7 @@
 #include "supervisor/registry/definition.h"
 
 #define NOTICES_AT_ONCE 4
+#define PROCESSOR_TIMEOUT_MS 5000
 #define RULE_HOOKS_AT_ONCE 16
 #define RULE_HOOK_TIMEOUT_MS 5000
 
@@ -36,8 +37,8 @@ static struct declaration *reader_of_json(struct reading *reading, struct polici
     struct argv_placeholder placeholder;
     if (argv_next_placeholder(&(struct slice){ aide->argv.data, aide->argv.size }, &placeholder))
         node_fault(aide->command, reading->faults,
-                   "a hook's command cannot depend on '%s'; the hook reads the arguments on "
-                   "standard input",
+                   "a hook's command cannot depend on '%s', nor can a result_processor's; each "
+                   "reads what it needs on standard input",
                    placeholder.name);
     return aide;
 }
@@ -62,7 +63,7 @@ struct declaration *aide_for_preview(struct reading *reading, const struct node 
     preview->command = command;
     preview->output = OUTPUT_AUTO;
     preview->output_schema = NULL;
-    preview->hook = NULL;
+    preview->hook = preview->processor = NULL;
     preview->dangerous = preview->hook_may_approve = false;
     command_line_compile(reading, tool->parameters, preview);
     definition_write(reading, preview);
@@ -98,6 +99,24 @@ struct declaration *aide_for_rule(struct reading *reading, struct policies *poli
     return settings.command ? aide_for_hook(reading, policies, &settings, &rule) : NULL;
 }
 
+struct declaration *aide_for_results(const struct reading *outer, struct policies *policies,
+                                     const struct node *given, const struct declaration *tool) {
+    scoped(reading) struct reading reading = *outer;
+    reading.given = (struct map){ 0 };
+    struct aide_settings settings =
+        read_settings(&reading, "result_processor", given, PROCESSOR_TIMEOUT_MS);
+    if (!settings.command)
+        return NULL;
+    struct declaration *processor = reader_of_json(&reading, policies, &settings, tool->parameters);
+    processor->source = tool->source;
+    processor->name = name_beside(reading.arena, tool->name, "/processor");
+    processor->is_processor = true;
+    processor->input = INPUT_ARGUMENT;
+    processor->input_argument = PROCESSOR_ARGUMENT;
+    processor->max_concurrent_tasks = tool->max_concurrent_tasks;
+    return processor;
+}
+
 struct declaration *aide_for_schema(struct reading *reading, const struct node *schema,
                                     size_t number) {
     struct declaration *probe = arena_allocate(reading->arena, sizeof *probe);
@@ -126,8 +145,11 @@ struct declaration *aide_for_notices(const struct config *config, struct policie
 }
 
 void aides_follow_tool(struct declaration *tool) {
+    tool->enabled &= !tool->processor || tool->processor->enabled;
     if (tool->hook)
         tool->enabled = tool->hook->enabled = tool->enabled && tool->hook->enabled;
+    if (tool->processor)
+        tool->processor->enabled = tool->enabled;
     if (tool->preview)
         tool->preview->enabled = tool->enabled;
 }

@@ -1,5 +1,5 @@
-/* aide.h: the commands that only the gateway calls: a tool's hook and preview, and the one that
- * tells people of a request. Each lives in the arena of its reading. */
+/* aide.h: the commands that only the gateway calls: a tool's hook, preview and result_processor,
+ * and the one that tells people of a request. Each lives in the arena of its reading. */
 #pragma once
 #include "supervisor/registry/declaration.h"
 #include "supervisor/registry/policies.h"
@@ -20,6 +20,9 @@ struct declaration *aide_for_rule(struct reading *reading, struct policies *poli
 /* One that never runs, and has `schema` as its parameters so that exec finds the faults in it. */
 struct declaration *aide_for_schema(struct reading *reading, const struct node *schema,
                                     size_t number);
+/* `given` is the value of `result_processor`. NULL after a fault. */
+struct declaration *aide_for_results(const struct reading *outer, struct policies *policies,
+                                     const struct node *given, const struct declaration *tool);
 /* NULL if `config` names no command. */
 struct declaration *aide_for_notices(const struct config *config, struct policies *policies);
 

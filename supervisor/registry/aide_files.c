@@ -90,7 +90,8 @@ void aide_files_guard(struct declarations *declarations, struct faults *faults) 
         note_writable(&inspection, declarations->sandboxed[i]);
     for (size_t i = 0; i < declarations->sandboxed_count; i++) {
         struct declaration *command = declarations->sandboxed[i];
-        if (command->output == OUTPUT_VERDICT || command == declarations->notify)
+        if (command->output == OUTPUT_VERDICT || command->is_processor ||
+            command == declarations->notify)
             inspect(&inspection, command);
     }
 }

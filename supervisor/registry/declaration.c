@@ -248,13 +248,17 @@ static void put_in_order(struct declarations *loaded) {
     for (size_t i = 0; i < loaded->count; i++) {
         list_sandboxed(loaded, &loaded->items[i]);
         list_sandboxed(loaded, loaded->items[i].hook);
+        list_sandboxed(loaded, loaded->items[i].processor);
     }
     for (size_t i = 0; i < loaded->server_count; i++) {
         struct server_declaration *server = &loaded->servers[i];
         list_sandboxed(loaded, &server->base);
         list_sandboxed(loaded, server->base.hook);
-        for (size_t k = 0; k < server->override_count; k++)
+        list_sandboxed(loaded, server->base.processor);
+        for (size_t k = 0; k < server->override_count; k++) {
             list_sandboxed(loaded, server->overrides[k].settings.hook);
+            list_sandboxed(loaded, server->overrides[k].settings.processor);
+        }
     }
     list_sandboxed(loaded, loaded->notify);
     for (size_t i = 0; i < loaded->rule_count; i++)

@@ -40,6 +40,7 @@ struct declaration {
     struct slice ok_exit_codes;
     struct policy policy;
 
+    bool is_processor;
     bool dangerous, hook_may_approve;
     enum apply_mode apply;    /* APPLY_RERUN if it has a `preview` */
     struct strings approvers; /* groups; none means any approver */
@@ -47,7 +48,7 @@ struct declaration {
     /* Its aides, or NULL: commands that only the gateway calls, each declared in full, under a name
      * such as "TOOL/hook". A hook takes any object as JSON, and its output is OUTPUT_VERDICT. A
      * preview has its tool's parameters and policy. */
-    struct declaration *hook, *preview;
+    struct declaration *hook, *preview, *processor;
 };
 
 /* A name that the operator has given, which no server's own tool can take. */

@@ -28,10 +28,14 @@ static bool parse_name(const struct setting_value *value, void *field) {
                              MAX_NAME_BYTES, name.data);
     if (has_stray_dot(name))
         return setting_fault(value, "may have a dot only between two parts, as in team.search");
+    if (slice_is(name, CONTEXT_LOADER))
+        return setting_fault(value, "is that of a built-in tool; choose another");
     return as_text.parse(value, field);
 }
 
 const struct setting_type as_name = { "name", .parse = parse_name };
+
+static const struct setting_type as_processor = { "command, or map", .parse = setting_keep_node };
 
 #define KEY(field) SETTING_AT(struct draft, #field, tool.field)
 #define KEY_FOR(key, field) SETTING_AT(struct draft, key, field)
@@ -80,6 +84,9 @@ const struct setting tool_settings[] = {
       .most = LONGEST_WAIT_MS, .doc = "Time for a call." },
     { KEY(max_result_bytes), &as_size, .otherwise = "`tool.max_result_bytes`", .least = 1,
       .most = MiB(1024), .doc = "A longer result is cut." },
+    { KEY_FOR("result_processor", safeguards.processor), &as_processor,
+      .doc = "[Reshapes](results.md#result_processor) each result before it is cut: a program, an "
+             "argv, or `{command, sandbox, timeout_ms}`." },
     { KEY(mask), &as_field_names,
       .doc = "Fields whose values are [masked](audit.md#masking) in results, progress, previews, "
              "the log and the audit trail. An override adds to its server's." },
@@ -94,7 +101,6 @@ const struct setting tool_settings[] = {
       .doc = "`false` lifts this tool's own limit." },
 
     MISPLACED("rules", "belongs in gateway.yaml, where each rule names its 'tools'"),
-    UNAVAILABLE("result_processor"),
     UNAVAILABLE("priority"),
     UNAVAILABLE("health"),
 

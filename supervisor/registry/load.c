@@ -63,6 +63,12 @@ static void claim_uid(struct tool *tool, const struct config *config, struct map
     map_put(taken, MAP_KEY(tool->uid), tool);
 }
 
+static void bound_secrets(struct builder *builder, const struct tool *tool) {
+    if (tool->secrets.size > MAX_SECRETS_BYTES)
+        node_fault(tool->declared->source, builder->faults, "its secrets come to more than %zu MiB",
+                   MAX_SECRETS_BYTES / MiB(1));
+}
+
 /* `before` is the same tool in the load that serves. `uid` is 0 for one of its own. */
 static void fill(struct builder *builder, struct tool *tool, const struct declaration *declared,
                  const struct tool *before, uint32_t uid) {
@@ -73,9 +79,7 @@ static void fill(struct builder *builder, struct tool *tool, const struct declar
                            .secrets = strings_joined(declared->policy.secrets, arena),
                            .uid = uid,
                            .lane = before ? lane_hold(before->lane) : lane_new() };
-    if (tool->secrets.size > MAX_SECRETS_BYTES)
-        node_fault(declared->source, builder->faults, "its secrets come to more than %zu MiB",
-                   MAX_SECRETS_BYTES / MiB(1));
+    bound_secrets(builder, tool);
     if (!uid)
         claim_uid(tool, builder->load->config, &builder->uids);
     if (declared->enabled && declared->command)
@@ -91,6 +95,20 @@ static struct tool *add_aide(struct builder *builder, const struct declaration *
     return aide;
 }
 
+/* It never sees its tool's secrets, but may have put one together from pieces. */
+static struct tool *add_processor(struct builder *builder, const struct declaration *declared,
+                                  const struct tool *before, const struct tool *owner) {
+    struct tool *processor = add_aide(builder, declared, before, 0);
+    if (!processor)
+        return NULL;
+    scoped(buffer) struct buffer secrets = { 0 };
+    buffer_add(&secrets, processor->secrets);
+    buffer_add(&secrets, owner->secrets);
+    processor->secrets = arena_keep(&builder->load->arena, buffer_slice(&secrets));
+    bound_secrets(builder, processor);
+    return processor;
+}
+
 static void add_tool(struct builder *builder, size_t index) {
     struct load *load = builder->load;
     const struct declaration *declared = &load->declarations->items[index];
@@ -100,6 +118,8 @@ static void add_tool(struct builder *builder, size_t index) {
     tool->hook = add_aide(builder, declared->hook, before ? before->hook : NULL, 0);
     tool->preview =
         add_aide(builder, declared->preview, before ? before->preview : NULL, tool->uid);
+    tool->processor =
+        add_processor(builder, declared->processor, before ? before->processor : NULL, tool);
     rules_bind(tool, load, &load->arena);
     if (tool_is_guarded(tool)) {
         tool->identity = identity_of(declared);
@@ -129,11 +149,17 @@ static void add_server(struct builder *builder, const struct server_declaration 
     rules_bind(self, load, &load->arena);
     self->identity = identity_of_server(declared);
     self->hook = add_aide(builder, declared->base.hook, before ? before->self->hook : NULL, 0);
+    self->processor = add_processor(builder, declared->base.processor,
+                                    before ? before->self->processor : NULL, self);
+    server->override_processors =
+        arena_allocate(&load->arena, declared->override_count * sizeof(struct tool *));
     size_t count = 0;
     for (const struct override *override = declared->overrides; count < declared->override_count;
          override++) {
         const struct tool *hook_before = override_hook_of(before, override->pattern);
         struct tool *hook = add_aide(builder, override->settings.hook, hook_before, 0);
+        server->override_processors[count] =
+            add_processor(builder, override->settings.processor, NULL, self);
         *ARENA_PUSH(&load->arena, server->override_hooks, count) = hook;
     }
 }

@@ -48,7 +48,7 @@ const struct setting local_tool_settings[] = {
     { KEY("endpoint.stdin", input), &as_input, .otherwise = "`json`",
       .doc = "What the program reads: all arguments as one object, nothing, or one's value." },
     { KEY("endpoint.output", common.tool.output), &as_choice, "auto",
-      .choices = "auto json text lines", .unavailable = "csv tsv",
+      .choices = "auto json text lines csv tsv",
       .doc = "How output becomes the result. `auto` is JSON if it is JSON, and else text." },
     { KEY("endpoint.ok_exit_codes", common.tool.ok_exit_codes), &as_exit_codes, "0", .most = 255,
       .doc = "The exit statuses that mean success." },

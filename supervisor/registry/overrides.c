@@ -38,6 +38,7 @@ static const struct member {
     { "guardrails", MEMBER(hook), true }, // NOLINT(bugprone-sizeof-expression)
     { "guardrails", MEMBER(hook_may_approve), true },
     { "adds_labels", MEMBER(adds_labels), true },
+    { "result_processor", MEMBER(processor), true }, // NOLINT(bugprone-sizeof-expression)
     { "read_only", MEMBER(read_only), false },
     { "idempotent", MEMBER(idempotent), false },
     { "timeout_ms", MEMBER(timeout_ms), false },

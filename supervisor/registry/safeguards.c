@@ -104,4 +104,6 @@ void safeguards_add_aides(struct reading *reading, struct policies *policies,
         tool->hook = aide_for_hook(reading, policies, &safeguards->hook, tool);
     if (safeguards->preview_command)
         tool->preview = aide_for_preview(reading, safeguards->preview_command, tool);
+    if (safeguards->processor)
+        tool->processor = aide_for_results(reading, policies, safeguards->processor, tool);
 }

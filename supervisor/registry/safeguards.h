@@ -5,7 +5,7 @@
 /* What is read of them, beside the members of the declaration itself. */
 struct safeguards {
     bool auth_dangerous;
-    const struct node *preview_command;
+    const struct node *preview_command, *processor;
     struct aide_settings hook;
 };
 

@@ -74,6 +74,7 @@ static void apply_overrides(struct tool *tool, struct declaration *declared, str
         override_apply(&server->overrides[i], declared);
         declared->mask = override_widen_mask(&server->overrides[i], declared->mask, arena);
         tool->hook = tool->server->override_hooks[i] ?: tool->hook;
+        tool->processor = tool->server->override_processors[i] ?: tool->processor;
     }
 }
 
@@ -104,6 +105,7 @@ static struct applicant applicant_of(struct arena *arena, struct offered_server 
                            .secrets = server->self->secrets,
                            .digest = edition->checksum,
                            .hook = server->self->hook,
+                           .processor = server->self->processor,
                            .server = server,
                            .entry = entry,
                            .upstream_name = entry->name };

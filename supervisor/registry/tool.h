@@ -14,13 +14,13 @@ struct bound_rule {
 
 struct tool {
     const struct declaration *declared;
-    const char *alias;           /* as MCP clients and models see its name */
-    const char *tags;            /* each with a line end */
-    struct slice secrets;        /* each with a NUL */
-    struct digest digest;        /* of the definition that was announced */
-    struct digest identity;      /* of all that decides what it does; approvals are bound to it */
-    struct tool *hook, *preview; /* its aides, or NULL */
-    const struct bound_rule **rules; /* those that could hold for a call of it, in order */
+    const char *alias;      /* as MCP clients and models see its name */
+    const char *tags;       /* each with a line end */
+    struct slice secrets;   /* each with a NUL */
+    struct digest digest;   /* of the definition that was announced */
+    struct digest identity; /* of all that decides what it does; approvals are bound to it */
+    struct tool *hook, *preview, *processor; /* its aides, or NULL */
+    const struct bound_rule **rules;         /* those that could hold for a call of it, in order */
     size_t rule_count;
     uint32_t uid;
     struct lane *lane;
@@ -47,7 +47,8 @@ struct offered_server {
     /* Stands for the server itself: the lane that all its calls share, its secrets, its own hook,
      * and over stdio its uid and plan. No caller can name it. */
     struct tool *self;
-    struct tool **override_hooks; /* for each of its overrides, an aide or NULL */
+    struct tool **override_hooks,
+        **override_processors; /* for each of its overrides, an aide or NULL */
 
     /* These follow its catalog, so borrow them only until the loop turns. */
     uint64_t features; /* that it was last seen to have, and that the operator offers */

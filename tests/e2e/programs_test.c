@@ -25,7 +25,7 @@ static const char *output_of(const char *tool) {
 }
 
 static const char *why_offline(const char *tool) {
-    return assert_error(call(tool, "{}"), "ToolOffline");
+    return assert_logged_error(call(tool, "{}"), "ToolOffline");
 }
 
 static void shell(const char *script) {

@@ -20,7 +20,7 @@ Test(settings, check_config_reports_the_faults_of_every_file_at_once) {
     site_configure("\nprot: 1\nstore: {url: a}");
     site_write("policies/unused.yaml", "env: {TOKEN: '${SOME_TOKEN}${NO_SUCH_VARIABLE}'}");
     site_write("tools/a.yaml", "name: a\nendpoint:\n\tcommand: cat\n");
-    site_declare("b", "endpoint: {command: cat}\nresult_processor: a\n"
+    site_declare("b", "endpoint: {command: cat}\nresult_processor: {timeout_ms: 9}\n"
                       "parameters:\n  properties:\n    n: {type: integr}");
     struct run run = CHECK_CONFIG();
     cr_assert_eq(run.status, 1);
@@ -28,7 +28,7 @@ Test(settings, check_config_reports_the_faults_of_every_file_at_once) {
     assert_contains(run.err, in_site("config/gateway.yaml:3: 'store' is not available"));
     assert_contains(run.err, in_site("policies/unused.yaml:1: the variable NO_SUCH_VARIABLE"));
     assert_contains(run.err, in_site("tools/a.yaml:3: "));
-    assert_contains(run.err, in_site("tools/b.yaml:4: 'result_processor' is not available"));
+    assert_contains(run.err, in_site("tools/b.yaml:4: 'result_processor' needs a 'command'"));
     assert_contains(run.err, in_site("tools/b.yaml:7: "));
     assert_lacks(run.err, "hunter2");
 }

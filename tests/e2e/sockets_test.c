@@ -39,5 +39,6 @@ Test(sockets, only_listed_host_sockets_and_the_tools_own_can_be_reached) {
     cr_assert_str_eq(shell_run("brokered", format("%s%s", script, in_site(""))), "listed own ");
     scoped(fd) int accepted = accept(listed, NULL, NULL);
     cr_assert_geq(accepted, 0);
-    assert_contains(assert_error(call("wrong", shell_arguments("")), "ToolOffline"), "no socket");
+    assert_contains(assert_logged_error(call("wrong", shell_arguments("")), "ToolOffline"),
+                    "no socket");
 }

@@ -370,3 +370,12 @@ size_t descriptors_of(pid_t pid) {
         closedir(folder);
     return count;
 }
+
+const char *assert_logged_error(struct reply reply, const char *error_code) {
+    assert_error(reply, error_code);
+    const char *mark = format("\"msg\":\"call\",\"req_id\":\"%s\"",
+                              text_at(reply.json, "error.data.req_id")),
+               *line;
+    EVENTUALLY((line = strstr(gateway_log(), mark)) && strchr(line, '\n'));
+    return text_at(parse_json(format("{%.*s", (int)strcspn(line, "\n"), line)), "message");
+}

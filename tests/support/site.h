@@ -95,6 +95,9 @@ const char *text_at(json_t *json, const char *path); /* "" when it is no string 
 json_t *assert_success(struct reply reply);                           /* returns its `data` */
 const char *assert_error(struct reply reply, const char *error_code); /* returns its message */
 
+/* The same, but the message as the log has it, with what is for the operator alone. */
+const char *assert_logged_error(struct reply reply, const char *error_code);
+
 /* Waits for something that is bound to happen, and fails the test if it never does. */
 #define EVENTUALLY(condition)                                                                      \
     for (int tries_ = 0; !(condition); tries_++)                                                   \

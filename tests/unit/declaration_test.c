@@ -101,7 +101,7 @@ Test(declaration, each_slip_is_one_fault_and_disables_the_tool) {
           "'txet' names no parameter; did you mean 'text'?" },
         { "endpoint: {command: [cat, {a}]}\nparameters: {properties: {a: {}}, required: [a]}",
           "put it in quotes: \"{a}\"" },
-        { "endpoint: {command: cat, output: xml}", "must be auto, json, text or lines" },
+        { "endpoint: {command: cat, output: xml}", "must be auto, json, text, lines, csv or tsv" },
         { "endpoint: {command: cat, ok_exit_codes: [256]}", "from 0 to 255" },
         { "endpoint: {command: cat, ok_exit_codes: []}", "every call would fail" },
     };
@@ -114,10 +114,8 @@ Test(declaration, each_slip_is_one_fault_and_disables_the_tool) {
 
 Test(declaration, a_protection_that_is_not_built_is_refused) {
     const char *cases[] = {
-        CAT "result_processor: a",
         CAT "priority: 0",
         CAT "health: {command: a}",
-        "endpoint: {command: cat, output: csv}",
         "type: mcp\nendpoint: http://a.example\ncredentials: {a: b}",
         "type: openapi\nspec: a\nendpoint: http://a.example\nheaders: {}",
     };

@@ -10,6 +10,7 @@
 #include "worker/shared/pipe.h"
 #include "worker/shared/remarks.h"
 #include "worker/shared/result.h"
+#include "worker/shared/whole.h"
 #include "worker/shared/worker.h"
 
 #include <stdlib.h>
@@ -79,6 +80,8 @@ static struct slice call_log(struct call *call) {
 static void call_end(struct call *call, enum error_code code, const char *message,
                      struct slice detail) {
     const char *log = call_log(call).size ? buffer_text(&call->log) : "";
+    if (!code && call->result.whole.data)
+        whole_send(call->id, call->result.whole);
     copies_send(call->id, &call->start, code ? SLICE("") : call->result.data);
     CHANNEL_SEND(supervisor, MSG_END, call->id, .end = { code, message, detail, log });
     call_free(call);

@@ -1,5 +1,6 @@
 /* toolgate-exec: checks a local command's arguments, feeds and drains its sandbox, and shapes the
  * result. It holds no file and starts no program. */
+#include "sandbox/confine/confine.h"
 #include "worker/exec/call.h"
 #include "worker/exec/tool.h"
 #include "worker/shared/pipe.h"
@@ -14,7 +15,8 @@ static bool on_message(struct message *message, struct error *err) {
 }
 
 int main(int argc, char **argv) {
-    static const struct worker_role role = { .prepare = sandbox_pipes_prepare,
+    static const struct worker_role role = { .rights = WORKER_HANDS_OVER,
+                                             .prepare = sandbox_pipes_prepare,
                                              .on_message = on_message };
     return worker_run(&role, argc, argv);
 }

@@ -123,7 +123,7 @@ static bool on_credit(struct link_call *call, uint64_t size, struct error *err) 
 static void on_answer(struct link_call *call, struct message_answer answer) {
     map_remove(&open_calls, MAP_KEY(call->id));
     call->id = 0;
-    bool has_result = !answer.outcome.error || slice_is(answer.outcome.detail, MCP_RESULT_DETAIL);
+    bool has_result = !answer.outcome.error || detail_is_mcp(answer.outcome.detail);
     if (call->lost_result && has_result)
         answer.outcome = (struct outcome){
             .error = ERR_OVERLOADED,

@@ -11,7 +11,7 @@ static struct wire *open_wire(enum server_transport transport, uint64_t sponsor 
 }
 
 int main(int argc, char **argv) {
-    static const struct worker_role role = { .rights = WORKER_CONNECTS,
+    static const struct worker_role role = { .rights = WORKER_CONNECTS | WORKER_HANDS_OVER,
                                              .prepare = wire_prepare_http,
                                              .on_message = served_dispatch };
     served.open_wire = open_wire;

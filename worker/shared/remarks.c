@@ -2,6 +2,7 @@
 
 #include "common/json/write.h"
 #include "common/text.h"
+#include "worker/shared/traces.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -62,6 +63,28 @@ static struct slice telling_line(struct slice log) {
     return telling;
 }
 
+/* A shell starts its complaints with the whole path of the script. */
+static struct slice without_folder(struct slice line) {
+    const char *end =
+        slice_starts_with(line, SLICE("/")) ? memchr(line.data, ':', line.size) : NULL;
+    struct slice after = slice_after(line, end ? (size_t)(end - line.data) : line.size);
+    if (!slice_starts_with(after, SLICE(": line ")) &&
+        !(after.size > 2 && after.data[1] == ' ' && isdigit((unsigned char)after.data[2])))
+        return line;
+    const char *slash = memrchr(line.data, '/', (size_t)(end - line.data));
+    return slice_after(line, (size_t)(slash + 1 - line.data));
+}
+
+/* A log that is full may begin in the middle of a trace's line. */
+static struct slice line_for_caller(struct slice log, struct buffer *spare) {
+    struct slice line = telling_line(log), cut_line;
+    if (names_an_error(line))
+        return line;
+    if (log.size >= MAX_ERROR_TAIL_BYTES - KiB(1) && memchr(log.data, '\n', log.size))
+        slice_split(&log, '\n', &cut_line);
+    return without_folder(telling_line(without_final_space(traces_strip(log, spare))));
+}
+
 void remarks_describe_ending(const char *subject, const struct message_sandbox_ended *ending,
                              struct slice log, struct buffer *message) {
     const char *name = ending->signal ? sigabbrev_np((int)ending->signal) : NULL;
@@ -73,9 +96,11 @@ void remarks_describe_ending(const char *subject, const struct message_sandbox_e
         buffer_format(message, " (SIG%s)", name);
     if (ending->reason[0])
         buffer_format(message, "; %s", ending->reason);
-    if (log.size > 0) {
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice line = log.size > 0 ? line_for_caller(log, &spare) : log;
+    if (line.size > 0) {
         buffer_add_text(message, ": ");
-        text_add_printable(message, utf8_head(telling_line(log), MAX_ERROR_LINE_BYTES));
+        text_add_printable(message, utf8_head(line, MAX_ERROR_LINE_BYTES));
     }
 }
 

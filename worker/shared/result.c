@@ -3,18 +3,25 @@
 #include "common/json/scan.h"
 #include "common/json/write.h"
 #include "common/text.h"
+#include "worker/shared/csv.h"
 #include "worker/shared/cut.h"
 
 #include <resolv.h>
 
+#define MAX_TABLE_BYTES MiB(64)
+
 void drop_result(struct result *result) {
     drop_buffer(&result->detail);
     drop_buffer(&result->storage);
+    drop_buffer(&result->beginning);
+}
+
+static const char *plural(size_t count) {
+    return count == 1 ? "" : "s";
 }
 
 static void summarise_count(struct result *result, size_t count, const char *noun) {
-    snprintf(result->summary, sizeof result->summary, "%zu %s%s", count, noun,
-             count == 1 ? "" : "s");
+    snprintf(result->summary, sizeof result->summary, "%zu %s%s", count, noun, plural(count));
 }
 
 static size_t count_members(struct slice container) {
@@ -60,15 +67,42 @@ static void read_lines(struct slice text, struct result *result) {
     summarise_count(result, count, "line");
 }
 
+static void summarise_lines(struct result *result, size_t count) {
+    if (count > 0)
+        summarise_count(result, count, "line");
+    else
+        snprintf(result->summary, sizeof result->summary, "no output");
+}
+
 static void read_text(struct slice text, struct result *result) {
     json_add_string(&result->storage, text);
     size_t count = 0;
     for (struct slice line; slice_split(&text, '\n', &line);)
         count++;
-    if (count > 0)
-        summarise_count(result, count, "line");
-    else
-        snprintf(result->summary, sizeof result->summary, "no output");
+    summarise_lines(result, count);
+}
+
+/* Secrets go first, since one may run over several cells; fields have names only afterwards. */
+static bool read_table(struct slice output, char separator, const struct mask *mask,
+                       struct result *result, struct error *err) {
+    scoped(buffer) struct buffer spare = { 0 };
+    scoped(buffer) struct buffer table = { 0 };
+    struct mask secrets = mask_with_fields(*mask, NULL);
+    struct csv_shape shape;
+    if (!csv_read(mask_text(&secrets, output, &spare), separator, &mask->fields, MAX_TABLE_BYTES,
+                  &table, &shape))
+        return fail(err, ERR_TOO_LARGE,
+                    "the tool's table has over 65,536 columns, or comes to over 64 MiB as JSON; "
+                    "ask for less");
+    result->data = mask_json(mask, buffer_slice(&table), &result->storage);
+    if (result->data.data == table.data) {
+        drop_buffer(&result->storage);
+        result->storage = table;
+        table = (struct buffer){ 0 };
+    }
+    snprintf(result->summary, sizeof result->summary, "%zu row%s of %zu column%s", shape.rows,
+             plural(shape.rows), shape.columns, plural(shape.columns));
+    return true;
 }
 
 static bool read_output(struct slice output, enum command_output format, const struct mask *mask,
@@ -81,6 +115,8 @@ static bool read_output(struct slice output, enum command_output format, const s
     }
     if (format == OUTPUT_JSON)
         return fail(err, ERR_TOOL_FAILED, "the tool's output is not JSON: %s", err->message);
+    if ((format == OUTPUT_CSV || format == OUTPUT_TSV) && utf8_is_valid(output))
+        return read_table(output, format == OUTPUT_CSV ? ',' : '\t', mask, result, err);
 
     scoped(buffer) struct buffer spare = { 0 };
     struct slice text = mask_text(mask, output, &spare);
@@ -115,25 +151,23 @@ static bool check_schema(struct slice output, const struct result_rules *rules,
 static bool cut_data(struct result *result, size_t max_bytes) {
     /* Base64 decodes only in fours, and has two quotes around it. */
     size_t room = result->is_base64 && max_bytes >= 2 ? (max_bytes - 2) / 4 * 4 + 2 : max_bytes;
-    struct buffer kept = { 0 };
-    enum cut cut = cut_json(result->data, room, &kept);
+    enum cut cut = cut_json(result->data, room, &result->beginning);
     if (cut == CUT_NOTHING)
-        buffer_add_text(&kept, "null");
-    drop_buffer(&result->storage);
-    result->storage = kept;
-    result->data = buffer_slice(&kept);
+        buffer_add_text(&result->beginning, "null");
+    if (cut != CUT_WHOLE)
+        result->whole = result->data;
+    result->data = buffer_slice(&result->beginning);
     return cut != CUT_WHOLE;
 }
 
 static void summarise_cut(struct result *result, size_t whole_size) {
-    char whole[64], kept[64] = "the beginning";
+    char whole[128], kept[64] = "the beginning";
     snprintf(whole, sizeof whole, "%s", result->summary);
     if (span_kind(result->data) == SPAN_ARRAY)
         snprintf(kept, sizeof kept, "the first %zu", count_members(result->data));
     snprintf(result->summary, sizeof result->summary,
-             "%s, cut to %s (%zu of %zu bytes); for the rest, call again with narrower arguments, "
-             "or have the operator raise max_result_bytes",
-             whole, kept, result->data.size, whole_size);
+             "%s, cut to %s (%zu of %zu bytes) by max_result_bytes", whole, kept, result->data.size,
+             whole_size);
 }
 
 static void fit(struct result *result, size_t max_bytes) {
@@ -161,8 +195,22 @@ bool result_shape(struct slice output, const struct result_rules *rules, struct 
     return true;
 }
 
+/* Counts its lines without undoing its escapes. */
+static void summarise_string(struct result *result) {
+    const char *at = result->data.data + 1, *end = at + result->data.size - 2, *line = at;
+    size_t count = 0;
+    for (; (at = memchr(at, '\\', (size_t)(end - at))); at += 2) {
+        count += at[1] == 'n';
+        line = at[1] == 'n' ? at + 2 : line;
+    }
+    summarise_lines(result, count + (line < end));
+}
+
 void result_adopt(struct slice json, size_t max_bytes, struct result *result) {
     result->data = json;
-    summarise_json(result);
+    if (span_kind(json) == SPAN_STRING)
+        summarise_string(result);
+    else if (!result->summary[0])
+        summarise_json(result);
     fit(result, max_bytes);
 }

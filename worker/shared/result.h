@@ -4,6 +4,8 @@
 #include "worker/shared/mask.h"
 #include "worker/shared/schema/schema.h"
 
+#define SUMMARY_SIZE 256
+
 struct result_rules {
     enum command_output format;
     const struct schema *schema; /* or NULL */
@@ -13,16 +15,19 @@ struct result_rules {
 
 /* Zeroed is ready. */
 struct result {
-    struct slice data;    /* may lie within the output that it was made from */
-    struct buffer detail; /* as in struct outcome */
-    char summary[256];    /* says nothing of the contents, since it is logged */
+    struct slice data;          /* may lie within the output that it was made from */
+    struct buffer detail;       /* as in struct outcome */
+    char summary[SUMMARY_SIZE]; /* says nothing of the contents, since it is logged */
     bool is_base64;
     struct buffer storage;
+    struct slice whole; /* `data` before it was cut; absent if it was not */
+    struct buffer beginning;
 };
 
 /* Reads, masks, checks and cuts, in that order. False gives ERR_TOOL_FAILED. */
 MUST_USE bool result_shape(struct slice output, const struct result_rules *rules,
                            struct result *result, struct error *err);
-/* For JSON that is scanned and masked already, and that `data` then borrows: only cuts it. */
+/* For JSON that is scanned and masked already, and that `data` then borrows: only cuts it. A
+ * `summary` that is there already stands. */
 void result_adopt(struct slice json, size_t max_bytes, struct result *result);
 void drop_result(struct result *result);

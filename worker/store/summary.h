@@ -13,6 +13,7 @@ enum facet {
     FACET_METHOD,
     FACET_REQ_ID,
     FACET_TIME,
+    FACET_RPC_ID, /* found by a search for a req_id, too */
     FACET_COUNT
 };
 

@@ -1,5 +1,6 @@
 #include "worker/front/mcp/content.h"
 
+#include "common/ipc/pages.h"
 #include "common/json/write.h"
 #include "worker/front/jsonrpc.h"
 
@@ -132,4 +133,21 @@ void content_add_sampling(struct buffer *out, struct slice params, enum revision
     buffer_add_byte(out, ']');
     jsonrpc_put_members(out, params, EXCEPT("messages", "tools", "toolChoice", "task"));
     buffer_add_byte(out, '}');
+}
+
+void content_put_cut_notice(struct buffer *out, struct slice detail) {
+    if (!slice_is(span_member(detail, "truncated"), "true"))
+        return;
+    struct slice id = span_member(detail, "result_id");
+    scoped(buffer) struct buffer text = { 0 };
+    buffer_format(&text, "[The result was cut short; it has %.*s bytes. ",
+                  SLICE_ARGS(span_member(detail, "total_bytes")));
+    if (id.data)
+        buffer_format(&text,
+                      "To read all of it, call " CONTEXT_LOADER " with {\"result_id\":%.*s,"
+                      "\"offset\":0}, and then with each next_offset until that is null.]",
+                      SLICE_ARGS(id));
+    else
+        buffer_add_text(&text, "The rest could not be kept, so ask for less at a time.]");
+    content_put_text(out, buffer_slice(&text));
 }

@@ -14,3 +14,5 @@ void content_add_sampling(struct buffer *out, struct slice params, enum revision
 
 /* As the next item of an array; `text` is plain text. */
 void content_put_text(struct buffer *out, struct slice text);
+/* Likewise, if the outcome's `detail` says that the result was cut: how a model gets the rest. */
+void content_put_cut_notice(struct buffer *out, struct slice detail);

@@ -17,8 +17,7 @@ static void put_content(struct splice *reply, struct slice data, struct slice de
     /* A model sees only the content. */
     if (span_is(span_member(detail, "encoding"), "base64"))
         content_put_text(out, SLICE("[The result is not text, so it is given in base64.]"));
-    if (slice_is(span_member(detail, "truncated"), "true"))
-        content_put_text(out, SLICE("[The result was cut short. Ask for less to see the rest.]"));
+    content_put_cut_notice(out, detail);
     buffer_add_byte(out, ']');
     if (span_kind(data) == SPAN_OBJECT) {
         put_key(out, "structuredContent");

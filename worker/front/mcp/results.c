@@ -51,7 +51,8 @@ static bool has_items(struct slice array) {
            strspn(array.data + 1, " \t\r\n") < array.size - 2;
 }
 
-static void put_content(struct mcp_request *request, const struct deferred *result) {
+static void put_content(struct mcp_request *request, const struct deferred *result,
+                        struct slice detail) {
     struct splice *reply = &request->invocation.reply;
     bool reads_structure = request->revision >= REVISION_2025_06_18;
     put_key(&reply->text, "content");
@@ -59,6 +60,11 @@ static void put_content(struct mcp_request *request, const struct deferred *resu
         buffer_add_byte(&reply->text, '[');
         if (result->structured.data && !reads_structure)
             content_put_text(&reply->text, result->structured);
+        buffer_add_byte(&reply->text, ']');
+    } else if (span_member(detail, "truncated").data) {
+        content_add_blocks(&reply->text, result->content, request->revision);
+        reply->text.size -= strlen("]");
+        content_put_cut_notice(&reply->text, detail);
         buffer_add_byte(&reply->text, ']');
     } else if (content_is_known(result->content, request->revision)) {
         splice_insert(reply, result->content);
@@ -124,7 +130,7 @@ bool mcp_put_own_result(struct invocation *invocation, const struct message_answ
                     "the server's result is of a type that is not relayed: %.*s",
                     QUOTED(deferred.type));
     if (!needs_input && request->kind == CALL_TOOL) {
-        put_content(request, &deferred);
+        put_content(request, &deferred, answer->outcome.detail);
         put_structured(request, deferred.structured);
     }
     bool is_retry = request->input_responses.data || request->request_state.data;

@@ -104,8 +104,9 @@ void mcp_put_tool(struct buffer *out, const struct listing *tool, enum revision 
     put_text(out, "name", tool->alias);
     put_description(out, tool);
     put_object_schema(out, "inputSchema", span_member(tool->definition, "inputSchema"));
-    put_output_schema(out, span_member(tool->definition, "outputSchema"),
-                      is_servers && revision == REVISION_STATELESS);
+    if (!(tool->flags & TOOL_IS_PROCESSED))
+        put_output_schema(out, span_member(tool->definition, "outputSchema"),
+                          is_servers && revision == REVISION_STATELESS);
     put_annotations(out, tool, is_servers);
     for (struct span_walk member = span_walk(tool->definition); span_next(&member);)
         if (!jsonrpc_is_among(member.key, EXCEPT("name", "description", "inputSchema",

@@ -13,26 +13,49 @@ static struct slice text_of(struct slice block) {
                : (struct slice){ 0 };
 }
 
-struct slice content_as_data(struct slice content, struct buffer *spare) {
-    if (span_kind(content) != SPAN_ARRAY)
-        return SLICE("[]");
-    struct slice joined = { 0 };
+void content_add_all_text(struct slice content, struct buffer *out) {
+    const char *separator = "";
+    buffer_add_byte(out, '"');
     for (struct span_walk walk = span_walk(content); span_next(&walk);) {
         struct slice text = text_of(walk.value);
         if (!text.data)
-            return content;
-        if (!joined.data) {
-            joined = text;
             continue;
-        }
-        if (spare->size == 0)
-            buffer_add(spare, joined);
-        spare->size--;
-        buffer_add_text(spare, "\\n");
-        buffer_add(spare, slice_after(text, 1));
-        joined = buffer_slice(spare);
+        buffer_add_text(out, separator);
+        buffer_add(out, (struct slice){ text.data + 1, text.size - QUOTES });
+        separator = "\\n";
     }
-    return joined.data ? joined : content;
+    buffer_add_byte(out, '"');
+}
+
+struct slice content_as_data(struct slice content, struct buffer *spare) {
+    if (span_kind(content) != SPAN_ARRAY)
+        return SLICE("[]");
+    struct slice text = content;
+    size_t count = 0;
+    for (struct span_walk walk = span_walk(content); span_next(&walk); count++) {
+        text = text_of(walk.value);
+        if (!text.data)
+            return content;
+    }
+    if (count <= 1)
+        return text;
+    content_add_all_text(content, spare);
+    return buffer_slice(spare);
+}
+
+/* Only these words are used, since a summary is logged. */
+void content_summarise(struct slice content, char *summary, size_t size) {
+    static const char *const types[] = { "text", "image", "audio", "resource", "resource_link" };
+    size_t counts[COUNT_OF(types)] = { 0 }, total = 0;
+    for (struct span_walk walk = span_walk(content); span_next(&walk); total++)
+        for (size_t i = 0; i < COUNT_OF(types); i++)
+            counts[i] += span_is(span_member(walk.value, "type"), types[i]);
+    scoped(buffer) struct buffer text = { 0 };
+    buffer_format(&text, "%zu block%s", total, total == 1 ? "" : "s");
+    for (size_t i = 0, shown = 0; i < COUNT_OF(types); i++)
+        if (counts[i] > 0)
+            buffer_format(&text, "%s %zu %s", shown++ ? "," : ":", counts[i], types[i]);
+    snprintf(summary, size, "%s", total > 0 ? buffer_text(&text) : "no output");
 }
 
 /* Yields how many bytes of text there were. */
@@ -62,12 +85,7 @@ bool content_cut_text(struct slice result, size_t most, struct buffer *out) {
     size_t total = add_cut_blocks(content, most, &blocks);
     if (total <= most)
         return false;
-    put_key(&blocks, NULL);
-    buffer_format(
-        &blocks,
-        "{\"type\":\"text\",\"text\":\"[Cut to %zu of %zu bytes. For the rest, call again "
-        "with narrower arguments.]\"}]",
-        most, total);
+    buffer_add_byte(&blocks, ']');
     member_replace(out, result, content, buffer_slice(&blocks));
     return true;
 }

@@ -1,9 +1,14 @@
 /* The part of call.h that turns a server's answer into a result and an outcome. */
+#include "common/text.h"
 #include "worker/mcp/calls/call.h"
 #include "worker/mcp/calls/content.h"
 #include "worker/mcp/lists/claims.h"
+#include "worker/mcp/served.h"
+#include "worker/shared/copies.h"
 #include "worker/shared/cut.h"
 #include "worker/shared/result.h"
+#include "worker/shared/traces.h"
+#include "worker/shared/whole.h"
 
 #define MAX_ERROR_CONTENT_BYTES KiB(16)
 
@@ -58,7 +63,11 @@ static void end_with_data(struct forward *call, const struct result_members *mem
     struct slice data = span_kind(members->structured) > SPAN_NULL
                             ? members->structured
                             : content_as_data(members->content, &spare);
+    if (span_kind(members->structured) <= SPAN_NULL && span_kind(data) == SPAN_ARRAY)
+        content_summarise(data, result.summary, sizeof result.summary);
     result_adopt(data, call->start.max_result_bytes, &result);
+    if (result.whole.data)
+        whole_send(call->id, result.whole);
     forward_end(
         call, result.data,
         (struct outcome){ .message = result.summary, .detail = buffer_slice(&result.detail) });
@@ -90,12 +99,21 @@ static void end_with_tool_result(struct forward *call, const struct result_membe
     scoped(buffer) struct buffer cut = { 0 };
     struct slice result = without_type(members, &spare);
     size_t most = call->start.max_result_bytes;
-    if (most > 0 && members->content.size > most && content_cut_text(result, most, &cut))
+    struct outcome outcome = { members->is_error ? ERR_TOOL_FAILED : ERR_NONE,
+                               members->is_error ? "the tool reported an error" : "",
+                               SLICE(MCP_RESULT_DETAIL), NULL };
+    scoped(buffer) struct buffer text = { 0 };
+    scoped(buffer) struct buffer detail = { 0 };
+    if (most > 0 && members->content.size > most && content_cut_text(result, most, &cut)) {
+        content_add_all_text(members->content, &text);
+        whole_send(call->id, buffer_slice(&text));
+        buffer_format(&detail, MCP_RESULT_MARK ",\"truncated\":true,\"total_bytes\":%zu}",
+                      text.size);
+        outcome.detail = buffer_slice(&detail);
+        outcome.message = members->is_error ? outcome.message : "text, cut by max_result_bytes";
         result = buffer_slice(&cut);
-    forward_end(call, result,
-                (struct outcome){ members->is_error ? ERR_TOOL_FAILED : ERR_NONE,
-                                  members->is_error ? "the tool reported an error" : "",
-                                  SLICE(MCP_RESULT_DETAIL), NULL });
+    }
+    forward_end(call, result, outcome);
 }
 
 static struct slice with_qualified_uris(struct slice result, struct buffer *out) {
@@ -120,6 +138,28 @@ static void end_with_other_result(struct forward *call, const struct result_memb
                 (struct outcome){ 0 });
 }
 
+/* As for a command: the masked data first, so that a message quotes nothing else. */
+static bool keeps_its_schema(const struct forward *call, const struct result_members *members,
+                             struct slice unmasked, struct error *err) {
+    const struct schema *schema = call->tool ? call->tool->output_schema : NULL;
+    if (!schema || members->is_error)
+        return true;
+    if (!members->structured.data)
+        return fail(err, ERR_TOOL_FAILED,
+                    "the tool ran, but gave none of the structuredContent that its outputSchema "
+                    "promises");
+    scoped(buffer) struct buffer errors = { 0 };
+    struct error unused;
+    if (schema_check(schema, members->structured, &errors, err) ||
+        (unmasked.data != members->whole.data &&
+         schema_check(schema, span_member(unmasked, "structuredContent"), &errors, &unused)))
+        return true;
+    struct mask mask = forward_mask(call);
+    copies_mask_complaint(&call->start, &mask, members->structured, err);
+    return fail(err, ERR_TOOL_FAILED,
+                "the tool ran, but its output does not match its outputSchema: %s", err->message);
+}
+
 static void take_complete(struct forward *call, const struct result_members *members) {
     note_links(call, members);
     if (!call->tool)
@@ -141,11 +181,27 @@ void forward_replay(struct forward *call, struct slice result) {
     end_outside_mcp(call, &members);
 }
 
+/* The operator still gets them. */
+static struct slice without_traces(struct slice json, struct buffer *spare) {
+    struct slice stripped = traces_strip_json(json, spare);
+    if (stripped.data == json.data)
+        return json;
+    scoped(buffer) struct buffer masked = { 0 };
+    scoped(buffer) struct buffer line = { 0 };
+    struct mask strict = served_strict_mask();
+    text_add_printable(&line, utf8_head(mask_text(&strict, json, &masked), MAX_TEXT_BYTES));
+    served_log("it failed with a stack trace: %s", buffer_text(&line));
+    return stripped;
+}
+
 void forward_take_result(struct forward *call, const struct answer *answer) {
     scoped(buffer) struct buffer spare = { 0 };
     struct mask mask = forward_mask(call);
     struct result_members members = members_of(
         answer->outline, mask_envelope(&mask, answer->result, "structuredContent", &spare));
+    scoped(buffer) struct buffer stripped = { 0 };
+    if (members.is_error)
+        members = members_of(&(struct span_outline){ 0 }, without_traces(members.whole, &stripped));
     bool is_stateless = call->request.upstream->is_stateless;
     struct error err;
     if (span_kind(members.whole) != SPAN_OBJECT) {
@@ -153,7 +209,10 @@ void forward_take_result(struct forward *call, const struct answer *answer) {
                   "the result is withheld, since a secret runs through it");
         forward_fail(call, &err);
     } else if (!members.type.data || span_is(members.type, "complete")) {
-        take_complete(call, &members);
+        if (keeps_its_schema(call, &members, answer->result, &err))
+            take_complete(call, &members);
+        else
+            forward_fail(call, &err);
     } else if (is_stateless && span_is(members.type, "input_required")) {
         forward_take_input_required(call, answer->result);
     } else {
@@ -176,7 +235,9 @@ void forward_take_error(struct forward *call, const struct answer *answer) {
     scoped(memory) char *summary =
         text_format("server %s refused: %s", served.settings.name, exchange_explain(answer));
     struct mask mask = forward_mask(call);
-    struct slice error = mask_envelope(&mask, answer->error, "data", &spare);
+    scoped(buffer) struct buffer stripped = { 0 };
+    struct slice error =
+        without_traces(mask_envelope(&mask, answer->error, "data", &spare), &stripped);
     forward_fail_as_server(call, summary, code ? code : RPC_INTERNAL_ERROR,
                            span_member(error, "message"), span_member(error, "data"));
 }

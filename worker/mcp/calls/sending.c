@@ -153,19 +153,22 @@ static void describe_failure(const struct forward *call, const struct answer *an
     const char *name = served.settings.name, *why = exchange_explain(answer);
     enum wire_fault fault = answer->failure->fault;
     unsigned status = answer->failure->status;
+    /* Of a remote server, the reason has its address. */
+    const char *lead = served.settings.transport == TRANSPORT_STDIO ? ": " : FOR_THE_OPERATOR;
     bool is_unsent = fault == WIRE_UNREACHABLE || fault == WIRE_FORGOTTEN;
     if (fault == WIRE_TOO_LARGE)
         error_set(err, NULL, ERR_TOO_LARGE,
                   "server %s answered with more than 16 MiB; call it with narrower arguments",
                   name);
     else if (fault == WIRE_GARBLED || (fault == WIRE_REFUSED && status < 500))
-        error_set(err, NULL, ERR_TOOL_FAILED, "server %s failed: %s", name, why);
+        error_set(err, NULL, ERR_TOOL_FAILED, "server %s failed%s%s", name, lead, why);
     else if (is_unsent && call->rounds == 0)
-        error_set(err, NULL, ERR_TOOL_OFFLINE, "server %s is not available: %s", name, why);
+        error_set(err, NULL, ERR_TOOL_OFFLINE, "server %s is not available" FOR_THE_OPERATOR "%s",
+                  name, why);
     else
         error_set(err, NULL, ERR_OUTCOME_UNKNOWN,
-                  "server %s was lost during the call, which may or may not have taken effect: %s",
-                  name, why);
+                  "server %s was lost during the call, which may or may not have taken effect%s%s",
+                  name, lead, why);
 }
 
 static void take_failure(struct forward *call, const struct answer *answer) {

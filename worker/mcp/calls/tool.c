@@ -16,8 +16,14 @@ static void compile_rules(struct declared_tool *tool, struct slice declared, str
     CHANNEL_SEND(supervisor, MSG_REJECT, tool->key.generation,
                  .reject = { tool->key.index, slice_head(buffer_slice(&faults), KiB(64)) });
     drop_schema(&tool->schema);
+    drop_schema(&tool->output_schema);
     error_set(err, NULL, ERR_CONFIG,
               "a rule names a property that it does not have; `toolgate status` says which");
+}
+
+static struct schema *compile_output(struct slice schema) {
+    scoped(buffer) struct buffer faults = { 0 };
+    return span_kind(schema) == SPAN_OBJECT ? schema_compile(schema, "", &faults) : NULL;
 }
 
 void declared_tool_add(uint64_t generation, const struct message_declare *declare) {
@@ -35,6 +41,7 @@ void declared_tool_add(uint64_t generation, const struct message_declare *declar
     if (span_scan(declare->definition, &definition, &err)) {
         tool->digest = digest_of_json(definition);
         tool->schema = definition_compile(definition, &tool->mirrors, &err);
+        tool->output_schema = compile_output(span_member(definition, "outputSchema"));
     }
     if (tool->schema)
         compile_rules(tool, declare->rules, &err);

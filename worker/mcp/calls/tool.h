@@ -15,6 +15,7 @@ struct declared_tool {
     struct digest digest;
     struct schema *schema; /* NULL if it has a problem */
     struct argument_rules rules;
+    struct schema *output_schema; /* NULL if it has none that can be used */
     char *problem;
     struct mirrors mirrors;
 };

@@ -3,6 +3,7 @@
 #include "worker/mcp/session/salvage.h"
 #include "worker/mcp/session/upstream.h"
 #include "worker/mcp/wire/oversize.h"
+#include "worker/shared/traces.h"
 
 #include <stdlib.h>
 
@@ -138,6 +139,6 @@ const char *exchange_explain(const struct answer *answer) {
     else
         buffer_format(&text, "it answered with error %ld", answer->code);
     if (said.data)
-        buffer_format(&text, ": %s", served_quote_json(said));
+        buffer_format(&text, ": %s", served_quote_json(traces_strip_json(said, &spare)));
     return buffer_text(&text);
 }

@@ -73,7 +73,8 @@ static bool make_room(struct error *err) {
 }
 
 static bool fail_to_start(struct error *err, const char *why) {
-    return fail(err, ERR_TOOL_OFFLINE, "server %s is not available: %s", served.settings.name, why);
+    return fail(err, ERR_TOOL_OFFLINE, "server %s is not available" FOR_THE_OPERATOR "%s",
+                served.settings.name, why);
 }
 
 bool upstream_join(struct tenant *tenant, struct error *err) {

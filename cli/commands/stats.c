@@ -1,0 +1,82 @@
+/* tool stats. */
+#include "cli/client.h"
+#include "cli/output.h"
+#include "cli/table.h"
+#include "common/json/scan.h"
+
+#include <stdlib.h>
+
+/* Rounded down, so that one failure in a million is not 100%. */
+static void as_percentage(struct buffer *text, struct slice counts UNUSED) {
+    if (text->size == 0)
+        return;
+    long tenths = (long)(strtod(buffer_text(text), NULL) * 1000 + 1e-6);
+    text->size = 0;
+    buffer_format(text, "%ld.%ld%%", tenths / 10, tenths % 10);
+}
+
+static void as_latencies(struct buffer *text, struct slice counts) {
+    struct span_walk walk = span_walk(span_member(counts, "latency_ms"));
+    for (text->size = 0; span_next(&walk) && span_kind(walk.value) == SPAN_NUMBER;)
+        buffer_format(text, "%s%.1f", text->size ? " / " : "", strtod(walk.value.data, NULL));
+}
+
+static void as_errors(struct buffer *text, struct slice counts) {
+    struct span_walk walk = span_walk(span_member(counts, "errors"));
+    for (text->size = 0; span_next(&walk);) {
+        buffer_format(text, "%s%.*s ", text->size ? ", " : "", SLICE_ARGS(walk.value));
+        span_unescape(walk.key, text);
+    }
+}
+
+static const struct column columns[] = {
+    { "NAME", .member = "name" },
+    { "CALLS", .member = "calls" },
+    { "SUCCESS", .member = "success_rate", .rewrite = as_percentage },
+    { "RETRIED", .member = "retry_rate", .rewrite = as_percentage },
+    { "P50 / P90 / P95 / P99 / MAX (MS)", .member = "latency_ms", .rewrite = as_latencies },
+    { "ERRORS", .member = "errors", .rewrite = as_errors },
+    { 0 },
+};
+
+static const struct column fields[] = {
+    { "Name", .member = "name" },
+    { "Since", .member = "since" },
+    { "Calls", .member = "calls" },
+    { "Succeeded", .member = "succeeded" },
+    { "Success rate", .member = "success_rate", .rewrite = as_percentage },
+    { "Errors", .member = "errors", .if_empty = "none", .rewrite = as_errors },
+    { "Refused at the gate", .member = "refused" },
+    { "Dry runs", .member = "dry_runs" },
+    { "Sent for approval", .member = "approval_required" },
+    { "Retry rate", .member = "retry_rate", .rewrite = as_percentage },
+    { "p50 / p90 / p95 / p99 / max (ms)", .member = "latency_ms", .rewrite = as_latencies },
+    { 0 },
+};
+
+static void show_one(struct slice tool) {
+    table_print_fields(stdout, fields, tool);
+    struct span_walk backends = span_walk(span_member(tool, "backends"));
+    size_t count = 0;
+    while (span_next(&backends))
+        count++;
+    if (count < 2)
+        return;
+    output_heading(stdout, "Backends");
+    table_print(stdout, columns, span_member(tool, "backends"));
+}
+
+static void show_all(struct slice all) {
+    scoped(arena) struct arena arena = { 0 };
+    bool is_empty = slice_is(span_member(all, "tools"), "[]");
+    if (!is_empty)
+        table_print(stdout, columns, span_member(all, "tools"));
+    say(stdout, STYLE_FAINT, "%s since the gateway started, at %s.",
+        is_empty ? "No tool has been called" : "Counted", table_member(&arena, all, "since"));
+}
+
+enum exit_status command_tool_stats(const struct invocation *invocation) {
+    struct admin_request request = { .name = invocation->operand };
+    return client_show(invocation, "tool.stats", &request,
+                       invocation->operand ? show_one : show_all);
+}

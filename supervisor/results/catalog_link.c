@@ -1,0 +1,38 @@
+#include "supervisor/results/catalog_link.h"
+
+#include "supervisor/process/child.h"
+#include "supervisor/results/kept.h"
+#include "supervisor/results/loader.h"
+
+#define RESTART_PATIENCE_S 1.0
+
+static bool on_message(struct child *child UNUSED, struct message *message, struct error *err) {
+    if (message->type == MSG_KEPT)
+        return kept_on_confirmation(message->number, err);
+    loader_on_page(message);
+    return true;
+}
+
+static void on_ready(struct child *child UNUSED) {
+}
+
+static void on_down(struct child *child UNUSED) {
+    kept_lose_all();
+    loader_lose_worker();
+}
+
+struct channel *catalog_channel(void) {
+    static struct child catalog = { .name = "catalog",
+                                    .role = ROLE_CATALOG,
+                                    .resource = -1,
+                                    .is_optional = true,
+                                    .on_connected = on_ready,
+                                    .on_up = on_ready,
+                                    .on_down = on_down,
+                                    .on_message = on_message };
+    static bool was_started;
+    if (!was_started)
+        child_start_in(&catalog, 0);
+    was_started = true;
+    return child_connect_ahead(&catalog, RESTART_PATIENCE_S) ? catalog.channel : NULL;
+}

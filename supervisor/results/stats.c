@@ -1,0 +1,173 @@
+#include "supervisor/results/stats.h"
+
+#include "common/json/write.h"
+#include "common/map.h"
+#include "supervisor/clock.h"
+#include "supervisor/gateway.h"
+#include "supervisor/registry/tool.h"
+#include "supervisor/results/histogram.h"
+
+#include <stdlib.h>
+
+#define MAX_COUNTED_BACKENDS 10000
+
+struct counts {
+    uint64_t calls, refused, retried, dry_runs, awaiting_approval;
+    uint64_t errors[ERR_INTERNAL + 1];
+    struct histogram latency; /* of the calls that the gate admitted */
+};
+
+struct counted_backend {
+    const char *name;
+    struct counts counts;
+};
+
+struct counted_tool {
+    const char *name;
+    struct counted_backend **backends;
+    size_t count;
+};
+
+static struct arena arena;
+static struct map tools;
+static size_t backend_count;
+
+static struct counted_tool *add_tool(const char *name) {
+    struct counted_tool *tool = arena_allocate(&arena, sizeof *tool);
+    tool->name = arena_copy_text(&arena, name);
+    map_put(&tools, slice_of(tool->name), tool);
+    return tool;
+}
+
+/* NULL when there is no room for another. */
+static struct counts *counts_of(const char *name, const char *backend) {
+    struct counted_tool *tool = map_get(&tools, slice_of(name));
+    for (size_t i = 0; tool && i < tool->count; i++)
+        if (strcmp(tool->backends[i]->name, backend) == 0)
+            return &tool->backends[i]->counts;
+    if (backend_count == MAX_COUNTED_BACKENDS)
+        return NULL;
+    backend_count++;
+    tool = tool ?: add_tool(name);
+    struct counted_backend *added = arena_allocate(&arena, sizeof *added);
+    added->name = arena_copy_text(&arena, backend);
+    *ARENA_PUSH(&arena, tool->backends, tool->count) = added;
+    return &added->counts;
+}
+
+void stats_count(const struct call *call) {
+    if (call->kind != CALL_TOOL || (!call->tool && !call->is_built_in))
+        return;
+    const struct declaration *tool = call->tool ? call->tool->declared : NULL;
+    struct counts *counts = tool ? counts_of(tool->name, tool->server ?: tool->source->file)
+                                 : counts_of(call->name, "gateway");
+    if (!counts)
+        return;
+    enum error_code error = call->outcome.error;
+    counts->calls++;
+    counts->refused += call->was_refused;
+    if (!error && call->status != ANSWER_SUCCESS)
+        ++*(call->status == ANSWER_DRY_RUN ? &counts->dry_runs : &counts->awaiting_approval);
+    else
+        counts->errors[error]++;
+    if (!call->was_refused)
+        histogram_add(&counts->latency, (uint64_t)((clock_steady() - call->opened) * 1e6));
+}
+
+static void add_counts(struct counts *sum, const struct counts *more) {
+    sum->calls += more->calls;
+    sum->refused += more->refused;
+    sum->retried += more->retried;
+    sum->dry_runs += more->dry_runs;
+    sum->awaiting_approval += more->awaiting_approval;
+    for (size_t i = 0; i < COUNT_OF(sum->errors); i++)
+        sum->errors[i] += more->errors[i];
+    histogram_merge(&sum->latency, &more->latency);
+}
+
+static void put_ratio(struct buffer *out, const char *key, uint64_t part, uint64_t whole) {
+    put_key(out, key);
+    if (whole > 0)
+        buffer_format(out, "%.6g", (double)part / (double)whole);
+    else
+        buffer_add_text(out, "null");
+}
+
+static void put_latency(struct buffer *out, const struct histogram *latency) {
+    static const struct {
+        const char *key;
+        unsigned percent;
+    } marks[] = { { "p50", 50 }, { "p90", 90 }, { "p95", 95 }, { "p99", 99 }, { "max", 100 } };
+    put_json(out, "latency_ms", SLICE("{"));
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        put_ratio(out, marks[i].key, histogram_percentile(latency, marks[i].percent),
+                  latency->count ? 1000 : 0);
+    buffer_add_byte(out, '}');
+}
+
+static void put_counts(struct buffer *out, const char *name, const struct counts *counts) {
+    put_text(out, "name", name);
+    put_number(out, "calls", counts->calls);
+    put_number(out, "succeeded", counts->errors[ERR_NONE]);
+    put_ratio(out, "success_rate", counts->errors[ERR_NONE],
+              counts->calls - counts->dry_runs - counts->awaiting_approval);
+    put_number(out, "refused", counts->refused);
+    put_number(out, "dry_runs", counts->dry_runs);
+    put_number(out, "approval_required", counts->awaiting_approval);
+    put_json(out, "errors", SLICE("{"));
+    for (enum error_code code = ERR_NONE + 1; code <= ERR_INTERNAL; code++)
+        if (counts->errors[code] > 0)
+            put_number(out, error_name(code), counts->errors[code]);
+    buffer_add_byte(out, '}');
+    put_number(out, "retried", counts->retried);
+    put_ratio(out, "retry_rate", counts->retried, counts->calls - counts->refused);
+    put_latency(out, &counts->latency);
+}
+
+static void put_tool(struct buffer *out, const struct counted_tool *tool) {
+    struct counts sum = { 0 };
+    for (size_t i = 0; i < tool->count; i++)
+        add_counts(&sum, &tool->backends[i]->counts);
+    put_counts(out, tool->name, &sum);
+    put_json(out, "backends", SLICE("["));
+    for (size_t i = 0; i < tool->count; i++) {
+        put_json(out, NULL, SLICE("{"));
+        put_counts(out, tool->backends[i]->name, &tool->backends[i]->counts);
+        buffer_add_byte(out, '}');
+    }
+    buffer_add_byte(out, ']');
+}
+
+static void put_since(struct buffer *out) {
+    static uint64_t started_ms;
+    started_ms = started_ms ?: clock_unix_ms() - (uint64_t)(gateway_uptime() * 1000);
+    put_time(out, "since", started_ms);
+}
+
+bool stats_has(const char *name) {
+    return map_get(&tools, slice_of(name));
+}
+
+void stats_put_one(struct buffer *out, const char *name) {
+    put_since(out);
+    put_tool(out, map_get(&tools, slice_of(name)) ?: &(struct counted_tool){ .name = name });
+}
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const struct counted_tool *)a)->name, ((const struct counted_tool *)b)->name);
+}
+
+void stats_put_all(struct buffer *out) {
+    scoped(memory) struct counted_tool *sorted = allocate((tools.count + 1) * sizeof *sorted);
+    for (size_t i = 0, position = 0; i < tools.count; i++)
+        sorted[i] = *(struct counted_tool *)map_next(&tools, &position);
+    qsort(sorted, tools.count, sizeof *sorted, by_name);
+    put_since(out);
+    put_json(out, "tools", SLICE("["));
+    for (size_t i = 0; i < tools.count; i++) {
+        put_json(out, NULL, SLICE("{"));
+        put_tool(out, &sorted[i]);
+        buffer_add_byte(out, '}');
+    }
+    buffer_add_byte(out, ']');
+}

@@ -1,0 +1,11 @@
+/* stats.h: how each tool's calls have gone since the gateway started. They are counted by name, so
+ * they last over reloads. */
+#pragma once
+#include "supervisor/calls/call.h"
+
+/* Counts a call that has ended, if it was of a tool that exists. */
+void stats_count(const struct call *call);
+bool stats_has(const char *name);
+/* Each puts the members of an answer to tool.stats. */
+void stats_put_one(struct buffer *out, const char *name);
+void stats_put_all(struct buffer *out);
