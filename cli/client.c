@@ -54,6 +54,9 @@ static void keep_answer(struct client_answer *answer, const struct message_answe
                      .log = arena_copy(arena, slice_of(said->outcome.log)) },
         .req_id = arena_copy(arena, slice_of(said->req_id)),
         .tool = arena_copy(arena, slice_of(said->tool)),
+        .version = arena_copy(arena, slice_of(said->version)),
+        .source = arena_copy(arena, slice_of(said->source)),
+        .backend = arena_copy(arena, slice_of(said->backend)),
         .retry_after_ms = said->retry_after_ms,
     };
     if (span_scan(detail, &detail, &err) && span_kind(detail) == SPAN_OBJECT)
@@ -161,6 +164,7 @@ bool client_scan_result(struct client_answer *answer) {
 
 void client_put_extras(const struct client_answer *answer, struct buffer *json) {
     put_text(json, "req_id", answer->said.req_id);
+    answer_put_origin(&answer->said, json);
     for (struct span_walk walk = span_walk(answer->said.outcome.detail); span_next(&walk);) {
         put_json(json, NULL, walk.key);
         buffer_add_byte(json, ':');

@@ -78,6 +78,17 @@ static const struct command tool_commands[] = {
                  "changed again since `tool diff` last showed it.",
       .example = "tool accept notes.search",
       .run = command_tool_accept },
+    { .name = "tool disable",
+      .operand = "NAME",
+      .summary = "Refuse new calls of a tool or a server, and let its open ones finish",
+      .details = "It lasts over reloads and restarts. NAME@BACKEND is one of several backends.",
+      .example = "tool disable notes",
+      .run = command_tool_disable },
+    { .name = "tool enable",
+      .operand = "NAME",
+      .summary = "Undo `tool disable`",
+      .example = "tool enable notes",
+      .run = command_tool_enable },
     { 0 },
 };
 

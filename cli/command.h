@@ -92,6 +92,7 @@ command_function command_init, command_import, command_doctor, command_status, c
 command_function command_tool_stats;
 command_function command_tool_list, command_tool_show, command_tool_test;
 command_function command_tool_diff, command_tool_accept;
+command_function command_tool_disable, command_tool_enable;
 command_function command_key_create, command_key_list, command_key_revoke;
 command_function command_hook_test, command_explain;
 command_function command_policy_list, command_policy_show, command_policy_learn;

@@ -17,6 +17,7 @@ static const char *const names[ERR_COUNT] = {
     [ERR_APPROVAL_DENIED] = "ApprovalDenied",
     [ERR_APPROVAL_STALE] = "ApprovalStale",
     [ERR_TOOL_OFFLINE] = "ToolOffline",
+    [ERR_CIRCUIT_OPEN] = "CircuitOpen",
     [ERR_OVERLOADED] = "Overloaded",
     [ERR_TIMEOUT] = "Timeout",
     [ERR_CANCELLED] = "Cancelled",

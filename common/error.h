@@ -24,6 +24,7 @@ enum error_code {
     ERR_TOOL_FAILED,
     ERR_OUTCOME_UNKNOWN,
     ERR_ISSUER_UNAVAILABLE,
+    ERR_CIRCUIT_OPEN,
     ERR_INTERNAL,
     /* What only operators see. To a caller each of these is Internal. */
     ERR_CONFIG,

@@ -20,6 +20,7 @@
 #include "supervisor/log.h"
 #include "supervisor/process/child.h"
 #include "supervisor/registry/reload.h"
+#include "supervisor/routing/probes.h"
 #include "supervisor/servers/server.h"
 #include "supervisor/stage/job.h"
 #include "supervisor/store/audit.h"
@@ -181,6 +182,7 @@ static void serve(void) {
     checkpoints_start();
     registry_on_refresh(on_reloaded);
     servers_open();
+    probes_set_running(true);
     log_say(LEVEL_INFO, "serving %zu tools at %s", registry->enabled_count,
             front_link_url(FRONT_FOR_AGENTS));
     log_flush();
@@ -268,6 +270,7 @@ static void on_stop_signal(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSE
         retention_stop();
         guarded_end_waiting();
         registry_on_refresh(NULL);
+        probes_set_running(false);
         servers_close();
         refusals_close();
         front_link_drain();

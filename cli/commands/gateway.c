@@ -1,6 +1,7 @@
 /* status, reload and doctor. */
 #include "cli/client.h"
 #include "cli/commands/server.h"
+#include "cli/commands/tool.h"
 #include "cli/duration.h"
 #include "cli/output.h"
 #include "cli/table.h"
@@ -53,6 +54,14 @@ static void show_certificates(struct slice certificates) {
     table_print(stdout, certificate_columns, certificates);
 }
 
+static const struct column unwell_columns[] = {
+    { "TOOL", .member = "name", .rewrite = tool_add_backend },
+    { "STATUS", .member = "status" },
+    { "BREAKER", .member = "breaker" },
+    { "PROBLEM", .member = "problem" },
+    { 0 },
+};
+
 static bool is_healthy(struct slice status) {
     return slice_is(span_member(status, "healthy"), "true");
 }
@@ -84,6 +93,11 @@ static void show_status(struct slice status) {
     server_print_table(span_member(status, "servers"));
     for (struct span_walk walk = span_walk(span_member(status, "servers")); span_next(&walk);)
         server_print_concerns(stdout, walk.value);
+    if (span_member(status, "unwell").size > strlen("[]")) {
+        putchar('\n');
+        table_print(stdout, unwell_columns, span_member(status, "unwell"));
+    }
+    table_print_list(stdout, "Disabled", span_member(status, "disabled"));
     show_refusals(span_member(status, "refusals"));
     table_print_list(stdout, "Warnings", span_member(status, "warnings"));
     table_print_list(stdout, "Faults", span_member(status, "faults"));

@@ -34,8 +34,22 @@ static void keep_first_line(struct buffer *text, struct slice tool) {
     buffer_add_text(text, rest.size ? " …" : "");
 }
 
+void tool_add_backend(struct buffer *name, struct slice tool) {
+    scoped(arena) struct arena arena = { 0 };
+    const char *backend = table_member(&arena, tool, "backend");
+    if (backend[0])
+        buffer_format(name, "@%s", backend);
+}
+
+static const struct column backend_columns[] = {
+    { "BACKEND", .member = "backend" }, { "PRIORITY", .member = "priority" },
+    { "STATUS", .member = "status" },   { "BREAKER", .member = "breaker" },
+    { "SOURCE", .member = "source" },   { "VERSION", .member = "version" },
+    { "PROBLEM", .member = "problem" }, { 0 },
+};
+
 static const struct column tool_columns[] = {
-    { "NAME", .member = "name" },
+    { "NAME", .member = "name", .rewrite = tool_add_backend },
     { "STATUS", .member = "status" },
     { "DANGEROUS", .member = "dangerous" },
     { "HOOK", .member = "hook", .rewrite = keep_file_name },
@@ -50,6 +64,10 @@ static const struct column tool_fields[] = {
     { "Name on its server", .member = "server_tool" },
     { "Status", .member = "status" },
     { "Problem", .member = "problem" },
+    { "Backend", .member = "backend" },
+    { "Priority", .member = "priority" },
+    { "Breaker", .member = "breaker" },
+    { "Latency (ms)", .member = "latency_ms" },
     { "Scope", .member = "required_scope" },
     { "Read-only", .member = "read_only" },
     { "Dangerous", .member = "dangerous" },
@@ -162,6 +180,10 @@ static void print_text(const char *heading, struct slice string) {
 
 static void show_tool(struct slice tool) {
     table_print_fields(stdout, tool_fields, tool);
+    if (span_member(tool, "backends").size > strlen("[]")) {
+        putchar('\n');
+        table_print(stdout, backend_columns, span_member(tool, "backends"));
+    }
     print_text("Description", description_of(tool));
     print_parameters(span_member(span_member(tool, "definition"), "inputSchema"));
     for (struct span_walk walk = span_walk(span_member(tool, "servers")); span_next(&walk);) {

@@ -1,9 +1,12 @@
 /* tool.h: what `tool show`, `tool test` and `hook test` share. */
 #pragma once
 #include "cli/client.h"
+#include "common/buffer.h"
 
 /* Reads --params into `params`, of which `arguments` is then the scanned object. */
 enum exit_status tool_load_arguments(const struct invocation *invocation, struct buffer *params,
                                      struct slice *arguments);
 /* `sandbox` is as tool.show gives it. Null prints nothing. */
 void tool_print_sandbox(FILE *out, const char *heading, struct slice sandbox);
+/* For a column of names: adds @BACKEND where a tool has one. */
+void tool_add_backend(struct buffer *name, struct slice tool);

@@ -20,6 +20,8 @@
  * - tool.diff `name`, of a server or one of its tools: {server, digest (or null), changes: [{tool
  *   (null for the instructions), pinned (or null), listed}], gone}. Definitions are texts here.
  * - tool.accept `name`, `digest`: {server, digest, accepted: [names], instructions}
+ * - tool.disable and tool.enable `name`, which may be NAME@PLACE: {name, disabled, calls_in_flight,
+ *   disabled_as (a switch that has it off, or null), disabled_in (a file that does, or null)}
  * - key.create `name`, `scopes`, `groups`, `tools`, `expires_ms`: a key as below, with `key`
  * - key.list: {keys: [{name, scopes, groups, tools, created_at, expires_at (or null), state
  *   ("active", "expired" or "revoked")}]}

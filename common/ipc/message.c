@@ -1,5 +1,7 @@
 #include "common/ipc/message.h"
 
+#include "common/json/write.h"
+
 #define FRONTS (ROLE_FRONT | ROLE_ADMIN_FRONT)
 #define ENTRIES (FRONTS | ROLE_ADMIN)
 #define BACKENDS (ROLE_EXEC | ROLE_MCP)
@@ -63,6 +65,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(ANSWER,        ROLE_SUPERVISOR,                      0,
          OUTCOME(answer.outcome), F(answer.req_id, 64), F(answer.tool, MAX_NAME_BYTES),
          F(answer.tenancy, 32), F(answer.wanted_scopes, MAX_SCOPE_HINT_BYTES),
+         F(answer.version, KiB(1)), F(answer.source, 16), F(answer.backend, MAX_PLACE_BYTES),
          F(answer.retry_after_ms, ANY_NUMBER), F(answer.status, ANSWER_STATUS_COUNT - 1)),
 
     RULE(SANDBOX,       ROLE_SUPERVISOR,                      PIPE_COUNT, F(sandbox.secrets, MAX_SECRETS_BYTES)),
@@ -113,7 +116,11 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(discovered.revision, 32), F(discovered.instructions, MAX_INSTRUCTIONS_BYTES)),
     RULE(SERVER_STATE,  ROLE_MCP,                             0,
          F(server_state.sessions, ANY_NUMBER), F(server_state.restarts, ANY_NUMBER),
-         F(server_state.trouble, KiB(1)), F(server_state.last_errors, MAX_TEXT_BYTES)),
+         F(server_state.trouble, KiB(1)), F(server_state.last_errors, MAX_TEXT_BYTES),
+         F(server_state.is_one_callers, 1)),
+    RULE(PROBE,         ROLE_SUPERVISOR,                      0,
+         F(probe.url, KiB(16)), F(probe.timeout_ms, ANY_NUMBER)),
+    RULE(PROBED,        ROLE_MCP,                             0, F(probed.failure, KiB(1))),
     RULE(NOTICE,        ROLE_MCP,                             0,
          F(notice.session, 64), F(notice.changed, SERVER_FEATURES),
          F(notice.event, MAX_CHUNK_BYTES)),
@@ -292,4 +299,10 @@ struct message message_keep(const struct message *message, struct arena *arena) 
     struct slice rest = arena_keep(arena, buffer_slice(&fields));
     struct message blank = { .type = message->type, .id = message->id }, kept = blank;
     return record_read(layout, &rest, &kept) ? kept : blank;
+}
+
+void answer_put_origin(const struct message_answer *answer, struct buffer *json) {
+    put_unless_empty(json, "version", slice_of(answer->version));
+    put_unless_empty(json, "source", slice_of(answer->source));
+    put_unless_empty(json, "backend", slice_of(answer->backend));
 }

@@ -83,6 +83,8 @@ enum message_type {
     MSG_DISCOVER,     /* list the server's tools now */
     MSG_DISCOVERED,   /* worker: the listing is whole; or it failed, and is void */
     MSG_SERVER_STATE, /* worker: whenever that changes */
+    MSG_PROBE,        /* see whether the server is alive */
+    MSG_PROBED,       /* worker: the answer */
     MSG_NOTICE,       /* worker: what the server said outside any call */
 
     /* An egress worker. `id` is a passage: one sandbox's way out. */
@@ -156,6 +158,7 @@ enum message_type {
 #define MAX_AUDIT_PAGE_RECORDS 256
 #define MAC_BYTES 32
 #define MAX_APPROVAL_ID_BYTES 64
+#define MAX_PLACE_BYTES 127 /* of a backend's name, which is that of its file */
 #define MAX_APPROVAL_WAIT_MS 3600000
 
 enum call_kind {
@@ -313,11 +316,14 @@ struct message_answer {
     uint64_t status;        /* unless it is an error */
     struct outcome outcome; /* `log` is "" except on the admin socket */
     const char *req_id;
-    const char *tool; /* its declared name, or "" */
+    const char *tool;                       /* its declared name, or "" */
+    const char *version, *source, *backend; /* of what served it; each may be "" */
     uint64_t retry_after_ms;
     const char *tenancy;       /* the same for all credentials of one key or subject; or "" */
     const char *wanted_scopes; /* with which a new token would be let through; or "" */
 };
+/* Puts those of `version`, `source` and `backend` that it has. */
+void answer_put_origin(const struct message_answer *answer, struct buffer *json);
 
 /* The descriptors of MSG_SANDBOX. Placeholder values go first on the input, as argv.h says. */
 enum {
@@ -531,6 +537,8 @@ struct message {
         struct message_serve serve;
         struct message_discovered discovered;
         struct message_server_state server_state;
+        struct message_probe probe;
+        struct message_probed probed;
         struct message_notice notice;
         struct message_egress_policy egress_policy;
         struct message_egress_machine egress_machine;

@@ -89,7 +89,17 @@ struct message_discovered {
 struct message_server_state {
     uint64_t sessions, restarts;
     const char *trouble;     /* why the last session could not be opened, or "" */
+    uint64_t is_one_callers; /* that trouble is not known to touch any other */
     const char *last_errors; /* with that, the last lines of its standard error */
+};
+
+struct message_probe {
+    const char *url; /* to GET; or "" for MCP's own check */
+    uint64_t timeout_ms;
+};
+
+struct message_probed {
+    const char *failure; /* or "" */
 };
 
 struct message_notice {

@@ -201,6 +201,22 @@ static const struct setting rows[] = {
       .doc = "Memory for all kept results; 0 keeps none." },
     { KEY(results.max_bytes_per_caller), &as_size, "64MiB", .most = MiB(65536),
       .doc = "One caller's share of that, with all its sessions." },
+    { KEY(tool.health_interval), &as_number, "30", .most = 86400,
+      .doc = "Seconds between [probes](resilience.md#health) of each backend; 0 is never." },
+    { KEY(tool.retry.max_attempts), &as_integer, .otherwise = "`retry.max_attempts`", .least = 1,
+      .most = MOST_ATTEMPTS, .doc = "The same, for tools alone." },
+    { KEY(tool.retry.backoff_ms), &as_integer, .otherwise = "`retry.backoff_ms`",
+      .most = LONGEST_WAIT_MS, .doc = "The same, for tools alone." },
+    { KEY(retry.max_attempts), &as_integer, "2", .least = 1, .most = MOST_ATTEMPTS,
+      .doc = "Attempts at a call, the first included, where a [retry](resilience.md#retries) is "
+             "safe." },
+    { KEY(retry.backoff_ms), &as_integer, "500", .most = LONGEST_WAIT_MS,
+      .doc = "The longest pause before the first retry. It doubles for each further one." },
+    { KEY(circuit_breaker.failures), &as_integer, "5", .most = MOST_BREAKER_FAILURES,
+      .doc =
+          "Faults in a row that open a backend's [breaker](resilience.md#breakers); 0 is never." },
+    { KEY(circuit_breaker.open_ms), MILLISECONDS("30000"),
+      .doc = "How long it stays open before one call is tried." },
     { KEY(rate_limit.enabled), &as_boolean, "true", .doc = "Whether each caller is limited." },
     { KEY(rate_limit.qps), &as_number, "50", .least = LEAST_QPS, .most = MOST_QPS,
       .doc = "Calls a second for each caller." },
@@ -257,10 +273,6 @@ static const struct setting rows[] = {
     UNAVAILABLE("providers"),
     UNAVAILABLE("models"),
 
-    IDLE("tool.health_interval"),
-    IDLE("tool.retry"),
-    IDLE("retry"),
-    IDLE("circuit_breaker"),
     IDLE("skills"),
     IDLE("model"),
     IDLE("agent"),
@@ -424,6 +436,8 @@ struct config *config_load(const char *path, struct faults *faults, struct fault
     config->tool.default_timeout_ms_is_set =
         setting_given(&reading, &config->tool.default_timeout_ms);
     config->tool.max_result_bytes_is_set = setting_given(&reading, &config->tool.max_result_bytes);
+    setting_fall_back(&reading, &config->tool.retry.max_attempts, config->retry.max_attempts);
+    setting_fall_back(&reading, &config->tool.retry.backoff_ms, config->retry.backoff_ms);
     config->registry_dir_source = setting_given(&reading, &config->tool.registry_dir);
     config->policy_dir_source = setting_given(&reading, &config->sandbox.policy_dir);
     return config;

@@ -18,11 +18,22 @@ enum auth_mode {
 
 #define LEAST_QPS 0.00001
 #define MOST_QPS 1000000000
+#define MOST_ATTEMPTS 10
+#define MOST_BREAKER_FAILURES 1000000
 
 struct rate_limit {
     bool enabled;
     double qps;
     uint64_t burst;
+};
+
+struct retry_policy {
+    uint64_t max_attempts, backoff_ms;
+};
+
+struct breaker_policy {
+    uint64_t failures; /* 0 never opens */
+    uint64_t open_ms;
 };
 
 struct group {
@@ -118,10 +129,14 @@ struct config {
         uint64_t default_timeout_ms;
         uint64_t max_result_bytes;
         bool default_timeout_ms_is_set, max_result_bytes_is_set;
+        double health_interval;    /* seconds; 0 is never */
+        struct retry_policy retry; /* filled in from the general one */
     } tool;
     struct {
         uint64_t ttl_ms, max_bytes, max_bytes_per_caller;
     } results;
+    struct retry_policy retry;
+    struct breaker_policy circuit_breaker;
     struct rate_limit rate_limit;
     struct {
         const char *policy_dir;

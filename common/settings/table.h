@@ -48,3 +48,9 @@ void settings_apply(struct reading *reading, const struct setting *table, const 
 void settings_override(struct reading *reading, const struct setting *table, void *into);
 /* What set `field`, which is on line 0 if a variable did. NULL if it has its default. */
 const struct node *setting_given(const struct reading *reading, const void *field);
+
+static inline void setting_fall_back(const struct reading *reading, uint64_t *field,
+                                     uint64_t otherwise) {
+    if (!setting_given(reading, field))
+        *field = otherwise;
+}

@@ -23,6 +23,8 @@ static const struct operation {
     { "tool.stats", admin_tool_stats, NOTHING, NULL },
     { "tool.diff", admin_tool_diff, NOTHING, NULL },
     { "tool.accept", admin_tool_accept, A_RECORD, NULL },
+    { "tool.disable", admin_tool_disable, A_RECORD, NULL },
+    { "tool.enable", admin_tool_enable, A_RECORD, NULL },
     { "policy.list", admin_policy_list, NOTHING, NULL },
     { "policy.show", admin_policy_show, NOTHING, NULL },
     { "refusals", admin_refusals, NOTHING, NULL },

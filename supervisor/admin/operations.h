@@ -23,6 +23,8 @@ void admin_tool_show(struct admin_task *task);
 void admin_tool_stats(struct admin_task *task);
 void admin_tool_diff(struct admin_task *task);
 void admin_tool_accept(struct admin_task *task);
+void admin_tool_disable(struct admin_task *task);
+void admin_tool_enable(struct admin_task *task);
 void admin_policy_list(struct admin_task *task);
 void admin_policy_show(struct admin_task *task);
 void admin_refusals(struct admin_task *task);

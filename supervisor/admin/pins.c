@@ -19,7 +19,7 @@ static bool open_review(struct admin_task *task, struct review *review) {
 
 static void begin_answer(struct buffer *out, const struct review *review) {
     buffer_add_byte(out, '{');
-    put_text(out, "server", review->server->declared->base.name);
+    put_text(out, "server", review->server->declared->base.label);
     put_text(out, "digest", review->count ? review->digest : NULL);
 }
 
@@ -119,5 +119,5 @@ void admin_tool_accept(struct admin_task *task) {
     task->response.outcome.message = summary_of(&review, &call->arena);
     struct acceptance *acceptance = admin_task_keep(task, sizeof *acceptance, abandon_acceptance);
     *acceptance = (struct acceptance){ .waiter.on_done = on_stored, .task = task };
-    catalogs_replace(review.server->declared->base.name, accepted, &acceptance->waiter);
+    catalogs_replace(review.server->declared->base.label, accepted, &acceptance->waiter);
 }

@@ -43,7 +43,7 @@ static void put_tools(struct buffer *out, const struct registry *registry,
 }
 
 static void put_declared(struct buffer *out, const struct server_declaration *declared) {
-    put_text(out, "name", declared->base.name);
+    put_text(out, "name", declared->base.label);
     put_text(out, "description", declared->base.description);
     put_text(out, "transport", server_transport_name(declared));
     put_written(out, "command", &declared->base);
@@ -57,6 +57,12 @@ void admin_put_server(struct buffer *out, const struct registry *registry,
                       const struct offered_server *server) {
     const struct catalog *catalog = registry_catalog(registry, server);
     put_declared(out, server->declared);
+    const char *problem = health_problem(server->self);
+    put_text(out, "state",
+             switched_off_as(server->self)                 ? "disabled"
+             : problem || server_is_ready(server->process) ? health_name(health_of(server->self))
+                                                           : "starting");
+    put_text(out, "trouble", problem);
     server_describe(server->process, out);
     put_text(out, "revision", catalog && catalog->revision[0] ? catalog->revision : NULL);
     put_features(out, server->features);

@@ -51,6 +51,25 @@ static void put_workers(struct buffer *out) {
     buffer_add_byte(out, ']');
 }
 
+/* A server's own health is shown once, with the server. */
+static void put_unwell(struct buffer *out, const struct registry *registry) {
+    put_json(out, "unwell", SLICE("["));
+    for (size_t i = 0; i < registry->count; i++) {
+        const struct tool *tool = registry->tools[i];
+        bool is_its_own = !tool->server || health_of(tool_host(tool)) == HEALTH_READY;
+        if (!tool_is_served(tool) || health_of(tool) == HEALTH_READY || !is_its_own)
+            continue;
+        put_json(out, NULL, SLICE("{"));
+        put_text(out, "name", tool->declared->name);
+        put_text(out, "backend", tool_backend_name(tool));
+        put_text(out, "status", tool_status(tool));
+        put_text(out, "problem", health_problem(tool));
+        vitals_describe(tool, out);
+        buffer_add_byte(out, '}');
+    }
+    buffer_add_byte(out, ']');
+}
+
 static size_t pending_approvals(void) {
     size_t count = 0;
     EACH_APPROVAL(approval)
@@ -85,6 +104,8 @@ void admin_status(struct admin_task *task) {
     refusals_describe(out);
     put_registry(out, registry);
     admin_put_servers(out, registry);
+    put_unwell(out, registry);
+    switches_describe(out);
     put_json(out, "faults", SLICE("["));
     put_each_fault(out, reload_faults());
     buffer_add_text(out, "]}");

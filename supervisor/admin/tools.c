@@ -11,13 +11,35 @@
 static void put_problem(struct buffer *out, const struct tool *tool) {
     scoped(memory) char *why =
         tool->withheld ? text_format("%s; %s", tool->withheld, tool->cure) : NULL;
-    put_text(out, "problem", why ?: tool_problem(tool));
+    put_text(out, "problem", why ?: health_problem(tool));
 }
 
 /* A tool that was never listed without a problem has none. */
 static void put_definition(struct buffer *out, const struct tool *tool) {
     struct slice definition = tool->declared->definition;
     put_json(out, "definition", definition.size ? definition : SLICE("null"));
+}
+
+static void put_routing(struct buffer *out, const struct tool *tool) {
+    put_text(out, "backend", tool_backend_name(tool));
+    if (tool->declared->has_priority)
+        put_number(out, "priority", tool->declared->priority);
+    vitals_describe(tool, out);
+}
+
+static void put_backends(struct buffer *out, struct tool *tool, const struct registry *registry) {
+    struct backends backends = registry_backends(registry, &tool);
+    put_json(out, "backends", SLICE("["));
+    for (size_t i = 0; i < backends.count && backends.count > 1; i++) {
+        put_json(out, NULL, SLICE("{"));
+        put_routing(out, backends.items[i]);
+        put_text(out, "status", tool_status(backends.items[i]));
+        put_text(out, "source", tool_source(backends.items[i]));
+        put_text(out, "version", backends.items[i]->declared->version);
+        put_problem(out, backends.items[i]);
+        buffer_add_byte(out, '}');
+    }
+    buffer_add_byte(out, ']');
 }
 
 static void put_summary(struct buffer *out, struct tool *tool, const struct registry *registry) {
@@ -35,6 +57,7 @@ static void put_summary(struct buffer *out, struct tool *tool, const struct regi
     put_strings(out, "tags", declared->tags);
     put_text(out, "description", declared->description);
     put_text(out, "file", declared->source->file);
+    put_routing(out, tool);
     put_problem(out, tool);
     put_text(out, "server", declared->server);
     if (tool->server) {
@@ -91,6 +114,7 @@ static void put_tool(struct buffer *out, struct tool *tool, const struct registr
     char digest[DIGEST_HEX_SIZE];
     text_to_hex(tool->digest.bytes, sizeof tool->digest.bytes, digest);
     put_summary(out, tool, registry);
+    put_backends(out, tool, registry);
     put_number(out, "timeout_ms", tool->declared->timeout_ms);
     put_number(out, "max_concurrent_tasks", tool->declared->max_concurrent_tasks);
     put_text(out, "digest", tool->declared->definition.size ? digest : NULL);
@@ -102,7 +126,7 @@ static void put_tool(struct buffer *out, struct tool *tool, const struct registr
 
 void admin_tool_show(struct admin_task *task) {
     struct call *call = task->response.call;
-    struct tool *tool = registry_find(call->registry, task->request.name);
+    struct tool *tool = registry_find_backend(call->registry, task->request.name);
     const struct offered_server *server =
         load_find_server(call->registry->load, task->request.name);
     if (!tool && !server) {

@@ -115,11 +115,19 @@ const char *approval_definition_of(const struct tool *tool, struct arena *arena)
     return definition;
 }
 
-bool approval_fits_current_tool(const struct approval *approval) {
+struct tool *approval_backend(const struct approval *approval, const struct registry *registry) {
     scoped(arena) struct arena arena = { 0 };
     const struct binding *bound = &approval->facts.bound;
-    const struct tool *tool = registry_find(registry_current(), bound->tool);
-    return tool && strcmp(approval_definition_of(tool, &arena), bound->definition) == 0;
+    struct tool *first = registry_find(registry, bound->tool);
+    struct backends backends = first ? registry_backends(registry, &first) : (struct backends){ 0 };
+    for (size_t i = 0; i < backends.count; i++)
+        if (strcmp(approval_definition_of(backends.items[i], &arena), bound->definition) == 0)
+            return backends.items[i];
+    return NULL;
+}
+
+bool approval_fits_current_tool(const struct approval *approval) {
+    return approval_backend(approval, registry_current()) != NULL;
 }
 
 void approval_watch(struct approval *approval, struct approval_watch *watch) {

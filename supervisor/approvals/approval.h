@@ -123,3 +123,7 @@ struct grant;
 void approval_decide_under(struct approval *approval, const struct grant *grant);
 
 void approvals_on_row(const struct row *row, bool is_authentic);
+
+struct registry;
+/* The backend that was previewed, if it is still declared as it was; or NULL. */
+struct tool *approval_backend(const struct approval *approval, const struct registry *registry);

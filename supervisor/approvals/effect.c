@@ -143,8 +143,9 @@ static bool may_claim(struct effect *effect, const struct call *call, struct err
     /* A store that offers an older row cannot make a command run twice. */
     if (folder_has(approval->id, "outcome"))
         return fail(err, ERR_APPROVAL_STALE, "approval %s has been used", approval->id);
-    return audit_is_keeping_up(err) &&
-           (approval->facts.is_staged || run_can_start(call->tool, call->caller, err)) &&
+    return audit_is_keeping_up(err) && run_is_enabled(call->tool, err) &&
+           (approval->facts.is_staged || (run_can_start(call->tool, call->caller, err) &&
+                                          vitals_admit(call->tool, call->caller, err))) &&
            folder_read(approval->id, "dossier", approval->facts.dossier, &effect->bytes,
                        &effect->dossier, err);
 }
@@ -162,7 +163,8 @@ bool effect_start(struct approval *approval, struct call *call, struct error *er
     }
     buffer_add(&effect->context, call->context);
     effect->order.context = buffer_slice(&effect->context);
-    effect->order.is_guarded = true;
+    effect->order.is_guarded = effect->order.is_claimed = true;
+    call->attempts = 1;
     effect->trace.arena = &effect->arena;
     effect->order.trace = &effect->trace;
     errand_attend(&effect->errand, call);

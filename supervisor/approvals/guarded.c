@@ -12,6 +12,7 @@
 #include "supervisor/calls/labelling.h"
 #include "supervisor/clock.h"
 #include "supervisor/results/kept.h"
+#include "supervisor/routing/retry.h"
 #include "supervisor/store/audit.h"
 
 #define DECIDED_BY_HOOK "hook"
@@ -164,14 +165,21 @@ static void store_request(struct scrutiny *scrutiny) {
     approval_watch(approval, &guard->watch);
 }
 
+static void run_unasked(struct call *call);
+
+/* What was judged are the arguments as this backend prepared them, so such a call stays with it. */
 static void on_ran(struct errand *errand, const struct outcome *outcome) {
-    scrutiny_answer(OWNER_OF(errand, struct scrutiny, errand), ANSWER_SUCCESS, outcome,
-                    buffer_slice(&errand->result));
+    struct scrutiny *scrutiny = OWNER_OF(errand, struct scrutiny, errand);
+    struct call *call = scrutiny->response.call;
+    bool was_judged = call->tool->hook || ruling_needs_scrutiny(call->ruling);
+    if (!retry_later(call, &errand->run, outcome, !was_judged, run_unasked))
+        scrutiny_answer(scrutiny, ANSWER_SUCCESS, retry_last_word(call, &errand->run, outcome),
+                        buffer_slice(&errand->result));
 }
 
 static void run_unasked(struct call *call) {
     struct scrutiny *scrutiny = call->work;
-    struct run_order order = run_order_for(call);
+    struct run_order order = retry_next_order(call);
     order.is_guarded = true;
     errand_attend(&scrutiny->errand, call);
     errand_start(&scrutiny->errand, order, scrutiny->prepared.arguments, on_ran);

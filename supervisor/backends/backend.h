@@ -3,6 +3,8 @@
 #pragma once
 #include "supervisor/backends/run.h"
 
+struct probe;
+
 struct adapter {
     /* False says why the worker would take no run now. */
     bool (*is_ready)(struct backend *backend, const struct tool *tool, struct error *err);
@@ -16,6 +18,12 @@ struct adapter {
     void (*on_worker_lost)(struct run *run); /* must end it */
     /* Of the sandbox in which it has just failed; borrowed, or NULL. */
     const struct evidence *(*gather_evidence)(struct run *run);
+
+    /* What is known without a probe, and `why` unless it is ready. Calls may still try it. */
+    enum health (*health)(const struct tool *tool, const char **why);
+    /* Leads to probe_conclude, perhaps at once. Until then it keeps `work` set. */
+    void (*probe)(struct probe *probe);
+    void (*stop_probe)(struct probe *probe);
 
     /* Why the tool's effects cannot be predicted by running it in a rehearsal, or NULL. */
     const char *(*why_unrehearsed)(const struct tool *tool);
@@ -46,6 +54,8 @@ void backend_lose_worker(struct backend *backend);
 
 /* For adapters. The deadline is `ms` from now; with 0 there is none. */
 void run_enter_stage(struct run *run, enum run_stage stage, uint64_t ms);
+/* Its tool's; or for a retry, what is left of that. */
+uint64_t run_timeout_ms(const struct run *run);
 /* Ends one that its deadline found in RUN_PREPARING or RUN_QUEUED. */
 void run_fail_unstarted(struct run *run);
 

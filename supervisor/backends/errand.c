@@ -24,13 +24,16 @@ static void end_unanswered(struct errand *errand) {
 
 static void pass_event(const struct errand *errand, struct slice event) {
     struct call *call = errand->audience;
-    if (call && call->entrance)
-        outflow_send_event(&call->result, call->entrance->channel, call->entrance_id, event);
+    if (!call || !call->entrance)
+        return;
+    call->has_output = true;
+    outflow_send_event(&call->result, call->entrance->channel, call->entrance_id, event);
 }
 
 static void hold(struct errand *errand, struct slice bytes) {
     struct run *run = &errand->run;
     if (run->backend->held_bytes + bytes.size > MAX_HELD_BYTES) {
+        run->is_our_failure = true;
         run_fail(run, run->stage >= RUN_RUNNING ? ERR_OUTCOME_UNKNOWN : ERR_OVERLOADED,
                  "the gateway holds too many large results, and had no room for that of '%s'",
                  run_name(run));

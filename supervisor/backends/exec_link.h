@@ -5,6 +5,8 @@
 
 extern struct backend exec_backend;
 extern const struct adapter exec_adapter;
+void exec_probe(struct probe *probe);
+void exec_stop_probe(struct probe *probe);
 
 MUST_USE bool exec_link_start(struct error *err);
 

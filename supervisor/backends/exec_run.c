@@ -31,8 +31,7 @@ static void on_deadline(struct run *run) {
 
 static void enter_stage(struct run *run, enum run_stage stage) {
     bool awaits_exec = stage == RUN_PREPARING || stage == RUN_SHAPING;
-    run_enter_stage(run, stage,
-                    awaits_exec ? WORKER_PATIENCE_MS : run->order.tool->declared->timeout_ms);
+    run_enter_stage(run, stage, awaits_exec ? WORKER_PATIENCE_MS : run_timeout_ms(run));
 }
 
 static void on_sandbox_ready(void *owner) {
@@ -75,6 +74,7 @@ static void on_sandbox_ended(void *owner, const struct lease_ending *ending) {
     struct slice ok = run->order.tool->declared->ok_exit_codes;
     run->exited_well =
         !ending->how.signal && memchr(ok.data, (int)ending->how.exit_status, ok.size);
+    run->has_crashed = ending->how.signal != 0;
     evidence_add(evidence_of(run), run->lease, ending);
     CHANNEL_SEND(exec_backend.channel, MSG_SANDBOX_ENDED, run->id, .sandbox_ended = ending->how);
     lease_release(take(run->lease));
@@ -168,6 +168,11 @@ static void describe(const struct tool *tool, const struct prepared_call *prepar
         buffer_add_byte(json, ']');
 }
 
+static enum health health(const struct tool *tool, const char **why) {
+    *why = tool->problem;
+    return tool->problem ? HEALTH_OFFLINE : HEALTH_READY;
+}
+
 const struct adapter exec_adapter = { .is_ready = is_ready,
                                       .start = start,
                                       .on_turn = on_turn,
@@ -175,5 +180,8 @@ const struct adapter exec_adapter = { .is_ready = is_ready,
                                       .on_deadline = on_deadline,
                                       .on_worker_lost = on_worker_lost,
                                       .gather_evidence = gather_evidence,
+                                      .health = health,
+                                      .probe = exec_probe,
+                                      .stop_probe = exec_stop_probe,
                                       .why_unrehearsed = why_unrehearsed,
                                       .describe = describe };

@@ -26,8 +26,10 @@ struct lane *lane_hold(struct lane *lane) {
 
 void drop_lane(struct lane **pointer) {
     struct lane *lane = take(*pointer);
-    if (lane && --lane->references == 0)
-        free(lane);
+    if (!lane || --lane->references > 0)
+        return;
+    drop_vitals(&lane->vitals);
+    free(lane);
 }
 
 void turn_seize(struct turn *turn, struct lane *lane, struct road *road) {

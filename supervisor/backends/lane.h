@@ -3,6 +3,7 @@
  * that has gone longest without one, so nobody waits behind another's backlog. */
 #pragma once
 #include "supervisor/access/principal.h"
+#include "supervisor/routing/vitals.h"
 
 #include <ev.h>
 #include <sys/queue.h>
@@ -22,6 +23,7 @@ struct turn {
 struct lane {
     unsigned references;
     struct bucket bucket; /* the tool's rate limit */
+    struct vitals vitals;
     size_t limit, running, waiting;
     TAILQ_HEAD(, queue) queues; /* one for each owner that waits */
     TAILQ_ENTRY(lane) link;

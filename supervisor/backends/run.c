@@ -3,6 +3,7 @@
 #include "supervisor/advice/refusals.h"
 #include "supervisor/backends/backend.h"
 #include "supervisor/backends/exec_link.h"
+#include "supervisor/clock.h"
 #include "supervisor/results/kept.h"
 #include "supervisor/servers/server.h"
 
@@ -47,11 +48,16 @@ struct run_order run_order_for(struct call *call) {
     return order;
 }
 
+bool run_is_enabled(const struct tool *tool, struct error *err) {
+    return (tool->declared->enabled && !switched_off_as(tool)) ||
+           fail(err, ERR_TOOL_OFFLINE, "'%s' is disabled", tool->declared->name);
+}
+
 bool run_can_start(const struct tool *tool, const struct caller *caller, struct error *err) {
     struct backend *backend = backend_of(tool);
     const char *name = tool->declared->name;
-    if (!tool->declared->enabled)
-        return fail(err, ERR_TOOL_OFFLINE, "'%s' is disabled", name);
+    if (!run_is_enabled(tool, err))
+        return false;
     if (tool->withheld)
         return fail(err, ERR_TOOL_OFFLINE, "'%s' is withheld: %s", name, tool->withheld);
     if (!backend->adapter->is_ready(backend, tool, err))
@@ -84,7 +90,21 @@ static void explain_failure(struct run *run, const struct outcome *outcome) {
         run_name(run), run->order.req_id, errors, run->order.opened, run->order.is_test });
 }
 
+static enum attempt_showing showing_of(const struct run *run, const struct outcome *outcome) {
+    if (run->is_our_failure || run->is_asking)
+        return SHOWS_NOTHING;
+    switch (outcome->error) {
+    case ERR_NONE: return SHOWS_LIFE;
+    case ERR_TOOL_FAILED: return run->has_crashed ? SHOWS_FAULT : SHOWS_LIFE;
+    case ERR_TOOL_OFFLINE: return SHOWS_FAULT_UNSENT;
+    case ERR_TIMEOUT: return run->stage == RUN_RUNNING ? SHOWS_FAULT : SHOWS_NOTHING;
+    case ERR_OUTCOME_UNKNOWN: return SHOWS_FAULT;
+    default: return SHOWS_NOTHING;
+    }
+}
+
 static void release(struct run *run) {
+    vitals_end_run(run);
     drop_evidence(&run->evidence);
     if (run->whole.was_cut)
         drop_fd(&run->whole.file);
@@ -112,6 +132,7 @@ bool run_fail(struct run *run, enum error_code code, const char *format, ...) {
     va_end(args);
     struct outcome outcome = { code, buffer_text(&message), .log = "" };
     explain_failure(run, &outcome);
+    run->showing = showing_of(run, &outcome);
     run_stop(run);
     run->handlers->on_end(run, &outcome);
     return false;
@@ -125,6 +146,12 @@ void run_fail_unstarted(struct run *run) {
                  "'%s' was busy with other calls for %" PRIu64
                  " ms, so this one did not run; try again",
                  run_name(run), run->order.tool->declared->timeout_ms);
+}
+
+uint64_t run_timeout_ms(const struct run *run) {
+    if (run->order.deadline == 0)
+        return run->order.tool->declared->timeout_ms;
+    return (uint64_t)MAX((run->order.deadline - clock_steady()) * 1000, 1);
 }
 
 void run_enter_stage(struct run *run, enum run_stage stage, uint64_t ms) {
@@ -147,6 +174,11 @@ static void on_turn(struct turn *turn) {
         run_fail(run, err.code, "%s", err.message);
 }
 
+static bool heeds_vitals(const struct run_order *order) {
+    return order->kind == CALL_TOOL && !order->only_prepares && !order->lesson &&
+           !order->is_claimed;
+}
+
 bool run_start(struct run *run, const struct run_order *order,
                const struct run_handlers *handlers) {
     struct backend *backend = backend_of(order->tool);
@@ -155,8 +187,10 @@ bool run_start(struct run *run, const struct run_order *order,
                                    .on_granted = on_turn } };
     struct error err;
     if (!run_can_start(order->tool, order->caller, &err) ||
+        (heeds_vitals(order) && !vitals_admit(order->tool, order->caller, &err)) ||
         (!order->only_prepares && !ruling_stands(order->ruling, &err)))
         return run_fail(run, err.code, "%s", err.message);
+    vitals_begin_run(run);
     run->id = ++backend->last_id;
     map_put(&backend->runs, MAP_KEY(run->id), run);
     ev_init(&run->deadline, on_deadline);
@@ -206,6 +240,7 @@ static bool has_too_many_questions(const struct run *run) {
 static bool on_question(struct run *run, const struct message *message, struct error *err) {
     bool was_asking = run->is_asking;
     run->is_asking = true;
+    run->order.deadline = 0;
     if (was_asking || !(run->order.flags & OPEN_TAKES_QUESTIONS) ||
         !run->backend->adapter->accepts(run, message))
         return call_overran(message, err);
@@ -246,6 +281,7 @@ bool backend_on_message(struct backend *backend, const struct message *message, 
     explain_failure(run, &message->end);
     scoped(arena) struct arena arena = { 0 };
     struct outcome outcome = kept_settle(run, &message->end, &arena);
+    run->showing = showing_of(run, &message->end);
     release(run);
     run->handlers->on_end(run, &outcome);
     return true;
@@ -260,7 +296,9 @@ void backend_lose_worker(struct backend *backend) {
         ids[count++] = run->id;
     for (size_t i = 0; i < count; i++) {
         struct run *run = map_get(&backend->runs, MAP_KEY(ids[i]));
-        if (run)
-            backend->adapter->on_worker_lost(run);
+        if (!run)
+            continue;
+        run->is_our_failure = true;
+        backend->adapter->on_worker_lost(run);
     }
 }

@@ -27,6 +27,10 @@ struct run_order {
     const char *rehearsal;   /* the folder for a dry run, or NULL */
     struct evidence *lesson; /* while a policy is learnt: the plan to lease, and what it refuses */
 
+    double deadline; /* of a retry, on the steady clock; otherwise 0 */
+    bool is_repeat;  /* this call has met a fault of this backend already */
+    bool is_claimed; /* an approval is spent on it, so no breaker or probe turns it away */
+
     /* For explaining a failure, and for the records of its connections. */
     char req_id[sizeof((struct call *)0)->req_id];
     double opened;
@@ -73,6 +77,11 @@ struct run {
         size_t size;
     } whole;
 
+    double started;               /* if it tells of its backend's health; otherwise 0 */
+    enum attempt_showing showing; /* once it has ended */
+    bool is_our_failure;          /* however it ends, its backend is not to blame */
+    bool has_crashed;
+
     /* Of a command. */
     struct lease *lease;
     struct evidence evidence;
@@ -87,6 +96,7 @@ struct run {
 bool run_cuts_results(const struct tool *tool, enum entry entry);
 /* The order that carries out `call` as it was made. */
 struct run_order run_order_for(struct call *call);
+MUST_USE bool run_is_enabled(const struct tool *tool, struct error *err);
 /* False says why a run would be refused now. `caller` may be NULL. */
 MUST_USE bool run_can_start(const struct tool *tool, const struct caller *caller,
                             struct error *err);

@@ -6,7 +6,7 @@
 #include "supervisor/registry/registry.h"
 
 static bool has_listed(const struct server_declaration *server, const char *name) {
-    const struct catalog *catalog = catalogs_find(server->base.name);
+    const struct catalog *catalog = catalogs_find(server->base.label);
     for (size_t i = 0; catalog && i < catalog->count; i++)
         if (strcmp(catalog->tools[i].name, name) == 0)
             return true;
@@ -50,7 +50,7 @@ bool absent_servers_lack(const struct call *call, const char *name, struct error
     const struct declarations *declared = call->registry->load->declarations;
     for (size_t i = 0; i < declared->server_count; i++) {
         const struct declaration *server = &declared->servers[i].base;
-        bool is_absent = !server->enabled || !catalogs_find(server->name);
+        bool is_absent = !server->enabled || !catalogs_find(server->label);
         if (is_absent && could_use(call, &declared->servers[i], name))
             return fail(err, ERR_TOOL_OFFLINE, "'%s' is offline: the server '%s' %s", name,
                         server->name,

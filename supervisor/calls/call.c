@@ -150,6 +150,7 @@ static bool backend_may_send(struct call *call, const struct message *message) {
 bool call_on_backend_message(struct call *call, const struct message *message, struct error *err) {
     if (!backend_may_send(call, message))
         return call_overran(message, err);
+    call->has_output |= message->type != MSG_CREDIT;
     if (message->type == MSG_DATA)
         trace_add(&call->trace, &call->trace.result, message->bytes);
     if (call->entrance) {
@@ -175,6 +176,9 @@ static void answer(struct call *call) {
                                  .tool = call->tool          ? call->tool->declared->name
                                          : call->is_built_in ? call->name
                                                              : "",
+                                 .version = call->tool ? call->tool->declared->version : "",
+                                 .source = call->tool ? tool_source(call->tool) : "",
+                                 .backend = call->tool ? tool_backend_name(call->tool) : "",
                                  .retry_after_ms = call->retry_after_ms });
     }
     call_free(call);
@@ -231,9 +235,12 @@ void call_finish(struct call *call, const struct outcome *outcome) {
     call->outcome = outcome_copy(outcome, &call->arena);
     if (was == CALL_WAITING)
         waiting_give_up(call);
+    if (outcome->error == ERR_CIRCUIT_OPEN && call->tool)
+        call->retry_after_ms = MAX(vitals_wait_ms(call->tool, call->caller), 1);
     if (was == CALL_RUNNING) {
         charge(call, -1);
         labels_unwatch(&call->label_watch);
+        ev_timer_stop(EV_DEFAULT, &call->backoff);
         if (call->service->stop)
             call->service->stop(call);
     }
@@ -263,4 +270,12 @@ void calls_finish_where(bool (*matches)(const struct call *call, const void *wha
         if (call)
             call_fail(call, why->code, "%s", why->message);
     }
+}
+
+size_t calls_count_where(bool (*matches)(const struct call *call, const void *what),
+                         const void *what) {
+    size_t count = 0, position = 0;
+    for (const struct call *call; (call = map_next(&calls, &position));)
+        count += call->state == CALL_RUNNING && matches(call, what);
+    return count;
 }

@@ -67,6 +67,13 @@ struct call {
     struct label_watch label_watch;
     void (*after_labels)(struct call *call);
 
+    /* As routing/retry.h has them. */
+    uint64_t attempts;
+    double first_sent;
+    bool has_output; /* a result, an event or a question has gone towards its client */
+    struct retry *retry;
+    ev_timer backoff;
+
     const struct service *service;
     void *work;              /* the service's */
     struct errand *attended; /* as errand.h says */
@@ -103,3 +110,5 @@ PRINTF(3, 4) void call_fail(struct call *call, enum error_code code, const char 
 /* Ends each running call that `matches`, or each one if that is NULL. */
 void calls_finish_where(bool (*matches)(const struct call *call, const void *what),
                         const void *what, const struct error *why);
+size_t calls_count_where(bool (*matches)(const struct call *call, const void *what),
+                         const void *what);

@@ -10,19 +10,15 @@
 #include "supervisor/gateway.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/results/loader.h"
+#include "supervisor/routing/choice.h"
+#include "supervisor/servers/sight.h"
 
 #define PIECE_BYTES KiB(32)
 
 static bool is_visible(const struct call *call, const struct tool *tool) {
-    return tool_is_served(tool) && !rules_shut_out(tool, call->caller) &&
+    return registry_offers(call->registry, tool) && !rules_shut_out(tool, call->caller) &&
            caller_may_use(call->caller, tool->declared, call->registry->config,
                           call->entrance->role == ROLE_ADMIN, NULL);
-}
-
-static bool may_use_server(const struct call *call, const struct offered_server *server) {
-    return !rules_shut_out(server->self, call->caller) &&
-           caller_may_use_server(call->caller, &server->declared->base, call->registry->config,
-                                 call->entrance->role == ROLE_ADMIN);
 }
 
 bool enquiry_fail_unknown_tool(const struct call *call, const char *name, struct error *err) {
@@ -59,12 +55,13 @@ static uint64_t flags_of(const struct declaration *tool) {
            (tool->stated & TOOL_IDEMPOTENT ? TOOL_IDEMPOTENT_IS_DECLARED : 0);
 }
 
-static void add_listing(const struct tool *tool, struct buffer *out) {
+static void add_listing(const struct registry *registry, const struct tool *tool,
+                        struct buffer *out) {
     const struct declaration *declared = tool->declared;
     record_write(listing_layout,
                  &(struct listing){ .name = declared->name,
                                     .alias = tool->alias,
-                                    .status = tool_status(tool),
+                                    .status = choice_status(registry, tool),
                                     .version = declared->version,
                                     .source = tool_source(tool),
                                     .flags = flags_of(declared),
@@ -82,7 +79,7 @@ static void list_more(struct response *response) {
         const struct tool *tool = call->registry->tools[listing->next++];
         if (!is_visible(call, tool) || strcmp(tool->alias, CONTEXT_LOADER) == 0)
             continue;
-        add_listing(tool, &response->bytes);
+        add_listing(call->registry, tool, &response->bytes);
         listing->needs_loader |= call->entry == ENTRY_MCP && run_cuts_results(tool, call->entry);
     }
     if (listing->next == listing->end && listing->needs_loader)
@@ -94,7 +91,7 @@ static void start_listing(struct call *call) {
     struct tool_listing *listing = response_begin(call, sizeof *listing);
     const struct tool *wanted = registry_find(call->registry, call->name);
     if (wanted && is_visible(call, wanted))
-        add_listing(wanted, &listing->response.bytes);
+        add_listing(call->registry, wanted, &listing->response.bytes);
     listing->end = call->name[0] ? 0 : call->registry->count;
     list_more(&listing->response);
 }
@@ -106,7 +103,7 @@ static void start_welcome(struct call *call) {
         const struct offered_server *server = &registry->servers[i];
         struct server_summary summary = { server->declared->base.name, server->features,
                                           server->instructions };
-        if (may_use_server(call, server))
+        if (sight_prefers_server(call, registry, server))
             record_write(server_summary_layout, &summary, &response->bytes);
     }
     response_send(response, NULL);

@@ -17,6 +17,7 @@
 #include "supervisor/identity/tokens.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/results/loader.h"
+#include "supervisor/routing/choice.h"
 #include "supervisor/servers/services.h"
 #include "supervisor/store/audit.h"
 #include "supervisor/store/reserve.h"
@@ -186,7 +187,7 @@ static bool can_be_recorded(const struct call *call, struct error *err) {
 
 static bool can_route(struct call *call, struct error *err) {
     return has_room(call, err) && can_be_recorded(call, err) &&
-           (!call->tool || run_can_start(call->tool, call->caller, err));
+           (!call->tool || choose_backend(call, err));
 }
 
 bool gate_check(struct call *call, enum gate_check check, struct error *err) {

@@ -48,6 +48,7 @@ static const char *decision_of(const struct call *call) {
 static void put_origin(const struct tool *tool, struct buffer *out) {
     put_unless_empty(out, "version", slice_of(tool->declared->version));
     put_text(out, "source", tool_source(tool));
+    put_unless_empty(out, "backend", slice_of(tool_backend_name(tool)));
     put_unless_empty(out, "server", slice_of(tool->declared->server));
 }
 
@@ -87,6 +88,8 @@ static void describe(const struct call *call, struct buffer *out) {
         put_origin(call->tool, out);
     else
         put_unless_empty(out, "server", slice_of(call->server_name));
+    if (call->attempts > 0)
+        put_number(out, "attempts", call->attempts);
     put_unless_empty(out, "subject", slice_of(call->subject));
     put_unless_empty(out, "approval_id", slice_of(call->approval_id));
     put_unless_empty(out, "decided_by", slice_of(call->decided_by));

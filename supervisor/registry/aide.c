@@ -63,11 +63,31 @@ struct declaration *aide_for_preview(struct reading *reading, const struct node 
     preview->command = command;
     preview->output = OUTPUT_AUTO;
     preview->output_schema = NULL;
-    preview->hook = preview->processor = NULL;
+    preview->hook = preview->processor = preview->checker = NULL;
     preview->dangerous = preview->hook_may_approve = false;
     command_line_compile(reading, tool->parameters, preview);
     definition_write(reading, preview);
     return preview;
+}
+
+struct declaration *aide_for_health(struct reading *reading, struct policies *policies,
+                                    const struct aide_settings *settings,
+                                    const struct declaration *tool) {
+    if (!settings->command && settings->sandbox)
+        node_fault(settings->sandbox, reading->faults,
+                   "'health.sandbox' is for 'health.command'; name one, or remove it");
+    if (!settings->command)
+        return NULL;
+    struct declaration *checker = reader_of_json(reading, policies, settings, NULL);
+    checker->name = name_beside(reading->arena, tool->name, "/health");
+    checker->input = INPUT_NONE;
+    checker->output = OUTPUT_TEXT;
+    checker->mask = tool->mask;
+    checker->timeout_ms = tool->health.timeout_ms;
+    checker->max_concurrent_tasks = 1;
+    if (!settings->sandbox && tool->command)
+        checker->policy = tool->policy;
+    return checker;
 }
 
 static struct aide_settings read_settings(struct reading *reading, const char *key,
@@ -146,10 +166,13 @@ struct declaration *aide_for_notices(const struct config *config, struct policie
 
 void aides_follow_tool(struct declaration *tool) {
     tool->enabled &= !tool->processor || tool->processor->enabled;
+    tool->enabled &= !tool->checker || tool->checker->enabled;
     if (tool->hook)
         tool->enabled = tool->hook->enabled = tool->enabled && tool->hook->enabled;
     if (tool->processor)
         tool->processor->enabled = tool->enabled;
     if (tool->preview)
         tool->preview->enabled = tool->enabled;
+    if (tool->checker)
+        tool->checker->enabled = tool->enabled;
 }

@@ -23,6 +23,10 @@ struct declaration *aide_for_schema(struct reading *reading, const struct node *
 /* `given` is the value of `result_processor`. NULL after a fault. */
 struct declaration *aide_for_results(const struct reading *outer, struct policies *policies,
                                      const struct node *given, const struct declaration *tool);
+/* NULL if `settings` name no command. */
+struct declaration *aide_for_health(struct reading *reading, struct policies *policies,
+                                    const struct aide_settings *settings,
+                                    const struct declaration *tool);
 /* NULL if `config` names no command. */
 struct declaration *aide_for_notices(const struct config *config, struct policies *policies);
 

@@ -18,6 +18,20 @@ struct catalog *catalogs_find(const char *server) {
     return shelf ? shelf->catalog : NULL;
 }
 
+static bool is_a_label(const char *label) {
+    const struct offered_server *server = load_find_server(registry_current()->load, label);
+    return server && strcmp(server->declared->base.label, label) == 0;
+}
+
+struct catalog *catalogs_find_former(const struct declaration *server) {
+    size_t position = 0;
+    for (const struct shelf *shelf; (shelf = map_next(&shelves, &position));)
+        if (slice_is((struct slice){ shelf->server, strcspn(shelf->server, "@") }, server->name) &&
+            shelf->catalog && !is_a_label(shelf->server))
+            return shelf->catalog;
+    return NULL;
+}
+
 static struct shelf *shelf_of(const char *server) {
     struct shelf *shelf = map_get(&shelves, slice_of(server));
     if (!shelf) {

@@ -2,6 +2,7 @@
  * server's declaration, so that to declare it again, or otherwise, lifts no pin. */
 #pragma once
 #include "supervisor/registry/catalog.h"
+#include "supervisor/registry/declaration.h"
 
 #include <sys/queue.h>
 
@@ -21,3 +22,6 @@ void catalogs_replace(const char *server, struct catalog *catalog, struct catalo
 void catalogs_abandon(struct catalog_waiter *waiter);
 
 void catalogs_on_row(const struct row *row, bool is_authentic);
+/* That which a server of this name had under a label that is no longer declared, or NULL. So its
+ * pins outlast the coming and going of other backends, and the renaming of its file. */
+struct catalog *catalogs_find_former(const struct declaration *server);

@@ -5,6 +5,7 @@
 #include "supervisor/access/rule.h"
 #include "supervisor/registry/aide.h"
 #include "supervisor/registry/aide_files.h"
+#include "supervisor/registry/backends.h"
 #include "supervisor/registry/clashes.h"
 #include "supervisor/registry/linked.h"
 #include "supervisor/registry/local_tool.h"
@@ -78,9 +79,9 @@ static bool declares_a_tool(const struct node *root) {
 
 /* Marks the files that are surely declarations, and notes the paths that they name. */
 static void look_ahead(struct loader *loader, const struct survey *survey, bool *is_declaration) {
-    static const char *const naming_keys[] = { "endpoint",  "sandbox",    "command",
-                                               "spec",      "guardrails", "preview",
-                                               "overrides", "cwd",        "env" };
+    static const char *const naming_keys[] = { "endpoint",   "sandbox", "command",   "spec",
+                                               "guardrails", "preview", "overrides", "health",
+                                               "cwd",        "env" };
     for (size_t i = 0; i < survey->count; i++) {
         scoped(arena) struct arena arena = { 0 };
         scoped(faults) struct faults reported_later = { 0 };
@@ -102,14 +103,17 @@ static bool is_referred_to(const struct loader *loader, const char *path) {
     return false;
 }
 
-static bool is_first_of_its_name(struct loader *loader, const struct declaration *declaration) {
+/* Whether those with a priority can be backends of one thing is for clashes_refuse to say. */
+static bool may_have_its_name(struct loader *loader, const struct declaration *declaration) {
     const struct node *name = node_member(declaration->source, "name");
     const struct node *earlier = map_get(&loader->by_name, name->text);
-    if (earlier)
+    const struct node *priority = node_member(earlier, "priority");
+    if (earlier && (!declaration->has_priority || !priority || priority->kind == NODE_NULL))
         return node_fault(name, loader->faults,
-                          "the tool '%s' is also declared at %s:%u; rename or remove one of them",
-                          declaration->name, earlier->file, earlier->line);
-    map_put(&loader->by_name, name->text, (void *)name);
+                          "the tool '%s' is also declared at %s:%u; rename or remove one of them, "
+                          "or give each a 'priority' to make them its backends",
+                          declaration->name, earlier->file, node_member(earlier, "name")->line);
+    map_put(&loader->by_name, name->text, (void *)declaration->source);
     return true;
 }
 
@@ -151,7 +155,7 @@ static void load_declaration(struct loader *loader, struct policies *policies,
     bool is_server = declares_a_server(root);
     bool is_read = is_server ? server_declaration_read(root, loader->config, policies, &server)
                              : local_tool_read(root, loader->config, policies, declared);
-    if (!is_read || !is_first_of_its_name(loader, declared))
+    if (!is_read || !may_have_its_name(loader, declared))
         return;
     declared->enabled &= is_well_formed;
     if (is_server)
@@ -232,7 +236,7 @@ static void refuse_folder(const struct loader *loader, const char *key, const ch
 
 /* Of servers too, which start with a declaration. */
 static int by_name(const void *a, const void *b) {
-    return strcmp(((const struct declaration *)a)->name, ((const struct declaration *)b)->name);
+    return backends_compare(a, b);
 }
 
 static void list_sandboxed(struct declarations *loaded, struct declaration *command) {
@@ -249,11 +253,13 @@ static void put_in_order(struct declarations *loaded) {
         list_sandboxed(loaded, &loaded->items[i]);
         list_sandboxed(loaded, loaded->items[i].hook);
         list_sandboxed(loaded, loaded->items[i].processor);
+        list_sandboxed(loaded, loaded->items[i].checker);
     }
     for (size_t i = 0; i < loaded->server_count; i++) {
         struct server_declaration *server = &loaded->servers[i];
         list_sandboxed(loaded, &server->base);
         list_sandboxed(loaded, server->base.hook);
+        list_sandboxed(loaded, server->base.checker);
         list_sandboxed(loaded, server->base.processor);
         for (size_t k = 0; k < server->override_count; k++) {
             list_sandboxed(loaded, server->overrides[k].settings.hook);
@@ -325,6 +331,7 @@ struct declarations *declarations_load(const struct config *config, struct fault
     rules_read(config, &policies, loaded);
     loaded->unproxied = unproxied_read(config->egress.no_proxy, &base);
     put_in_order(loaded);
+    backends_label(loaded, config, faults);
     clashes_refuse(loaded, faults);
     aide_files_guard(loaded, faults);
     linked_refuse_writers(&policy_files, loaded, faults);

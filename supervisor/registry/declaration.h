@@ -6,6 +6,8 @@
 #include "common/settings/document.h"
 #include "sandbox/policy.h"
 
+#define MAX_BACKENDS 64 /* of one name */
+
 enum apply_mode {
     APPLY_STAGED,
     APPLY_RERUN
@@ -28,6 +30,20 @@ struct declaration {
     bool max_result_bytes_is_set; /* here or in gateway.yaml */
     struct rate_limit rate_limit; /* of all callers together; off unless declared */
 
+    bool has_priority; /* and so it may share its name */
+    uint64_t priority;
+    /* Its file, from the tools folder and without the ending, which names it as a backend. An aide
+     * has none. */
+    const char *place;
+    const char
+        *label; /* of that file's tool or server: its name, or NAME@PLACE if that is shared */
+    struct retry_policy retry;
+    struct breaker_policy circuit_breaker;
+    struct {
+        const char *path; /* or NULL */
+        uint64_t timeout_ms;
+    } health;
+
     const struct node *parameters, *output_schema; /* or NULL */
     struct slice definition;                       /* as MSG_DECLARE carries it */
 
@@ -49,6 +65,7 @@ struct declaration {
      * such as "TOOL/hook". A hook takes any object as JSON, and its output is OUTPUT_VERDICT. A
      * preview has its tool's parameters and policy. */
     struct declaration *hook, *preview, *processor;
+    struct declaration *checker; /* its `health` command */
 };
 
 /* A name that the operator has given, which no server's own tool can take. */
@@ -57,6 +74,8 @@ struct name_claim {
     const struct node *source;
     const struct declaration *owner;
     const struct mapped_tool *mapped; /* the entry of its `tools_mapping`, or NULL */
+    bool is_of_server, has_priority;
+    size_t sharers; /* the further backends that have it */
 };
 
 struct named_policy {
@@ -66,7 +85,7 @@ struct named_policy {
 
 struct declarations {
     struct arena arena;        /* holds everything here */
-    struct declaration *items; /* sorted by name; no name is there twice */
+    struct declaration *items; /* sorted by name, and backends by priority */
     size_t count;
     struct server_declaration *servers; /* likewise */
     size_t server_count;

@@ -109,7 +109,8 @@ static void take_listing(struct discovery *discovery) {
         load_find_server(registry_current()->load, discovery->server);
     const struct catalog *before = catalogs_find(discovery->server);
     scoped(catalog) struct catalog *after =
-        catalog_after_listing(before, &discovery->listing, server->declared->serve.is_pinned);
+        catalog_after_listing(before ?: catalogs_find_former(&server->declared->base),
+                              &discovery->listing, server->declared->serve.is_pinned);
     if (!after) {
         log_failure(discovery, "with their pins, they are too large to store");
         return;

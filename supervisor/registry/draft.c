@@ -47,6 +47,12 @@ const struct setting declaration_settings[] = {
       .doc = "A local command, or an MCP server." },
     { KEY_FOR("sandbox", sandbox), &as_policy, .otherwise = "`default`", .members = policy_settings,
       .doc = "What its command may reach." },
+    { KEY_FOR("health.command", checker.command), &as_command,
+      .doc = "[Probes](resilience.md#health) it: any exit status but 0 means offline." },
+    { KEY_FOR("health.sandbox", checker.sandbox), &as_policy, .otherwise = "as `sandbox`",
+      .members = policy_settings, .doc = "What that command may reach." },
+    { KEY(health.timeout_ms), &as_integer, "5000", .least = 1, .most = LONGEST_WAIT_MS,
+      .doc = "Time for a probe." },
     GOES_ON_IN(tool_settings),
 };
 
@@ -79,7 +85,8 @@ const struct setting tool_settings[] = {
     { KEY(adds_labels), &as_session_labels,
       .doc = "[Labels](access.md#labels) that a session gains by calling it." },
     { KEY(idempotent), &as_boolean, "false",
-      .doc = "Tells clients that a repeated call changes nothing more." },
+      .doc =
+          "That a repeated call changes nothing more: clients are told, and it may be retried." },
     { KEY(timeout_ms), &as_integer, .otherwise = "`tool.default_timeout_ms`", .least = 1,
       .most = LONGEST_WAIT_MS, .doc = "Time for a call." },
     { KEY(max_result_bytes), &as_size, .otherwise = "`tool.max_result_bytes`", .least = 1,
@@ -99,13 +106,19 @@ const struct setting tool_settings[] = {
       .most = MOST_QPS, .doc = "Calls that may come at once after a pause." },
     { KEY(rate_limit.enabled), &as_boolean, .otherwise = "true if `qps` is set",
       .doc = "`false` lifts this tool's own limit." },
+    { KEY(priority), &as_integer, .most = 1000000,
+      .doc = "Lets it share its name with other [backends](resilience.md#routing). The lowest goes "
+             "first." },
+    { KEY(retry.max_attempts), &as_integer, .otherwise = "`tool.retry.max_attempts`", .least = 1,
+      .most = MOST_ATTEMPTS, .doc = "Attempts at a call, where a retry is safe." },
+    { KEY(retry.backoff_ms), &as_integer, .otherwise = "`tool.retry.backoff_ms`",
+      .most = LONGEST_WAIT_MS, .doc = "The longest pause before the first retry." },
+    { KEY(circuit_breaker.failures), &as_integer, .otherwise = "as in `gateway.yaml`",
+      .most = MOST_BREAKER_FAILURES, .doc = "Faults in a row that open its breaker; 0 is never." },
+    { KEY(circuit_breaker.open_ms), &as_integer, .otherwise = "as in `gateway.yaml`", .least = 1,
+      .most = LONGEST_WAIT_MS, .doc = "How long that stays open before one call is tried." },
 
     MISPLACED("rules", "belongs in gateway.yaml, where each rule names its 'tools'"),
-    UNAVAILABLE("priority"),
-    UNAVAILABLE("health"),
-
-    IDLE("retry"),
-    IDLE("circuit_breaker"),
     { 0 },
 };
 
@@ -133,11 +146,22 @@ void draft_settle_rate_limit(const struct reading *reading, struct draft *draft)
                    "'rate_limit' needs 'qps', the calls a second to allow");
 }
 
+void draft_settle_resilience(const struct reading *reading, struct draft *draft,
+                             struct retry_policy retry, struct breaker_policy breaker) {
+    struct declaration *tool = &draft->tool;
+    tool->has_priority = setting_given(reading, &tool->priority);
+    setting_fall_back(reading, &tool->retry.max_attempts, retry.max_attempts);
+    setting_fall_back(reading, &tool->retry.backoff_ms, retry.backoff_ms);
+    setting_fall_back(reading, &tool->circuit_breaker.failures, breaker.failures);
+    setting_fall_back(reading, &tool->circuit_breaker.open_ms, breaker.open_ms);
+}
+
 void draft_fill_defaults(const struct reading *reading, const struct config *config,
                          struct draft *draft) {
     struct declaration *tool = &draft->tool;
     if (!tool->required_scope)
         tool->required_scope = arena_format(reading->arena, "tools:%s", tool->name);
+    draft_settle_resilience(reading, draft, config->tool.retry, config->circuit_breaker);
     tool->timeout_ms = tool->timeout_ms ?: config->tool.default_timeout_ms;
     tool->max_result_bytes_is_set = tool->max_result_bytes || config->tool.max_result_bytes_is_set;
     tool->max_result_bytes = tool->max_result_bytes ?: config->tool.max_result_bytes;

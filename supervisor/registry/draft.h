@@ -10,6 +10,7 @@ struct draft {
     unsigned type;
     const struct node *sandbox;
     struct safeguards safeguards;
+    struct aide_settings checker;
 };
 
 /* Of any tool, a server's too. */
@@ -23,6 +24,9 @@ bool name_is_valid(struct slice name);
 struct draft draft_of(const struct node *source);
 MUST_USE bool draft_has_name(const struct draft *draft, struct faults *faults);
 void draft_settle_rate_limit(const struct reading *reading, struct draft *draft);
+/* What it leaves unsaid of those two is as given here. */
+void draft_settle_resilience(const struct reading *reading, struct draft *draft,
+                             struct retry_policy retry, struct breaker_policy breaker);
 /* Those that come from gateway.yaml or from its name. */
 void draft_fill_defaults(const struct reading *reading, const struct config *config,
                          struct draft *draft);

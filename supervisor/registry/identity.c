@@ -49,6 +49,12 @@ struct digest identity_of(const struct declaration *tool) {
     return crypto_sha256(buffer_slice(&text));
 }
 
+struct digest identity_of_command(const struct declaration *command) {
+    scoped(buffer) struct buffer text = { 0 };
+    add_resolved(&text, command);
+    return crypto_sha256(buffer_slice(&text));
+}
+
 struct digest identity_of_server(const struct server_declaration *server) {
     scoped(buffer) struct buffer text = { 0 };
     struct digest base = identity_of(&server->base);

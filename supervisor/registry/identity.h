@@ -7,3 +7,4 @@ struct digest identity_of_server(const struct server_declaration *server);
 /* Only of how it is reached and run. */
 struct digest identity_of_connection(const struct server_declaration *server);
 struct digest identity_of_rule(const struct access_rule *rule);
+struct digest identity_of_command(const struct declaration *command); /* and its policy, alone */

@@ -7,6 +7,7 @@
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/clock.h"
 #include "supervisor/process/child.h"
+#include "supervisor/registry/backends.h"
 #include "supervisor/registry/identity.h"
 #include "supervisor/registry/names.h"
 #include "supervisor/registry/overrides.h"
@@ -29,9 +30,11 @@ uint64_t generation_next(void) {
 }
 
 struct offered_server *load_find_server(const struct load *load, const char *name) {
-    for (size_t i = 0; i < load->server_count; i++)
-        if (strcmp(load->servers[i].declared->base.name, name) == 0)
+    for (size_t i = 0; i < load->server_count; i++) {
+        const struct declaration *server = &load->servers[i].declared->base;
+        if (strcmp(server->label, name) == 0 || strcmp(server->name, name) == 0)
             return &load->servers[i];
+    }
     return NULL;
 }
 
@@ -56,7 +59,8 @@ static void make_first_plan(struct builder *builder, struct tool *tool) {
 /* From its name, so that it stays the same over reloads and restarts unless two collide. */
 static void claim_uid(struct tool *tool, const struct config *config, struct map *taken) {
     uint32_t offset;
-    memcpy(&offset, crypto_sha256(slice_of(tool->declared->name)).bytes, sizeof offset);
+    memcpy(&offset, crypto_sha256(slice_of(tool->declared->label ?: tool->declared->name)).bytes,
+           sizeof offset);
     do
         tool->uid = (uint32_t)config->sandbox.first_uid + WORKER_UIDS + offset++ % TOOL_UIDS;
     while (map_get(taken, MAP_KEY(tool->uid)) && taken->count < TOOL_UIDS);
@@ -112,7 +116,7 @@ static struct tool *add_processor(struct builder *builder, const struct declarat
 static void add_tool(struct builder *builder, size_t index) {
     struct load *load = builder->load;
     const struct declaration *declared = &load->declarations->items[index];
-    const struct tool *before = map_get(&builder->before->by_name, slice_of(declared->name));
+    const struct tool *before = map_get(&builder->before->by_name, slice_of(declared->label));
     struct tool *tool = &load->commands[index];
     fill(builder, tool, declared, before, 0);
     tool->hook = add_aide(builder, declared->hook, before ? before->hook : NULL, 0);
@@ -125,8 +129,8 @@ static void add_tool(struct builder *builder, size_t index) {
         tool->identity = identity_of(declared);
         rules_extend_identity(tool);
     }
-    map_put(&load->by_name, slice_of(declared->name), tool);
-    map_put(&load->by_name, slice_of(tool->alias), tool);
+    tool->checker = add_aide(builder, declared->checker, NULL, tool->uid);
+    map_put(&load->by_name, slice_of(declared->label), tool);
 }
 
 static const struct tool *override_hook_of(const struct offered_server *server,
@@ -139,13 +143,14 @@ static const struct tool *override_hook_of(const struct offered_server *server,
 
 static void add_server(struct builder *builder, const struct server_declaration *declared) {
     struct load *load = builder->load;
-    const struct offered_server *before = load_find_server(builder->before, declared->base.name);
+    const struct offered_server *before = load_find_server(builder->before, declared->base.label);
     struct offered_server *server = &load->servers[load->server_count++];
     struct tool *self = arena_allocate(&load->arena, sizeof *self);
     *server = (struct offered_server){ declared, server_obtain(declared), .self = self,
                                        .instructions = "" };
     fill(builder, self, &declared->base, before ? before->self : NULL, 0);
     self->server = server;
+    self->checker = add_aide(builder, declared->base.checker, NULL, self->uid);
     rules_bind(self, load, &load->arena);
     self->identity = identity_of_server(declared);
     self->hook = add_aide(builder, declared->base.hook, before ? before->self->hook : NULL, 0);
@@ -259,6 +264,7 @@ struct load *load_read(struct config *config, const struct load *before, struct 
     struct builder builder = { load, before ?: &nothing, .faults = faults };
     add_everything(&builder);
     drop_map(&builder.uids);
+    backends_vet(load, faults);
     lint_load(load);
     return load;
 }

@@ -21,7 +21,7 @@ struct load {
     struct bound_rule *rules;       /* one for each that is declared */
     struct offered_server *servers; /* those that are enabled, by name */
     size_t server_count;
-    struct map by_name; /* the local tools, and by alias */
+    struct map by_name; /* the local tools, by label */
     struct surroundings surroundings;
     struct arena arena;
 };
@@ -34,6 +34,7 @@ MUST_USE struct load *load_read(struct config *config, const struct load *before
 struct load *load_hold(struct load *load);
 void drop_load(struct load **pointer);
 
-struct offered_server *load_find_server(const struct load *load, const char *name); /* or NULL */
+/* By its label; or the first of that name; or NULL. */
+struct offered_server *load_find_server(const struct load *load, const char *name);
 /* A number that no load or registry has had. */
 uint64_t generation_next(void);

@@ -123,6 +123,7 @@ bool local_tool_read(const struct node *root, const struct config *config,
         tool->read_only =
             tool->policy.write.count == 0 && !policy_reaches_out(&tool->policy) && !tool->dangerous;
     safeguards_add_aides(&reading, policies, &draft.common.safeguards, tool);
+    tool->checker = aide_for_health(&reading, policies, &draft.common.checker, tool);
     tool->enabled &= faults_total(reading.faults) == faults_before;
     *declaration = *tool;
     return true;

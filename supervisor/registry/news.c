@@ -16,11 +16,11 @@ static struct strings concerns_of(const struct registry *registry, struct arena 
         if (tool->withheld)
             strings_add(&concerns, arena,
                         arena_format(arena, "'%s' of the server '%s' is withheld: %s; %s",
-                                     tool->declared->name, tool->declared->server, tool->withheld,
+                                     tool->declared->name, tool->declared->label, tool->withheld,
                                      tool->cure));
     }
     for (size_t i = 0; i < registry->server_count; i++) {
-        const char *name = registry->servers[i].declared->base.name;
+        const char *name = registry->servers[i].declared->base.label;
         if (registry_withholds_instructions(registry, &registry->servers[i]))
             strings_add(&concerns, arena,
                         arena_format(arena,

@@ -2,6 +2,7 @@
 
 #include "common/settings/types.h"
 #include "supervisor/registry/draft.h"
+#include "supervisor/registry/names.h"
 
 #include <fnmatch.h>
 
@@ -11,6 +12,7 @@
 static const struct setting override_settings[] = {
     MISPLACED("name", "cannot be overridden; rename the tool in 'tools_mapping'"),
     MISPLACED("sandbox", "is of the whole server; move it to the top level"),
+    MISPLACED("health", "is of the whole server; move it to the top level"),
     MISPLACED("parameters", IS_THE_SERVERS),
     MISPLACED("output_schema", IS_THE_SERVERS),
     MISPLACED("apply", RUNS_AGAIN),
@@ -46,6 +48,10 @@ static const struct member {
     { "max_result_bytes", MEMBER(max_result_bytes_is_set), false },
     { "max_concurrent_tasks", MEMBER(max_concurrent_tasks), true },
     { "rate_limit", MEMBER(rate_limit), true },
+    { "priority", MEMBER(priority), false },
+    { "priority", MEMBER(has_priority), false },
+    { "retry", MEMBER(retry), false },
+    { "circuit_breaker", MEMBER(circuit_breaker), false },
     { "mask", 0, 0, true }, /* adds to what it has: see override_widen_mask */
 };
 
@@ -78,6 +84,7 @@ static struct override read_override(const struct reading *outer, const struct c
     settings_preset(&reading, override_settings, &draft);
     settings_apply(&reading, override_settings, map, &draft);
     draft_settle_rate_limit(&reading, &draft);
+    draft_settle_resilience(&reading, &draft, base->retry, base->circuit_breaker);
     safeguards_settle(&reading, config, &draft.safeguards, tool);
     safeguards_add_aides(&reading, policies, &draft.safeguards, tool);
     tool->max_result_bytes_is_set = true;
@@ -139,6 +146,23 @@ const char *override_widen_mask(const struct override *override, const char *mas
                                 struct arena *arena) {
     const char *more = override->settings.mask;
     return mask && more ? arena_format(arena, "%s%s", mask, more) : mask ?: more;
+}
+
+struct declaration *server_tool_as_declared(const struct server_declaration *server,
+                                            const struct mapped_tool *mapped, struct arena *arena) {
+    struct declaration *tool = arena_allocate(arena, sizeof *tool);
+    *tool = server->base;
+    tool->name =
+        mapped->local_tool ?: names_within(server->namespace, mapped->server_tool, false, arena);
+    for (size_t i = 0; i < server->override_count; i++) {
+        if (!override_matches(&server->overrides[i], mapped->server_tool))
+            continue;
+        override_apply(&server->overrides[i], tool);
+        tool->mask = override_widen_mask(&server->overrides[i], tool->mask, arena);
+    }
+    if (tool->server_scopes.count)
+        tool->required_scope = arena_format(arena, "tools:%s", tool->name);
+    return tool;
 }
 
 bool override_restricts(const struct override *override) {

@@ -21,3 +21,6 @@ const char *override_widen_mask(const struct override *override, const char *mas
 void override_apply(const struct override *override, struct declaration *tool);
 /* Whether a tool that it was meant for, and missed, would be less guarded than was wanted. */
 bool override_restricts(const struct override *override);
+/* What the file alone says of one of the server's tools, before any hint. */
+struct declaration *server_tool_as_declared(const struct server_declaration *server,
+                                            const struct mapped_tool *mapped, struct arena *arena);

@@ -2,9 +2,12 @@
 
 #include "supervisor/access/lint.h"
 #include "supervisor/backends/exec_link.h"
+#include "supervisor/registry/backends.h"
 #include "supervisor/registry/catalogs.h"
+#include "supervisor/registry/identity.h"
 #include "supervisor/registry/news.h"
 #include "supervisor/registry/server_tools.h"
+#include "supervisor/routing/probes.h"
 #include "supervisor/servers/server.h"
 
 #include <stdlib.h>
@@ -20,7 +23,7 @@ struct registry *registry_current(void) {
 char *registry_describe(const struct registry *registry) {
     size_t tools = 0, servers = registry->server_count;
     for (size_t i = 0; i < registry->load->tool_count; i++)
-        tools += tool_is_served(&registry->load->commands[i]);
+        tools += registry_offers(registry, &registry->load->commands[i]);
     scoped(buffer) struct buffer text = { 0 };
     buffer_format(&text, "%zu tool%s", tools, tools == 1 ? "" : "s");
     if (servers)
@@ -30,6 +33,33 @@ char *registry_describe(const struct registry *registry) {
 
 struct tool *registry_find(const struct registry *registry, const char *name) {
     return map_get(&registry->by_name, slice_of(name));
+}
+
+struct backends registry_backends(const struct registry *registry, struct tool *const *tool) {
+    const struct declaration *declared = (*tool)->declared;
+    const struct backends *shared =
+        declared->has_priority ? map_get(&registry->shared_names, slice_of(declared->name)) : NULL;
+    return shared ? *shared : (struct backends){ tool, 1 };
+}
+
+bool registry_offers(const struct registry *registry, const struct tool *tool) {
+    return tool_is_served(tool) &&
+           (!tool->declared->has_priority || registry_find(registry, tool->declared->name) == tool);
+}
+
+static struct tool *find_at(const struct registry *registry, struct slice name, const char *place) {
+    struct tool *first = map_get(&registry->by_name, name);
+    struct backends backends = first ? registry_backends(registry, &first) : (struct backends){ 0 };
+    for (size_t i = 0; i < backends.count; i++)
+        if (strcmp(backends.items[i]->declared->place, place) == 0)
+            return backends.items[i];
+    return NULL;
+}
+
+struct tool *registry_find_backend(const struct registry *registry, const char *name) {
+    const char *at = strchr(name, '@');
+    return at ? find_at(registry, (struct slice){ name, (size_t)(at - name) }, at + 1)
+              : registry_find(registry, name);
 }
 
 struct catalog *registry_catalog(const struct registry *registry,
@@ -51,20 +81,24 @@ struct plan *tool_plan(struct tool *tool, const struct registry *registry) {
     return tool->plan;
 }
 
+void registry_give_name(struct registry *registry, struct tool *tool) {
+    map_put(&registry->by_name, slice_of(tool->declared->name), tool);
+    map_put(&registry->by_name, slice_of(tool->alias), tool);
+}
+
 void registry_add(struct registry *registry, struct tool *tool, bool has_its_name) {
     if (tool->server) {
-        const struct tool *before = current ? registry_find(current, tool->declared->name) : NULL;
+        const struct tool *before =
+            current ? find_at(current, slice_of(tool->declared->name), tool->declared->place)
+                    : NULL;
         bool is_the_same = has_its_name && before && before->server;
         tool->lane = is_the_same ? lane_hold(before->lane) : lane_new();
         tool->generation = registry->generation;
         tool->index = registry->count;
     }
     *ARENA_PUSH(&registry->arena, registry->tools, registry->count) = tool;
-    registry->enabled_count += tool_is_served(tool);
-    if (has_its_name) {
-        map_put(&registry->by_name, slice_of(tool->declared->name), tool);
-        map_put(&registry->by_name, slice_of(tool->alias), tool);
-    }
+    if (has_its_name)
+        registry_give_name(registry, tool);
 }
 
 static void follow_catalog(struct offered_server *server, const struct catalog *catalog,
@@ -86,7 +120,7 @@ static void add_servers_tools(struct registry *registry) {
         arena_allocate(&registry->arena, registry->server_count * sizeof(struct catalog *));
     for (size_t i = 0; i < registry->server_count; i++) {
         struct offered_server *server = &registry->servers[i];
-        struct catalog *catalog = catalogs_find(server->declared->base.name);
+        struct catalog *catalog = catalogs_find(server->declared->base.label);
         if (!catalog)
             continue;
         registry->catalogs[i] = catalog_hold(catalog);
@@ -97,8 +131,8 @@ static void add_servers_tools(struct registry *registry) {
 }
 
 static int by_name(const void *a, const void *b) {
-    return strcmp((*(struct tool *const *)a)->declared->name,
-                  (*(struct tool *const *)b)->declared->name);
+    return backends_compare((*(struct tool *const *)a)->declared,
+                            (*(struct tool *const *)b)->declared);
 }
 
 static struct registry *derive(struct load *load) {
@@ -115,6 +149,9 @@ static struct registry *derive(struct load *load) {
     add_servers_tools(registry);
     if (registry->count)
         qsort(registry->tools, registry->count, sizeof(struct tool *), by_name);
+    backends_join(registry);
+    for (size_t i = 0; i < registry->count; i++)
+        registry->enabled_count += registry_offers(registry, registry->tools[i]);
     lint_registry(registry);
     return registry;
 }
@@ -131,6 +168,10 @@ static void swap_in(struct load *load) {
     current = derive(load);
     for (size_t i = 0; i < current->count; i++)
         set_limit(current->tools[i]);
+    for (size_t i = 0; i < current->count; i++)
+        if (current->tools[i]->server)
+            vitals_follow(&current->tools[i]->lane->vitals,
+                          current->tools[i]->server->self->identity);
     news_log(before, current);
 }
 
@@ -138,12 +179,17 @@ void registry_serve(struct load *load) {
     road_set_limit(&exec_backend.road, load->config->sandbox.max_running);
     for (size_t i = load->tool_count; i < load->command_count; i++)
         set_limit(&load->commands[i]);
-    for (size_t i = 0; i < load->server_count; i++)
+    for (size_t i = 0; i < load->tool_count; i++)
+        vitals_follow(&load->commands[i].lane->vitals, identity_of(load->commands[i].declared));
+    for (size_t i = 0; i < load->server_count; i++) {
+        vitals_follow(&load->servers[i].self->lane->vitals, load->servers[i].self->identity);
         server_discover(load->servers[i].process);
+    }
     /* Its servers must hear that they are replaced before they are stopped. */
     scoped(registry) struct registry *before UNUSED = current ? registry_hold(current) : NULL;
     swap_in(load);
     servers_serve(current);
+    probes_follow_load();
     servers_vet_rules();
     watches_review();
 }
@@ -186,6 +232,7 @@ void drop_registry(struct registry **pointer) {
         drop_catalog(&registry->catalogs[i]);
     }
     drop_map(&registry->by_name);
+    drop_map(&registry->shared_names);
     drop_faults(&registry->findings);
     drop_load(&registry->load);
     drop_arena(&registry->arena);

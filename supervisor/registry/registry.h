@@ -4,6 +4,12 @@
 #pragma once
 #include "supervisor/registry/load.h"
 
+/* Of one name, by priority. */
+struct backends {
+    struct tool *const *items;
+    size_t count;
+};
+
 struct registry {
     unsigned references;
     uint64_t generation; /* under which servers' workers know their tools */
@@ -17,7 +23,8 @@ struct registry {
 
     struct tool **tools;         /* sorted by name, the withheld ones too */
     size_t count, enabled_count; /* the latter, of those that are offered */
-    struct map by_name;          /* and by alias */
+    struct map by_name;          /* and by alias; of several backends, the first that is served */
+    struct map shared_names;     /* to their struct backends */
     struct catalog **catalogs;   /* for each server, or NULL */
     struct faults findings;      /* what declarations name, and their servers do not have */
     struct arena arena;
@@ -40,6 +47,12 @@ char *registry_describe(const struct registry *registry);
 
 /* By name or alias; NULL if there is none. It may be disabled or withheld. */
 struct tool *registry_find(const struct registry *registry, const char *name);
+/* All that have the name of `*tool`. If it is alone, they borrow that pointer. */
+struct backends registry_backends(const struct registry *registry, struct tool *const *tool);
+/* Whether it is served, and is the one that stands for its name in lists. */
+bool registry_offers(const struct registry *registry, const struct tool *tool);
+/* NAME@PLACE finds that backend, and any other name is as for registry_find. */
+struct tool *registry_find_backend(const struct registry *registry, const char *name);
 /* NULL if that server has never been seen. */
 struct catalog *registry_catalog(const struct registry *registry,
                                  const struct offered_server *server);
@@ -47,6 +60,7 @@ bool registry_withholds_instructions(const struct registry *registry,
                                      const struct offered_server *server);
 /* Only while it is derived. Without its name, a tool is there for the operator to see alone. */
 void registry_add(struct registry *registry, struct tool *tool, bool has_its_name);
+void registry_give_name(struct registry *registry, struct tool *tool);
 
 /* The plan as the host's files now stand, borrowed. NULL leaves the reason in `tool->problem`,
  * unless it is disabled or has no command. */

@@ -20,7 +20,7 @@ static struct map showings;
 static struct shown_change describe(const struct review *review, size_t index) {
     const struct catalog_entry *entry = review->changes[index];
     scoped(buffer) struct buffer text = { 0 };
-    buffer_format(&text, "%s\n%d%s\n", review->server->declared->base.name, !review->names[index],
+    buffer_format(&text, "%s\n%d%s\n", review->server->declared->base.label, !review->names[index],
                   entry->name);
     struct shown_change change = { .subject = crypto_sha256(buffer_slice(&text)) };
     buffer_add(&text, digest_slice(&entry->pending.checksum));
@@ -62,7 +62,7 @@ static bool fail_unknown(const struct registry *registry, const char *name, stru
 bool review_open(const struct registry *registry, const char *name, struct arena *arena,
                  struct review *review, struct error *err) {
     struct offered_server *server = load_find_server(registry->load, name);
-    const struct tool *only = server ? NULL : registry_find(registry, name);
+    const struct tool *only = server ? NULL : registry_find_backend(registry, name);
     if (!server && !only)
         return fail_unknown(registry, name, err);
     if (only && !only->server)
@@ -85,7 +85,7 @@ bool review_open(const struct registry *registry, const char *name, struct arena
 }
 
 static struct showing *showing_of(const struct review *review) {
-    return map_get(&showings, slice_of(review->server->declared->base.name));
+    return map_get(&showings, slice_of(review->server->declared->base.label));
 }
 
 static void forget(struct showing *showing) {
@@ -113,7 +113,7 @@ void review_note_shown(const struct review *review) {
         return;
     if (!showing) {
         showing = allocate(sizeof *showing);
-        showing->server = text_copy(review->server->declared->base.name);
+        showing->server = text_copy(review->server->declared->base.label);
         showing->is_whole = review->is_whole;
         map_put(&showings, slice_of(showing->server), showing);
     }
@@ -141,7 +141,7 @@ struct catalog *review_accept(const struct review *review, const char *digest, s
         error_set(err, NULL, ERR_APPROVAL_STALE,
                   "nothing was accepted: what '%s' lists now is not what was shown; run `toolgate "
                   "tool diff` again",
-                  review->server->declared->base.name);
+                  review->server->declared->base.label);
         return NULL;
     }
     for (size_t i = 0; showing && i < review->count; i++)

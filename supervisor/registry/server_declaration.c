@@ -106,6 +106,8 @@ const struct setting server_settings[] = {
       .doc = "A caller's child or session ends after this long without a call." },
     { INTERVAL("start_timeout_ms", start_ms, "60000"),
       .doc = "Time for the server to start and give its first answer." },
+    { KEY("health.path", common.tool.health.path), &as_label, .otherwise = "MCP's own check",
+      .doc = "Over HTTP: a path of its host to probe. Any status below 500 means alive." },
     UNAVAILABLE("credentials"),
     MISPLACED("args", "has no place here; write the words in 'command', as in [node, server.js]"),
     MISPLACED("url", "has no place here; write the URL as 'endpoint'"),
@@ -169,6 +171,26 @@ static void fill_serve(struct arena *arena, struct server_draft *draft) {
     serve->sync_ms = draft->syncs ? serve->sync_ms : 0;
 }
 
+static void settle_health_path(const struct reading *reading, struct server_draft *draft) {
+    const struct declaration *base = &draft->common.tool;
+    const struct node *given = setting_given(reading, &base->health.path);
+    const char *endpoint = draft->server.serve.endpoint, *host = strstr(endpoint, "://");
+    if (!given)
+        return;
+    if (draft->transport == TRANSPORT_STDIO)
+        node_fault(given, reading->faults,
+                   "'health.path' is for a server with an 'endpoint'; use 'health.command'");
+    else if (base->checker)
+        node_fault(given, reading->faults, "'health' takes a 'path' or a 'command'; keep one");
+    else if (base->health.path[0] != '/' || strchr(base->health.path, ' '))
+        node_fault(given, reading->faults,
+                   "'health.path' starts with / and has no spaces, as in /health");
+    else if (host)
+        draft->server.health_url = arena_format(
+            reading->arena, "%.*s%s", (int)(host + 3 - endpoint + strcspn(host + 3, "/?#")),
+            endpoint, base->health.path);
+}
+
 static void gather_masks(struct reading *reading, struct server_declaration *server) {
     const char *all = server->base.mask;
     for (size_t i = 0; i < server->override_count && slice_of(all).size <= MAX_MASK_BYTES; i++)
@@ -200,6 +222,8 @@ bool server_declaration_read(const struct node *root, const struct config *confi
     fill_serve(reading.arena, &draft);
     safeguards_settle(&reading, config, &draft.common.safeguards, base);
     safeguards_add_aides(&reading, policies, &draft.common.safeguards, base);
+    base->checker = aide_for_health(&reading, policies, &draft.common.checker, base);
+    settle_health_path(&reading, &draft);
 
     *server = draft.server;
     server->base = *base;

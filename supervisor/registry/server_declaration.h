@@ -21,6 +21,7 @@ struct server_declaration {
      * running. */
     struct digest connection;
     bool offers_resources, offers_prompts;
+    const char *health_url; /* or NULL */
 
     const char *namespace;       /* or "" */
     struct mapped_tool *mapping; /* none offers every tool */

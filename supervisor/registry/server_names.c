@@ -39,6 +39,11 @@ static const struct declaration *landlord_of(struct registry *registry, const st
     return NULL;
 }
 
+/* Itself, or another backend of it. */
+static bool is_own_server(const struct declaration *other, const struct tool *tool) {
+    return other && other->server && strcmp(other->server, tool->declared->server) == 0;
+}
+
 /* The declaration of whatever has a better right to the tool's name, or NULL. */
 static const struct declaration *rival_of(struct registry *registry, const struct map *given,
                                           const struct applicant *applicant) {
@@ -47,9 +52,12 @@ static const struct declaration *rival_of(struct registry *registry, const struc
         return NULL;
     const struct name_claim *claim =
         map_get(&registry->load->declarations->names, slice_of(tool->alias));
-    if (claim && claim->owner != &tool->server->declared->base)
+    if (claim && !is_own_server(claim->owner, tool))
         return claim->owner;
     const struct tool *holder = map_get(given, slice_of(tool->alias));
+    if (holder && is_own_server(holder->declared, tool) &&
+        strcmp(holder->upstream_name, tool->upstream_name) == 0)
+        return NULL;
     return holder ? &holder->server->declared->base : landlord_of(registry, tool);
 }
 
@@ -58,7 +66,7 @@ static void admit(struct registry *registry, struct map *given, const struct app
     struct arena *arena = &registry->arena;
     give_name(applicant, false, arena);
     const struct declaration *rival = rival_of(registry, given, applicant);
-    if (rival == &tool->server->declared->base) {
+    if (is_own_server(rival, tool)) {
         give_name(applicant, true, arena);
         rival = rival_of(registry, given, applicant);
     }

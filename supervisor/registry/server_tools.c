@@ -156,7 +156,8 @@ void server_tool_complete(struct registry *registry, const struct applicant *app
         tool_withhold(tool, WITHHELD_AS_UNSOUND, entry->problem);
     else if (tool_awaits_acceptance(tool))
         tool_withhold(tool, edition_exists(&entry->pinned) ? WITHHELD_AS_CHANGED : WITHHELD_AS_NEW,
-                      arena_format(arena, "see `toolgate tool diff %s`", declared->name));
+                      arena_format(arena, "see `toolgate tool diff %s`",
+                                   declared->has_priority ? declared->label : declared->name));
     rules_bind(tool, registry->load, arena);
     if (tool_is_guarded(tool) && !tool->withheld) {
         tool->identity = identity_of_tool(tool);

@@ -8,6 +8,7 @@
 #define WITHHELD_AS_UNSOUND "its definition cannot be used"
 #define WITHHELD_FOR_NAME "its name is taken"
 #define WITHHELD_FOR_OVERRIDE "its server's declaration needs correcting"
+#define WITHHELD_AS_UNLIKE "it is not guarded as its other backends are"
 
 /* A tool that may be offered, before it is known whether it can have its name. */
 struct applicant {

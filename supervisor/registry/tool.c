@@ -1,10 +1,9 @@
 #include "supervisor/registry/tool.h"
 
 #include "sandbox/pool/lease.h"
-#include "supervisor/servers/server.h"
 
 void tool_withhold(struct tool *tool, const char *why, const char *cure) {
-    if (!tool_is_served(tool))
+    if (!tool->declared->enabled || tool->withheld)
         return;
     tool->withheld = why;
     tool->cure = cure;
@@ -18,14 +17,10 @@ bool tool_awaits_acceptance(const struct tool *tool) {
     return tool->entry && tool->declared->enabled && server_holds_back(tool->server, tool->entry);
 }
 
-const char *tool_problem(const struct tool *tool) {
-    return tool->server ? server_trouble(tool->server->process) : tool->problem;
-}
-
 const char *tool_status(const struct tool *tool) {
-    if (!tool->declared->enabled)
+    if (!tool->declared->enabled || switched_off_as(tool))
         return "disabled";
-    return tool->withheld ? "withheld" : tool_problem(tool) ? "offline" : "ready";
+    return tool->withheld ? "withheld" : health_name(health_of(tool));
 }
 
 static void forget_plan(struct tool *tool) {
@@ -33,6 +28,7 @@ static void forget_plan(struct tool *tool) {
         pool_forget(tool->plan);
     drop_plan(&tool->plan);
     drop_memory(&tool->problem);
+    tool->is_plan_proven = false;
 }
 
 bool tool_make_plan(struct tool *tool, const struct surroundings *surroundings, struct error *err) {

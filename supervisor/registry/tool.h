@@ -4,6 +4,7 @@
 #include "supervisor/backends/lane.h"
 #include "supervisor/registry/catalog.h"
 #include "supervisor/registry/server_declaration.h"
+#include "supervisor/routing/switches.h"
 
 /* A rule of gateway.yaml, made ready to serve. */
 struct bound_rule {
@@ -19,8 +20,8 @@ struct tool {
     struct slice secrets;   /* each with a NUL */
     struct digest digest;   /* of the definition that was announced */
     struct digest identity; /* of all that decides what it does; approvals are bound to it */
-    struct tool *hook, *preview, *processor; /* its aides, or NULL */
-    const struct bound_rule **rules;         /* those that could hold for a call of it, in order */
+    struct tool *hook, *preview, *processor, *checker; /* its aides, or NULL */
+    const struct bound_rule **rules; /* those that could hold for a call of it, in order */
     size_t rule_count;
     uint32_t uid;
     struct lane *lane;
@@ -39,6 +40,7 @@ struct tool {
      * NULL; of a server's tool, both are. */
     struct plan *plan;
     char *problem;
+    bool is_plan_proven; /* a probe has built a sandbox from it */
 };
 
 struct offered_server {
@@ -65,15 +67,23 @@ void tool_withhold(struct tool *tool, const char *why, const char *cure);
 bool server_holds_back(const struct offered_server *server, const struct catalog_entry *entry);
 bool tool_awaits_acceptance(const struct tool *tool);
 
-/* "ready", "offline", "disabled" or "withheld" */
+/* "ready", "degraded", "offline", "disabled" or "withheld" */
 const char *tool_status(const struct tool *tool);
-/* Why it is offline, or NULL. */
-const char *tool_problem(const struct tool *tool);
+
+/* That whose health is its own: itself, or its server's `self`. */
+static inline const struct tool *tool_host(const struct tool *tool) {
+    return tool->server ? tool->server->self : tool;
+}
+
+/* NULL unless it has a priority. */
+static inline const char *tool_backend_name(const struct tool *tool) {
+    return tool->declared->has_priority ? tool->declared->place : NULL;
+}
 
 static inline const char *tool_source(const struct tool *tool) {
     return tool->server ? "mcp" : "local";
 }
 
 static inline bool tool_is_served(const struct tool *tool) {
-    return tool->declared->enabled && !tool->withheld;
+    return tool->declared->enabled && !tool->withheld && !switched_off_as(tool);
 }

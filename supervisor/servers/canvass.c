@@ -11,7 +11,7 @@ static size_t all_candidates;
 
 static bool is_candidate(const struct call *call, const struct offered_server *server,
                          uint64_t features) {
-    return server->features & features && sight_has_server(call, call->registry, server);
+    return server->features & features && sight_prefers_server(call, call->registry, server);
 }
 
 bool canvass_gather(struct canvass *canvass, struct call *call, uint64_t features) {

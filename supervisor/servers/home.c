@@ -38,16 +38,16 @@ static bool give_away(const char *path, const struct plan *plan) {
                                      (status.st_uid != 0 || !lchown(path, plan->uid, plan->gid)));
 }
 
-char *home_make(const char *state_dir, const struct message_serve *server,
+char *home_make(const char *state_dir, const char *server, bool is_shared,
                 const struct principal *caller, const struct plan *plan, struct error *err) {
     scoped(buffer) struct buffer path = { 0 };
     buffer_format(&path, "%s/homes", state_dir);
     bool is_made = directory_make(AT_FDCWD, buffer_text(&path), 0700);
-    add_name(&path, server->name);
+    add_name(&path, server);
     if (caller)
         add_caller(&path, caller);
     else
-        add_name(&path, server->is_shared ? "shared" : "gateway");
+        add_name(&path, is_shared ? "shared" : "gateway");
     const char *home = buffer_text(&path);
     if (is_made && directory_make(AT_FDCWD, home, 0700) && give_away(home, plan))
         return text_copy(home);

@@ -7,7 +7,7 @@
 
 /* Makes it if it is missing. A NULL `caller` is the gateway itself, or all callers of a shared
  * server. The result is to be freed. */
-MUST_USE char *home_make(const char *state_dir, const struct message_serve *server,
+MUST_USE char *home_make(const char *state_dir, const char *server, bool is_shared,
                          const struct principal *caller, const struct plan *plan,
                          struct error *err);
 /* At every server, declared or not. It goes on by itself, and after a restart too. */

@@ -11,6 +11,8 @@ struct server {
     struct arena arena;
     struct message_serve serve; /* a copy, since it outlives the declaration */
     struct digest connection;
+    const char *label;
+    struct probe *probe; /* that awaits its worker, or NULL */
 
     struct child worker;
     struct backend backend;
@@ -21,7 +23,7 @@ struct server {
     bool is_started, is_current, is_retired;
 
     /* What its worker has said since it started. Each text may be NULL. */
-    bool has_listed;
+    bool has_listed, trouble_is_one_callers;
     uint64_t sessions, restarts;
     char *trouble, *last_errors, *listing_failure;
 };

@@ -51,7 +51,7 @@ static void choose(struct routing *routing, struct offered_server *server) {
     struct call *call = routing->response.call;
     struct error err;
     drop_canvass(&routing->canvass);
-    call->server_name = arena_copy(&call->arena, slice_of(server->declared->base.name));
+    call->server_name = arena_copy(&call->arena, slice_of(server->declared->base.label));
     routing->server = server;
     if (gate_admit_to_server(call, server, &err))
         labelling_before(call, server->self, on_labelled);

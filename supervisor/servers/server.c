@@ -2,6 +2,7 @@
 #include "supervisor/advice/refusals.h"
 #include "supervisor/log.h"
 #include "supervisor/registry/discovery.h"
+#include "supervisor/routing/probes.h"
 #include "supervisor/servers/declaring.h"
 #include "supervisor/servers/process.h"
 #include "supervisor/servers/standing.h"
@@ -54,6 +55,19 @@ static void keep_text(char **kept, const char *text) {
     *kept = text[0] ? text_copy(text) : NULL;
 }
 
+static void conclude_probe(struct server *server, enum finding finding, const char *why) {
+    if (server->probe)
+        probe_conclude(take(server->probe), finding, why);
+}
+
+static void review_health(const struct server *server) {
+    const struct offered_server *offered = server_as_offered(server, registry_current());
+    if (!offered)
+        return;
+    health_review(offered->self);
+    probes_hasten(offered->self);
+}
+
 static void on_down(struct child *worker) {
     struct server *server = server_of(worker);
     settle_limit(server);
@@ -64,10 +78,11 @@ static void on_down(struct child *worker) {
     drop_memory(&server->last_errors);
     drop_memory(&server->listing_failure);
     if (server->is_current)
-        discovery_abandon(server->serve.name);
+        discovery_abandon(server->label);
     if (server->trial)
         trial_on_worker_lost(server->trial);
     backend_lose_worker(&server->backend);
+    conclude_probe(server, FOUND_NOTHING, NULL);
 }
 
 static void on_state(struct server *server, const struct message_server_state *state) {
@@ -75,6 +90,8 @@ static void on_state(struct server *server, const struct message_server_state *s
     server->restarts = state->restarts;
     keep_text(&server->trouble, state->trouble);
     keep_text(&server->last_errors, state->last_errors);
+    server->trouble_is_one_callers = state->is_one_callers;
+    review_health(server);
 }
 
 static void explain_failure_to_list(struct server *server) {
@@ -93,9 +110,10 @@ static bool on_listing(struct server *server, const struct message *message, str
         server->has_listed = true;
         keep_text(&server->listing_failure, message->discovered.failure);
         explain_failure_to_list(server);
+        review_health(server);
         servers_vet_rules();
     }
-    return !server->is_current || discovery_on_message(server->serve.name, message, err);
+    return !server->is_current || discovery_on_message(server->label, message, err);
 }
 
 static bool on_message(struct child *worker, struct message *message, struct error *err) {
@@ -107,6 +125,10 @@ static bool on_message(struct child *worker, struct message *message, struct err
     case MSG_CHILD_RELEASED: return tenants_on_message(server, message, err);
     case MSG_REJECT: declaring_on_reject(server, message); return true;
     case MSG_SERVER_STATE: on_state(server, &message->server_state); return true;
+    case MSG_PROBED:
+        conclude_probe(server, message->probed.failure[0] ? FOUND_DOWN : FOUND_ALIVE,
+                       message->probed.failure);
+        return true;
     case MSG_NOTICE:
         watches_tell(server_as_offered(server, registry_current()), &message->notice);
         return true;
@@ -123,8 +145,9 @@ struct server *server_new(const struct server_declaration *declared) {
         message_keep(&(struct message){ MSG_SERVE, .serve = declared->serve }, &server->arena)
             .serve;
     server->serve.name = arena_copy(&server->arena, slice_of(declared->base.name));
+    server->label = arena_copy(&server->arena, slice_of(declared->base.label));
     server->worker =
-        (struct child){ .name = arena_format(&server->arena, "mcp:%s", server->serve.name),
+        (struct child){ .name = arena_format(&server->arena, "mcp:%s", server->label),
                         .program = server->serve.transport == TRANSPORT_STDIO ? "mcp" : "mcp-http",
                         .role = ROLE_MCP,
                         .resource = -1,
@@ -141,7 +164,7 @@ struct server *server_new(const struct server_declaration *declared) {
 struct server *server_obtain(const struct server_declaration *declared) {
     struct server *server;
     LIST_FOREACH(server, &servers, link)
-        if (!server->is_retired && strcmp(server->serve.name, declared->base.name) == 0 &&
+        if (!server->is_retired && strcmp(server->label, declared->base.label) == 0 &&
             slice_equal(digest_slice(&server->connection), digest_slice(&declared->connection)))
             return server_hold(server);
     return server_new(declared);
@@ -178,7 +201,7 @@ static void retire_all_but(const struct registry *registry) {
             continue;
         server->is_current = false;
         server->is_retired = true;
-        discovery_abandon(server->serve.name);
+        discovery_abandon(server->label);
     }
 }
 
@@ -231,7 +254,8 @@ void server_retire(struct server *server, uint64_t generation) {
 const char *server_trouble(const struct server *server) {
     if (server->worker.state == CHILD_DOWN && server->worker.early_deaths > 0)
         return "its worker has died, and will be started again; the log says why";
-    return server->trouble ? server->trouble : server->listing_failure;
+    return server->trouble && !server->trouble_is_one_callers ? server->trouble
+                                                              : server->listing_failure;
 }
 
 bool server_is_ready(const struct server *server) {
@@ -239,10 +263,7 @@ bool server_is_ready(const struct server *server) {
 }
 
 void server_describe(const struct server *server, struct buffer *json) {
-    const char *trouble = server_trouble(server);
-    put_text(json, "state", trouble ? "offline" : server->has_listed ? "ready" : "starting");
     put_number(json, "sessions", server->sessions);
     put_number(json, "restarts", server->restarts + server->worker.restarts);
-    put_text(json, "trouble", trouble);
     put_text(json, "last_errors", server->last_errors);
 }

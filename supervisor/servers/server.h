@@ -30,8 +30,7 @@ struct backend *server_backend(struct server *server);
 void server_retire(struct server *server, uint64_t generation);
 /* Has its tools listed now. */
 void server_discover(struct server *server);
-/* Puts the members that `status` shows: state ("starting", "ready" or "offline"), sessions,
- * restarts, trouble and last_errors. */
+/* Puts the members sessions, restarts and last_errors. */
 void server_describe(const struct server *server, struct buffer *json);
 /* Why it is known to be unreachable, or NULL. A call may still try it. */
 const char *server_trouble(const struct server *server);

@@ -1,6 +1,7 @@
 /* The adapter for MCP servers. A run that troubles the server takes one of its turns, except while
  * it waits for a person's reply. */
 #include "common/json/write.h"
+#include "supervisor/routing/probes.h"
 #include "supervisor/servers/declaring.h"
 
 #include <inttypes.h>
@@ -18,7 +19,7 @@ static bool has_worker(const struct run *run) {
 }
 
 static uint64_t timeout_of(const struct run *run) {
-    return run->order.tool->declared->timeout_ms;
+    return run_timeout_ms(run);
 }
 
 static bool is_ready(struct backend *backend, const struct tool *tool UNUSED, struct error *err) {
@@ -84,6 +85,7 @@ static bool may_report(const struct run *run, const struct outcome *outcome) {
     switch (outcome->error) {
     case ERR_UNAUTHENTICATED:
     case ERR_RATE_LIMITED:
+    case ERR_CIRCUIT_OPEN:
     case ERR_PERMISSION_DENIED:
     case ERR_GUARDRAIL_DENIED:
     case ERR_APPROVAL_DENIED:
@@ -160,6 +162,30 @@ static void describe(const struct tool *tool, const struct prepared_call *prepar
     put_json(json, "arguments", prepared->shown.size ? prepared->shown : prepared->arguments);
 }
 
+static enum health health(const struct tool *tool, const char **why) {
+    const struct server *server = tool->server->process;
+    *why = server_trouble(server) ?: server->trouble;
+    return server_trouble(server) ? HEALTH_OFFLINE : *why ? HEALTH_DEGRADED : HEALTH_READY;
+}
+
+static void start_probe(struct probe *probe) {
+    const struct offered_server *offered = probe->tool->server;
+    struct server *server = offered->process;
+    if (server->worker.state != CHILD_RUNNING || !server->backend.channel) {
+        probe_conclude(probe, FOUND_NOTHING, NULL);
+        return;
+    }
+    server->probe = probe;
+    probe->work = server;
+    CHANNEL_SEND(
+        server->backend.channel, MSG_PROBE, 0,
+        .probe = { offered->declared->health_url, offered->declared->base.health.timeout_ms });
+}
+
+static void stop_probe(struct probe *probe) {
+    probe->tool->server->process->probe = NULL;
+}
+
 const struct adapter server_adapter = { .is_ready = is_ready,
                                         .start = start,
                                         .on_turn = on_turn,
@@ -167,5 +193,8 @@ const struct adapter server_adapter = { .is_ready = is_ready,
                                         .on_deadline = on_deadline,
                                         .on_worker_lost = on_worker_lost,
                                         .gather_evidence = gather_evidence,
+                                        .health = health,
+                                        .probe = start_probe,
+                                        .stop_probe = stop_probe,
                                         .why_unrehearsed = why_unrehearsed,
                                         .describe = describe };

@@ -8,7 +8,7 @@ static bool counts_admin_scopes(const struct call *call) {
 
 bool sight_has_server(const struct call *call, const struct registry *registry,
                       const struct offered_server *server) {
-    return !rules_shut_out(server->self, call->caller) &&
+    return !switched_off_as(server->self) && !rules_shut_out(server->self, call->caller) &&
            caller_may_use_server(call->caller, &server->declared->base, registry->config,
                                  counts_admin_scopes(call));
 }
@@ -18,7 +18,7 @@ static struct digest digest_tools(const struct call *call, const struct registry
     for (size_t i = 0; i < registry->count; i++) {
         const struct tool *tool = registry->tools[i];
         const struct declaration *declared = tool->declared;
-        if (!tool_is_served(tool) || rules_shut_out(tool, call->caller) ||
+        if (!registry_offers(registry, tool) || rules_shut_out(tool, call->caller) ||
             !caller_may_use(call->caller, declared, registry->config, counts_admin_scopes(call),
                             NULL))
             continue;
@@ -59,4 +59,21 @@ uint64_t sight_changes(const struct sight *before, const struct sight *after) {
     return (differ(&before->tools, &after->tools) ? SERVER_TOOLS : 0) |
            (differ(&before->resources, &after->resources) ? SERVER_RESOURCES : 0) |
            (differ(&before->prompts, &after->prompts) ? SERVER_PROMPTS : 0);
+}
+
+static bool outranks(const struct offered_server *a, const struct offered_server *b) {
+    bool is_a_down = health_of(a->self) == HEALTH_OFFLINE;
+    return is_a_down == (health_of(b->self) == HEALTH_OFFLINE) ? a < b : !is_a_down;
+}
+
+bool sight_prefers_server(const struct call *call, const struct registry *registry,
+                          const struct offered_server *server) {
+    const struct declaration *own = &server->declared->base;
+    for (size_t i = 0; own->has_priority && i < registry->server_count; i++) {
+        const struct offered_server *other = &registry->servers[i];
+        if (strcmp(other->declared->base.name, own->name) == 0 && outranks(other, server) &&
+            registry_catalog(registry, other) && sight_has_server(call, registry, other))
+            return false;
+    }
+    return sight_has_server(call, registry, server);
 }

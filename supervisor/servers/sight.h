@@ -13,3 +13,6 @@ bool sight_has_server(const struct call *call, const struct registry *registry,
 struct sight sight_of(const struct call *call, const struct registry *registry);
 /* Which lists differ: SERVER_TOOLS, SERVER_RESOURCES, SERVER_PROMPTS. */
 uint64_t sight_changes(const struct sight *before, const struct sight *after);
+/* Whether it sees that server, and no better backend of it: one that is not offline, or earlier. */
+bool sight_prefers_server(const struct call *call, const struct registry *registry,
+                          const struct offered_server *server);

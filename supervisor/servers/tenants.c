@@ -118,8 +118,8 @@ static struct plan *plan_for(struct server *server, const struct run *run,
                   offered ? offered->self->problem : "a reload has changed or removed it");
         return NULL;
     }
-    scoped(memory) char *home =
-        home_make(registry->config->state_dir, &server->serve, caller, plan, err);
+    scoped(memory) char *home = home_make(registry->config->state_dir, server->label,
+                                          server->serve.is_shared, caller, plan, err);
     /* The gateway's own child serves no calls, so it costs nobody to observe it. */
     bool must_observe = !server->serve.is_shared && (!run || run->order.is_test);
     scoped(plan) struct plan *chosen = refusals_choose_plan(offered->self, plan, must_observe);

@@ -7,6 +7,7 @@
 #include "supervisor/approvals/grants.h"
 #include "supervisor/log.h"
 #include "supervisor/registry/catalogs.h"
+#include "supervisor/routing/switches.h"
 #include "supervisor/store/store_link.h"
 
 #include <inttypes.h>
@@ -17,9 +18,10 @@ static const struct {
     const char *kind;
     void (*on_row)(const struct row *row, bool is_authentic);
 } caches[] = {
-    { KEY_ROW_KIND, keys_on_row },      { SESSION_ROW_KIND, sessions_on_row },
-    { LABELS_ROW_KIND, labels_on_row }, { APPROVAL_ROW_KIND, approvals_on_row },
-    { GRANT_ROW_KIND, grants_on_row },  { CATALOG_ROW_KIND, catalogs_on_row },
+    { KEY_ROW_KIND, keys_on_row },        { SESSION_ROW_KIND, sessions_on_row },
+    { LABELS_ROW_KIND, labels_on_row },   { APPROVAL_ROW_KIND, approvals_on_row },
+    { GRANT_ROW_KIND, grants_on_row },    { CATALOG_ROW_KIND, catalogs_on_row },
+    { SWITCH_ROW_KIND, switches_on_row },
 };
 
 struct row_write {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 Test(settings, check_config_counts_the_tools_of_files_as_people_save_them) {
-    site_write("config/gateway.yaml", "\xef\xbb\xbf---\r\nport: \"9100\"\r\nretry: {}\r\n");
+    site_write("config/gateway.yaml", "\xef\xbb\xbf---\r\nport: \"9100\"\r\nagent: {}\r\n");
     site_write("tools/a.yml", "x-run: &run {command: cat}\r\nname: a\r\nendpoint: {<<: *run}\r\n");
     site_write("tools/a.yml~", "name: a\n");
     site_write("tools/team/b.json", "{\n\t\"name\": \"team.b\",\n\t\"description\": "
@@ -12,7 +12,7 @@ Test(settings, check_config_counts_the_tools_of_files_as_people_save_them) {
     struct run run = CHECK_CONFIG();
     cr_assert_eq(run.status, 0, "%s", run.err);
     assert_contains(run.out, "2 tools");
-    assert_contains(run.err, "'retry' has no effect in this version");
+    assert_contains(run.err, "'agent' has no effect in this version");
 }
 
 Test(settings, check_config_reports_the_faults_of_every_file_at_once) {

@@ -103,9 +103,9 @@ Test(config, a_protection_that_is_not_built_is_refused) {
 }
 
 Test(config, keys_that_only_tune_an_absent_feature_earn_a_warning) {
-    struct loaded loaded = assert_sound(configure("skills: {dir: a}\nretry: {max_attempts: 2}"));
+    struct loaded loaded = assert_sound(configure("skills: {dir: a}\nagent: {max_steps: 2}"));
     assert_contains(loaded.warnings, ":1: 'skills' has no effect in this version");
-    assert_contains(loaded.warnings, ":2: 'retry' has no effect in this version");
+    assert_contains(loaded.warnings, ":2: 'agent' has no effect in this version");
 }
 
 Test(config, people_are_served_on_the_next_port_unless_another_is_named) {

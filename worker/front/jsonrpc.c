@@ -24,6 +24,7 @@ static const int codes[ERR_COUNT] = {
     [ERR_APPROVAL_DENIED] = 1012,
     [ERR_APPROVAL_STALE] = 1013,
     [ERR_ISSUER_UNAVAILABLE] = 1014,
+    [ERR_CIRCUIT_OPEN] = 1015,
 };
 
 int jsonrpc_code(enum error_code error) {

@@ -24,6 +24,7 @@ static bool put_call_result(struct invocation *invocation, const struct message_
     if (!invocation_data(invocation, &data, err))
         return false;
     put_text(out, "tool", answer->tool);
+    answer_put_origin(answer, out);
     put_text(out, "status", answer_status_name(answer->status));
     put_text(out, "summary", answer->outcome.message);
     put_key(out, answer->status == ANSWER_SUCCESS ? "data" : "preview");

@@ -3,6 +3,7 @@
 #include "sandbox/confine/confine.h"
 #include "worker/mcp/dispatch.h"
 #include "worker/mcp/served.h"
+#include "worker/mcp/wire/knock.h"
 
 static struct wire *open_wire(enum server_transport transport, uint64_t sponsor UNUSED,
                               const struct wire_handlers *handlers, void *owner) {
@@ -15,5 +16,6 @@ int main(int argc, char **argv) {
                                              .prepare = wire_prepare_http,
                                              .on_message = served_dispatch };
     served.open_wire = open_wire;
+    served.knock = knock_on;
     return worker_run(&role, argc, argv);
 }

@@ -3,6 +3,7 @@
 #include "worker/mcp/calls/call.h"
 #include "worker/mcp/lists/discovery.h"
 #include "worker/mcp/served.h"
+#include "worker/mcp/session/checkup.h"
 #include "worker/mcp/session/upstream.h"
 #include "worker/mcp/wire/stdio.h"
 
@@ -15,6 +16,7 @@ bool served_dispatch(struct message *message, struct error *err) {
         rounds_start();
         return true;
     case MSG_DISCOVER: rounds_demand(); return true;
+    case MSG_PROBE: checkup_start(&message->probe); return true;
     case MSG_DECLARE: declared_tool_add(message->id, &message->declare); return true;
     case MSG_RETIRE: declared_tools_retire(message->id); return true;
     case MSG_EVICT:

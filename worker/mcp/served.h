@@ -16,6 +16,7 @@ struct served {
     /* `sponsor` is a call of the caller whom the wire is for, or 0 for the gateway itself. */
     struct wire *(*open_wire)(enum server_transport transport, uint64_t sponsor,
                               const struct wire_handlers *handlers, void *owner);
+    void (*knock)(const char *url); /* as wire/knock.h says; NULL over stdio */
 };
 extern struct served served;
 

@@ -79,6 +79,7 @@ bool mcp_put_outcome(struct invocation *invocation, const struct message_answer 
     put_bool(out, "isError", outcome->error || answer->status != ANSWER_SUCCESS);
     mcp_begin_meta(mcp_request_of(invocation), "complete");
     put_text(out, "req_id", answer->req_id);
+    mcp_put_origin(out, answer);
     if (outcome->error)
         put_text(out, "error_code", error_name(outcome->error));
     else if (answer->status != ANSWER_SUCCESS)
@@ -98,6 +99,7 @@ bool mcp_is_for_the_model(enum error_code error) {
     case ERR_TOO_LARGE:
     case ERR_TIMEOUT:
     case ERR_TOOL_OFFLINE:
+    case ERR_CIRCUIT_OPEN:
     case ERR_OVERLOADED:
     case ERR_OUTCOME_UNKNOWN: return true;
     default: return false;

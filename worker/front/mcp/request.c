@@ -88,6 +88,15 @@ void mcp_put_identity(struct buffer *out, const char *key) {
     put_json(out, key, SLICE("{\"name\":\"toolgate\",\"version\":\"" TOOLGATE_VERSION "\"}"));
 }
 
+/* Under one key, since a server may well have a `version` or a `source` of its own. */
+void mcp_put_origin(struct buffer *meta, const struct message_answer *answer) {
+    if (!slice_of(answer->source).size)
+        return;
+    put_json(meta, "served_by", SLICE("{"));
+    answer_put_origin(answer, meta);
+    buffer_add_byte(meta, '}');
+}
+
 void mcp_begin_meta(struct mcp_request *request, const char *result_type) {
     struct buffer *out = &request->invocation.reply.text;
     if (mcp_is_stateless(request))

@@ -62,6 +62,7 @@ void mcp_put_identity(struct buffer *out, const char *key); /* our name and vers
 /* Opens a result's `_meta`, after the members that the stateless revision adds to every result.
  * The caller puts any more, and closes it. */
 void mcp_begin_meta(struct mcp_request *request, const char *result_type);
+void mcp_put_origin(struct buffer *meta, const struct message_answer *answer);
 /* For a stateless client, says that only it may keep the result, and for how long: a span. */
 void mcp_put_caching(struct mcp_request *request, struct slice ttl_ms);
 /* Both of those, for a result of our own that has nothing else to say in `_meta`. */

@@ -98,9 +98,10 @@ static void put_meta(struct mcp_request *request, struct slice meta, const char 
     struct buffer *out = &request->invocation.reply.text;
     scoped(buffer) struct buffer ours = { 0 };
     buffer_add_byte(&ours, '{');
+    mcp_put_origin(&ours, answer);
     put_text(&ours, "req_id", answer->req_id);
     jsonrpc_put_members(&ours, answer->outcome.detail,
-                        EXCEPT("format", "req_id", META("serverInfo")));
+                        EXCEPT("format", "req_id", "served_by", META("serverInfo")));
     buffer_add_byte(&ours, '}');
     mcp_begin_meta(request, type);
     for (struct span_walk member = span_walk(meta); member.in_object && span_next(&member);)

@@ -1,5 +1,6 @@
 /* The part of upstream.h that opens, counts and closes sessions. */
 #include "worker/mcp/lists/discovery.h"
+#include "worker/mcp/session/checkup.h"
 #include "worker/mcp/session/setbacks.h"
 #include "worker/mcp/session/upstream.h"
 
@@ -13,6 +14,7 @@ static TAILQ_HEAD(, upstream) upstreams = TAILQ_HEAD_INITIALIZER(upstreams);
 static struct map by_name; /* of those that take calls */
 static uint64_t restarts;
 static char *trouble, *last_errors;
+static bool trouble_is_one_callers;
 
 static const char *name_for(const char *caller) {
     return served.settings.is_shared ? "" : caller;
@@ -26,12 +28,29 @@ struct upstream *upstream_next(struct upstream *upstream) {
     return upstream ? TAILQ_NEXT(upstream, link) : TAILQ_FIRST(&upstreams);
 }
 
+bool upstream_had_trouble(void) {
+    return trouble != NULL;
+}
+
+const char *upstream_outage(void) {
+    return trouble_is_one_callers ? NULL : trouble;
+}
+
+/* Each child has a home of its own, whereas a remote server sees all callers alike. */
+static bool fails_alone(const struct upstream *upstream) {
+    bool is_another_open = false;
+    for (struct upstream *each = NULL; (each = upstream_next(each));)
+        is_another_open |= each != upstream && each->state == UPSTREAM_OPEN;
+    return served.settings.transport == TRANSPORT_STDIO &&
+           (is_another_open || (upstream->name[0] && !upstream_outage()));
+}
+
 static void report_state(void) {
     uint64_t count = 0;
     for (struct upstream *each = NULL; (each = upstream_next(each));)
         count += each->state == UPSTREAM_OPEN;
     CHANNEL_SEND(supervisor, MSG_SERVER_STATE, 0,
-                 .server_state = { count, restarts, trouble, last_errors });
+                 .server_state = { count, restarts, trouble, trouble_is_one_callers, last_errors });
 }
 
 static struct upstream *upstream_new(const char *name) {
@@ -99,6 +118,7 @@ void upstream_on_opened(struct upstream *upstream) {
     upstream_start_upkeep(upstream);
     offer_start(upstream);
     report_state();
+    checkup_on_opening(NULL);
 }
 
 static void on_turn_over(int events UNUSED, void *closed) {
@@ -143,6 +163,8 @@ void upstream_close(struct upstream *upstream) {
 
 void upstream_on_failed_to_open(struct upstream *upstream, const char *reason) {
     struct wire *wire = upstream->wire;
+    trouble_is_one_callers = fails_alone(upstream);
+    checkup_on_opening(reason);
     free(trouble);
     free(last_errors);
     trouble = text_copy(reason);

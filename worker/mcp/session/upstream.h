@@ -78,6 +78,9 @@ struct upstream {
 struct upstream *upstream_find(const char *caller);
 /* The next that is not closed, or with NULL the first. */
 struct upstream *upstream_next(struct upstream *upstream);
+/* Whether the latest session failed to open; and why, if that is more than one caller's trouble. */
+bool upstream_had_trouble(void);
+const char *upstream_outage(void);
 /* Opens the gateway's own, which must not exist. */
 struct upstream *upstream_open_own(void);
 /* False holds nothing. Otherwise `on_ready` may have run already. */

@@ -1,0 +1,35 @@
+#include "worker/mcp/wire/knock.h"
+
+#include "worker/mcp/served.h"
+#include "worker/mcp/session/checkup.h"
+#include "worker/shared/outbound/outbound.h"
+
+static struct exchange *knock;
+
+static void on_head(struct exchange *exchange) {
+    scoped(memory) char *failure =
+        text_format("its health path answered with HTTP status %u", exchange->status);
+    checkup_conclude(exchange->status < 500 ? NULL : failure);
+}
+
+static void on_end(struct exchange *exchange, const struct outbound_fault *fault) {
+    knock = NULL;
+    if (fault)
+        checkup_conclude(served_quote(slice_of(fault->message)));
+    else
+        on_head(exchange);
+}
+
+void knock_on(const char *url) {
+    static const struct outbound_handlers handlers = { .on_head = on_head, .on_end = on_end };
+    const struct message_serve *serve = &served.settings;
+    outbound_abandon(take(knock));
+    if (url)
+        knock = outbound_send(&(struct outbound_request){ { serve->authorities, serve->proxy },
+                                                          "GET",
+                                                          url,
+                                                          slice_of(serve->headers),
+                                                          .max_bytes = KiB(64),
+                                                          .is_repeatable = true },
+                              &handlers, &knock);
+}
