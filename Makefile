@@ -170,8 +170,11 @@ lint-format: | packages
 	@clang-format --dry-run --Werror $(call files,*.[ch])
 
 # Without carets, clang does not count aloud the warnings in system headers that it hides.
+# The analyser's usual budget for a function, 225,000 steps, would take a third of CI's time.
+ANALYSER_STEPS ?= 60000
 $(TIDY): tidy/%: | packages
-	$(call QUIET,TIDY,$*) clang-tidy --quiet --extra-arg=-fno-caret-diagnostics $* -- $(LANGUAGE)
+	$(call QUIET,TIDY,$*) clang-tidy --quiet --extra-arg=-fno-caret-diagnostics $* -- $(LANGUAGE) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_STEPS)
 
 lint-scripts: $(NODE_PACKAGES) | packages
 	[ ! -e .git ] || git ls-files hooks policies tools | diff -u packaging/shipped.txt -

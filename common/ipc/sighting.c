@@ -7,7 +7,7 @@
 const struct field sighting_layout[] = {
     F(kind, SIGHTING_KIND_COUNT - 1),
     F(time_ms, ANY_NUMBER),
-    F(text, 2 * PATH_MAX),
+    F(text, 2L * PATH_MAX),
     F(number, ANY_NUMBER),
     { 0 },
 };

@@ -30,7 +30,7 @@ static bool parse_key_set(const struct setting_value *value, void *field) {
     strings_add(reading->files_watched, reading->arena, path);
     if (!file_read(AT_FDCWD, path, MAX_JWKS_BYTES, &text))
         return setting_fault(value, "cannot be read: %m; name a file of at most %zu MiB",
-                             MAX_JWKS_BYTES / MiB(1));
+                             MAX_JWKS_BYTES >> 20);
     if (!strstr(buffer_text(&text), "\"keys\""))
         return setting_fault(value, "has no \"keys\"; save what the issuer's jwks_uri serves");
     *(struct slice *)field = arena_keep(reading->arena, buffer_slice(&text));

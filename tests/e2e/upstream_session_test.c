@@ -146,7 +146,8 @@ Test(upstream_session, a_write_that_gets_a_500_is_not_sent_again) {
     await_tool("s.echo");
     assert_success(call("s.echo", "{}"));
     scripted_quirks("s", "status=500");
-    assert_contains(assert_logged_error(call("s.echo", "{\"a\":\"precious\"}"), "OutcomeUnknown"), "500");
+    assert_contains(assert_logged_error(call("s.echo", "{\"a\":\"precious\"}"), "OutcomeUnknown"),
+                    "500");
     scripted_quirks("s", "");
     assert_success(call("s.echo", "{}"));
     cr_assert_eq(scripted_count("s", "precious"), 1);
