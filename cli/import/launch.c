@@ -18,9 +18,9 @@ static const char *program_name(struct arena *arena, const char *path) {
     return arena_copy(arena, name);
 }
 
-static void split_first_word(struct entry *entry) {
-    struct strings words = { 0 }, others = strings_after(entry->arguments, 1);
-    for (const char *at = entry->arguments.items[0]; *(at += strspn(at, " \t"));) {
+static struct strings words_of(struct arena *arena, const char *line) {
+    struct strings words = { 0 };
+    for (const char *at = line; *(at += strspn(at, " \t"));) {
         scoped(buffer) struct buffer word = { 0 };
         for (char quote = 0; *at && (quote || !strchr(" \t", *at)); at++) {
             if (quote ? *at == quote : *at == '"' || *at == '\'')
@@ -28,11 +28,33 @@ static void split_first_word(struct entry *entry) {
             else
                 buffer_add_byte(&word, *at);
         }
-        strings_add(&words, entry->arena, arena_copy(entry->arena, buffer_slice(&word)));
+        strings_add(&words, arena, arena_copy(arena, buffer_slice(&word)));
     }
-    for (size_t i = 0; i < others.count; i++)
-        strings_add(&words, entry->arena, others.items[i]);
+    return words;
+}
+
+static void split_first_word(struct entry *entry) {
+    struct strings words = words_of(entry->arena, entry->arguments.items[0]);
+    for (size_t i = 1; i < entry->arguments.count; i++)
+        strings_add(&words, entry->arena, entry->arguments.items[i]);
     entry->arguments = words;
+}
+
+/* Whether a shell's script is one plain command, perhaps after `cd FOLDER &&`, which is taken off.
+ */
+static bool simplify_script(struct entry *entry, const char **script) {
+    const char *joint = strstr(*script, "&&");
+    if (!joint)
+        return !strpbrk(*script, SHELL_SYNTAX);
+    const char *first = arena_format(entry->arena, "%.*s", (int)(joint - *script), *script);
+    const char *rest = joint + strlen("&&");
+    struct strings words = words_of(entry->arena, first);
+    if (strpbrk(first, SHELL_SYNTAX "~") || strpbrk(rest, SHELL_SYNTAX "~") || words.count != 2 ||
+        strcmp(words.items[0], "cd") != 0)
+        return false;
+    entry->cwd = path_resolve(entry->arena, entry->cwd ?: entry->folder, words.items[1]);
+    *script = rest + strspn(rest, " \t");
+    return true;
 }
 
 static bool is_command_line(const char *word) {
@@ -54,7 +76,7 @@ static size_t wrapper_size(struct entry *entry, const char *name) {
         return size;
     }
     if (matches(name, "sh bash zsh") && words.count == 3 && matches(words.items[1], "-c -lc"))
-        return strpbrk(words.items[2], SHELL_SYNTAX) ? 0 : 2;
+        return simplify_script(entry, &words.items[2]) ? 2 : 0;
     if (is_assignment(words.items[0]))
         size = 0;
     else if (!matches(name, "env wsl exec") || words.count == 1 || words.items[1][0] == '-')

@@ -220,12 +220,14 @@ static const char *host_for_token(struct entry *entry, const char *name) {
     return host;
 }
 
-/* The gateway refuses a stand-in whose secret the server would get by another way. */
+/* A stand-in would only seem to protect a secret that the server gets by another way. */
 static bool is_repeated(const struct entry *entry, const char *secret) {
     size_t count = 0;
     for (size_t i = 0; i < entry->env.count; i++)
         count += strstr(entry->env.items[i].value, secret) &&
                  !known_token_host(entry->env.items[i].name);
+    for (size_t i = 0; i < entry->arguments.count; i++)
+        count += strstr(entry->arguments.items[i], secret) != NULL;
     return count > 0;
 }
 

@@ -213,6 +213,8 @@ Test(import, a_projects_file_gets_no_more_than_it_shows_and_its_words_arrive_unc
         " '--password', '-hushdash', '$$${MY_GH}', '$~'], 'env': {'HOST': 'localhost', 'PORT': "
         "3000,"
         " 'REDIRECT_URI': 'http://localhost:3000/cb', 'PASSWORD': 'host=hushhost port=1'}},"
+        " 'twice': {'command': 'sh', 'args': ['-c', 'cd ../private && cat hushtwice'], 'env': "
+        "{'GH_TOKEN': 'hushtwice'}},"
         " 'nul': {'command': 'cat', 'args': ['a\\u0000b']}}}");
 
     struct run run = TOOLGATE("import", file, "--json");
@@ -224,6 +226,8 @@ Test(import, a_projects_file_gets_no_more_than_it_shows_and_its_words_arrive_unc
     assert_lacks(field(run, "wide", "declaration"), "$$");
     cr_assert_str_eq(site_read("config/secrets/wide.argument.2"), "$$hushvariable");
     cr_assert_str_eq(site_read("config/secrets/wide.argument.3"), "$~");
+    assert_field(run, "twice", "stand_ins", "[]");
+    assert_contains(field(run, "twice", "declaration"), format("cwd: \"%s\"", in_site("private")));
     assert_contains(field(run, "nul", "notes"), "NUL");
 }
 

@@ -22,6 +22,7 @@ Test(import, each_runner_gives_up_its_package) {
         { "npm|exec|--|a|--|x", "a: a\n() x\n" },
         { "bash|-c|npx -y a 'x y'", "a: a\n() x y\n" },
         { "sh|-c|A=/1 B='x y' npx a", "a: a\n() " },
+        { "bash|-c|cd '/a b' && npx a x", "a: a\n() x\n" },
         { "env|A=1|yarn|dlx|a", "a: a\n() " },
         { "uvx|--with|c|-p|3.12|a[b]@1.2", "a: a[b]==1.2\nc\n() " },
         { "uv|tool|run|a@latest", "a: a\n() " },
