@@ -27,9 +27,10 @@ static void on_interruption(int number) {
 
 void process_defer_interruptions(void) {
     static const int numbers[] = { SIGINT, SIGTERM, SIGHUP };
+    struct sigaction ours = { .sa_handler = on_interruption, .sa_flags = SA_RESTART }, before;
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        if (signal(numbers[i], on_interruption) == SIG_IGN)
-            signal(numbers[i], SIG_IGN); /* as under nohup */
+        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &ours, NULL);
 }
 
 bool process_is_interrupted(void) {
