@@ -49,6 +49,22 @@ Test(csv, a_secret_or_a_masked_column_is_hidden_however_it_is_quoted_or_repeated
         "[{\"PIN\":\"***\",\"PIN_2\":\"***\",\"a\":\"***\",\"b\":\"***\"}]");
 }
 
+Test(csv, the_summary_says_when_a_table_may_have_been_misread) {
+    static const char *const cases[][2] = {
+        { "a,b\n1,2", "1 row of 2 columns" },
+        { "a;b\n1;2", "1 row of 1 column; its header seems to use another separator" },
+        { "Title\na,b\n1,2", "2 rows of 2 columns; some rows have more cells than its header" },
+    };
+    struct mask none = { 0 };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        scoped(result) struct result result = { 0 };
+        struct result_rules rules = { OUTPUT_CSV, .mask = &none };
+        struct error err;
+        cr_assert(result_shape(slice_of(cases[i][0]), &rules, &result, &err));
+        cr_assert_str_eq(result.summary, cases[i][1]);
+    }
+}
+
 Test(csv, a_table_that_swells_past_its_bound_is_refused) {
     scoped(buffer) struct buffer text = { 0 };
     buffer_format(&text, "%01000000d\n", 0);

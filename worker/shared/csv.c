@@ -150,6 +150,13 @@ static bool read_row(struct table *table, struct buffer *json) {
     return !has_more;
 }
 
+static const char *doubt_about(const struct table *table, size_t named) {
+    const char *only_key = named == 1 ? table->columns[0]->key : "";
+    if (strpbrk(only_key, ",;|") || strstr(only_key, "\\t"))
+        return "its header seems to use another separator";
+    return table->count > named ? "some rows have more cells than its header" : NULL;
+}
+
 bool csv_read(struct slice text, char separator, const struct hidden_fields *hidden, size_t most,
               struct buffer *json, struct csv_shape *shape) {
     if (slice_starts_with(text, SLICE(BYTE_ORDER_MARK)))
@@ -159,10 +166,10 @@ bool csv_read(struct slice text, char separator, const struct hidden_fields *hid
     if (!read_header(&table))
         return false;
     /* Under a single name, an empty line is an empty cell. */
-    bool skips_empty_lines = table.count > 1;
+    size_t named = table.count;
     buffer_add_byte(json, '[');
     while (table.rest.size > 0) {
-        if (skips_empty_lines && skip_line_end(&table))
+        if (named > 1 && skip_line_end(&table))
             continue;
         if (!read_row(&table, json) || json->size >= most)
             return false;
@@ -170,5 +177,6 @@ bool csv_read(struct slice text, char separator, const struct hidden_fields *hid
     }
     buffer_add_byte(json, ']');
     shape->columns = table.count;
+    shape->doubt = doubt_about(&table, named);
     return true;
 }

@@ -5,6 +5,7 @@
 
 struct csv_shape {
     size_t rows, columns;
+    const char *doubt; /* why it may not be the table that was meant, as a phrase; or NULL */
 };
 
 /* `text` is UTF-8. The cells of a column that `hidden` names are masked, under whatever name it

@@ -100,8 +100,9 @@ static bool read_table(struct slice output, char separator, const struct mask *m
         result->storage = table;
         table = (struct buffer){ 0 };
     }
-    snprintf(result->summary, sizeof result->summary, "%zu row%s of %zu column%s", shape.rows,
-             plural(shape.rows), shape.columns, plural(shape.columns));
+    snprintf(result->summary, sizeof result->summary, "%zu row%s of %zu column%s%s%s", shape.rows,
+             plural(shape.rows), shape.columns, plural(shape.columns), shape.doubt ? "; " : "",
+             shape.doubt ?: "");
     return true;
 }
 
