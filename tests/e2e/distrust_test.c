@@ -1,8 +1,11 @@
 /* The test stands in for a worker that has gone bad. */
+#include "common/ipc/descriptors.h"
+#include "common/map.h"
 #include "tests/support/random.h"
 #include "tests/support/scene.h"
 #include "tests/support/wire.h"
 
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 static void start(void) {
@@ -189,4 +192,15 @@ Test(streams, a_tools_queue_is_bounded) {
     for (uint64_t id = 1; id <= 1100; id++)
         WIRE_SEND(&front, MSG_OPEN, id, .open = opening("held", 2));
     assert_contains(wire_await(&front, MSG_ANSWER).answer.outcome.message, "already waiting");
+}
+
+Test(distrust, the_whole_of_a_result_is_taken_only_in_a_sealed_file) {
+    start();
+    scoped(wire) struct wire exec = wire_as_worker("exec");
+    struct pending_call *pending = call_begin(gateway.agent_key, "echo", "{}");
+    struct frame_header whole = { .type = MSG_WHOLE, .id = wire_await(&exec, MSG_START).id };
+    scoped(fd) int file = memfd_create("result", MFD_CLOEXEC);
+    cr_assert_gt(send_with_fds(exec.fd, MAP_KEY(whole), &file, 1), 0);
+    assert_killed_for(&exec, "killing exec: it sent a result that was not sealed");
+    cr_assert_not_null(at(call_wait(pending).json, "error"));
 }
