@@ -45,6 +45,25 @@ static inline uint64_t chunk_parities(uint64_t bits) {
     return bits;
 }
 
+/* A chunk of plain string mostly has more after it, as in base64. This steps over whole chunks of
+ * printable ASCII with no quote or backslash, and never over the last of the text. */
+static inline void chunk_skip_plain(struct chunk *chunk) {
+    if (~chunk->inside || chunk->escaped || chunk->ends_in_escape)
+        return;
+    const char *at = chunk->next;
+    for (; chunk->end - at > CHUNK_BYTES; at += CHUNK_BYTES) {
+        lexical_block marks = { 0 }, block;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < CHUNK_BYTES; i += sizeof block) {
+            memcpy(&block, at + i, sizeof block);
+            marks |= (block < ' ') | (block == '"') | (block == '\\');
+        }
+        if (lexical_bits(marks))
+            break;
+    }
+    chunk->next = at;
+}
+
 /* Some of the text must be left. */
 static ALWAYS_INLINE void chunk_advance(struct chunk *chunk) {
     chunk->bytes = chunk->start = chunk->next;
@@ -72,8 +91,10 @@ static inline const char *chunk_take(const struct chunk *chunk, uint64_t *mask) 
 }
 
 /* The place after the next string of a scanned text, which must have one. */
-static inline const char *chunk_skip_string(struct chunk *chunk) {
-    while (!chunk->closers)
+static ALWAYS_INLINE const char *chunk_skip_string(struct chunk *chunk) {
+    while (!chunk->closers) {
         chunk_advance(chunk);
+        chunk_skip_plain(chunk);
+    }
     return chunk_take(chunk, &chunk->closers) + 1;
 }

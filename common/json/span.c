@@ -43,6 +43,7 @@ static const char *skip_container(const char *at, const char *end) {
     struct chunk chunk = { .next = at, .end = end };
     for (size_t depth = 0;;) {
         chunk_advance(&chunk);
+        chunk_skip_plain(&chunk);
         uint64_t outside = ~chunk.inside;
         for (uint64_t left = outside ? CHUNK_MARK(&chunk, mark_brackets(block)) & outside : 0;
              left;) {

@@ -81,6 +81,8 @@ bool string_checker_refill(struct string_checker *checker) {
             uint64_t high = CHUNK_MARK(chunk, block < 0);
             faults |= unprintable & ~high & chunk->inside;
             faults |= high | checker->continuations ? faults_in_utf8(checker, high) : 0;
+        } else {
+            chunk_skip_plain(chunk);
         }
         chunk->closers &= first_of(faults) - 1;
         checker->has_fault = faults != 0;

@@ -161,6 +161,19 @@ Test(scan, agrees_with_jansson_on_each_pair_of_pieces_across_the_edge_of_a_chunk
     cr_assert_gt(accepted, 2000);
 }
 
+Test(scan, agrees_with_jansson_on_one_odd_byte_anywhere_in_a_long_plain_string) {
+    for (const char *odd = "\"\\\n\x80\xc3]"; *odd; odd++) {
+        for (size_t place = 3; place < 330; place++) {
+            scoped(buffer) struct buffer text = { 0 };
+            buffer_format(&text, "[[\"%330s\"],1]", "");
+            text.data[place] = *odd;
+            cr_assert_eq(assert_agreement(&text), *odd == ']');
+            memcpy(text.data + place, "\\\"", 2);
+            cr_assert(assert_agreement(&text));
+        }
+    }
+}
+
 Test(scan, agrees_with_jansson_on_any_run_of_backslashes) {
     char run[140];
     memset(run, '\\', sizeof run);
