@@ -11,16 +11,12 @@
 #include "worker/shared/worker.h"
 
 #include <ev.h>
-#include <malloc.h>
 
 static const struct tls_layer *tls_layer;
 
 static void prepare(void) {
     if (tls_layer)
         tls_layer->prepare();
-    /* Left to itself, malloc raises these after one large body and then keeps such memory. */
-    mallopt(M_MMAP_THRESHOLD, MiB(2));
-    mallopt(M_TRIM_THRESHOLD, MiB(4));
 }
 
 static void listen_with(const struct message_listen *given) {

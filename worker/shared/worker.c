@@ -3,6 +3,7 @@
 #include "sandbox/confine/confine.h"
 
 #include <ev.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -39,6 +40,10 @@ int worker_run(const struct worker_role *role, int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
     if (!ev_default_loop(EVBACKEND_EPOLL | EVFLAG_NOENV | EVFLAG_NOTIMERFD))
         worker_die("cannot start an event loop: %m");
+    /* Left to itself, malloc gives pages back between two calls of 64 KiB, yet after one very large
+     * body it keeps such memory. */
+    mallopt(M_MMAP_THRESHOLD, MiB(2));
+    mallopt(M_TRIM_THRESHOLD, MiB(4));
     if (role->prepare)
         role->prepare();
 

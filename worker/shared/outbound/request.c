@@ -6,6 +6,10 @@
 #include <stdlib.h>
 
 #define CONNECT_TIMEOUT_MS 10000L
+/* With libcurl's own sizes, 64 KiB each way takes ten more system calls. */
+#define RECEIVED_BYTES KiB(96)
+#define LEAST_SENT_BYTES KiB(16)
+#define MOST_SENT_BYTES KiB(256)
 #define KEEPALIVE_SECONDS 30L
 /* Many servers hang up after five, and a request that crosses their goodbye cannot be repeated. */
 #define MAX_IDLE_SECONDS 3L
@@ -48,6 +52,7 @@ CURL *transfer_new_handle(struct transfer *transfer) {
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, KEEPALIVE_SECONDS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_SECONDS);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVED_BYTES);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     /* Or else to cancel a request would be to wait for its name to be looked up. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
@@ -118,9 +123,15 @@ static void load_route(CURL *easy, const struct outbound_route *route) {
 static void load_body(struct transfer *transfer, const struct outbound_request *request) {
     CURL *easy = transfer->kit.easy;
     struct buffer *body = &transfer->kit.request_body;
+    size_t size = 0;
+    for (size_t i = 0; i < request->part_count; i++)
+        size += request->parts[i].size;
+    buffer_reserve(body, size);
     for (size_t i = 0; i < request->part_count; i++)
         buffer_add(body, request->parts[i]);
     curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE,
+                     (long)MIN(body->size + LEAST_SENT_BYTES, MOST_SENT_BYTES));
     if (request->part_count > 0) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buffer_slice(body).data);

@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <strings.h>
 
+#define MOST_RESERVED_BYTES KiB(256)
+
 static struct slice trimmed(struct slice text) {
     while (text.size > 0 && isspace((unsigned char)text.data[0]))
         text = slice_after(text, 1);
@@ -61,6 +63,13 @@ size_t transfer_on_header(char *line, size_t one UNUSED, size_t size, void *data
     return size;
 }
 
+/* So that a body is not moved as it grows. */
+static size_t expected_size(const struct transfer *transfer) {
+    curl_off_t size = 0;
+    curl_easy_getinfo(transfer->kit.easy, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &size);
+    return MIN((size_t)MAX(size, 0), MOST_RESERVED_BYTES);
+}
+
 size_t transfer_on_body(char *bytes, size_t one UNUSED, size_t size, void *data) {
     struct transfer *transfer = data;
     struct exchange *exchange = &transfer->exchange;
@@ -70,6 +79,8 @@ size_t transfer_on_body(char *bytes, size_t one UNUSED, size_t size, void *data)
         transfer->objection = OBJECTION_LARGE_BODY;
         return CURL_WRITEFUNC_ERROR;
     }
+    if (!exchange->body.data && !exchange->has_events)
+        buffer_reserve(&exchange->body, expected_size(transfer));
     buffer_add(&exchange->body, (struct slice){ bytes, size });
     transfer_note_news(transfer);
     return size;
