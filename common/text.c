@@ -39,9 +39,19 @@ void utf8_add(struct buffer *out, uint32_t code) {
         buffer_add_byte(out, (char)(0x80 | (code >> 6 * following & 0x3f)));
 }
 
+/* The size of a character, or of eight at once if they are ASCII. */
+static size_t valid_size(struct slice text) {
+    uint64_t word = UINT64_MAX;
+    if (text.size >= sizeof word)
+        memcpy(&word, text.data, sizeof word);
+    if (!(word & 0x8080808080808080))
+        return sizeof word;
+    return text.data[0] & 0x80 ? utf8_decode(text, NULL) : 1;
+}
+
 bool utf8_is_valid(struct slice text) {
     for (size_t at = 0, size; at < text.size; at += size) {
-        size = (unsigned char)text.data[at] < 0x80 ? 1 : utf8_decode(slice_after(text, at), NULL);
+        size = valid_size(slice_after(text, at));
         if (size == 0)
             return false;
     }

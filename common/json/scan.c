@@ -60,12 +60,14 @@ static bool is_digit(char byte) {
     return byte >= '0' && byte <= '9';
 }
 
+static inline lexical_block mark_non_digits(lexical_block block) {
+    return (block < '0') | (block > '9');
+}
+
 static inline const char *scan_digits(const struct scanner *scanner, const char *at) {
     if (!is_digit(peek(scanner, at)))
         return refuse(scanner, at, "expected a digit");
-    while (is_digit(peek(scanner, at)))
-        at++;
-    return at;
+    return lexical_find(at, scanner->end, mark_non_digits);
 }
 
 static ALWAYS_INLINE const char *scan_number(const struct scanner *scanner, const char *at) {
