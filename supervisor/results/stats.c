@@ -59,13 +59,15 @@ void stats_count(const struct call *call) {
     if (call->kind != CALL_TOOL || (!call->tool && !call->is_built_in))
         return;
     const struct declaration *tool = call->tool ? call->tool->declared : NULL;
-    struct counts *counts = tool ? counts_of(tool->name, tool->server ?: tool->source->file)
-                                 : counts_of(call->name, "gateway");
+    struct counts *counts =
+        tool ? counts_of(tool->name, tool->server ? tool->label : tool->source->file)
+             : counts_of(call->name, "gateway");
     if (!counts)
         return;
     enum error_code error = call->outcome.error;
     counts->calls++;
     counts->refused += call->was_refused;
+    counts->retried += call->attempts > 1;
     if (!error && call->status != ANSWER_SUCCESS)
         ++*(call->status == ANSWER_DRY_RUN ? &counts->dry_runs : &counts->awaiting_approval);
     else

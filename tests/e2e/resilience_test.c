@@ -153,6 +153,8 @@ Test(resilience, only_what_is_safe_to_repeat_is_retried) {
     mark("read.no");
     cr_assert_eq(attempts_of(call("read", "{}")), 1);
     cr_assert_eq(runs_of("read"), 4);
+    cr_assert_eq(
+        json_integer_value(at(TOOLGATE("tool", "stats", "read", "--json").json, "retried")), 1);
 }
 
 Test(resilience, a_breaker_opens_on_faults_alone_and_for_all_only_when_several_callers_meet_them) {
