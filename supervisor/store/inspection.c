@@ -99,14 +99,14 @@ void inspection_add(struct inspection *inspection, const struct audit_entry *ent
     pass_checkpoints(inspection, entry, link);
 }
 
+/* An oldest record that no mark leads to was put back among those that retention had removed. */
 static void check_beginning(struct inspection *inspection) {
     if (inspection->first <= 1)
         return;
     if (inspection->first > inspection->retired + 1)
         note_missing(inspection, inspection->retired + 1, inspection->first - 1,
                      ", and not through retention");
-    else if (inspection->before_oldest.number > 0 &&
-             link_follow(&inspection->before_oldest, &inspection->oldest) != LINK_SOUND)
+    else if (link_follow(&inspection->before_oldest, &inspection->oldest) != LINK_SOUND)
         note(inspection, "record %" PRIu64 " is not as it was written", inspection->first);
 }
 

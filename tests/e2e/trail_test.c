@@ -1,4 +1,5 @@
 /* The audit trail as evidence: against tampering, through retention, and through a crash. */
+#include "common/ipc/admin.h"
 #include "tests/support/desk.h"
 #include "tests/support/listed.h"
 
@@ -90,6 +91,12 @@ Test(trail, retention_is_recorded_and_no_removal_passes_for_it) {
     cr_assert_eq(gateway_stop(), 0);
     json_int_t oldest = oldest_number();
     gateway_start(NULL);
+    /* The mark of retention tells everyone the MAC of the last record that went. */
+    const char *mark = store_sql("SELECT max(record ->> 'through') FROM audit");
+    store_sql(format("INSERT INTO audit VALUES (%lld, '{\"caller\":\"framed\"}', x'%.64s')",
+                     oldest - 1, mark + MARK_RUN_OFFSET + MARK_RUN_DIGITS + 1));
+    assert_broken(TOOLGATE("audit", "verify"), format("record %lld is not as it was", oldest - 1));
+    store_sql(format("DELETE FROM audit WHERE seq < %lld", oldest));
     store_sql(format("UPDATE audit SET record = record || ' ' WHERE seq = %lld", oldest));
     assert_broken(TOOLGATE("audit", "verify"), format("record %lld is not as it was", oldest));
     store_sql(format("DELETE FROM audit WHERE seq = %lld", oldest));
