@@ -1,6 +1,7 @@
 #include "supervisor/log.h"
 
 #include "common/json/write.h"
+#include "supervisor/blanking.h"
 #include "supervisor/clock.h"
 
 #include <errno.h>
@@ -19,7 +20,7 @@ static struct {
     int fd;
     bool is_file;
     struct buffer backlog;
-    size_t lost_lines;
+    size_t line_start, lost_lines;
     ev_prepare turn_ending;
     ev_timer retry;
 } journal = { .level = LEVEL_INFO, .fd = STDERR_FILENO };
@@ -91,6 +92,7 @@ struct buffer *log_begin_at_any_level(enum log_level level, const char *message)
         return NULL;
     }
     struct buffer *line = &journal.backlog;
+    journal.line_start = line->size;
     buffer_add_byte(line, '{');
     put_time(line, "time", clock_unix_ms());
     put_text(line, "level", names[level]);
@@ -100,6 +102,7 @@ struct buffer *log_begin_at_any_level(enum log_level level, const char *message)
 
 void log_end(void) {
     buffer_add(&journal.backlog, SLICE("}\n"));
+    blank_credentials(&journal.backlog, journal.line_start);
     if (ev_is_active(&journal.turn_ending) || ev_is_active(&journal.retry))
         return;
     /* After the channels have been flushed: nobody is waiting for the log. */

@@ -2,7 +2,6 @@
 
 #include "common/json/write.h"
 #include "common/text.h"
-#include "supervisor/access/keys.h"
 #include "supervisor/access/ruling.h"
 #include "supervisor/calls/tally.h"
 #include "supervisor/clock.h"
@@ -58,7 +57,7 @@ static void put_access(const struct call *call, struct buffer *out) {
         call->is_a_use ? labels_of(call->caller, &arena) : (struct strings){ 0 };
     const struct access_rule *rule =
         ruling_first(call->ruling, RULE_DENIES) ?: ruling_first(call->ruling, RULE_ASKS);
-    labels.count = MIN(labels.count, MAX_ACCESS_ITEMS);
+    labels.count = MIN(labels.count, MAX_CALLERS_LABELS + MAX_LABELS);
     if (labels.count > 0)
         put_strings(out, "labels", labels);
     if (rule)
@@ -100,18 +99,6 @@ static void describe(const struct call *call, struct buffer *out) {
         put_string(out, "message", utf8_head(slice_of(call->outcome.message), LONGEST_MESSAGE));
 }
 
-/* A key given where a name belongs, as in `key revoke tg_...`, would stay in the trail for good. */
-static void blank_keys(struct buffer *members, size_t from) {
-    static const char *const prefixes[] = { KEY_PREFIX, SESSION_TOKEN_PREFIX };
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        for (char *at = (char *)buffer_text(members) + from; (at = strstr(at, prefixes[i]));) {
-            at += strlen(prefixes[i]);
-            size_t digits = strspn(at, "0123456789abcdef");
-            if (digits >= DIGEST_HEX_SIZE / 2)
-                memset(at, '*', digits);
-        }
-}
-
 static void log_members(enum log_level level, const char *what, struct slice members,
                         const char *detail) {
     struct buffer *line = log_begin(level, what);
@@ -133,8 +120,7 @@ void record_step_with(enum log_level level, const char *what, struct slice membe
     buffer_add(&all, members);
     if (content.size > 0)
         put_json(&all, NULL, content);
-    blank_keys(&all, 0);
-    log_members(level, what, slice_head(buffer_slice(&all), members.size), NULL);
+    log_members(level, what, members, NULL);
     audit_append(buffer_slice(&all), NULL, NULL);
 }
 
@@ -193,10 +179,8 @@ static void log_call(const struct call *call, struct buffer *members) {
     size_t size = members->size;
     if (call->kind == CALL_TOOL)
         put_steps(call, members);
-    if (config->log.level == LEVEL_DEBUG) {
+    if (config->log.level == LEVEL_DEBUG)
         put_content(call, trace_copy_bytes(config), members);
-        blank_keys(members, size);
-    }
     log_members(error_of(call) ? LEVEL_WARN : LEVEL_INFO, "call", buffer_slice(members),
                 call->outcome.log);
     members->size = size;
@@ -212,11 +196,8 @@ void record_call(struct call *call, audit_settled *settled) {
     static struct buffer members;
     members.size = 0;
     describe(call, &members);
-    blank_keys(&members, 0);
     log_call(call, &members);
-    size_t logged = members.size;
     put_content(call, call->registry->config->audit.copy_bytes, &members);
-    blank_keys(&members, logged);
     (call->was_refused ? audit_append_refusal : audit_append)(buffer_slice(&members), settled,
                                                               call);
 }

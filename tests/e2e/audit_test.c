@@ -1,4 +1,5 @@
 #include "common/ipc/admin.h"
+#include "tests/support/desk.h"
 #include "tests/support/scene.h"
 #include "tests/support/wire.h"
 
@@ -185,8 +186,16 @@ Test(state, a_folder_in_use_or_open_to_everyone_is_refused) {
     assert_contains(run.err, "everyone may write the state folder");
 }
 
-Test(audit, a_key_that_is_given_in_place_of_a_name_is_not_recorded) {
+Test(audit, a_credential_is_recorded_nowhere_whoever_repeats_it) {
+    site_declare("blurts", "endpoint: {command: [sh, -c, 'cat >&2; exit 1']}");
+    site_declare("judged",
+                 format("endpoint: {command: [cat]}\n%s",
+                        with_hook("h", "grep -o 'tg_[0-9a-f]*' | tee /dev/stderr; exit 1")));
     gateway_start("");
+    const char *carried =
+        format("{\"a\":\"%s\",\"b\":\"eyJhbGciOiJ9.eyJzdWIiOiJ9.proof-Of_1t\"}", gateway.admin_key);
+    assert_error(call("blurts", carried), "ToolFailed");
+    assert_error(call("judged", carried), "GuardrailDenied");
     cr_assert_eq(TOOLGATE("key", "revoke", gateway.admin_key).status, 1);
     assert_error(call(gateway.admin_key, "{}"), "UnknownTool");
     const char *trail = TOOLGATE("audit", "export").out;
@@ -194,6 +203,8 @@ Test(audit, a_key_that_is_given_in_place_of_a_name_is_not_recorded) {
     assert_lacks(trail, gateway.admin_key);
     EVENTUALLY(strstr(gateway_log(), "UnknownTool"));
     assert_lacks(gateway_log(), gateway.admin_key);
+    assert_contains(trail, "eyJzdWIiOiJ9.***********\\\"");
+    assert_lacks(gateway_log(), "proof-Of_1t");
 }
 
 Test(audit, a_change_whose_administrator_leaves_is_recorded_as_it_turned_out) {
