@@ -233,6 +233,10 @@ void labels_end_use(struct principal *principal) {
     principal->uses--;
 }
 
+void labels_leave_with(struct caller *session) {
+    session->first_labels = labels_of(session, &session->arena);
+}
+
 void labels_forget(const char *session) {
     struct label_set *set = find(session);
     if (set)

@@ -38,6 +38,8 @@ void labels_unwatch(struct label_watch *watch);
 void labels_begin_use(struct principal *principal);
 void labels_end_use(struct principal *principal);
 
+/* A call may outlast its session, and is still judged by all that the session carried. */
+void labels_leave_with(struct caller *session);
 /* Of a session that can never be used again. */
 void labels_forget(const char *session);
 void labels_on_row(const struct row *row, bool is_authentic);

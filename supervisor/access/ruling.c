@@ -2,6 +2,8 @@
 
 #include "supervisor/access/labels.h"
 
+#define OWN_LABEL_BITS 64
+
 static size_t count_of(const struct ruling *ruling) {
     return ruling ? ruling->tool->rule_count : 0;
 }
@@ -23,7 +25,7 @@ static bool is_for(const struct access_rule *rule, const struct caller *caller) 
 
 static bool came_with_the_call(const struct ruling *ruling, const char *label) {
     struct strings added = ruling->tool->declared->adds_labels;
-    for (size_t i = 0; i < added.count; i++)
+    for (size_t i = 0; i < MIN(added.count, OWN_LABEL_BITS); i++)
         if (ruling->own_labels >> i & 1 && strcmp(added.items[i], label) == 0)
             return true;
     return false;
@@ -94,7 +96,7 @@ void ruling_learn_arguments(struct ruling *ruling, struct slice matches) {
 
 void ruling_note_own_labels(struct ruling *ruling) {
     struct strings added = ruling ? ruling->tool->declared->adds_labels : (struct strings){ 0 };
-    for (size_t i = 0; i < added.count; i++)
+    for (size_t i = 0; i < MIN(added.count, OWN_LABEL_BITS); i++)
         ruling->own_labels |= (uint64_t)!labels_carried(ruling->caller, added.items[i]) << i;
 }
 
@@ -125,6 +127,14 @@ bool ruling_looks_at_arguments(const struct ruling *ruling) {
 bool ruling_needs_scrutiny(const struct ruling *ruling) {
     return ruling_looks_at_arguments(ruling) || ruling_first(ruling, RULE_ASKS) ||
            ruling_first(ruling, RULE_HOOKS);
+}
+
+bool ruling_asks_for_a_label(const struct ruling *ruling) {
+    const struct bound_rule *rule;
+    for (size_t position = 0; (rule = ruling_next(ruling, RULE_ASKS, &position));)
+        if (rule_has_labels(rule->declared))
+            return true;
+    return false;
 }
 
 const char *ruling_name_askers(const struct ruling *ruling, struct arena *arena) {

@@ -52,6 +52,8 @@ bool ruling_needs_scrutiny(const struct ruling *ruling);
 MUST_USE bool ruling_allows(const struct ruling *ruling, struct error *err);
 /* False if the session has since gained a label under which it would be ruled more strictly. */
 MUST_USE bool ruling_stands(const struct ruling *ruling, struct error *err);
+/* Whether it needs approval because of what its session has been exposed to. */
+bool ruling_asks_for_a_label(const struct ruling *ruling);
 /* Names those that ask for approval, as long as the tool's identity stays the same. */
 const char *ruling_name_askers(const struct ruling *ruling, struct arena *arena);
 /* "the rule at gateway.yaml:12 asks for it", or the operator's reason. */

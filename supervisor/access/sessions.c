@@ -76,6 +76,7 @@ static void finish(struct session *session, enum ending ending, const struct err
     map_remove(&by_digest, slice_of(session->facts.sha256));
     TAILQ_REMOVE(&living, session, link);
     LIST_REMOVE(session, of_its_own);
+    labels_leave_with(caller);
     caller->principal->session_count--;
     ev_periodic_stop(EV_DEFAULT, &session->expiry);
     depart(session);
@@ -159,6 +160,16 @@ static uint64_t expiry_for(const struct caller *maker, uint64_t ttl_ms,
     return maker->expires_ms ? MIN(at, maker->expires_ms) : at;
 }
 
+static bool add_wished_labels(struct strings *labels, struct strings wished, struct arena *arena,
+                              struct error *err) {
+    size_t inherited = labels->count;
+    strings_add_missing(labels, arena, wished);
+    return labels->count <= MAX(inherited, MAX_CALLERS_LABELS) ||
+           fail(err, ERR_TOO_LARGE,
+                "with its maker's, this session would start with more than %d labels; give fewer",
+                MAX_CALLERS_LABELS);
+}
+
 struct caller *sessions_create(struct caller *maker, const struct session_wish *wish,
                                char token[SESSION_TOKEN_SIZE], struct error *err) {
     const struct config *config = registry_current()->config;
@@ -173,7 +184,8 @@ struct caller *sessions_create(struct caller *maker, const struct session_wish *
         wish->tools, labels_of(maker, &arena), .expires_ms = expiry_for(maker, wish->ttl_ms, config)
     };
     facts.narrowing.is_read_only |= maker->narrowing.is_read_only;
-    strings_add_missing(&facts.labels, &arena, wish->labels);
+    if (!add_wished_labels(&facts.labels, wish->labels, &arena, err))
+        return NULL;
     session_facts_name_maker(&facts, maker, &arena);
 
     struct session *session = allocate(sizeof *session);

@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "common/text.h"
 #include "supervisor/access/rule_binding.h"
+#include "supervisor/access/ruling.h"
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/backends/backend.h"
 #include "supervisor/stage/job.h"
@@ -267,6 +268,15 @@ static void end_unrehearsed(struct preview *preview, const char *why) {
     end_unpredicted(preview, why);
 }
 
+/* A preview command has its tool's network, and would carry out what the label is to keep in. */
+static const char *why_not_rehearse(const struct call *call) {
+    if (call->tool->preview && policy_reaches_out(&call->tool->declared->policy) &&
+        ruling_asks_for_a_label(call->ruling))
+        return "The preview command has `network` or `sockets`, and a label holds this call back, "
+               "so it was not run.";
+    return backend_of(call->tool)->adapter->why_unrehearsed(call->tool);
+}
+
 void preview_start(struct preview **made, struct call *call, const struct prepared_call *prepared,
                    const char *id, void (*done)(void *owner), void *owner) {
     struct preview *preview = *made = allocate(sizeof *preview);
@@ -286,7 +296,7 @@ void preview_start(struct preview **made, struct call *call, const struct prepar
     else
         crypto_random_hex(preview->id, sizeof preview->id);
 
-    const char *why_unrehearsed = adapter_of(preview)->why_unrehearsed(call->tool);
+    const char *why_unrehearsed = why_not_rehearse(call);
     struct error err = { ERR_OVERLOADED, .message = "too many dry runs are under way; try again" };
     if (++under_way > MAX_PREVIEWS_UNDER_WAY || !folder_make(preview->id, &err))
         end_in_failure(preview, err.code, err.message);

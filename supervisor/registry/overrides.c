@@ -39,7 +39,6 @@ static const struct member {
     { "approvers", MEMBER(approvers), true },
     { "guardrails", MEMBER(hook), true }, // NOLINT(bugprone-sizeof-expression)
     { "guardrails", MEMBER(hook_may_approve), true },
-    { "adds_labels", MEMBER(adds_labels), true },
     { "result_processor", MEMBER(processor), true }, // NOLINT(bugprone-sizeof-expression)
     { "read_only", MEMBER(read_only), false },
     { "idempotent", MEMBER(idempotent), false },
@@ -52,7 +51,8 @@ static const struct member {
     { "priority", MEMBER(has_priority), false },
     { "retry", MEMBER(retry), false },
     { "circuit_breaker", MEMBER(circuit_breaker), false },
-    { "mask", 0, 0, true }, /* adds to what it has: see override_widen_mask */
+    { "mask", 0, 0, true }, /* these two add to what it has */
+    { "adds_labels", 0, 0, true },
 };
 
 /* A key may stand alone, in `auth`, or before a dot. */
@@ -134,18 +134,29 @@ bool override_matches(const struct override *override, const char *upstream_name
            (is_glob(override->key) && fnmatch(override->pattern, upstream_name, 0) == 0);
 }
 
-void override_apply(const struct override *override, struct declaration *tool) {
+const char *override_widen_mask(const struct override *override, const char *mask,
+                                struct arena *arena) {
+    const char *more = override->settings.mask;
+    return mask && more ? arena_format(arena, "%s%s", mask, more) : mask ?: more;
+}
+
+static struct strings widen_labels(const struct override *override, struct strings labels,
+                                   struct arena *arena) {
+    struct strings all = { 0 };
+    strings_add_missing(&all, arena, labels);
+    strings_add_missing(&all, arena, override->settings.adds_labels);
+    return all;
+}
+
+void override_apply(const struct override *override, struct declaration *tool,
+                    struct arena *arena) {
     for (size_t i = 0; i < COUNT_OF(members); i++)
         if (override->given & 1u << i)
             memcpy((char *)tool + members[i].offset,
                    (const char *)&override->settings + members[i].offset, members[i].size);
     tool->stated |= override->settings.stated;
-}
-
-const char *override_widen_mask(const struct override *override, const char *mask,
-                                struct arena *arena) {
-    const char *more = override->settings.mask;
-    return mask && more ? arena_format(arena, "%s%s", mask, more) : mask ?: more;
+    tool->mask = override_widen_mask(override, tool->mask, arena);
+    tool->adds_labels = widen_labels(override, tool->adds_labels, arena);
 }
 
 struct declaration *server_tool_as_declared(const struct server_declaration *server,
@@ -154,12 +165,9 @@ struct declaration *server_tool_as_declared(const struct server_declaration *ser
     *tool = server->base;
     tool->name =
         mapped->local_tool ?: names_within(server->namespace, mapped->server_tool, false, arena);
-    for (size_t i = 0; i < server->override_count; i++) {
-        if (!override_matches(&server->overrides[i], mapped->server_tool))
-            continue;
-        override_apply(&server->overrides[i], tool);
-        tool->mask = override_widen_mask(&server->overrides[i], tool->mask, arena);
-    }
+    for (size_t i = 0; i < server->override_count; i++)
+        if (override_matches(&server->overrides[i], mapped->server_tool))
+            override_apply(&server->overrides[i], tool, arena);
     if (tool->server_scopes.count)
         tool->required_scope = arena_format(arena, "tools:%s", tool->name);
     return tool;

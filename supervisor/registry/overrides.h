@@ -18,7 +18,8 @@ bool override_matches(const struct override *override, const char *upstream_name
 /* `mask`, with the fields that the override adds. */
 const char *override_widen_mask(const struct override *override, const char *mask,
                                 struct arena *arena);
-void override_apply(const struct override *override, struct declaration *tool);
+/* `mask` and `adds_labels` add to what the tool has. The rest replace it. */
+void override_apply(const struct override *override, struct declaration *tool, struct arena *arena);
 /* Whether a tool that it was meant for, and missed, would be less guarded than was wanted. */
 bool override_restricts(const struct override *override);
 /* What the file alone says of one of the server's tools, before any hint. */

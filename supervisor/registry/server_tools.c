@@ -71,8 +71,7 @@ static void apply_overrides(struct tool *tool, struct declaration *declared, str
     for (size_t i = 0; i < server->override_count; i++) {
         if (!override_matches(&server->overrides[i], tool->upstream_name))
             continue;
-        override_apply(&server->overrides[i], declared);
-        declared->mask = override_widen_mask(&server->overrides[i], declared->mask, arena);
+        override_apply(&server->overrides[i], declared, arena);
         tool->hook = tool->server->override_hooks[i] ?: tool->hook;
         tool->processor = tool->server->override_processors[i] ?: tool->processor;
     }

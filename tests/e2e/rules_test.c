@@ -157,3 +157,15 @@ Test(rules, callers_take_turns_and_a_label_catches_up_with_a_call_that_waits) {
         assert_success(call_wait(flood[i]));
     }
 }
+
+Test(rules, a_label_that_holds_a_call_back_keeps_its_preview_off_the_network) {
+    site_declare("push", RETURNS_ARGUMENTS "preview: {command: [echo, rehearsed]}\n"
+                                           "sandbox: {network: [git.example]}");
+    gateway_start("rules: [{labels: [untrusted], then: approval}]");
+    assert_contains(ask_as(NULL, "call_tool", "{'tool':'push','dry_run':true}").body, "rehearsed");
+    struct reply held = ask_as(NULL, "call_tool", "{'tool':'push','labels':['untrusted']}");
+    assert_lacks(TOOLGATE("approval", "show", assert_waits(held), "--json").out, "rehearsed");
+    assert_contains(held.body, "so it was not run");
+    assert_contains(ask_as(NULL, "call_tool", "{'tool':'push','dry_run':true}").body,
+                    "so it was not run");
+}

@@ -100,8 +100,27 @@ Test(sessions, a_keys_own_labels_lapse_when_it_is_idle_and_a_sessions_never) {
     assert_denied(child, "mail", "{}");
 }
 
+Test(sessions, a_call_keeps_the_labels_of_a_session_that_expires_under_it) {
+    declare_tools();
+    SCRIPTED(.name = "s");
+    gateway_start("rules: [{tools: [s.echo], labels: [untrusted], then: approval}]");
+    await_tool("s.echo");
+    const char *brief = session_of(NULL, "{'ttl_ms':1500}");
+    ask_as(brief, "call_tool", "{'tool':'absent','labels':['untrusted']}");
+    pid_t worker = gateway_worker("mcp:s");
+    cr_assert_eq(kill(worker, SIGSTOP), 0);
+    struct pending_call *pending = call_begin(brief, "s.echo", "{}");
+    EVENTUALLY(call_as(brief, "absent", "{}").status == 401);
+    EVENTUALLY(!strcmp(store_sql("SELECT count(*) FROM grants WHERE kind = 'session'"), "0\n"));
+    assert_success(call("read", "{}"));
+    cr_assert_eq(kill(worker, SIGCONT), 0);
+    call_wait(pending);
+    cr_assert_eq(scripted_count("s", "tools/call"), 0);
+}
+
 Test(sessions, nothing_of_a_tool_leaves_before_its_label_is_stored) {
-    SCRIPTED(.name = "web", .yaml = "adds_labels: [untrusted]");
+    SCRIPTED(.name = "web",
+             .yaml = "adds_labels: [untrusted]\noverrides: {echo: {adds_labels: more}}");
     declare_tools();
     gateway_start(NO_MAIL_ONCE_UNTRUSTED);
     await_tool("web.echo");
@@ -129,6 +148,7 @@ Test(sessions, neither_a_crowd_of_labels_nor_ones_own_approval_gets_past_a_rule)
         labels = format("%s,'%d'", labels, i);
     assert_success(ask_as(session, "call_tool", format("{'tool':'read','labels':[%s]}", labels)));
     assert_error(ask_as(session, "call_tool", "{'tool':'read','labels':['more']}"), "TooLarge");
+    assert_error(ask_as(session, "create_session", "{'labels':['more']}"), "TooLarge");
     assert_success(call_as(session, "fetch", "{}"));
 
     const char *decision = JSON("{'approval_id':'%s','decision':'approve'}",
