@@ -91,12 +91,6 @@ Test(trail, retention_is_recorded_and_no_removal_passes_for_it) {
     cr_assert_eq(gateway_stop(), 0);
     json_int_t oldest = oldest_number();
     gateway_start(NULL);
-    /* The mark of retention tells everyone the MAC of the last record that went. */
-    const char *mark = store_sql("SELECT max(record ->> 'through') FROM audit");
-    store_sql(format("INSERT INTO audit VALUES (%lld, '{\"caller\":\"framed\"}', x'%.64s')",
-                     oldest - 1, mark + MARK_RUN_OFFSET + MARK_RUN_DIGITS + 1));
-    assert_broken(TOOLGATE("audit", "verify"), format("record %lld is not as it was", oldest - 1));
-    store_sql(format("DELETE FROM audit WHERE seq < %lld", oldest));
     store_sql(format("UPDATE audit SET record = record || ' ' WHERE seq = %lld", oldest));
     assert_broken(TOOLGATE("audit", "verify"), format("record %lld is not as it was", oldest));
     store_sql(format("DELETE FROM audit WHERE seq = %lld", oldest));
@@ -108,6 +102,16 @@ Test(trail, retention_is_recorded_and_no_removal_passes_for_it) {
     assert_broken(TOOLGATE("audit", "verify"), "missing or altered before retention removed them");
 }
 
+/* The mark of retention tells everyone the MAC of the last record that went. */
+static void assert_none_can_be_put_back(void) {
+    const char *mark = store_sql("SELECT record ->> 'through' FROM audit");
+    json_int_t gone = oldest_number() - 1;
+    store_sql(format("INSERT INTO audit VALUES (%lld, '{\"caller\":\"framed\"}', x'%.64s')", gone,
+                     mark + MARK_RUN_OFFSET + MARK_RUN_DIGITS + 1));
+    assert_broken(TOOLGATE("audit", "verify"), format("record %lld is not as it was", gone));
+    store_sql(format("DELETE FROM audit WHERE seq = %lld", gone));
+}
+
 Test(trail, a_retention_of_everything_leaves_a_chain_that_goes_on_after_a_restart) {
     site_configure("audit: {checkpoint_ms: 20, keep_days: 0.000001}");
     for (int round = 0; round < 2; round++) {
@@ -116,6 +120,7 @@ Test(trail, a_retention_of_everything_leaves_a_chain_that_goes_on_after_a_restar
         EVENTUALLY(
             !strcmp(store_sql("SELECT record ->> 'method' FROM audit"), "audit.retention\n"));
         assert_contains(TOOLGATE("audit", "verify").out, "intact: 1 record.");
+        assert_none_can_be_put_back();
         cr_assert_eq(gateway_stop(), 0);
     }
 }
