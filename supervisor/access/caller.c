@@ -201,6 +201,10 @@ size_t caller_depth(const struct caller *caller) {
     return caller->maker ? caller_depth(caller->maker) + 1 : 0;
 }
 
+const struct caller *caller_root(const struct caller *caller) {
+    return caller->maker ? caller_root(caller->maker) : caller;
+}
+
 bool caller_descends_from(const struct caller *caller, const struct caller *ancestor) {
     for (; caller && caller->principal == ancestor->principal; caller = caller->maker)
         if (strcmp(caller->fingerprint, ancestor->fingerprint) == 0)

@@ -25,6 +25,9 @@ struct caller {
     bool is_administrator;     /* of the admin socket: has no rate limit */
     bool has_lapsed;           /* it was revoked or has expired, though a call may still run */
 
+    /* Of a token: its issuer is asked now and then whether it stands; and cannot say just now. */
+    bool is_revocable, is_in_doubt;
+
     /* Of a session. Its `groups` are its maker's. */
     struct caller *maker;
     struct narrowing narrowing;
@@ -56,7 +59,8 @@ const struct group *caller_group_for(const struct caller *caller, const struct d
                                      const struct config *config);
 const struct node *caller_narrowed_at(const struct caller *caller, const struct declaration *tool,
                                       const struct config *config);
-size_t caller_depth(const struct caller *caller); /* 0 if it is no session */
+size_t caller_depth(const struct caller *caller);              /* 0 if it is no session */
+const struct caller *caller_root(const struct caller *caller); /* itself, or its topmost maker */
 /* Whether it is `ancestor`, or a session that was made from that, at any depth. */
 bool caller_descends_from(const struct caller *caller, const struct caller *ancestor);
 

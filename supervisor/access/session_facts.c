@@ -22,6 +22,7 @@ static const struct column columns[] = {
     C(root.scopes),
     C(root.groups),
     C(root.tools),
+    C(root.is_revocable),
     { 0 },
 };
 
@@ -59,6 +60,7 @@ void session_facts_name_maker(struct session_facts *facts, const struct caller *
     facts->root.scopes = maker->scopes;
     facts->root.groups = maker->groups;
     facts->root.tools = maker->tools;
+    facts->root.is_revocable = maker->is_revocable;
 }
 
 bool session_root_stands(const struct session_facts *facts) {
@@ -68,7 +70,7 @@ bool session_root_stands(const struct session_facts *facts) {
 }
 
 struct caller *session_root_restore(const struct session_facts *facts) {
-    if (!session_root_stands(facts))
+    if (facts->root.is_revocable || !session_root_stands(facts))
         return NULL;
     if (!facts->root.basis[0])
         return caller_hold(active_key(facts->root.name, facts->maker));

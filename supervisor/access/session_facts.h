@@ -14,6 +14,7 @@ struct session_facts {
         const char *id, *name;
         const char *basis; /* the settings under which it was let in, or "" for a key */
         struct strings scopes, groups, tools;
+        bool is_revocable; /* and no restart could tell, since its text is not stored */
     } root;
 };
 

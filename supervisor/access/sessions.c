@@ -40,10 +40,14 @@ struct caller *sessions_authenticate(const char *token, struct error *err) {
     char digest[DIGEST_HEX_SIZE];
     crypto_sha256_hex(slice_of(token), digest);
     const struct session *session = map_get(&by_digest, slice_of(digest));
-    if (session && session->facts.expires_ms > clock_unix_ms())
+    if (!session || session->facts.expires_ms <= clock_unix_ms())
+        error_set(err, NULL, ERR_UNAUTHENTICATED,
+                  "this session has ended, or is not known to the gateway; create another");
+    else if (caller_root(session->caller)->is_in_doubt)
+        error_set(err, NULL, ERR_ISSUER_UNAVAILABLE,
+                  "the token that this session goes back to cannot be checked; try again");
+    else
         return session->caller;
-    error_set(err, NULL, ERR_UNAUTHENTICATED,
-              "this session has ended, or is not known to the gateway; create another");
     return NULL;
 }
 

@@ -133,7 +133,7 @@ static void answer_waiting(struct token *token, double fresh_for) {
     look_after(token);
 }
 
-/* Where the issuer cannot say, streams end; but nothing is revoked, since it may soon say yes. */
+/* Where the issuer cannot say, streams end and sessions pause; it may soon say yes. */
 static void refuse(struct token *token, enum error_code code, const char *reason,
                    double fresh_for) {
     bool is_final = code == ERR_UNAUTHENTICATED || code == ERR_PERMISSION_DENIED;
@@ -146,6 +146,7 @@ static void refuse(struct token *token, enum error_code code, const char *reason
         drop_memory(&token->text);
         set_size(token, 0);
     } else if (token->caller) {
+        token->caller->is_in_doubt = true;
         standing_calls_end_of(
             token->caller,
             &(struct error){ ERR_CANCELLED, .message = "the token can no longer be checked" });
@@ -158,6 +159,7 @@ static void accept_as(struct token *token, const struct message_bearer *bearer) 
         bearer_as_caller(bearer, &token->digest, registry_current()->config);
     if (token->caller && bearers_are_alike(token->caller, caller)) {
         token->caller->expires_ms = caller->expires_ms;
+        token->caller->is_in_doubt = false;
     } else {
         end_caller(token, ENDING_EXPIRED, "what the token allows has changed");
         token->caller = take(caller);

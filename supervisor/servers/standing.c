@@ -86,11 +86,11 @@ void standing_move_to_current(struct standing *standing) {
 }
 
 static bool stands_for(const struct call *call, const void *caller) {
-    return call->is_standing && (!caller || call->caller == caller);
+    return call->is_standing && (!caller || caller_descends_from(call->caller, caller));
 }
 
 void standing_calls_end_of(const struct caller *caller, const struct error *why) {
-    if (map_get(&by_caller, MAP_KEY(caller)))
+    if (caller->principal->standing_calls > 0)
         calls_finish_where(stands_for, caller, why);
 }
 

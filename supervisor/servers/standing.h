@@ -24,6 +24,7 @@ MUST_USE bool standing_begin(struct standing *standing);
 void standing_end(struct standing *standing);
 void standing_move_to_current(struct standing *standing);
 
+/* Its own, and those of the sessions that go back to it. */
 void standing_calls_end_of(const struct caller *caller, const struct error *why);
 /* Ends them all, and refuses any more. */
 void standing_calls_close(void);

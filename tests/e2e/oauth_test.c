@@ -1,3 +1,4 @@
+#include "tests/support/access_steps.h"
 #include "tests/support/desk.h"
 #include "tests/support/mcp_steps.h"
 #include "tests/support/signing.h"
@@ -190,13 +191,18 @@ Test(oauth, an_issuer_that_is_down_stops_only_tokens_and_old_keys_do_not_last) {
     unlink(in_site("issuer/hold"));
     assert_success(call_wait(waiting));
 
+    const char *session = session_of(session_of(good, "{}"), "{}");
+    struct mcp_stream *notices = mcp_listen(MCP_CLIENT(.key = session), NULL);
     site_write("issuer/down", "");
     EVENTUALLY(status_as(good) == 503);
+    cr_assert_eq(status_as(session), 503);
+    cr_assert_str_empty(mcp_next(notices).body);
     assert_contains(assert_error(call_as(good, "cat", "{}"), "IssuerUnavailable"), "500");
     assert_contains(text_at(gateway_status(), "issuer_trouble"), "500");
     cr_assert_eq(HTTP(.path = "/health").status, 200);
     unlink(in_site("issuer/down"));
     EVENTUALLY(status_as(good) == 200);
+    cr_assert_eq(status_as(session), 200);
 }
 
 Test(oauth, an_opaque_token_is_asked_about_once_and_keys_and_floods_stay_from_the_issuer) {
@@ -229,6 +235,12 @@ Test(oauth, an_opaque_token_that_is_revoked_loses_its_stream) {
     unlink(in_site("issuer/token-good"));
     cr_assert_str_empty(mcp_next(notices).body);
     cr_assert_eq(status_as("good"), 401);
+
+    const char *session = session_of(opaque_token("other"), "{}");
+    cr_assert_eq(gateway_stop(), 0);
+    unlink(in_site("issuer/token-other"));
+    gateway_start(NULL);
+    cr_assert_eq(status_as(session), 401);
 }
 
 Test(oauth, unsafe_or_incomplete_settings_are_refused) {
