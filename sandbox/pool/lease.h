@@ -34,7 +34,7 @@ void lease_release(struct lease *lease);
  * had its pipes ends. Leases that are waiting go on waiting for the next launcher. */
 void pool_set_launcher(struct channel *channel);
 /* Until this is called, nothing leaves any sandbox. */
-void pool_set_egress(const struct egress *egress);
+void pool_set_egress(const struct egress *chosen);
 /* For the launcher's messages other than MSG_HELLO and MSG_PONG. */
 MUST_USE bool pool_on_launcher_message(struct message *message, struct error *err);
 /* No more leases will be asked for under this plan. */

@@ -205,3 +205,12 @@ Test(upstream_tools, rounds_of_questions_end_and_so_do_pages) {
         "16 rounds");
     EVENTUALLY(strstr(TOOLGATE("status").out, "its pages never end"));
 }
+
+Test(upstream_results, a_dummy_key_of_one_letter_spoils_neither_lists_nor_results) {
+    setenv("DUMMY", "e", 1);
+    SCRIPTED(.name = "s", .sandbox = "env: {API_KEY: \"${secret:DUMMY}\"}");
+    gateway_start("");
+    await_tool("s.echo");
+    assert_lacks(call("s.echo", "{\"text\":\"eve\"}").body, "***");
+    assert_success(call("s.echo", "{}"));
+}
