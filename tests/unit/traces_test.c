@@ -29,6 +29,11 @@ Test(traces, a_caller_gets_the_error_and_none_of_the_frames) {
         { "/srv/tools/a.sh: line 3: jq: command not found",
           ": a.sh: line 3: jq: command not found" },
         { "/srv/docs/a: No such file", ": /srv/docs/a: No such file" },
+        { "{\"stack\":\"E\\n    at f (/srv/a.js:1:2)\",\"n\":1}", ": {\"stack\":\"E\",\"n\":1}" },
+        { "Error: {\"stack\":\"E\\n    at f (/srv/a.js:1:2)\"}", ": Error: {\"stack\":\"E\"}" },
+        { "bad\n  name must have at least 1 character(s)",
+          ":   name must have at least 1 character(s)" },
+        { "bad\n  wrong format at 12:30:05", ":   wrong format at 12:30:05" },
         { "give a name\n  at least three letters", ":   at least three letters" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -40,6 +45,8 @@ Test(traces, json_keeps_its_keys_and_whatever_is_no_trace) {
     struct slice json = SLICE("{\"Stack trace:\" :[\"E\\n  at f (a.js:1:2)\",\"\\u0041\",1.50]}");
     cr_assert(
         slice_is(traces_strip_json(json, &spare), "{\"Stack trace:\" :[\"E\",\"\\u0041\",1.50]}"));
+    json = SLICE("[\"{\\\"stack\\\":\\\"E\\\\n  at f (a.js:1:2)\\\"}\",\"\"]");
+    cr_assert(slice_is(traces_strip_json(json, &spare), "[\"{\\\"stack\\\":\\\"E\\\"}\",\"\"]"));
 }
 
 Test(histogram, a_percentile_is_within_seven_percent_at_every_scale) {

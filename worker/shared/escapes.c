@@ -24,3 +24,14 @@ void escapes_undo(struct slice text, struct buffer *out) {
     }
     buffer_add(out, text);
 }
+
+const char *escapes_next_quote(const char *from, const char *end) {
+    for (const char *at = from; at < end && (at = memchr(at, '"', (size_t)(end - at))); at++) {
+        const char *backslashes = at;
+        while (backslashes > from && backslashes[-1] == '\\')
+            backslashes--;
+        if ((at - backslashes) % 2 == 0)
+            return at;
+    }
+    return end;
+}

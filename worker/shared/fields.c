@@ -47,7 +47,7 @@ static bool is_usual(struct slice name) {
     return false;
 }
 
-static bool is_hidden(const struct hidden_fields *fields, struct slice key) {
+bool fields_is_hidden(const struct hidden_fields *fields, struct slice key) {
     scoped(buffer) struct buffer unescaped = { 0 };
     if (memchr(key.data, '\\', key.size)) {
         escapes_undo(key, &unescaped);
@@ -68,18 +68,6 @@ static bool is_hidden(const struct hidden_fields *fields, struct slice key) {
     return fields->has_usual && is_usual(name);
 }
 
-/* The next one that is not escaped, or `end`. */
-static const char *next_quote(const char *from, const char *end) {
-    for (const char *at = from; at < end && (at = memchr(at, '"', (size_t)(end - at))); at++) {
-        const char *backslashes = at;
-        while (backslashes > from && backslashes[-1] == '\\')
-            backslashes--;
-        if ((at - backslashes) % 2 == 0)
-            return at;
-    }
-    return end;
-}
-
 static const char *end_of_value(const char *at, const char *end) {
     if (!strchr("\"[{", *at)) {
         while (at < end && !strchr(",]} \t\r\n", *at))
@@ -87,7 +75,7 @@ static const char *end_of_value(const char *at, const char *end) {
         return at;
     }
     for (size_t open = 0; at < end; at++) {
-        if (*at == '"' && (at = next_quote(at + 1, end)) == end)
+        if (*at == '"' && (at = escapes_next_quote(at + 1, end)) == end)
             break;
         open += *at == '[' || *at == '{';
         open -= *at == ']' || *at == '}';
@@ -140,12 +128,12 @@ static bool hide_all(const struct hidden_fields *fields, unsigned depth, struct 
     const char *end = text.data + text.size;
     struct pass pass = { fields, depth, text.data, end, out };
     for (const char *at = text.data; at < end;) {
-        const char *quote = next_quote(at, end);
+        const char *quote = escapes_next_quote(at, end);
         struct slice inside = between(at, quote);
         at = quote + (quote < end);
         const char *colon = lexical_skip_space(at, end);
         bool is_payload = payload.data && at > payload.data && at < payload.data + payload.size;
-        if (colon < end && *colon == ':' && is_payload && is_hidden(fields, inside))
+        if (colon < end && *colon == ':' && is_payload && fields_is_hidden(fields, inside))
             at = hide_value(&pass, colon);
         else if (inside.size > strlen("\\\"\\\":"))
             hide_within_string(&pass, inside);

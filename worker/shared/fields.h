@@ -18,6 +18,9 @@ static inline bool fields_hide_any(const struct hidden_fields *fields) {
     return fields->has_usual || (fields->names && fields->names[0]);
 }
 
+/* `key` is without its quotes. */
+bool fields_is_hidden(const struct hidden_fields *fields, struct slice key);
+
 /* Yields `text` itself if it has no such field, or else the new contents of `spare`. Members
  * outside its part `payload` are a protocol's own, and only their strings are looked into. */
 struct slice fields_hide(const struct hidden_fields *fields, struct slice text,

@@ -79,7 +79,7 @@ static struct slice without_folder(struct slice line) {
 static struct slice line_for_caller(struct slice log, struct buffer *spare) {
     struct slice line = telling_line(log), cut_line;
     if (names_an_error(line))
-        return line;
+        return traces_strip(line, spare);
     if (log.size >= MAX_ERROR_TAIL_BYTES - KiB(1) && memchr(log.data, '\n', log.size))
         slice_split(&log, '\n', &cut_line);
     return without_folder(telling_line(without_final_space(traces_strip(log, spare))));

@@ -1,11 +1,13 @@
 #include "worker/shared/traces.h"
 
-#include "common/json/scan.h"
+#include "common/json/lexical.h"
 #include "common/json/write.h"
+#include "worker/shared/escapes.h"
 
 #include <fnmatch.h>
 
 #define LONGEST_LOOK 512
+#define MOST_STRINGS_WITHIN_STRINGS 8
 
 /* How far a trace goes on after a line of it. */
 enum reach {
@@ -16,20 +18,22 @@ enum reach {
     TO_THE_END
 };
 
+/* A line is matched with one space in place of its indentation. */
 static const struct {
     const char *pattern;
     enum reach reach;
 } signs[] = {
     { "*Traceback (most recent call last):", WHILE_INDENTED },
-    { "  *File \"*\", line [0-9]*", WHILE_INDENTED },
+    { " *File \"*\", line [0-9]*", WHILE_INDENTED },
     { "During handling of the above exception, *", THAT_LINE },
     { "The above exception was the direct cause *", THAT_LINE },
-    { "[ \t]*at *[0-9)] {", TO_CLOSING_BRACE },
-    { "[ \t]*at *(*)*", THAT_LINE },
-    { "[ \t]*at *:[0-9]*:[0-9]*", THAT_LINE },
-    { "[ \t]*... [0-9]* more", THAT_LINE },
-    { "[ \t]*... [0-9]* common frames omitted", THAT_LINE },
-    { "[ \t]*from *:[0-9]*:in *", THAT_LINE },
+    { " at *[0-9)] {", TO_CLOSING_BRACE },
+    { " at *(*)*", THAT_LINE },
+    { " at *:[0-9]*:[0-9]*", THAT_LINE },
+    { " ... [0-9]* more", THAT_LINE },
+    { " ... [0-9]* common frames omitted", THAT_LINE },
+    { " ... [0-9]* lines matching cause stack trace ...", THAT_LINE },
+    { " from *:[0-9]*:in *", THAT_LINE },
     { "Node.js v[0-9]*", THAT_LINE },
     { "(Use `node --trace-*", THAT_LINE },
     { "note: run with `RUST_BACKTRACE=*", THAT_LINE },
@@ -41,7 +45,11 @@ static const struct {
 static enum reach reach_of(struct slice line) {
     char text[LONGEST_LOOK];
     line.size -= slice_ends_with(line, SLICE("\r"));
-    snprintf(text, sizeof text, "%.*s", SLICE_ARGS(slice_head(line, sizeof text)));
+    size_t indent = 0;
+    while (indent < line.size && (line.data[indent] == ' ' || line.data[indent] == '\t'))
+        indent++;
+    snprintf(text, sizeof text, "%s%.*s", indent > 0 ? " " : "",
+             SLICE_ARGS(slice_head(slice_after(line, indent), sizeof text)));
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (fnmatch(signs[i].pattern, text, 0) == 0)
             return signs[i].reach;
@@ -58,7 +66,7 @@ static bool is_of_trace(struct slice line, enum reach *reach) {
     return *reach != NO_TRACE;
 }
 
-struct slice traces_strip(struct slice text, struct buffer *spare) {
+static struct slice strip_lines(struct slice text, struct buffer *spare) {
     enum reach reach = NO_TRACE;
     bool has_any = false;
     spare->size = 0;
@@ -75,30 +83,52 @@ struct slice traces_strip(struct slice text, struct buffer *spare) {
     return has_any ? buffer_slice(spare) : text;
 }
 
-static bool is_key(struct slice after) {
-    while (after.size > 0 && strchr(" \t\r\n", after.data[0]))
-        after = slice_after(after, 1);
-    return slice_starts_with(after, SLICE(":"));
+static bool is_key(const char *after, const char *end) {
+    after = lexical_skip_space(after, end);
+    return after < end && *after == ':';
+}
+
+static struct slice strip_text(struct slice text, unsigned depth, struct buffer *spare);
+
+/* `text` may lie in `spare`. */
+static struct slice strip_strings(struct slice text, unsigned depth, struct buffer *spare) {
+    scoped(buffer) struct buffer unescaped = { 0 };
+    scoped(buffer) struct buffer stripped = { 0 };
+    struct buffer out = { 0 };
+    const char *copied = text.data, *end = text.data + text.size, *open, *close;
+    for (const char *at = text.data; (open = escapes_next_quote(at, end)) < end &&
+                                     (close = escapes_next_quote(open + 1, end)) < end;
+         at = close + 1) {
+        if (close == open + 1 || is_key(close + 1, end))
+            continue;
+        unescaped.size = 0;
+        escapes_undo((struct slice){ open + 1, (size_t)(close - open - 1) }, &unescaped);
+        struct slice left = strip_text(buffer_slice(&unescaped), depth + 1, &stripped);
+        if (left.data == unescaped.data)
+            continue;
+        buffer_add(&out, (struct slice){ copied, (size_t)(open - copied) });
+        json_add_string(&out, left);
+        copied = close + 1;
+    }
+    if (copied == text.data)
+        return text;
+    buffer_add(&out, (struct slice){ copied, (size_t)(end - copied) });
+    drop_buffer(spare);
+    *spare = out;
+    return buffer_slice(spare);
+}
+
+/* Many tools put an error, stack and all, into JSON, and that into their text. */
+static struct slice strip_text(struct slice text, unsigned depth, struct buffer *spare) {
+    text = strip_lines(text, spare);
+    return text.size > 0 && depth < MOST_STRINGS_WITHIN_STRINGS ? strip_strings(text, depth, spare)
+                                                                : text;
+}
+
+struct slice traces_strip(struct slice text, struct buffer *spare) {
+    return strip_text(text, 0, spare);
 }
 
 struct slice traces_strip_json(struct slice json, struct buffer *spare) {
-    scoped(buffer) struct buffer unescaped = { 0 };
-    scoped(buffer) struct buffer stripped = { 0 };
-    const char *copied = json.data, *quote;
-    spare->size = 0;
-    for (struct slice rest = json; rest.size > 0 && (quote = memchr(rest.data, '"', rest.size));) {
-        struct slice string = span_first(slice_after(rest, (size_t)(quote - rest.data)));
-        rest = slice_after(rest, (size_t)(quote - rest.data) + string.size);
-        struct slice text = span_characters(string, &unescaped);
-        struct slice left = is_key(rest) ? text : traces_strip(text, &stripped);
-        if (left.data == text.data)
-            continue;
-        buffer_add(spare, (struct slice){ copied, (size_t)(quote - copied) });
-        json_add_string(spare, left);
-        copied = quote + string.size;
-    }
-    if (copied == json.data)
-        return json;
-    buffer_add(spare, slice_after(json, (size_t)(copied - json.data)));
-    return buffer_slice(spare);
+    return json.size > 0 ? strip_strings(json, 0, spare) : json;
 }

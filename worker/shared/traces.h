@@ -1,5 +1,6 @@
 /* traces.h: takes stack traces out of what a failing tool said, and leaves the errors that they
- * explain. It knows those of Python, Node, Java, .NET, Go, Rust, Ruby and PHP. */
+ * explain. It knows those of Python, Node, Java, .NET, Go, Rust, Ruby and PHP, and finds them
+ * in JSON within the text too. */
 #pragma once
 #include "common/buffer.h"
 
