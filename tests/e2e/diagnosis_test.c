@@ -21,12 +21,16 @@ Test(diagnosis, a_commands_trace_and_its_sandboxs_trouble_are_for_the_log_alone)
     site_declare("node", "endpoint: {command: [node, a.js]}");
     site_declare("shell", "endpoint: {command: ./a.sh}");
     site_declare("absent", "endpoint: {command: cat}\nsandbox: {read: [$SITE/not/there]}");
+    site_declare("table", "endpoint: {command: [sh, -c, 'echo pin; echo x$((6*7))x; exit 1'], "
+                          "output: csv}\nmask: [pin]");
     gateway_start("");
+    assert_error(call("table", "{}"), "ToolFailed");
     assert_told_only(call("python", "{}"), "ValueError: no such city", "a.py");
     assert_told_only(call("node", "{}"), "ENOENT: no such file", "a.js");
     assert_told_only(call("shell", "{}"), "no_such_program: not found", in_site("tools/a.sh"));
     assert_told_only(call("absent", "{}"), "ToolOffline", "not/there");
     assert_contains(TOOLGATE("tool", "test", "absent", "--params", "{}").err, "not/there");
+    assert_lacks(gateway_log(), "x42x");
 }
 
 Test(diagnosis, a_servers_trace_and_its_address_are_for_the_log_alone) {

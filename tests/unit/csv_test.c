@@ -49,6 +49,20 @@ Test(csv, a_secret_or_a_masked_column_is_hidden_however_it_is_quoted_or_repeated
         "[{\"PIN\":\"***\",\"PIN_2\":\"***\",\"a\":\"***\",\"b\":\"***\"}]");
 }
 
+Test(csv, a_table_whose_masked_column_might_be_missed_is_withheld) {
+    static const char *const cases[] = { "name,pin\nRen\xe9,1234", "name;pin\nA;1234",
+                                         "Title\nname,pin\nA,1234", "name,pin\nDoe, J,1234" };
+    struct mask mask = { .fields.names = "pin\n" };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        scoped(result) struct result result = { 0 };
+        struct result_rules rules = { OUTPUT_CSV, .mask = &mask };
+        struct error err;
+        cr_assert_not(result_shape(slice_of(cases[i]), &rules, &result, &err));
+        cr_assert(strstr(err.message, "withheld"));
+    }
+    cr_assert_null(strstr(read_with("\"a\", \"pin\"\n1, 1234", OUTPUT_CSV, &mask), "1234"));
+}
+
 Test(csv, the_summary_says_when_a_table_may_have_been_misread) {
     static const char *const cases[][2] = {
         { "a,b\n1,2", "1 row of 2 columns" },

@@ -283,7 +283,9 @@ static void end_as_failed(struct call *call, const struct message_sandbox_ended 
     scoped(buffer) struct buffer message = { 0 };
     scoped(buffer) struct buffer detail = { 0 };
     remarks_describe_failure(ending, call_log(call), &message, &detail);
-    if (call->log.size == 0) /* some programs explain themselves on standard output */
+    /* Some programs explain themselves on standard output; but in a log, no column is masked. */
+    if (call->log.size == 0 &&
+        !(result_is_table(call->tool->output) && fields_hide_any(&call->mask.fields)))
         remarks_keep_errors(&call->errors, buffer_slice(&call->output), &call->mask);
     call_end(call, ERR_TOOL_FAILED, buffer_text(&message), buffer_slice(&detail));
 }

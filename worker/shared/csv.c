@@ -86,11 +86,13 @@ static int by_key(const void *a, const void *b) {
     return strcmp(((const struct column *)a)->key, ((const struct column *)b)->key);
 }
 
-static bool is_hidden(const struct table *table, const char *key) {
-    scoped(buffer) struct buffer spare = { 0 };
-    scoped(memory) char *object = text_format("{%s:0}", key);
-    struct slice text = slice_of(object);
-    return fields_hide(table->hidden, text, text, &spare).data != text.data;
+/* After a space, as in `"a", "b"`, quotes are part of a name, but do not make it another field. */
+static bool is_hidden(const struct table *table, struct slice name) {
+    scoped(buffer) struct buffer bare = { 0 };
+    for (size_t i = 0; i < name.size; i++)
+        if (!strchr("\"'\t", name.data[i]))
+            buffer_add_byte(&bare, name.data[i]);
+    return fields_hide_any(table->hidden) && fields_is_hidden(table->hidden, buffer_slice(&bare));
 }
 
 static struct column *append_column(struct table *table, struct slice name) {
@@ -101,7 +103,7 @@ static struct column *append_column(struct table *table, struct slice name) {
     else
         buffer_format(&table->key, "\"column_%zu\"", table->count + 1);
     column->key = arena_copy(&table->arena, buffer_slice(&table->key));
-    column->is_hidden = is_hidden(table, column->key);
+    column->is_hidden = is_hidden(table, name.size > 0 ? name : slice_of(column->key));
     *ARENA_PUSH(&table->arena, table->columns, table->count) = column;
     return column;
 }

@@ -82,6 +82,13 @@ static void read_text(struct slice text, struct result *result) {
     summarise_lines(result, count);
 }
 
+static bool withhold_table(const char *doubt, struct error *err) {
+    return fail(err, ERR_TOOL_FAILED,
+                "the tool ran, but its table is withheld: %s, so the columns that `mask` names "
+                "cannot be told from the rest",
+                doubt);
+}
+
 /* Secrets go first, since one may run over several cells; fields have names only afterwards. */
 static bool read_table(struct slice output, char separator, const struct mask *mask,
                        struct result *result, struct error *err) {
@@ -94,6 +101,8 @@ static bool read_table(struct slice output, char separator, const struct mask *m
         return fail(err, ERR_TOO_LARGE,
                     "the tool's table has over 65,536 columns, or comes to over 64 MiB as JSON; "
                     "ask for less");
+    if (shape.doubt && fields_hide_any(&mask->fields))
+        return withhold_table(shape.doubt, err);
     result->data = mask_json(mask, buffer_slice(&table), &result->storage);
     if (result->data.data == table.data) {
         drop_buffer(&result->storage);
@@ -116,8 +125,10 @@ static bool read_output(struct slice output, enum command_output format, const s
     }
     if (format == OUTPUT_JSON)
         return fail(err, ERR_TOOL_FAILED, "the tool's output is not JSON: %s", err->message);
-    if ((format == OUTPUT_CSV || format == OUTPUT_TSV) && utf8_is_valid(output))
+    if (result_is_table(format) && utf8_is_valid(output))
         return read_table(output, format == OUTPUT_CSV ? ',' : '\t', mask, result, err);
+    if (result_is_table(format) && fields_hide_any(&mask->fields))
+        return withhold_table("it is not UTF-8", err);
 
     scoped(buffer) struct buffer spare = { 0 };
     struct slice text = mask_text(mask, output, &spare);

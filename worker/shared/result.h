@@ -24,6 +24,10 @@ struct result {
     struct buffer beginning;
 };
 
+static inline bool result_is_table(enum command_output format) {
+    return format == OUTPUT_CSV || format == OUTPUT_TSV;
+}
+
 /* Reads, masks, checks and cuts, in that order. False gives ERR_TOOL_FAILED. */
 MUST_USE bool result_shape(struct slice output, const struct result_rules *rules,
                            struct result *result, struct error *err);
