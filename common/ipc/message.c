@@ -68,6 +68,11 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(answer.version, KiB(1)), F(answer.source, 16), F(answer.backend, MAX_PLACE_BYTES),
          F(answer.retry_after_ms, ANY_NUMBER), F(answer.status, ANSWER_STATUS_COUNT - 1)),
 
+    RULE(MASK,          ROLE_SUPERVISOR,                      0,
+         F(mask.copy_bytes, MAX_COPY_BYTES), F(mask.masked_fields, MAX_MASK_BYTES),
+         F(mask.secrets, MAX_SECRETS_BYTES), F(mask.text, MAX_CHUNK_BYTES)),
+    RULE(MASKED,        ROLE_EXEC,                            0, F(copy.text, MAX_COPY_BYTES)),
+
     RULE(SANDBOX,       ROLE_SUPERVISOR,                      PIPE_COUNT, F(sandbox.secrets, MAX_SECRETS_BYTES)),
     RULE(SANDBOX_ENDED, ROLE_SUPERVISOR,                      0,
          F(sandbox_ended.exit_status, 255), F(sandbox_ended.signal, 127),

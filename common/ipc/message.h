@@ -53,6 +53,10 @@ enum message_type {
     MSG_END,    /* backend: the outcome, after all of the result */
     MSG_ANSWER, /* to the entry: the outcome, now recorded; the last frame of every call */
 
+    /* Between the supervisor and exec: for the record of a call that the gate has refused. */
+    MSG_MASK,   /* here is the beginning of its arguments */
+    MSG_MASKED, /* exec: and this is their masked copy */
+
     /* Between the supervisor and exec: the sandbox of a call. */
     MSG_SANDBOX,       /* here are its pipes; it waits for the placeholder values */
     MSG_SANDBOX_ENDED, /* every process in it is dead, and this is how the command ended */
@@ -266,6 +270,13 @@ struct message_start {
      * `data`. */
     uint64_t is_replay;
     uint64_t features; /* of the server, that the operator offers */
+};
+
+struct message_mask {
+    uint64_t copy_bytes; /* these three as in struct message_start */
+    const char *masked_fields;
+    struct slice secrets;
+    struct slice text;
 };
 
 struct message_copy {
@@ -526,6 +537,7 @@ struct message {
          * number. MSG_AUDIT_PAGE: the `from` of the next page, or 0 after the last. */
         uint64_t number;
         struct message_copy copy;
+        struct message_mask mask;
         struct outcome end;
         struct message_answer answer;
         struct message_sandbox sandbox;

@@ -1,6 +1,7 @@
 /* principal.h: what all the credentials of one key, or of one subject of an issuer, have in common.
  * Its sessions share it too, so no new token escapes a limit or sheds a label. */
 #pragma once
+#include "common/share.h"
 #include "supervisor/access/bucket.h"
 
 #include <sys/queue.h>
@@ -33,8 +34,3 @@ struct principal {
 struct principal *principal_of(const char *id, const char *name);
 struct principal *principal_hold(struct principal *principal);
 void drop_principal(struct principal **pointer);
-
-/* Nobody may hold more of what all share than is left free, so one never takes over half of it. */
-static inline bool share_allows(size_t own, size_t of_all, size_t most) {
-    return of_all <= most && MIN(own, of_all) <= most - of_all;
-}

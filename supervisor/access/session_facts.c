@@ -1,5 +1,6 @@
 #include "supervisor/access/session_facts.h"
 
+#include "common/json/write.h"
 #include "supervisor/access/keys.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/store/columns.h"
@@ -34,12 +35,24 @@ void session_facts_read(struct slice body, struct session_facts *facts, struct a
     columns_read(columns, body, facts, arena);
 }
 
+/* A token's session keeps a copy of its rights, so it must end with whatever they were read by. */
 static const char *current_basis(struct arena *arena) {
     const struct config *config = registry_current()->config;
     if (config->auth.mode != AUTH_OAUTH2)
         return arena_format(arena, "%d", config->auth.mode);
-    return arena_format(arena, "%s\n%s", config->auth.oauth2.issuer,
-                        strings_as_lines(config->auth.oauth2.audience, arena));
+    const struct oauth2 *oauth2 = &config->auth.oauth2;
+    const char *const texts[] = { oauth2->issuer, oauth2->jwks_url, oauth2->introspection.url,
+                                  oauth2->introspection.client_id, oauth2->claims.subject };
+    const struct strings lists[] = { oauth2->audience, oauth2->claims.scopes, oauth2->claims.groups,
+                                     oauth2->scope_map, oauth2->group_map };
+    scoped(buffer) struct buffer all = { 0 };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        put_text(&all, "text", texts[i]);
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        put_strings(&all, "list", lists[i]);
+    char *digest = arena_allocate(arena, DIGEST_HEX_SIZE);
+    crypto_sha256_hex(buffer_slice(&all), digest);
+    return digest;
 }
 
 static struct caller *active_key(const char *name, const char *fingerprint) {

@@ -1,6 +1,7 @@
 #include "supervisor/backends/exec_link.h"
 
 #include "supervisor/access/rule_binding.h"
+#include "supervisor/calls/refused.h"
 #include "supervisor/process/child.h"
 
 struct backend exec_backend = { .adapter = &exec_adapter };
@@ -101,7 +102,10 @@ static bool on_verdict(const struct message *message, struct error *err) {
 static bool on_message(struct child *child UNUSED, struct message *message, struct error *err) {
     if (message->type == MSG_ANNOUNCE || message->type == MSG_REJECT)
         return on_verdict(message, err);
-    return backend_on_message(&exec_backend, message, err);
+    if (message->type != MSG_MASKED)
+        return backend_on_message(&exec_backend, message, err);
+    refused_on_masked(message->id, message->copy.text);
+    return true;
 }
 
 static void on_up(struct child *child UNUSED) {

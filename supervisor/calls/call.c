@@ -3,10 +3,12 @@
 #include "common/map.h"
 #include "supervisor/calls/discretion.h"
 #include "supervisor/calls/record.h"
+#include "supervisor/calls/refused.h"
 #include "supervisor/calls/waiting.h"
 #include "supervisor/clock.h"
 #include "supervisor/entries/entrance.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/results/stats.h"
 
 #include <stdlib.h>
 
@@ -103,6 +105,14 @@ bool call_overran(const struct message *message, struct error *err) {
                 message_rules[message->type].name);
 }
 
+bool call_take_data(struct call *call, struct slice bytes) {
+    if (bytes.size == 0 || bytes.size > call->request_left)
+        return false;
+    call->request_left -= bytes.size;
+    trace_add(&call->trace, &call->trace.arguments, bytes);
+    return outflow_spend(&call->request, bytes.size);
+}
+
 static bool entry_may_send(struct call *call, const struct message *message) {
     if (message->type == MSG_CREDIT)
         return outflow_credit(&call->result, message->number);
@@ -111,16 +121,14 @@ static bool entry_may_send(struct call *call, const struct message *message) {
         call->is_asking = false;
         return was_asking;
     }
-    if (message->bytes.size == 0 || message->bytes.size > call->request_left)
-        return false;
-    call->request_left -= message->bytes.size;
-    trace_add(&call->trace, &call->trace.arguments, message->bytes);
-    return outflow_spend(&call->request, message->bytes.size);
+    return call_take_data(call, message->bytes);
 }
 
 bool call_on_entry_message(struct call *call, const struct message *message, struct error *err) {
     if (call->state == CALL_WAITING)
         return waiting_on_message(call, message, err);
+    if (call->refused)
+        return refused_on_entry_message(call, message, err);
     if (call->state != CALL_RUNNING)
         return true;
     if (message->type == MSG_CANCEL && call->is_committed)
@@ -213,6 +221,10 @@ static void on_recorded(void *owner, bool stored) {
     }
 }
 
+static void record(struct call *call) {
+    record_call(call, on_recorded);
+}
+
 bool outcome_has_result(const struct outcome *outcome) {
     return !outcome->error || (outcome->error == ERR_TOOL_FAILED && detail_is_mcp(outcome->detail));
 }
@@ -244,7 +256,11 @@ void call_finish(struct call *call, const struct outcome *outcome) {
         if (call->service->stop)
             call->service->stop(call);
     }
-    record_call(call, on_recorded);
+    stats_count(call);
+    if (!record_is_wanted(call))
+        on_recorded(call, true);
+    else if (!call->was_refused || !refused_read(call, record))
+        record(call);
 }
 
 void call_fail(struct call *call, enum error_code code, const char *format, ...) {

@@ -82,6 +82,7 @@ struct call {
     struct outcome outcome;
     bool was_refused;
     struct trace trace;
+    struct refused *refused; /* while its arguments are read, as refused.h says */
 };
 
 struct call *call_new(struct entrance *entrance, const struct message *message);
@@ -97,6 +98,8 @@ MUST_USE bool call_on_entry_message(struct call *call, const struct message *mes
 MUST_USE bool call_on_backend_message(struct call *call, const struct message *message,
                                       struct error *err);
 
+/* Counts and traces more of its request. False if the entry had no right to send that. */
+MUST_USE bool call_take_data(struct call *call, struct slice bytes);
 /* Yields false: a peer has sent more than its credit or the call's state allowed. */
 bool call_overran(const struct message *message, struct error *err);
 

@@ -7,7 +7,6 @@
 #include "supervisor/clock.h"
 #include "supervisor/log.h"
 #include "supervisor/registry/registry.h"
-#include "supervisor/results/stats.h"
 
 #define LONGEST_MESSAGE 512
 
@@ -186,13 +185,12 @@ static void log_call(const struct call *call, struct buffer *members) {
     members->size = size;
 }
 
+bool record_is_wanted(const struct call *call) {
+    return call->was_refused ? call->kind != CALL_HEALTH && !tally_counts_instead(call)
+                             : call->is_audited;
+}
+
 void record_call(struct call *call, audit_settled *settled) {
-    stats_count(call);
-    bool is_wanted = call->is_audited || (call->was_refused && call->kind != CALL_HEALTH);
-    if (!is_wanted || (call->was_refused && tally_counts_instead(call))) {
-        settled(call, true);
-        return;
-    }
     static struct buffer members;
     members.size = 0;
     describe(call, &members);

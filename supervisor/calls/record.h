@@ -3,7 +3,9 @@
 #include "supervisor/calls/call.h"
 #include "supervisor/store/audit.h"
 
-/* `settled` gets the call once its record is stored, or at once if it needs none. */
+/* Ask once: a refusal that gets no record of its own is counted instead. */
+bool record_is_wanted(const struct call *call);
+/* `settled` gets the call once its record is stored. */
 void record_call(struct call *call, audit_settled *settled);
 /* A step within a call or an approval, as JSON members. Only the log gets `what` and `detail`. */
 void record_step(enum log_level level, const char *what, struct slice members, const char *detail);

@@ -55,7 +55,8 @@ Test(content, a_record_has_masked_copies_and_digests_that_only_the_gateway_can_t
     record = audit_record_of(call_as(CREATE_KEY("idle", "--scopes", "a:b"), "echo", arguments));
     cr_assert_str_eq(text_at(record, "decision"), "deny");
     cr_assert_eq(json_integer_value(at(record, "arguments_bytes")), strlen(arguments));
-    cr_assert(!at(record, "arguments") && !at(record, "arguments_digest"));
+    assert_contains(text_at(record, "arguments"), "***");
+    assert_contains(match(record, arguments).out, "are the arguments of");
     cr_assert_str_eq(text_at(last_record("key.create"), "arguments"),
                      JSON("{'name':'idle','scopes':'a:b'}"));
     assert_lacks(gateway_log(), "API-Key");
@@ -177,4 +178,29 @@ Test(content, a_worker_can_forge_no_member_of_a_record) {
     cr_assert_str_eq(text_at(record, "caller"), "agent");
     cr_assert_str_eq(text_at(record, "status"), "error");
     cr_assert_str_eq(text_at(record, "arguments"), format("%.97s...", forged));
+}
+
+Test(content, a_refusal_is_masked_as_its_tool_says_and_its_server_hears_nothing) {
+    SCRIPTED(.name = "s", .yaml = "mask: [ssn]");
+    gateway_start("rules: [{tools: [s.echo], then: deny}]");
+    EVENTUALLY(TOOLGATE("tool", "show", "s.echo").status == 0);
+    const char *large = JSON("{'ssn':'078-05','token':'hunter2','to':'eve','text':'%400000s'}", "");
+    json_t *record = audit_record_of(call("s.echo", large));
+    assert_contains(text_at(record, "arguments"), JSON("{'ssn':'***','token':'***','to':'eve'"));
+    assert_contains(match(record, large).out, "are the arguments of");
+    cr_assert_eq(scripted_count("s", "tools/call"), 0);
+
+    record = audit_record_of(call("s.ecko", large));
+    cr_assert(!at(record, "arguments") && at(record, "arguments_digest"));
+    record = audit_record_of(call_as("bad", "s.echo", JSON("{'to':'eve'}")));
+    cr_assert(!at(record, "arguments") && !at(record, "arguments_digest"));
+}
+
+Test(content, a_refusal_is_recorded_even_if_its_arguments_never_come) {
+    gateway_start("");
+    scoped(wire) struct wire client = wire_as_administrator();
+    WIRE_SEND(&client, MSG_OPEN, 1, .open = { CALL_TOOL, ENTRY_CLI, .size = 9, .name = "absent" });
+    WIRE_SEND(&client, MSG_CANCEL, 1);
+    cr_assert_eq(wire_await(&client, MSG_ANSWER).answer.outcome.error, ERR_UNKNOWN_TOOL);
+    cr_assert(!at(last_record("call_tool"), "arguments_digest"));
 }

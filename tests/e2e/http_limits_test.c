@@ -1,5 +1,5 @@
 #include "common/files.h"
-#include "tests/support/raw_http.h"
+#include "tests/support/access_steps.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -61,9 +61,9 @@ Test(http_limits, a_large_body_is_not_read_without_a_key) {
                  401);
 }
 
-Test(http_limits, large_bodies_together_are_bounded_while_small_calls_go_on) {
+Test(http_limits, one_callers_large_bodies_are_bounded_while_its_small_calls_and_others_go_on) {
     start("");
-    int holders[16];
+    int holders[8];
     for (size_t i = 0; i < COUNT_OF(holders); i++) {
         holders[i] = raw_open();
         raw_send(holders[i], announcing(MiB(16)));
@@ -73,6 +73,12 @@ Test(http_limits, large_bodies_together_are_bounded_while_small_calls_go_on) {
     cr_assert_eq(reply.status, 503);
     assert_error(reply, "Overloaded");
     assert_success(call("mirror", "{}"));
+    const char *own = gateway.agent_key;
+    gateway.agent_key = session_of(own, "{}");
+    cr_assert_eq(raw_ask(announcing(MiB(1))).status, 503);
+    gateway.agent_key = gateway.admin_key;
+    cr_assert_eq(raw_ask(announcing(MiB(16))).status, 100);
+    gateway.agent_key = own;
     drop_fd(&holders[0]);
     EVENTUALLY(raw_ask(announcing(MiB(1))).status == 100);
 }

@@ -1,6 +1,4 @@
 #include "tests/support/access_steps.h"
-#include "tests/support/desk.h"
-#include "tests/support/mcp_steps.h"
 #include "tests/support/signing.h"
 
 #include <fcntl.h>
@@ -146,6 +144,31 @@ Test(oauth, only_admins_approve_and_never_their_own_request) {
     desk_ask(desk_admin_port(), token_for("grace", 600, rights), "decide_approval", decision);
     cr_assert_str_eq(desk_state_of(id), "approved");
     assert_success(call_as(token_for("ada", 400, rights), "scribe", SCRIBE_ARGUMENTS));
+}
+
+Test(oauth, a_tokens_session_outlives_a_restart_but_not_the_settings_that_gave_its_rights) {
+    make_key("k");
+    const char *mapped = settings(OFFLINE "scope_map: {Cats: ['cat:use']}");
+    gateway_start(mapped);
+    const char *maker = token_for("ada", 600, "'scp':'Cats'");
+    const char *session = session_of(maker, "{'scopes':['*']}"), *below = session_of(session, "{}");
+    assert_success(ask_as(below, "call_tool", "{'tool':'cat','labels':['seen']}"));
+    assert_has(ask_as(token(), "create_session", "{}"), "'labels':['seen']");
+    assert_error(call_as(maker, below, JSON("{'note':'%s'}", session)), "UnknownTool");
+    assert_success(call_as(maker, "cat", JSON("{'note':'%s'}", session)));
+    assert_lacks(TOOLGATE("audit", "export").out, session);
+    assert_lacks(TOOLGATE("audit", "export").out, below);
+    assert_lacks(gateway_log(), below);
+
+    cr_assert_eq(gateway_stop(), 0);
+    gateway_start(mapped);
+    assert_success(call_as(below, "cat", "{}"));
+    site_configure(settings(OFFLINE "scope_map: {Cats: [other]}"));
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    cr_assert_eq(status_as(below), 401);
+    site_configure(mapped);
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    cr_assert_eq(status_as(session), 401);
 }
 
 Test(oauth, expiry_ends_a_stream_and_the_session_goes_on_with_its_subjects_next_token) {

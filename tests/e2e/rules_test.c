@@ -59,6 +59,14 @@ Test(rules, arguments_are_judged_whole_and_final_by_commands_and_servers_alike) 
     cr_assert_eq(json_array_size(at(TOOLGATE("approval", "list", "--json").json, "approvals")), 0);
 }
 
+Test(rules, one_whose_match_runs_out_of_time_holds) {
+    site_declare("note", RETURNS_ARGUMENTS "parameters: {properties: {text: {type: string}}}");
+    gateway_start("rules: [{tools: [note], then: deny, arguments: {required: [text], properties: "
+                  "{text: {pattern: '^(a+)+$'}}}}]");
+    assert_success(call("note", JSON("{'text':'aaab'}")));
+    assert_denied(NULL, "note", format("{'text':'%sb'}", repeated('a', 60)));
+}
+
 Test(rules, mistakes_in_them_and_in_scopes_are_reported_with_their_lines) {
     declare_pay();
     site_configure("rules:\n- {tools: [pay], then: deny, " ON_IBAN(

@@ -3,6 +3,7 @@
 #include "sandbox/confine/confine.h"
 #include "worker/exec/call.h"
 #include "worker/exec/tool.h"
+#include "worker/shared/copies.h"
 #include "worker/shared/pipe.h"
 #include "worker/shared/worker.h"
 
@@ -10,6 +11,7 @@ static bool on_message(struct message *message, struct error *err) {
     switch (message->type) {
     case MSG_DECLARE: exec_tool_declare(message->id, &message->declare); return true;
     case MSG_RETIRE: exec_tools_retire(message->id); return true;
+    case MSG_MASK: copies_send_masked(message->id, &message->mask); return true;
     default: return exec_call_on_message(message, err);
     }
 }

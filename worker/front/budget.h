@@ -9,8 +9,6 @@ struct budget {
     size_t limit, used;
 };
 
-extern struct budget large_requests; /* bodies and messages, until they are answered */
-
 /* Sets what one holder has of the budget, whatever the limit. */
 static inline void budget_set(struct budget *budget, size_t *share, size_t size) {
     budget->used = budget->used - *share + size;

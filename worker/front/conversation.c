@@ -1,7 +1,6 @@
 #include "worker/front/conversation.h"
 
 #include "common/json/write.h"
-#include "worker/front/budget.h"
 #include "worker/front/methods.h"
 #include "worker/front/rpc.h"
 
@@ -24,7 +23,7 @@ struct utterance {
     struct delivery delivery;
     struct conversation *conversation;
     LIST_ENTRY(utterance) among_open;
-    size_t held;
+    struct portion held;
     bool is_awaited; /* it came before the wind-down */
 };
 
@@ -128,7 +127,7 @@ static void on_done(struct delivery *delivery, const struct message_answer *answ
     scoped(memory) struct utterance *utterance = OWNER_OF(delivery, struct utterance, delivery);
     LIST_REMOVE(utterance, among_open);
     utterance->conversation->awaited_count -= utterance->is_awaited;
-    budget_set(&large_requests, &utterance->held, 0);
+    portion_set(&large_requests, &utterance->held, 0);
     drop_delivery(delivery);
     free_if_done(utterance->conversation);
 }
@@ -153,14 +152,14 @@ struct conversation *conversation_new(const struct sender *sender, size_t max_ca
     return conversation;
 }
 
-bool conversation_take(struct conversation *conversation, struct buffer *text, size_t *share) {
+bool conversation_take(struct conversation *conversation, struct buffer *text, struct portion *portion) {
     static const struct protocol protocol = { ENTRY_RPC, dispatch, sizeof(struct turn),
                                               .on_replied = on_replied };
     struct utterance *utterance = allocate(sizeof *utterance);
     struct delivery *delivery = &utterance->delivery;
     utterance->conversation = conversation;
-    utterance->held = *share;
-    *share = 0;
+    utterance->held = *portion;
+    *portion = (struct portion){ 0 };
     utterance->is_awaited = !conversation->is_winding_down;
     conversation->awaited_count += utterance->is_awaited;
     LIST_INSERT_HEAD(&conversation->utterances, utterance, among_open);

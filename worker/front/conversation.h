@@ -2,6 +2,7 @@
  * progress go to one stream, in the order that they come. Knows nothing of its transport. */
 #pragma once
 #include "worker/front/delivery.h"
+#include "worker/front/portion.h"
 
 struct conversation;
 
@@ -9,8 +10,8 @@ struct conversation;
  * room again, or no call left. */
 struct conversation *conversation_new(const struct sender *sender, size_t max_calls,
                                       struct stream_reader *reader);
-/* Takes a message or a batch over, and its share of large_requests. False if it is not UTF-8. */
-bool conversation_take(struct conversation *conversation, struct buffer *text, size_t *share);
+/* Takes a message or a batch over, and its portion of large_requests. False if it is not UTF-8. */
+bool conversation_take(struct conversation *conversation, struct buffer *text, struct portion *portion);
 /* False while too much is unanswered, or unread by the client. */
 bool conversation_has_room(const struct conversation *conversation);
 bool conversation_has_calls(const struct conversation *conversation);

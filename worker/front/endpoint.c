@@ -1,7 +1,6 @@
 #include "worker/front/endpoint.h"
 
 #include "common/json/write.h"
-#include "worker/front/budget.h"
 #include "worker/front/http/events.h"
 #include "worker/front/http/upgrade.h"
 #include "worker/front/oauth.h"
@@ -22,7 +21,8 @@ struct visit {
     ev_timer silence; /* until a stream that was asked for begins unprompted */
     struct socket *socket;
     bool is_delivering, has_responded;
-    size_t body_wanted, body_held;
+    size_t body_wanted;
+    struct portion body_held;
     struct token session;
     char address[INET6_ADDRSTRLEN];
     void (*again)(struct exchange *exchange);
@@ -88,7 +88,7 @@ static struct visit *visit_for(const struct endpoint *endpoint, struct exchange 
 }
 
 static void free_visit(struct visit *visit) {
-    budget_set(&large_requests, &visit->body_held, 0);
+    portion_set(&large_requests, &visit->body_held, 0);
     drop_delivery(&visit->delivery);
     free(visit);
 }
@@ -252,9 +252,19 @@ void endpoint_serve(const struct endpoint *endpoint, struct exchange *exchange) 
         delivery_start(begin_trip(visit, respond), &exchange->request.body);
 }
 
+/* The owner has a space in it, which no credential has. */
+static void remember_owner(struct visit *visit, const char *tenancy) {
+    visit->exchange->memo->size = 0;
+    buffer_format(visit->exchange->memo, "%s%csubject %s%c", visit->credential, '\0', tenancy, '\0');
+}
+
+static const char *remembered_owner(const struct visit *visit) {
+    return strchr(visit->exchange->memo->data, '\0') + 1;
+}
+
 static void allow_body(struct visit *visit) {
-    if (budget_claim(&large_requests, &visit->body_held, visit->body_wanted)) {
-        connection_allow(visit->exchange, visit->body_held);
+    if (portion_claim(&large_requests, &visit->body_held, remembered_owner(visit), visit->body_wanted)) {
+        connection_allow(visit->exchange, visit->body_wanted);
         return;
     }
     struct error why;
@@ -269,10 +279,7 @@ static void on_sender_known(struct delivery *delivery, const struct message_answ
         respond(delivery, answer);
         return;
     }
-    /* The owner has a space in it, which no credential has. */
-    visit->exchange->memo->size = 0;
-    buffer_format(visit->exchange->memo, "%s%csubject %s%c", visit->credential, '\0',
-                  answer->tenancy, '\0');
+    remember_owner(visit, answer->tenancy);
     if (!visit->again) {
         allow_body(visit);
         return;
@@ -297,7 +304,7 @@ bool endpoint_knows_owner(const struct endpoint *endpoint, struct exchange *exch
     if (!oauth_claims(visit->credential))
         return true;
     if (is_sender_known(visit)) {
-        snprintf(visit->owner, sizeof visit->owner, "%s", strchr(exchange->memo->data, '\0') + 1);
+        snprintf(visit->owner, sizeof visit->owner, "%s", remembered_owner(visit));
         visit->delivery.sender.owner = visit->owner;
         return true;
     }
@@ -344,7 +351,8 @@ static void on_upgrade_allowed(struct delivery *delivery, const struct message_a
         return;
     }
     visit->is_delivering = false;
-    visit->socket = socket_open(visit->exchange, &delivery->sender);
+    remember_owner(visit, answer->tenancy);
+    visit->socket = socket_open(visit->exchange, &delivery->sender, remembered_owner(visit));
     drop_delivery(delivery);
 }
 

@@ -104,6 +104,12 @@ void invocation_open(struct invocation *invocation, enum call_kind kind,
     open_call(invocation, (struct message_open){ .kind = kind }, SLICE(""));
 }
 
+void invocation_greet(struct invocation *invocation, const char *labels,
+                      const struct invocation_writer *writer) {
+    invocation->writer = writer;
+    open_call(invocation, (struct message_open){ .kind = CALL_GREETING, .labels = labels }, SLICE(""));
+}
+
 void invocation_start(struct invocation *invocation, struct message_open open, struct slice request,
                       const struct invocation_writer *writer) {
     invocation->writer = writer;

@@ -79,6 +79,9 @@ struct tool_request {
 /* Opens a call that needs no request. With no writer, the result is empty. */
 void invocation_open(struct invocation *invocation, enum call_kind kind,
                      const struct invocation_writer *writer);
+/* Opens one that only authenticates, and gives the caller's session these labels. */
+void invocation_greet(struct invocation *invocation, const char *labels,
+                      const struct invocation_writer *writer);
 /* Opens one that can be cancelled. `request` is borrowed for as long as it is open. */
 void invocation_start(struct invocation *invocation, struct message_open open, struct slice request,
                       const struct invocation_writer *writer);

@@ -1,13 +1,12 @@
 #include "worker/front/link.h"
 
 #include "common/map.h"
-#include "worker/front/budget.h"
 #include "worker/shared/worker.h"
 
 #include <assert.h>
 
 static struct map open_calls;
-static struct budget large_results = { .limit = MiB(256) };
+static struct shared_budget large_results = { .all.limit = MiB(256) };
 
 void link_open(struct link_call *call, struct message_open open, struct slice request) {
     static uint64_t last_id;
@@ -65,29 +64,33 @@ void link_cancel(struct link_call *call) {
 
 void link_count_copy(struct link_call *call, size_t size) {
     if (size > SMALL_MESSAGE_BYTES)
-        budget_set(&large_results, &call->held, call->held + size);
+        portion_set(&large_results, &call->held, call->held.size + size);
 }
 
 void link_count_kept(struct link_call *call, size_t size) {
-    budget_set(&large_results, &call->held, call->result.size + size);
+    portion_set(&large_results, &call->held, call->result.size + size);
 }
 
 bool link_has_room(void) {
-    return large_results.used < large_results.limit;
+    return large_results.all.used < large_results.all.limit;
 }
 
 static void drop_result(struct link_call *call) {
     drop_buffer(&call->result);
-    budget_set(&large_results, &call->held, 0);
+    portion_set(&large_results, &call->held, 0);
 }
 
 /* A result that finds no room is still taken and thrown away, so that its call ends as it would. */
-static void on_data(struct link_call *call, struct slice bytes) {
-    size_t size = call->result.size + bytes.size;
-    if (size > SMALL_MESSAGE_BYTES && !budget_claim(&large_results, &call->held, size)) {
+static void claim_room(struct link_call *call, const char *tenancy, size_t size) {
+    if (size > SMALL_MESSAGE_BYTES && !portion_claim(&large_results, &call->held, tenancy, size)) {
         call->lost_result = true;
         drop_result(call);
     }
+}
+
+static void on_data(struct link_call *call, struct slice bytes) {
+    size_t size = call->result.size + bytes.size;
+    claim_room(call, NULL, size);
     /* A first frame that is nearly full is seldom the last, and growing would copy it. */
     if (call->result.size == 0 && bytes.size > MAX_CHUNK_BYTES - KiB(1) && !call->lost_result)
         buffer_reserve(&call->result, CALL_WINDOW_BYTES);
@@ -123,6 +126,7 @@ static bool on_credit(struct link_call *call, uint64_t size, struct error *err) 
 static void on_answer(struct link_call *call, struct message_answer answer) {
     map_remove(&open_calls, MAP_KEY(call->id));
     call->id = 0;
+    claim_room(call, answer.tenancy, call->result.size);
     bool has_result = !answer.outcome.error || detail_is_mcp(answer.outcome.detail);
     if (call->lost_result && has_result)
         answer.outcome = (struct outcome){

@@ -1,6 +1,7 @@
 /* link.h: the front's calls through the supervisor's gate. Knows nothing of HTTP or JSON. */
 #pragma once
 #include "common/ipc/flow.h"
+#include "worker/front/portion.h"
 
 struct link_call;
 
@@ -21,7 +22,8 @@ struct link_call {
     struct slice request;
     struct outflow outflow;
     struct inflow inflow;
-    size_t held, credit_withheld;
+    struct portion held;
+    size_t credit_withheld;
     bool is_cancelled, lost_result, is_held_back;
 };
 

@@ -1,6 +1,5 @@
 #include "worker/front/socket.h"
 
-#include "worker/front/budget.h"
 #include "worker/front/conversation.h"
 #include "worker/front/http/upgrade.h"
 #include "worker/front/http/websocket.h"
@@ -20,7 +19,8 @@ struct socket {
     enum error_code ending; /* why its presence ended, if it has */
     char *last_words;
 
-    size_t held;                  /* for the message that is arriving */
+    char *tenancy;
+    struct portion held;            /* for the message that is arriving */
     double message_began, pinged; /* 0 unless one is unfinished, or unanswered */
 };
 
@@ -37,9 +37,10 @@ static void on_presence_ended(struct presence *presence, const struct outcome *w
     connection_wake(socket->exchange);
 }
 
-struct socket *socket_open(struct exchange *exchange, const struct sender *sender) {
+struct socket *socket_open(struct exchange *exchange, const struct sender *sender, const char *tenancy) {
     struct socket *socket = allocate(sizeof *socket);
     socket->exchange = exchange;
+    socket->tenancy = text_copy(tenancy);
     socket->reader.on_change = on_change;
     socket->presence.on_end = on_presence_ended;
     socket->conversation =
@@ -53,7 +54,7 @@ struct socket *socket_open(struct exchange *exchange, const struct sender *sende
 static void stop_listening(struct socket *socket) {
     drop_conversation(&socket->conversation);
     drop_buffer(&socket->framer.message);
-    budget_set(&large_requests, &socket->held, 0);
+    portion_set(&large_requests, &socket->held, 0);
     connection_wake(socket->exchange);
 }
 
@@ -73,7 +74,7 @@ static void watch_message(struct socket *socket) {
     size_t size = socket->framer.message.size;
     if (size > 0 && !socket->message_began)
         socket->message_began = ev_now(EV_DEFAULT);
-    if (size > SMALL_MESSAGE_BYTES && !budget_claim(&large_requests, &socket->held, size))
+    if (size > SMALL_MESSAGE_BYTES && !portion_claim(&large_requests, &socket->held, socket->tenancy, size))
         close_with(socket, CLOSE_TRY_LATER, "too many large requests are open; try again shortly");
     else if (size > 0 &&
              ev_now(EV_DEFAULT) - socket->message_began >
@@ -154,7 +155,8 @@ void drop_socket(struct socket **held) {
     stream_detach(&socket->reader);
     drop_conversation(&socket->conversation);
     drop_presence(&socket->presence);
-    budget_set(&large_requests, &socket->held, 0);
+    portion_set(&large_requests, &socket->held, 0);
     drop_framer(&socket->framer);
     free(socket->last_words);
+    free(socket->tenancy);
 }

@@ -7,7 +7,8 @@
 struct socket;
 
 /* Accepts a request that upgrade_check_request and the gate have passed. */
-struct socket *socket_open(struct exchange *exchange, const struct sender *sender);
+struct socket *socket_open(struct exchange *exchange, const struct sender *sender,
+                           const char *tenancy);
 /* As in struct http_service. */
 bool socket_fill(struct socket *socket, struct buffer *out, bool is_quiet);
 void socket_hear(struct socket *socket, struct slice *input);

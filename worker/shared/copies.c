@@ -69,6 +69,14 @@ void copies_send(uint64_t call, const struct message_start *start, struct slice 
     CHANNEL_SEND(supervisor, MSG_COPY, call, .copy = { true, copy });
 }
 
+void copies_send_masked(uint64_t call, const struct message_mask *wanted) {
+    scoped(buffer) struct buffer spare = { 0 };
+    scoped(mask) struct mask mask = { .fields.names = wanted->masked_fields };
+    mask_add_secrets(&mask, wanted->secrets);
+    struct slice copy = copy_of(&mask, wanted->text, wanted->copy_bytes, &spare);
+    CHANNEL_SEND(supervisor, MSG_MASKED, call, .copy.text = copy);
+}
+
 void copies_mask_complaint(const struct message_start *start, const struct mask *mask,
                            struct slice json, struct error *complaint) {
     char *quote = strstr(complaint->message, SCHEMA_BEFORE_VALUE);

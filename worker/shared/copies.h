@@ -10,6 +10,8 @@ void copies_note_arguments(uint64_t call, const struct message_start *start,
                            const struct mask *mask, struct slice arguments);
 /* Before each MSG_END. `result` has been masked for its caller, and may be empty. */
 void copies_send(uint64_t call, const struct message_start *start, struct slice result);
+/* Answers MSG_MASK. */
+void copies_send_masked(uint64_t call, const struct message_mask *wanted);
 /* A schema's complaint about `json` is recorded too. This takes off the value that it quotes, if
  * that might be one to mask, or if nothing is to be copied. */
 void copies_mask_complaint(const struct message_start *start, const struct mask *mask,

@@ -171,7 +171,7 @@ static void relay(struct mcp_request *request, enum call_kind kind, struct slice
         mcp_refuse_params(request, "%s", fault);
     } else if (kind != CALL_COMPLETION && mcp_is_stateless(request) &&
                parking_is_our_state(request->request_state)) {
-        parking_resume(request);
+        parking_resume(request, buffer_text(&labels));
     } else if (!write_context(request, &context)) {
         return;
     } else if (kind == CALL_TOOL) {

@@ -178,9 +178,9 @@ static void resume(struct invocation *invocation) {
         hand_back(invocation, parked);
 }
 
-void parking_resume(struct mcp_request *request) {
+void parking_resume(struct mcp_request *request, const char *labels) {
     static const struct invocation_writer writer = { .on_success = resume };
-    invocation_open(&request->invocation, CALL_GREETING, &writer);
+    invocation_greet(&request->invocation, labels, &writer);
 }
 
 void parking_put_server_state(struct buffer *out, struct slice state) {

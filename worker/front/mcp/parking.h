@@ -9,7 +9,7 @@
 void parking_begin(struct mcp_request *request, struct questions *questions);
 bool parking_is_our_state(struct slice state);
 /* Serves a request that has such a state, with the writer of the one that it repeats. */
-void parking_resume(struct mcp_request *request);
+void parking_resume(struct mcp_request *request, const char *labels);
 
 /* A server's own state passes through, marked if it could be taken for one of ours. */
 void parking_put_server_state(struct buffer *out, struct slice state);

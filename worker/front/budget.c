@@ -1,3 +1,0 @@
-#include "worker/front/budget.h"
-
-struct budget large_requests = { .limit = MiB(256) };
