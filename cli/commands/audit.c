@@ -132,7 +132,9 @@ enum exit_status command_audit_list(const struct invocation *invocation) {
     if (output_is_json)
         output_json(buffer_slice(&json));
     else if (answer->result.size == 0)
-        say(stderr, STYLE_PLAIN, "No record matches.");
+        say(stderr, STYLE_PLAIN,
+            "No record matches. Filters are exact: a call that was denied has the status 'refused' "
+            "or 'error', and a tool's name has '.' for '__'.");
     else
         table_print(stdout, record_columns, span_member(buffer_slice(&json), "records"));
     return STATUS_DONE;

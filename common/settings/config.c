@@ -22,6 +22,16 @@ static const struct setting group_settings[] = {
     { 0 },
 };
 
+/* Read as absent, an empty list would give every tool to a group that was meant to have none. */
+static void refuse_empty_tools(const struct reading *reading, const struct group *group) {
+    const struct node *tools = node_member(group->source, "tools");
+    if (tools && group->tools.count == 0)
+        node_fault(tools, reading->faults,
+                   "'tools' is empty in the group '%s'; name some, or take it out to allow all "
+                   "that its scopes cover",
+                   group->name);
+}
+
 static bool parse_groups(const struct setting_value *value, void *field) {
     struct config *config = OWNER_OF(field, struct config, groups);
     const struct node *map = value->node;
@@ -36,6 +46,7 @@ static bool parse_groups(const struct setting_value *value, void *field) {
             continue;
         settings_apply(value->reading, group_settings, map->items[i], group);
         group->source = map->items[i];
+        refuse_empty_tools(value->reading, group);
         config->group_count++;
     }
     return true;

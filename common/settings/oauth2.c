@@ -115,6 +115,8 @@ static void check_lists(const struct config *config, const struct reading *readi
 static const char *what_is_amiss(const struct oauth2 *oauth2) {
     if (!oauth2->issuer)
         return "needs 'auth.oauth2.issuer', the URL that its tokens have as \"iss\"";
+    if (slice_ends_with(slice_of(oauth2->issuer), SLICE("/.well-known/openid-configuration")))
+        return "needs the issuer's own URL; take '/.well-known/openid-configuration' off its end";
     if (oauth2->audience.count == 0)
         return "needs 'auth.oauth2.audience', or a token for any other service would do here";
     if (oauth2->jwks_url && oauth2->jwks_file.data)

@@ -1,5 +1,6 @@
 #include "supervisor/access/lint.h"
 
+#include "common/text.h"
 #include "supervisor/access/caller.h"
 #include "supervisor/access/rule.h"
 #include "supervisor/registry/overrides.h"
@@ -14,6 +15,7 @@ static const char *const own_scopes[] = { "admin:approve", "admin:read", "models
 struct spellings {
     struct arena arena;
     struct map first;
+    struct strings all;
 };
 
 static void drop_spellings(struct spellings *spellings) {
@@ -27,8 +29,10 @@ static const char *spelt_otherwise(struct spellings *spellings, const char *word
     for (char *each = lower; *each; each++)
         *each = (char)tolower((unsigned char)*each);
     const char *first = map_get(&spellings->first, slice_of(lower));
-    if (!first)
+    if (!first) {
         map_put(&spellings->first, slice_of(lower), (void *)word);
+        strings_add(&spellings->all, &spellings->arena, word);
+    }
     return first && strcmp(first, word) != 0 ? first : NULL;
 }
 
@@ -67,10 +71,15 @@ static struct scope_search search_declared(const char *scope, const struct decla
     return search;
 }
 
-const char *lint_scope_meant(const char *scope, const struct registry *registry) {
+static struct scope_search search_offered(const char *scope, const struct registry *registry) {
     struct scope_search search = search_declared(scope, registry->load->declarations);
     for (size_t i = 0; i < registry->count && !search.is_covered; i++)
         consider_tool(&search, registry->tools[i]->declared);
+    return search;
+}
+
+const char *lint_scope_meant(const char *scope, const struct registry *registry) {
+    struct scope_search search = search_offered(scope, registry);
     return search.is_covered ? NULL : search.meant;
 }
 
@@ -90,13 +99,25 @@ static void vet_declared(struct spellings *scopes, struct spellings *labels,
                        other);
 }
 
-static void vet_rule_labels(struct spellings *known, const struct access_rule *rule,
-                            struct strings labels, struct faults *warnings) {
+/* Callers may bring any label, so only a single slip from one that a tool adds is suspect. */
+static const char *label_meant(const char *label, struct strings added) {
+    struct spelling_hint hint = { 0 };
+    for (size_t i = 0; i < added.count; i++)
+        spelling_consider(&hint, label, added.items[i]);
+    return hint.distance == 1 ? hint.best : NULL;
+}
+
+static void vet_rule_labels(struct spellings *known, struct strings added,
+                            const struct access_rule *rule, struct strings labels,
+                            struct faults *warnings) {
     for (size_t i = 0; i < labels.count; i++) {
         const char *other = spelt_otherwise(known, labels.items[i]);
         if (other)
             node_fault(rule->source, warnings,
                        "the label '%s' differs from '%s' only in case, and would never match it",
+                       labels.items[i], other);
+        else if ((other = label_meant(labels.items[i], added)))
+            node_fault(rule->source, warnings, "no tool adds the label '%s'; did you mean '%s'?",
                        labels.items[i], other);
     }
 }
@@ -114,25 +135,34 @@ static void vet_spellings(const struct declarations *declared, struct faults *wa
         for (size_t k = 0; k < server->override_count; k++)
             vet_declared(&scopes, &labels, &server->overrides[k].settings, warnings);
     }
+    struct strings added = labels.all;
     for (size_t i = 0; i < declared->rule_count; i++) {
-        vet_rule_labels(&labels, &declared->rules[i], declared->rules[i].labels, warnings);
-        vet_rule_labels(&labels, &declared->rules[i], declared->rules[i].all_labels, warnings);
+        vet_rule_labels(&labels, added, &declared->rules[i], declared->rules[i].labels, warnings);
+        vet_rule_labels(&labels, added, &declared->rules[i], declared->rules[i].all_labels,
+                        warnings);
     }
 }
 
-static void report_scope(const struct group *group, const char *scope, const char *meant,
+static void report_scope(const struct group *group, const struct scope_search *search,
                          struct faults *faults) {
-    node_fault(node_member(group->source, "scopes"), faults,
-               "the scope '%s' in the group '%s' differs from '%s' only in case; " CASE_CURE, scope,
-               group->name, meant);
+    const struct node *place = node_member(group->source, "scopes");
+    if (search->meant)
+        node_fault(place, faults,
+                   "the scope '%s' in the group '%s' differs from '%s' only in case; " CASE_CURE,
+                   search->scope, group->name, search->meant);
+    else if (!scope_is_administrative(search->scope))
+        node_fault(place, faults,
+                   "the scope '%s' in the group '%s' covers no tool; `toolgate tool list` shows "
+                   "what each needs, and '*' can only come last",
+                   search->scope, group->name);
 }
 
 static void vet_group_scopes(const struct group *group, const struct declarations *declared,
                              struct faults *warnings) {
     for (size_t i = 0; i < group->scopes.count; i++) {
         struct scope_search search = search_declared(group->scopes.items[i], declared);
-        if (!search.is_covered && search.meant)
-            report_scope(group, search.scope, search.meant, warnings);
+        if (!search.is_covered && (search.meant || declared->server_count == 0))
+            report_scope(group, &search, warnings);
     }
 }
 
@@ -146,6 +176,21 @@ static bool is_offered(const struct registry *registry, const char *glob) {
     return false;
 }
 
+static char *cure_for_glob(const char *glob, const struct declarations *declared,
+                           const struct registry *registry) {
+    if (strstr(glob, "__"))
+        return text_copy("write '.' where MCP clients see '__'");
+    scoped(memory) char *namespace = text_format("%s.*", glob);
+    if (declarations_may_match(declared, namespace) && !strpbrk(glob, ".*"))
+        return text_format("did you mean '%s'?", namespace);
+    struct spelling_hint hint = { 0 };
+    for (size_t i = 0; i < (registry ? registry->count : declared->count); i++)
+        spelling_consider(&hint, glob,
+                          registry ? registry->tools[i]->declared->name : declared->items[i].name);
+    return hint.best ? text_format("did you mean '%s'?", hint.best)
+                     : text_copy("correct it, or take it out");
+}
+
 /* No fault, or taking a tool away would fail the reload and leave that tool serving. Without a
  * `registry` this reports what no tool could ever match; with one, the rest. */
 static void vet_globs(const struct declarations *declared, const struct registry *registry,
@@ -155,10 +200,11 @@ static void vet_globs(const struct declarations *declared, const struct registry
         group ? text_format("the group '%s'", group) : text_copy("this rule");
     for (size_t i = 0; i < globs.count; i++) {
         bool may_match = declarations_may_match(declared, globs.items[i]);
-        if (registry ? may_match && !is_offered(registry, globs.items[i]) : !may_match)
-            node_fault(node_member(source, "tools"), faults,
-                       "'%s' in %s matches no tool; correct it, or take it out", globs.items[i],
-                       owner);
+        if (registry ? !may_match || is_offered(registry, globs.items[i]) : may_match)
+            continue;
+        scoped(memory) char *cure = cure_for_glob(globs.items[i], declared, registry);
+        node_fault(node_member(source, "tools"), faults, "'%s' in %s matches no tool; %s",
+                   globs.items[i], owner, cure);
     }
 }
 
@@ -211,9 +257,10 @@ void lint_load(struct load *load) {
 
 static void vet_scopes_of_servers_tools(const struct group *group, struct registry *registry) {
     for (size_t i = 0; i < group->scopes.count; i++) {
-        const char *scope = group->scopes.items[i], *meant = lint_scope_meant(scope, registry);
-        if (meant && !search_declared(scope, registry->load->declarations).meant)
-            report_scope(group, scope, meant, &registry->findings);
+        struct scope_search search = search_offered(group->scopes.items[i], registry);
+        if (!search.is_covered &&
+            !search_declared(search.scope, registry->load->declarations).meant)
+            report_scope(group, &search, &registry->findings);
     }
 }
 

@@ -199,7 +199,8 @@ bool gate_check(struct call *call, enum gate_check check, struct error *err) {
 
 /* An explanation makes the checks itself, to say how each went. */
 static bool passes_checks(struct call *call, const char *labels, struct error *err) {
-    bool takes_labels = routes[call->kind].is_rate_limited || (call->kind == CALL_GREETING && labels[0]);
+    bool takes_labels =
+        routes[call->kind].is_rate_limited || (call->kind == CALL_GREETING && labels[0]);
     if (takes_labels && !labelling_admit(call, labels, err))
         return false;
     for (enum gate_check check = 0; check < CHECK_COUNT && call->kind != CALL_EXPLAIN; check++)

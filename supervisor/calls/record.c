@@ -132,7 +132,7 @@ void record_event(const char *method, bool succeeded, const char *message) {
 }
 
 static void put_content(const struct call *call, size_t most, struct buffer *out) {
-    if (call->kind == CALL_ADMIN)
+    if (call->kind == CALL_ADMIN || call->kind == CALL_CREATE_SESSION)
         trace_put_copy(out, "arguments", call->trace.arguments.copy, MAX_COPY_BYTES);
     trace_put_arguments(out, &call->trace, call->request_size, call->req_id, most);
     if (outcome_has_result(&call->outcome))

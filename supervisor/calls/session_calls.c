@@ -65,6 +65,21 @@ static bool read_wish(struct slice bytes, struct arena *arena, struct session_wi
     return vet_scopes(wish->scopes, err);
 }
 
+/* For its record. */
+static void note_limits(struct call *call, const struct caller *session) {
+    scoped(buffer) struct buffer json = { 0 };
+    buffer_add_byte(&json, '{');
+    put_bool(&json, "read_only", session->narrowing.is_read_only);
+    put_time(&json, "expires_at", session->expires_ms);
+    if (session->narrowing.has_scopes)
+        put_strings(&json, "scopes", session->scopes);
+    if (session->narrowing.has_tools)
+        put_strings(&json, "tools", session->tools);
+    put_strings(&json, "labels", session->first_labels);
+    buffer_add_byte(&json, '}');
+    call->trace.arguments.copy = arena_keep(&call->arena, buffer_slice(&json));
+}
+
 static void create_when_whole(struct call *call) {
     struct session_call *work = call->work;
     struct session_wish wish = { 0 };
@@ -79,6 +94,7 @@ static void create_when_whole(struct call *call) {
         return;
     }
     call->subject = arena_copy_text(&call->arena, session->session);
+    note_limits(call, session);
     struct buffer *out = &work->response.bytes;
     buffer_add_byte(out, '{');
     put_text(out, "session_id", session->session);

@@ -52,15 +52,15 @@ Test(labels, those_that_come_with_a_stateless_clients_answer_reach_its_session) 
     struct reply asked =
         mcp_next(mcp_begin_call(MCP_CLIENT(.revision = STATELESS_REVISION), "s__ask", "{}"));
     assert_success(call("mail", "{}"));
-    struct reply again = HTTP(
-        .path = "/mcp",
-        .headers = { "MCP-Protocol-Version: " STATELESS_REVISION, "Mcp-Method: tools/call",
-                     "Mcp-Name: s__ask" },
-        .body = JSON("{'jsonrpc':'2.0','id':1,'method':'tools/call','params':{'name':'s__ask',"
-                     "'requestState':'%s','_meta':{'labels':['untrusted'],"
-                     "'io.modelcontextprotocol/clientCapabilities':{},"
-                     "'io.modelcontextprotocol/protocolVersion':'" STATELESS_REVISION "'}}}",
-                     text_at(asked.json, "result.requestState")));
+    struct reply again =
+        HTTP(.path = "/mcp",
+             .headers = { "MCP-Protocol-Version: " STATELESS_REVISION, "Mcp-Method: tools/call",
+                          "Mcp-Name: s__ask" },
+             .body = JSON("{'jsonrpc':'2.0','id':1,'method':'tools/call','params':{'name':'s__ask',"
+                          "'requestState':'%s','_meta':{'labels':['untrusted'],"
+                          "'io.modelcontextprotocol/clientCapabilities':{},"
+                          "'io.modelcontextprotocol/protocolVersion':'" STATELESS_REVISION "'}}}",
+                          text_at(asked.json, "result.requestState")));
     assert_has(again, "'input_required'");
     assert_denied(NULL, "mail", "{}");
 }

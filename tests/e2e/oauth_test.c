@@ -156,8 +156,10 @@ Test(oauth, a_tokens_session_outlives_a_restart_but_not_the_settings_that_gave_i
     assert_has(ask_as(token(), "create_session", "{}"), "'labels':['seen']");
     assert_error(call_as(maker, below, JSON("{'note':'%s'}", session)), "UnknownTool");
     assert_success(call_as(maker, "cat", JSON("{'note':'%s'}", session)));
-    assert_lacks(TOOLGATE("audit", "export").out, session);
-    assert_lacks(TOOLGATE("audit", "export").out, below);
+    const char *trail = TOOLGATE("audit", "export").out;
+    assert_contains(trail, JSON("\\'scopes\\':[\\'*\\']"));
+    assert_lacks(trail, session);
+    assert_lacks(trail, below);
     assert_lacks(gateway_log(), below);
 
     cr_assert_eq(gateway_stop(), 0);

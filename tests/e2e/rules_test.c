@@ -101,6 +101,35 @@ Test(rules, mistakes_in_them_and_in_scopes_are_reported_with_their_lines) {
                     "differs from 'admin:approve' only in case");
 }
 
+Test(rules, a_slip_that_would_let_too_much_through_is_reported_with_its_cure) {
+    declare_pay();
+    site_declare("mail.send", RETURNS_ARGUMENTS "adds_labels: untrusted");
+    static const struct {
+        const char *settings, *message;
+        int status;
+    } slips[] = {
+        { "groups: {g: {scopes: ['*'], tools: []}}", "'tools' is empty in the group 'g'", 1 },
+        { "groups: {g: {scopes: ['tools:*ay']}}", "'tools:*ay' in the group 'g' covers no", 0 },
+        { "rules: [{tools: pay, then: deny, arguments: {amount: 5}}]", "'amount' is no keyword",
+          1 },
+        { "rules: [{tools: pay, then: deny, arguments: {properties: {to: {contains: {iban: X}}}}}]",
+          "'iban' is no keyword", 1 },
+        { "rules: [{labels: untrustd, then: deny}]", "did you mean 'untrusted'?", 0 },
+        { "rules: [{tools: mail__send, then: deny}]", "write '.' where", 0 },
+        { "rules: [{tools: mail, then: deny}]", "did you mean 'mail.*'?", 0 },
+        { "rules: [{tools: mail.snd, then: deny}]", "did you mean 'mail.send'?", 0 },
+        { "auth: {mode: oauth2, oauth2: {audience: a, issuer: "
+          "'http://127.0.0.1/.well-known/openid-configuration'}}",
+          "off its end", 1 },
+    };
+    for (size_t i = 0; i < COUNT_OF(slips); i++) {
+        site_configure(slips[i].settings);
+        struct run run = CHECK_CONFIG();
+        assert_contains(run.err, slips[i].message);
+        cr_assert_eq(run.status, slips[i].status, "%s", run.err);
+    }
+}
+
 Test(rules, groups_labels_and_hooks_decide_and_a_denial_beats_an_approval) {
     SCRIPTED(.name = "s");
     site_declare("fetch", RETURNS_ARGUMENTS "adds_labels: untrusted");

@@ -16,11 +16,12 @@ static uint64_t open_as(struct wire *front, const char *key, enum call_kind kind
     return last_id;
 }
 
+/* Each call stays open, since its request never comes. */
 static void assert_share_is(size_t count, size_t size) {
     scoped(wire) struct wire front = start_as_front("");
     for (size_t i = 0; i < count; i++)
-        open_as(&front, gateway.agent_key, CALL_PRESENCE, size);
-    uint64_t extra = open_as(&front, gateway.agent_key, CALL_PRESENCE, size);
+        open_as(&front, gateway.agent_key, CALL_CREATE_SESSION, size);
+    uint64_t extra = open_as(&front, gateway.agent_key, CALL_CREATE_SESSION, size);
     struct message refusal = wire_await(&front, MSG_ANSWER);
     cr_assert_eq(refusal.id, extra);
     assert_contains(refusal.answer.outcome.message, "this caller has too much in flight");
@@ -34,7 +35,7 @@ static void assert_share_is(size_t count, size_t size) {
 }
 
 Test(shares, one_caller_gets_half_of_the_open_calls) {
-    assert_share_is(8192, 0);
+    assert_share_is(8192, 1);
 }
 
 Test(shares, one_caller_gets_half_of_the_bytes_in_flight) {

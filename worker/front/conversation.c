@@ -152,7 +152,8 @@ struct conversation *conversation_new(const struct sender *sender, size_t max_ca
     return conversation;
 }
 
-bool conversation_take(struct conversation *conversation, struct buffer *text, struct portion *portion) {
+bool conversation_take(struct conversation *conversation, struct buffer *text,
+                       struct portion *portion) {
     static const struct protocol protocol = { ENTRY_RPC, dispatch, sizeof(struct turn),
                                               .on_replied = on_replied };
     struct utterance *utterance = allocate(sizeof *utterance);

@@ -11,7 +11,8 @@ struct conversation;
 struct conversation *conversation_new(const struct sender *sender, size_t max_calls,
                                       struct stream_reader *reader);
 /* Takes a message or a batch over, and its portion of large_requests. False if it is not UTF-8. */
-bool conversation_take(struct conversation *conversation, struct buffer *text, struct portion *portion);
+bool conversation_take(struct conversation *conversation, struct buffer *text,
+                       struct portion *portion);
 /* False while too much is unanswered, or unread by the client. */
 bool conversation_has_room(const struct conversation *conversation);
 bool conversation_has_calls(const struct conversation *conversation);

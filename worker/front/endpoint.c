@@ -255,7 +255,8 @@ void endpoint_serve(const struct endpoint *endpoint, struct exchange *exchange) 
 /* The owner has a space in it, which no credential has. */
 static void remember_owner(struct visit *visit, const char *tenancy) {
     visit->exchange->memo->size = 0;
-    buffer_format(visit->exchange->memo, "%s%csubject %s%c", visit->credential, '\0', tenancy, '\0');
+    buffer_format(visit->exchange->memo, "%s%csubject %s%c", visit->credential, '\0', tenancy,
+                  '\0');
 }
 
 static const char *remembered_owner(const struct visit *visit) {
@@ -263,7 +264,8 @@ static const char *remembered_owner(const struct visit *visit) {
 }
 
 static void allow_body(struct visit *visit) {
-    if (portion_claim(&large_requests, &visit->body_held, remembered_owner(visit), visit->body_wanted)) {
+    if (portion_claim(&large_requests, &visit->body_held, remembered_owner(visit),
+                      visit->body_wanted)) {
         connection_allow(visit->exchange, visit->body_wanted);
         return;
     }

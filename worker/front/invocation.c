@@ -107,7 +107,8 @@ void invocation_open(struct invocation *invocation, enum call_kind kind,
 void invocation_greet(struct invocation *invocation, const char *labels,
                       const struct invocation_writer *writer) {
     invocation->writer = writer;
-    open_call(invocation, (struct message_open){ .kind = CALL_GREETING, .labels = labels }, SLICE(""));
+    open_call(invocation, (struct message_open){ .kind = CALL_GREETING, .labels = labels },
+              SLICE(""));
 }
 
 void invocation_start(struct invocation *invocation, struct message_open open, struct slice request,

@@ -20,7 +20,7 @@ struct socket {
     char *last_words;
 
     char *tenancy;
-    struct portion held;            /* for the message that is arriving */
+    struct portion held;          /* for the message that is arriving */
     double message_began, pinged; /* 0 unless one is unfinished, or unanswered */
 };
 
@@ -37,7 +37,8 @@ static void on_presence_ended(struct presence *presence, const struct outcome *w
     connection_wake(socket->exchange);
 }
 
-struct socket *socket_open(struct exchange *exchange, const struct sender *sender, const char *tenancy) {
+struct socket *socket_open(struct exchange *exchange, const struct sender *sender,
+                           const char *tenancy) {
     struct socket *socket = allocate(sizeof *socket);
     socket->exchange = exchange;
     socket->tenancy = text_copy(tenancy);
@@ -74,7 +75,8 @@ static void watch_message(struct socket *socket) {
     size_t size = socket->framer.message.size;
     if (size > 0 && !socket->message_began)
         socket->message_began = ev_now(EV_DEFAULT);
-    if (size > SMALL_MESSAGE_BYTES && !portion_claim(&large_requests, &socket->held, socket->tenancy, size))
+    if (size > SMALL_MESSAGE_BYTES &&
+        !portion_claim(&large_requests, &socket->held, socket->tenancy, size))
         close_with(socket, CLOSE_TRY_LATER, "too many large requests are open; try again shortly");
     else if (size > 0 &&
              ev_now(EV_DEFAULT) - socket->message_began >

@@ -210,10 +210,28 @@ static bool declares_beneath(struct search *search, const struct circle *ours,
     return true;
 }
 
+/* Ignored, as in {amount: {minimum: 5}}, such a member would leave a schema that fits anything. */
+static bool has_only_keywords(struct search *search, const struct node *node) {
+    scoped(buffer) struct buffer spare = { 0 };
+    if (tree_kind(node->source) != SPAN_OBJECT)
+        return true;
+    for (struct tree_walk walk = tree_walk(node->source); tree_next(&walk);) {
+        struct slice name = span_characters(tree_token(tree_key(walk.value)), &spare);
+        if (!keyword_find(name, ~0U) && !slice_starts_with(name, SLICE("x-")))
+            return fail(search->err, ERR_CONFIG,
+                        "'%.*s' is no keyword of JSON Schema; name a property as in {required: "
+                        "[NAME], properties: {NAME: {const: VALUE}}}",
+                        SLICE_ARGS(utf8_head(name, 80)));
+    }
+    return true;
+}
+
 static bool declares_circle(struct search *search, const struct circle *ours,
                             const struct circle *theirs) {
     for (size_t i = 0; i < size_of(&theirs->nodes); i++) {
         const struct node *node = node_at(&theirs->nodes, i);
+        if (!has_only_keywords(search, node))
+            return false;
         for (const struct rule *rule = node->rules; rule < node->rules + node->count; rule++)
             if (is_of(rule, NAMING) && rule->count > 0 && !declares_entries(search, ours, rule))
                 return false;
