@@ -32,7 +32,8 @@ static void on_deadline(struct ev_loop *loop UNUSED, ev_timer *timer, int events
 
 bool refused_read(struct call *call, void (*then)(struct call *call)) {
     if (!call->caller || !call->trace.arena || call->request_size == 0 ||
-        call->request_size > MAX_MESSAGE_BYTES || by_call.count == MAX_BEING_READ)
+        call->request_size > MAX_MESSAGE_BYTES || by_call.count == MAX_BEING_READ ||
+        call->outcome.error == ERR_OVERLOADED)
         return false;
     struct refused *refused = call->refused = arena_allocate(&call->arena, sizeof *refused);
     *refused = (struct refused){ .call = call, .then = then };

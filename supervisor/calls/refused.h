@@ -3,8 +3,8 @@
 #pragma once
 #include "supervisor/calls/call.h"
 
-/* False if there is nothing to read. Otherwise `then` follows from the loop, within a few seconds,
- * with whatever has come by then in the call's trace. */
+/* False if there is nothing to read, or no room to. Otherwise `then` follows from the loop within a
+ * few seconds, with whatever has come by then in the call's trace. */
 bool refused_read(struct call *call, void (*then)(struct call *call));
 /* For a call whose `refused` is set. False if the entry broke the protocol. */
 MUST_USE bool refused_on_entry_message(struct call *call, const struct message *message,

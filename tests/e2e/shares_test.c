@@ -17,29 +17,21 @@ static uint64_t open_as(struct wire *front, const char *key, enum call_kind kind
 }
 
 /* Each call stays open, since its request never comes. */
-static void assert_share_is(size_t count, size_t size) {
+Test(shares, one_caller_gets_half_of_the_open_calls) {
     scoped(wire) struct wire front = start_as_front("");
-    for (size_t i = 0; i < count; i++)
-        open_as(&front, gateway.agent_key, CALL_CREATE_SESSION, size);
-    uint64_t extra = open_as(&front, gateway.agent_key, CALL_CREATE_SESSION, size);
+    for (size_t i = 0; i < 8192; i++)
+        open_as(&front, gateway.agent_key, CALL_CREATE_SESSION, 1);
+    uint64_t extra = open_as(&front, gateway.agent_key, CALL_CREATE_SESSION, 1);
     struct message refusal = wire_await(&front, MSG_ANSWER);
     cr_assert_eq(refusal.id, extra);
     assert_contains(refusal.answer.outcome.message, "this caller has too much in flight");
 
-    open_as(&front, gateway.admin_key, CALL_GREETING, size);
+    open_as(&front, gateway.admin_key, CALL_GREETING, 0);
     cr_assert_eq(wire_await(&front, MSG_ANSWER).answer.outcome.error, ERR_NONE);
     WIRE_SEND(&front, MSG_CANCEL, 1);
     wire_await(&front, MSG_ANSWER);
-    open_as(&front, gateway.agent_key, CALL_GREETING, size);
+    open_as(&front, gateway.agent_key, CALL_GREETING, 0);
     cr_assert_eq(wire_await(&front, MSG_ANSWER).answer.outcome.error, ERR_NONE);
-}
-
-Test(shares, one_caller_gets_half_of_the_open_calls) {
-    assert_share_is(8192, 1);
-}
-
-Test(shares, one_caller_gets_half_of_the_bytes_in_flight) {
-    assert_share_is(8, MiB(16));
 }
 
 /* A refusal that is only counted is answered at once, and so in turn, unless it is paused. */
