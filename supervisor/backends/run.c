@@ -5,6 +5,7 @@
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/clock.h"
 #include "supervisor/results/kept.h"
+#include "supervisor/results/processing.h"
 #include "supervisor/servers/server.h"
 
 #include <inttypes.h>
@@ -186,7 +187,7 @@ bool run_start(struct run *run, const struct run_order *order,
                          .turn = { .owner = order->caller ? order->caller->principal : NULL,
                                    .on_granted = on_turn } };
     struct error err;
-    if (!run_can_start(order->tool, order->caller, &err) ||
+    if (!run_can_start(order->tool, order->caller, &err) || !processing_can_start(order, &err) ||
         (heeds_vitals(order) && !vitals_admit(order->tool, order->caller, &err)) ||
         (!order->only_prepares && !ruling_stands(order->ruling, &err)))
         return run_fail(run, err.code, "%s", err.message);

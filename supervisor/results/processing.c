@@ -14,6 +14,14 @@ struct processing {
     const char *tools_log;
 };
 
+bool processing_can_start(const struct run_order *order, struct error *err) {
+    struct tool *processor = order->called ? order->tool->processor : NULL;
+    return !processor || tool_plan(processor, order->registry) ||
+           fail(err, ERR_TOOL_OFFLINE,
+                "'%s' did not run, since its result_processor cannot start" FOR_THE_OPERATOR "%s",
+                order->called, processor->problem ?: "it is disabled");
+}
+
 struct processing *processing_new(struct run_order *order) {
     if (!order->tool->processor || !order->called || order->only_prepares)
         return NULL;

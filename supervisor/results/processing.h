@@ -2,6 +2,8 @@
 #pragma once
 #include "supervisor/backends/errand.h"
 
+/* False if the tool's result could only be withheld, so that it had better not run. */
+MUST_USE bool processing_can_start(const struct run_order *order, struct error *err);
 /* NULL unless `order` runs a tool that has one. Otherwise `order` now asks for the whole result, as
  * `data`, and for no copy of it. */
 struct processing *processing_new(struct run_order *order);

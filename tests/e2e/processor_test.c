@@ -35,7 +35,14 @@ Test(processor, when_it_fails_the_raw_result_is_withheld_and_the_error_says_that
                   "sandbox: default\nresult_processor: [sh, -c, 'tee /dev/stderr; exit 3']");
     shell_declare("slow", "sandbox: default\n"
                           "result_processor: {command: [sleep, '99'], timeout_ms: 50}");
+    shell_declare("absent", "sandbox: default\nresult_processor: {command: cat, "
+                            "sandbox: {read: [$SITE/later]}}");
     gateway_start("");
+    struct reply refused = run_in("absent", "true");
+    assert_contains(assert_error(refused, "ToolOffline"), "did not run");
+    assert_lacks(refused.body, "later");
+    site_write("later/file", "");
+    assert_success(run_in("absent", "true"));
     for (const char **tool = (const char *[]){ "broken", "slow", NULL }; *tool; tool++) {
         struct reply reply = run_in(*tool, "echo raw-$((6*7))");
         assert_contains(assert_error(reply, "ToolFailed"), "did run");
