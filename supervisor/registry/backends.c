@@ -59,6 +59,29 @@ void backends_label(struct declarations *declarations, const struct config *conf
     drop_map(&labeller.labels);
 }
 
+static void note_if_writer(struct map *writers, const struct declaration *tool) {
+    if (tool->enabled && tool->has_priority && !tool->read_only)
+        map_put(writers, slice_of(tool->name), (void *)tool);
+}
+
+void backends_settle_read_only(struct declarations *declarations) {
+    scoped(arena) struct arena arena = { 0 };
+    struct map writers = { 0 };
+    for (size_t i = 0; i < declarations->count; i++)
+        note_if_writer(&writers, &declarations->items[i]);
+    for (size_t i = 0; i < declarations->server_count; i++) {
+        const struct server_declaration *server = &declarations->servers[i];
+        for (size_t k = 0; k < server->mapping_count; k++)
+            note_if_writer(&writers, server_tool_as_declared(server, &server->mapping[k], &arena));
+    }
+    for (size_t i = 0; i < declarations->count; i++) {
+        struct declaration *tool = &declarations->items[i];
+        if (!(tool->stated & TOOL_READ_ONLY) && map_get(&writers, slice_of(tool->name)))
+            tool->read_only = false;
+    }
+    drop_map(&writers);
+}
+
 struct vetting {
     const struct load *load;
     struct faults *faults;

@@ -6,6 +6,8 @@
 /* Gives each declaration its `place` and `label`. They are sorted by name. */
 void backends_label(struct declarations *declarations, const struct config *config,
                     struct faults *faults);
+/* A command is not taken for read-only, by its policy alone, beside a backend that is not. */
+void backends_settle_read_only(struct declarations *declarations);
 /* Refuses those whose files guard them differently, and warns of a `retry` that can do little. */
 void backends_vet(struct load *load, struct faults *faults);
 /* Finds the backends of each name among the sorted `tools`, and gives the name to the first that is

@@ -332,6 +332,7 @@ struct declarations *declarations_load(const struct config *config, struct fault
     loaded->unproxied = unproxied_read(config->egress.no_proxy, &base);
     put_in_order(loaded);
     backends_label(loaded, config, faults);
+    backends_settle_read_only(loaded);
     clashes_refuse(loaded, faults);
     aide_files_guard(loaded, faults);
     linked_refuse_writers(&policy_files, loaded, faults);

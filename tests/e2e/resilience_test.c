@@ -285,6 +285,18 @@ Test(resilience, backends_that_are_guarded_differently_are_refused) {
     assert_contains(check.err, "backend of 'notes.drop_*'");
 }
 
+Test(resilience, a_command_is_not_taken_for_read_only_beside_a_backend_that_may_write) {
+    site_write("tools/pure.yaml", "name: look\npriority: 1\nendpoint: {command: [cat]}");
+    declare_backend("marking", "look", "priority: 2");
+    site_write("tools/own.yaml", "name: say\npriority: 1\nendpoint: {command: [cat]}");
+    SCRIPTED(.name = "notes",
+             .yaml = "priority: 2\ntools_mapping: [{server_tool: echo, local_tool: say}]");
+    gateway_start("");
+    cr_assert_str_eq(served_by(call("look", "{}")), "pure");
+    cr_assert(json_is_false(at(TOOLGATE("tool", "show", "look", "--json").json, "read_only")));
+    cr_assert(json_is_false(at(TOOLGATE("tool", "show", "say", "--json").json, "read_only")));
+}
+
 Test(resilience, an_approval_stays_with_its_backend_and_does_not_run_while_that_is_disabled) {
     declare_backend("main", "wipe", "priority: 1\ndangerous: true");
     declare_backend("spare", "wipe", "priority: 2\ndangerous: true");
