@@ -67,14 +67,21 @@ static void build(struct probe *probe, struct plan *plan) {
     ev_timer_start(EV_DEFAULT, &trial->deadline);
 }
 
-void exec_probe(struct probe *probe) {
+static bool may_build(const struct probe *probe) {
     static const struct rate_limit limit = { .enabled = true, .qps = 4, .burst = 8 };
-    static struct bucket builds;
+    static struct bucket awaited, routine;
+    if (probe_is_awaited(probe))
+        return bucket_take(&awaited, &limit, clock_steady());
+    return exec_backend.road.running < exec_backend.road.limit &&
+           bucket_take(&routine, &limit, clock_steady());
+}
+
+void exec_probe(struct probe *probe) {
     struct tool *tool = probe->tool;
     struct plan *plan = tool_plan(tool, probe->registry);
     if (plan && tool->is_plan_proven)
         probe_conclude(probe, FOUND_ALIVE, NULL);
-    else if (plan && exec_backend.road.waiting == 0 && bucket_take(&builds, &limit, clock_steady()))
+    else if (plan && may_build(probe))
         build(probe, plan);
     else /* without a plan it is offline already, and each call looks for one */
         probe_conclude(probe, FOUND_NOTHING, NULL);

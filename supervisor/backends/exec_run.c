@@ -17,6 +17,7 @@ static bool is_ready(struct backend *backend, const struct tool *tool UNUSED, st
 static void on_deadline(struct run *run) {
     const char *name = run_name(run);
     uint64_t ms = run->order.tool->declared->timeout_ms;
+    run->is_our_failure = run->stage != RUN_RUNNING;
     if (run->stage == RUN_BUILDING)
         run_fail(run, ERR_TIMEOUT,
                  "no sandbox was ready within %" PRIu64 " ms, so '%s' did not run", ms, name);
@@ -63,6 +64,7 @@ static void on_sandbox_ended(void *owner, const struct lease_ending *ending) {
     const struct error *failure = &ending->failure;
     note_overlay_refusal(run, ending->how.overlay_refusal);
     if (failure->code == ERR_OUTCOME_UNKNOWN || failure->code == ERR_INVALID_ARGUMENTS) {
+        run->is_our_failure = true;
         run_fail(run, failure->code, "%s", failure->message);
         return;
     }

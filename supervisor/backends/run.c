@@ -105,7 +105,7 @@ static enum attempt_showing showing_of(const struct run *run, const struct outco
 }
 
 static void release(struct run *run) {
-    vitals_end_run(run);
+    vitals_end_run(run, run->showing);
     drop_evidence(&run->evidence);
     if (run->whole.was_cut)
         drop_fd(&run->whole.file);
@@ -271,6 +271,10 @@ bool backend_on_message(struct backend *backend, const struct message *message, 
     }
     if (message->type == MSG_WHOLE || message->type == MSG_WHOLE_LOST)
         return kept_take(run, message, err);
+    /* The rest waits on the caller, who must not spoil the backend's record, nor hold up a trial.
+     */
+    if (message->type == MSG_ASK || message->type == MSG_DATA)
+        vitals_end_run(run, SHOWS_LIFE);
     if (message->type == MSG_ASK)
         return on_question(run, message, err);
     if (message->type != MSG_END)

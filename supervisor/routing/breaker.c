@@ -124,6 +124,12 @@ enum breaker_news breaker_end(struct breaker *breaker, const struct breaker_atte
     return BREAKER_UNCHANGED;
 }
 
+void breaker_hasten_trials(struct breaker *breaker, double now) {
+    breaker->common.open_until = MIN(breaker->common.open_until, now);
+    for (size_t i = 0; breaker->own && i < MOST_CALLERS; i++)
+        breaker->own[i].circuit.open_until = MIN(breaker->own[i].circuit.open_until, now);
+}
+
 size_t breaker_callers_shut_out(const struct breaker *breaker) {
     size_t count = 0;
     for (size_t i = 0; breaker->own && i < MOST_CALLERS; i++)

@@ -27,6 +27,10 @@ static struct vitals *vitals_of(const struct probe *probe) {
     return &probe->tool->lane->vitals;
 }
 
+bool probe_is_awaited(const struct probe *probe) {
+    return vitals_of(probe)->outage != NULL;
+}
+
 static void ask_in(struct probe *probe, double seconds) {
     ev_timer_stop(EV_DEFAULT, &probe->timer);
     ev_timer_set(&probe->timer, MAX(MIN(seconds, probe->due - clock_steady()), 0), 0);
@@ -87,7 +91,7 @@ static void on_command_done(struct errand *errand, const struct outcome *outcome
 
 static void start_command(struct probe *probe) {
     const struct road *road = &backend_of(probe->tool->checker)->road;
-    if (road->running + road->waiting >= road->limit) {
+    if (road->running >= road->limit && !probe_is_awaited(probe)) {
         probe_conclude(probe, FOUND_NOTHING, NULL);
         return;
     }
@@ -100,13 +104,19 @@ static void start_command(struct probe *probe) {
     errand_start(probe->errand, order, SLICE("{}"), on_command_done);
 }
 
+/* One that cannot start ends inside this, and thousands may be queued. */
 static void start_commands(void) {
+    static bool is_starting;
+    if (is_starting)
+        return;
+    is_starting = true;
     for (struct probe *probe;
          running_commands < COMMANDS_AT_ONCE && (probe = TAILQ_FIRST(&queued_commands));) {
         TAILQ_REMOVE(&queued_commands, probe, link);
         probe->is_queued = false;
         start_command(probe);
     }
+    is_starting = false;
 }
 
 static void on_due(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {

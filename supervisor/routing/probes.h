@@ -23,6 +23,8 @@ struct probe {
 
 /* For adapters. `why` is for the operator, and matters only with FOUND_DOWN. */
 void probe_conclude(struct probe *probe, enum finding finding, const char *why);
+/* Calls are refused until it succeeds, so it must not give way to other work. */
+bool probe_is_awaited(const struct probe *probe);
 
 /* Once the gateway serves, and until it drains. */
 void probes_set_running(bool running);

@@ -62,6 +62,16 @@ static struct buffer *begin_line(enum log_level level, const char *what, const s
     return line;
 }
 
+/* Calls that found it offline have opened breakers, and that cause is gone. */
+static void welcome_back(const struct tool *host) {
+    const struct registry *registry = registry_current();
+    double now = clock_steady();
+    breaker_hasten_trials(&vitals_of(host)->breaker, now);
+    for (size_t i = 0; host->server && i < registry->count; i++)
+        if (tool_host(registry->tools[i]) == host)
+            breaker_hasten_trials(&vitals_of(registry->tools[i])->breaker, now);
+}
+
 void health_review(const struct tool *tool) {
     struct vitals *vitals = vitals_of(tool);
     const char *why;
@@ -69,6 +79,8 @@ void health_review(const struct tool *tool) {
     if (health == was)
         return;
     vitals->logged = health;
+    if (was == HEALTH_OFFLINE && tool == tool_host(tool))
+        welcome_back(tool);
     struct buffer *line = begin_line(health ? LEVEL_WARN : LEVEL_INFO, "health", tool);
     if (!line)
         return;
@@ -141,19 +153,20 @@ static void note_answer(struct vitals *vitals, double seconds) {
     vitals->degraded_until = 0;
 }
 
-void vitals_end_run(struct run *run) {
+void vitals_end_run(struct run *run, enum attempt_showing showing) {
     if (run->started == 0)
         return;
     const struct tool *tool = run->order.tool;
     struct vitals *vitals = vitals_of(tool);
     struct breaker_attempt attempt = attempt_of(run);
-    bool is_fault = run->showing >= SHOWS_FAULT_UNSENT;
-    enum attempt_showing counted = is_fault && run->order.is_repeat ? SHOWS_NOTHING : run->showing;
+    bool is_fault = showing >= SHOWS_FAULT_UNSENT;
+    enum attempt_showing counted = is_fault && run->order.is_repeat ? SHOWS_NOTHING : showing;
     enum breaker_news news = breaker_end(&vitals->breaker, &attempt, counted);
     if (news != BREAKER_UNCHANGED)
         log_breaker(run, news);
-    if (run->showing == SHOWS_LIFE)
+    if (showing == SHOWS_LIFE)
         note_answer(vitals, attempt.now - run->started);
+    run->started = 0;
     if (is_fault) {
         vitals->degraded_until = attempt.now + (double)attempt.policy->open_ms / 1000;
         probes_hasten(tool);

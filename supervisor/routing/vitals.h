@@ -35,14 +35,14 @@ enum health health_of(const struct tool *tool);
 const char *health_name(enum health health);
 /* Why it is not ready, for the operator; or NULL. */
 const char *health_problem(const struct tool *tool);
-/* Logs it, if it has changed. */
+/* Logs it, if it has changed, and hastens the trials of a backend that has returned. */
 void health_review(const struct tool *tool);
 
 /* False if its probe fails, or its breaker is open for `caller`, which may be NULL. */
 MUST_USE bool vitals_admit(const struct tool *tool, const struct caller *caller, struct error *err);
 uint64_t vitals_wait_ms(const struct tool *tool, const struct caller *caller); /* for its breaker */
-/* Around each run that its backend has taken. */
+/* Around each run that its backend has taken. Only the first end counts. */
 void vitals_begin_run(struct run *run);
-void vitals_end_run(struct run *run);
+void vitals_end_run(struct run *run, enum attempt_showing showing);
 /* Puts the members `breaker` and `latency_ms`. */
 void vitals_describe(const struct tool *tool, struct buffer *json);

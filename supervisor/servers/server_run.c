@@ -126,7 +126,7 @@ static void on_deadline(struct run *run) {
         run_fail(run, ERR_TIMEOUT,
                  "'%s' did not answer within %" PRIu64
                  " ms, and was cancelled; it may have taken effect",
-                 name, timeout_of(run));
+                 name, run->order.tool->declared->timeout_ms);
     else if (!has_worker(run))
         run_fail(run, ERR_TOOL_OFFLINE,
                  "the worker for '%s' has not started, so this call did not run; try again", name);
