@@ -46,6 +46,9 @@ Test(diagnosis, a_servers_trace_and_its_address_are_for_the_log_alone) {
     assert_told_only(call("s.error", refusal), "KeyError", "/srv/app");
     assert_told_only(mcp_call(client, "s__result", failure), "KeyError", "/srv/app");
     assert_told_only(mcp_call(client, "s__error", refusal), "KeyError", "/srv/app");
+    mcp_call(client, "s__log", "{\"data\":\"" PYTHON_TRACE "\"}");
+    assert_contains(client->heard, "KeyError");
+    assert_lacks(client->heard, "/srv/app");
     scripted_kill(server);
     assert_told_only(call("s.echo", "{}"), "under this req_id", format(":%u", server.port));
 }

@@ -66,6 +66,23 @@ Test(paging, a_cut_result_is_paged_whole_and_masked_for_its_maker_alone) {
     assert_error(call("context_loader", "{}"), "InvalidArguments");
     assert_contains(HTTP(.path = "/health").body, "\"tools\":1");
 
+    const char *dry = JSON("{'jsonrpc':'2.0','id':1,'method':'call_tool','params':{'dry_run':true,"
+                           "'tool':'context_loader','arguments':{'result_id':'%s'}}}",
+                           id);
+    assert_error(HTTP(.key = key, .body = dry), "InvalidRequest");
+    assert_error(page_of(key, format("%09999d", 0), 0), "TooLarge");
+
+    site_configure("groups: {g: {scopes: ['tools:sh']}}\n"
+                   "rules: [{tools: [sh], labels: [untrusted], then: deny}]");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    assert_success(page_of(key, id, 0));
+    const char *labelled =
+        JSON("{'jsonrpc':'2.0','id':1,'method':'call_tool','params':{'labels':"
+             "['untrusted'],'tool':'context_loader','arguments':{'result_id':'%s'}}}",
+             id);
+    assert_contains(assert_error(HTTP(.key = key, .body = labelled), "PermissionDenied"),
+                    "untrusted");
+
     site_configure("groups: {g: {scopes: ['tools:other']}}");
     cr_assert_eq(TOOLGATE("reload").status, 0);
     assert_error(page_of(key, id, 0), "PermissionDenied");

@@ -2,6 +2,7 @@
 
 #include "common/json/scan.h"
 #include "common/text.h"
+#include "worker/shared/traces.h"
 
 #include <malloc.h>
 
@@ -72,6 +73,18 @@ const char *served_quote(struct slice text) {
 const char *served_quote_json(struct slice value) {
     scoped(buffer) struct buffer spare = { 0 };
     return served_quote(span_kind(value) == SPAN_STRING ? span_characters(value, &spare) : value);
+}
+
+struct slice served_without_traces(struct slice json, struct buffer *spare) {
+    struct slice stripped = traces_strip_json(json, spare);
+    if (stripped.data == json.data)
+        return json;
+    scoped(buffer) struct buffer masked = { 0 };
+    scoped(buffer) struct buffer line = { 0 };
+    struct mask strict = served_strict_mask();
+    text_add_printable(&line, utf8_head(mask_text(&strict, json, &masked), MAX_TEXT_BYTES));
+    served_log("it sent a stack trace: %s", buffer_text(&line));
+    return stripped;
 }
 
 void served_notify(const char *session, unsigned changed, struct slice event) {

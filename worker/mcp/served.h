@@ -28,6 +28,8 @@ PRINTF(1, 2) void served_log(const char *format, ...);
 /* The beginning of the server's text, masked and printable, until the next call of either. */
 const char *served_quote(struct slice text);
 const char *served_quote_json(struct slice value); /* of a string, its characters */
+/* As traces_strip_json, but the operator still gets them, in the log. */
+struct slice served_without_traces(struct slice json, struct buffer *spare);
 /* Dropped if the supervisor is far behind. */
 void served_notify(const char *session, unsigned changed, struct slice event);
 

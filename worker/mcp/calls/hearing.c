@@ -121,7 +121,10 @@ static void add_event(struct mask mask, struct slice method, struct slice params
     scoped(buffer) struct buffer spare = { 0 };
     buffer_add_byte(&whole, '{');
     put_json(&whole, "method", method);
-    add_params(&whole, params.data ? mask_envelope(&mask, params, "data", &spare) : params);
+    scoped(buffer) struct buffer stripped = { 0 };
+    if (params.data)
+        params = served_without_traces(mask_envelope(&mask, params, "data", &spare), &stripped);
+    add_params(&whole, params);
     buffer_add_byte(&whole, '}');
     cut_json(buffer_slice(&whole), MAX_EVENT_BYTES, out);
 }

@@ -7,7 +7,6 @@
 #include "worker/shared/copies.h"
 #include "worker/shared/cut.h"
 #include "worker/shared/result.h"
-#include "worker/shared/traces.h"
 #include "worker/shared/whole.h"
 
 #define MAX_ERROR_CONTENT_BYTES KiB(16)
@@ -181,19 +180,6 @@ void forward_replay(struct forward *call, struct slice result) {
     end_outside_mcp(call, &members);
 }
 
-/* The operator still gets them. */
-static struct slice without_traces(struct slice json, struct buffer *spare) {
-    struct slice stripped = traces_strip_json(json, spare);
-    if (stripped.data == json.data)
-        return json;
-    scoped(buffer) struct buffer masked = { 0 };
-    scoped(buffer) struct buffer line = { 0 };
-    struct mask strict = served_strict_mask();
-    text_add_printable(&line, utf8_head(mask_text(&strict, json, &masked), MAX_TEXT_BYTES));
-    served_log("it failed with a stack trace: %s", buffer_text(&line));
-    return stripped;
-}
-
 void forward_take_result(struct forward *call, const struct answer *answer) {
     scoped(buffer) struct buffer spare = { 0 };
     struct mask mask = forward_mask(call);
@@ -201,7 +187,8 @@ void forward_take_result(struct forward *call, const struct answer *answer) {
         answer->outline, mask_envelope(&mask, answer->result, "structuredContent", &spare));
     scoped(buffer) struct buffer stripped = { 0 };
     if (members.is_error)
-        members = members_of(&(struct span_outline){ 0 }, without_traces(members.whole, &stripped));
+        members = members_of(&(struct span_outline){ 0 },
+                             served_without_traces(members.whole, &stripped));
     bool is_stateless = call->request.upstream->is_stateless;
     struct error err;
     if (span_kind(members.whole) != SPAN_OBJECT) {
@@ -237,7 +224,7 @@ void forward_take_error(struct forward *call, const struct answer *answer) {
     struct mask mask = forward_mask(call);
     scoped(buffer) struct buffer stripped = { 0 };
     struct slice error =
-        without_traces(mask_envelope(&mask, answer->error, "data", &spare), &stripped);
+        served_without_traces(mask_envelope(&mask, answer->error, "data", &spare), &stripped);
     forward_fail_as_server(call, summary, code ? code : RPC_INTERNAL_ERROR,
                            span_member(error, "message"), span_member(error, "data"));
 }
