@@ -19,6 +19,23 @@ static void check_examples(const struct example *examples, size_t count) {
     }
 }
 
+#define TWO_PROPERTIES "'properties': {'a': {'type': 'integer'}, 'b': {'type': 'string'}}"
+
+Test(schema_check, a_member_is_held_to_every_rule_in_any_order_and_spelling) {
+    static const struct example examples[] = {
+        { "{" TWO_PROPERTIES "}", "{'a': -1, 'b': ''}", "{'a': 1E-1, 'b': ''}" },
+        { "{" TWO_PROPERTIES "}", "{'b': '', 'c': 0, 'a': 1.0}", "{'b': '', 'c': 0, 'a': ''}" },
+        { "{" TWO_PROPERTIES "}", "{'\\u0062': ''}", "{'\\u0062': 1}" },
+        { "{" TWO_PROPERTIES ", 'patternProperties': {'a': {'minimum': 1}}}", "{'a': 1}",
+          "{'a': 0}" },
+        { "{'required': ['a', 'b']}", "{'b': 0, '\\u0061': 0}", "{'b': 0, 'ab': 0}" },
+        { "{'items': {'type': 'integer', 'minimum': 1}}", "[1]", "[0]" },
+        { "{'items': {'type': 'string', 'not': {'const': 'x'}}}", "['y']", "['x']" },
+        { "{'items': {'maxLength': 1}}", "[12, 'x']", "[12, 'xy']" },
+    };
+    check_examples(examples, COUNT_OF(examples));
+}
+
 Test(schema_check, numbers_are_compared_exactly) {
     static const struct example examples[] = {
         { "{'maximum': 9007199254740992}", "9007199254740992", "9007199254740993" },
