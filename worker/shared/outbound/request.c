@@ -6,10 +6,8 @@
 #include <stdlib.h>
 
 #define CONNECT_TIMEOUT_MS 10000L
-/* With libcurl's own sizes, 64 KiB each way takes ten more system calls. */
-#define RECEIVED_BYTES KiB(96)
-#define LEAST_SENT_BYTES KiB(16)
-#define MOST_SENT_BYTES KiB(256)
+#define LEAST_BUFFER_BYTES KiB(16)
+#define MOST_BUFFER_BYTES KiB(256)
 #define KEEPALIVE_SECONDS 30L
 /* Many servers hang up after five, and a request that crosses their goodbye cannot be repeated. */
 #define MAX_IDLE_SECONDS 3L
@@ -52,7 +50,6 @@ CURL *transfer_new_handle(struct transfer *transfer) {
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, KEEPALIVE_SECONDS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_SECONDS);
-    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)RECEIVED_BYTES);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     /* Or else to cancel a request would be to wait for its name to be looked up. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
@@ -120,6 +117,19 @@ static void load_route(CURL *easy, const struct outbound_route *route) {
     curl_easy_setopt(easy, CURLOPT_PROXY, route->proxy ? route->proxy : "");
 }
 
+static long buffer_size_for(size_t bytes) {
+    return (long)MIN(bytes + LEAST_BUFFER_BYTES, MOST_BUFFER_BYTES);
+}
+
+/* With libcurl's own sizes, 64 KiB each way takes ten more system calls. It allocates these for
+ * each request, so they fit this one, and an answer like the handle's last. */
+static void size_buffers(CURL *easy, size_t body_bytes) {
+    curl_off_t received = 0;
+    curl_easy_getinfo(easy, CURLINFO_SIZE_DOWNLOAD_T, &received);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, buffer_size_for((size_t)received));
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, buffer_size_for(body_bytes));
+}
+
 static void load_body(struct transfer *transfer, const struct outbound_request *request) {
     CURL *easy = transfer->kit.easy;
     struct buffer *body = &transfer->kit.request_body;
@@ -130,8 +140,7 @@ static void load_body(struct transfer *transfer, const struct outbound_request *
     for (size_t i = 0; i < request->part_count; i++)
         buffer_add(body, request->parts[i]);
     curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
-    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE,
-                     (long)MIN(body->size + LEAST_SENT_BYTES, MOST_SENT_BYTES));
+    size_buffers(easy, size);
     if (request->part_count > 0) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buffer_slice(body).data);
