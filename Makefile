@@ -136,7 +136,7 @@ NODE_PACKAGES := tests/interop/node_modules/.package-lock.json
 %/node_modules/.package-lock.json: %/package-lock.json | packages
 	$(call QUIET,NPM,$(<D)) cd $(<D) && npm ci --loglevel=error >/dev/null
 
-$(BUILD)/tests/reference: LIBRARIES := -lyaml -lcrypto -lm
+$(BUILD)/tests/reference: LIBRARIES := -lev -lyaml -ljansson -lcap -lcrypto -lm
 $(BUILD)/tests/reference: $(call objects,tests/reference/main.c) $(BUILD)/supervisor.a $(SANDBOX)
 	@mkdir -p $(@D)
 	$(call QUIET,LINK,$@) $(LINK)
