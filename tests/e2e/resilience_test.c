@@ -221,6 +221,27 @@ Test(resilience, backends_go_by_priority_and_a_write_fails_over_only_if_it_never
     EVENTUALLY(served_by(call("even", "{}")) && runs_of("left") > 1 && runs_of("right") > 1);
 }
 
+Test(resilience, no_failover_goes_past_a_hook_a_rate_limit_or_to_a_backend_that_may_not_repeat) {
+    const char *hooked = format("idempotent: true\n%s", with_hook("allow", "exit 0"));
+    declare_backend("a1", "judged", format("priority: 1\n%s", hooked));
+    declare_backend("a2", "judged", format("priority: 2\n%s", hooked));
+    declare_backend("b1", "mixed", "priority: 1\nidempotent: true");
+    declare_backend("b2", "mixed", "priority: 2");
+    declare_backend("c1", "costly", "priority: 1\nidempotent: true");
+    declare_backend("c2", "costly",
+                    "priority: 2\nidempotent: true\nrate_limit: {qps: 0.001, burst: 1}");
+    mark("a1.crash");
+    mark("b1.crash");
+    mark("c1.crash");
+    gateway_start(QUICK_RETRY);
+    assert_error(call("judged", "{}"), "ToolFailed");
+    assert_error(call("mixed", "{}"), "ToolFailed");
+    cr_assert_eq(runs_of("a2") + runs_of("b2"), 0);
+    cr_assert_str_eq(served_by(call("costly", "{}")), "c2");
+    assert_error(call("costly", "{}"), "ToolFailed");
+    cr_assert_eq(runs_of("c2"), 1);
+}
+
 Test(resilience, servers_of_one_name_and_a_mapped_tool_beside_a_command_are_backends) {
     struct scripted near = SCRIPTED(.name = "near", .transport = "http");
     struct scripted far = SCRIPTED(.name = "far", .transport = "http");
@@ -258,6 +279,7 @@ Test(resilience, backends_that_are_guarded_differently_are_refused) {
                   { "guardrails", with_hook("allow", "exit 0") },
                   { "adds_labels", "adds_labels: [untrusted]" },
                   { "mask", "mask: [pin]" },
+                  { "result_processor", "result_processor: [cat]" },
                   { "read_only", "read_only: true" } };
     site_configure("groups: {leads: {}}\nrules: [{tools: [ruled], then: deny}]");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
