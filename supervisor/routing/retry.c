@@ -7,6 +7,7 @@
 #include "supervisor/routing/jitter.h"
 
 #define MOST_DOUBLINGS 6
+#define LONGEST_BLIP_S 1.0 /* one that was offline for longer before the call is not waited for */
 
 struct retry {
     uint64_t tried;  /* backends, as bits */
@@ -62,7 +63,9 @@ static struct tool *choose_next(struct call *call, bool may_move, double *pause)
         return untried;
     *pause = jitter((double)(policy->backoff_ms << MIN(retry->pauses, MOST_DOUBLINGS)) / 1000);
     retry->pauses++;
-    return choice_among(call, unfit_backends(call, may_move, now + *pause));
+    struct tool *again = choice_among(call, unfit_backends(call, may_move, now + *pause));
+    return again && !health_is_offline_since(again, call->first_sent - LONGEST_BLIP_S) ? again
+                                                                                       : NULL;
 }
 
 static void log_retry(const struct call *call, const struct outcome *outcome, double pause) {

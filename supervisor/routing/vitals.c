@@ -48,6 +48,11 @@ const char *health_problem(const struct tool *tool) {
     return examine(tool, &why) == HEALTH_READY ? NULL : why;
 }
 
+bool health_is_offline_since(const struct tool *tool, double when) {
+    const struct vitals *vitals = vitals_of(tool_host(tool));
+    return vitals->logged == HEALTH_OFFLINE && vitals->logged_at <= when;
+}
+
 const char *health_name(enum health health) {
     static const char *const names[] = { "ready", "degraded", "offline" };
     return names[health];
@@ -79,6 +84,7 @@ void health_review(const struct tool *tool) {
     if (health == was)
         return;
     vitals->logged = health;
+    vitals->logged_at = clock_steady();
     if (was == HEALTH_OFFLINE && tool == tool_host(tool))
         welcome_back(tool);
     struct buffer *line = begin_line(health ? LEVEL_WARN : LEVEL_INFO, "health", tool);

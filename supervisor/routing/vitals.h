@@ -21,6 +21,7 @@ struct vitals {
     bool has_answered;     /* its first answer may have waited for a start */
     double degraded_until; /* after a call's fault */
     enum health logged;
+    double logged_at;
 
     /* Only of a tool_host. */
     char *outage;        /* why its probe fails, or NULL */
@@ -35,6 +36,8 @@ enum health health_of(const struct tool *tool);
 const char *health_name(enum health health);
 /* Why it is not ready, for the operator; or NULL. */
 const char *health_problem(const struct tool *tool);
+/* Whether it has been offline ever since `when`. */
+bool health_is_offline_since(const struct tool *tool, double when);
 /* Logs it, if it has changed, and hastens the trials of a backend that has returned. */
 void health_review(const struct tool *tool);
 

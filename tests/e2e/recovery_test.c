@@ -39,6 +39,17 @@ Test(recovery, a_server_that_returns_gets_its_trial_at_once) {
     cr_assert(has_status("notes.echo", "ready"));
 }
 
+Test(recovery, a_call_does_not_wait_to_retry_a_server_that_has_long_been_offline) {
+    struct scripted notes = SCRIPTED(.name = "notes", .transport = "http");
+    gateway_start("retry: {backoff_ms: 50}\ncircuit_breaker: {failures: 0}\n"
+                  "tool: {health_interval: 600}");
+    await_tool("notes.echo");
+    scripted_kill(notes);
+    EVENTUALLY(json_integer_value(at(audit_record_of(call("notes.echo", "{}")), "attempts")) == 1);
+    scripted_declare(notes);
+    assert_success(call("notes.echo", "{}"));
+}
+
 Test(recovery, a_trial_that_asks_a_question_holds_up_no_other_call) {
     SCRIPTED(.name = "notes", .transport = "http");
     gateway_start("retry: {max_attempts: 1}\ncircuit_breaker: {failures: 1, open_ms: 1}\n"

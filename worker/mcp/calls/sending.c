@@ -214,7 +214,7 @@ static void on_event(struct exchange *request, struct slice method, struct slice
 void forward_join(struct forward *call) {
     struct error err;
     call->tenant = (struct tenant){ call->start.session, call->id, .on_ready = on_ready,
-                                    .on_evicted = on_evicted };
+                                    .on_evicted = on_evicted, .is_a_call = true };
     call->request = (struct exchange){ .on_answer = on_answer, .on_event = on_event };
     if (!upstream_join(&call->tenant, &err))
         forward_fail(call, &err);

@@ -7,7 +7,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A call waits out a shorter pause after a failed start, and fails at once in a longer one. */
+/* A call waits out a shorter pause after a failed start, and fails at once in a longer one. It
+ * dials a remote server without any, since that is the quickest way to an answer. */
 #define LONGEST_AWAITED_PAUSE_SECONDS 1.0
 
 static TAILQ_HEAD(, upstream) upstreams = TAILQ_HEAD_INITIALIZER(upstreams);
@@ -53,7 +54,7 @@ static void report_state(void) {
                  .server_state = { count, restarts, trouble, trouble_is_one_callers, last_errors });
 }
 
-static struct upstream *upstream_new(const char *name) {
+static struct upstream *upstream_new(const char *name, bool heeds_pause) {
     struct upstream *upstream = allocate(sizeof *upstream);
     snprintf(upstream->name, sizeof upstream->name, "%s", name);
     for (size_t i = 0; i < TENANCY_COUNT; i++)
@@ -62,12 +63,12 @@ static struct upstream *upstream_new(const char *name) {
     upstream->used_at = ev_now(EV_DEFAULT);
     TAILQ_INSERT_TAIL(&upstreams, upstream, link);
     map_put(&by_name, slice_of(upstream->name), upstream);
-    opening_start(upstream, setback_pause_left(name, NULL));
+    opening_start(upstream, heeds_pause ? setback_pause_left(name, NULL) : 0);
     return upstream;
 }
 
 struct upstream *upstream_open_own(void) {
-    return upstream_new("");
+    return upstream_new("", true);
 }
 
 static bool make_room(struct error *err) {
@@ -104,8 +105,9 @@ bool upstream_join(struct tenant *tenant, struct error *err) {
             return fail_to_start(err, why);
         if (name[0] && !make_room(err))
             return false;
+        bool heeds_pause = !tenant->is_a_call || served.settings.transport == TRANSPORT_STDIO;
         /* Making room may have set off anything. */
-        upstream = upstream_find(name) ? upstream_find(name) : upstream_new(name);
+        upstream = upstream_find(name) ?: upstream_new(name, heeds_pause);
     }
     upstream_admit(upstream, tenant);
     return true;
