@@ -12,7 +12,7 @@ static struct reply page_of(const char *key, const char *id, long long offset) {
 
 static const char *whole_of(const char *key, const char *id) {
     const char *whole = "";
-    for (json_t *next = json_integer(0); !json_is_null(next);) {
+    for (json_t *next = parse_json("0"); !json_is_null(next);) {
         json_t *page = assert_success(page_of(key, id, json_integer_value(next)));
         cr_assert_leq(strlen(text_at(page, "text")), 300);
         whole = format("%s%s", whole, text_at(page, "text"));

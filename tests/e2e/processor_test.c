@@ -76,4 +76,6 @@ Test(processor, a_servers_results_are_processed_checked_and_summarised) {
                                  "ToolFailed"),
                     "outputSchema");
     assert_error(call("strict.result", JSON("{'result':{'content':[]}}")), "ToolFailed");
+    const char *sloppy = JSON("{'result':{'content':[{'type':'text','text':'plain'}]}}");
+    cr_assert_str_eq(mcp_text(mcp_call(MCP_CLIENT(0), "strict__result", sloppy)), "plain");
 }

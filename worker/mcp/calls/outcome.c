@@ -137,11 +137,12 @@ static void end_with_other_result(struct forward *call, const struct result_memb
                 (struct outcome){ 0 });
 }
 
-/* As for a command: the masked data first, so that a message quotes nothing else. */
+/* As for a command: the masked data first, so that a message quotes nothing else. An MCP client
+ * has the schema too, and is as strict or as lenient as it would be with the server itself. */
 static bool keeps_its_schema(const struct forward *call, const struct result_members *members,
                              struct slice unmasked, struct error *err) {
     const struct schema *schema = call->tool ? call->tool->output_schema : NULL;
-    if (!schema || members->is_error)
+    if (!schema || members->is_error || call->start.wants_mcp_result)
         return true;
     if (!members->structured.data)
         return fail(err, ERR_TOOL_FAILED,
