@@ -2,8 +2,8 @@
 #pragma once
 #include <stdint.h>
 
-#define HISTOGRAM_STEPS 8                        /* for each doubling */
-#define HISTOGRAM_BUCKETS (35 * HISTOGRAM_STEPS) /* up to a day and a half */
+#define HISTOGRAM_STEPS 8                         /* for each doubling */
+#define HISTOGRAM_BUCKETS (35L * HISTOGRAM_STEPS) /* up to a day and a half */
 
 /* Zeroed is empty. */
 struct histogram {

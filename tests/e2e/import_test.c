@@ -239,11 +239,10 @@ Test(import, an_interrupted_installation_leaves_nothing_behind) {
     const char *file =
         client_file("a.json", "{'mcpServers': {'a': {'command': 'uvx probe-server'}}}");
 
-    struct run run =
-        RUN("sh", "-c",
-            "\"$0\" --config \"$1\" import \"$2\" & "
-            "until [ -e \"$TMPDIR\"/*/log ] || ! kill -0 $!; do sleep 0.01; done; kill $!; wait $!",
-            in_build("toolgate"), in_site("config"), file);
+    const char *script =
+        "\"$0\" --config \"$1\" import \"$2\" & "
+        "until [ -e \"$TMPDIR\"/*/log ] || ! kill -0 $!; do sleep 0.01; done; kill $!; wait $!";
+    struct run run = RUN("sh", "-c", script, in_build("toolgate"), in_site("config"), file);
 
     cr_assert_eq(run.status, 128 + SIGTERM, "%s%s", run.out, run.err);
     assert_contains(run.err, "Interrupted");

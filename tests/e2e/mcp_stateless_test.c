@@ -5,7 +5,7 @@
 #define META_WITH(revision)                                                                        \
     "'_meta':{'" M "protocolVersion':'" revision "','" M "clientCapabilities':{}}"
 #define META META_WITH(STATELESS_REVISION)
-#define VERSION "MCP-Protocol-Version: " STATELESS_REVISION
+#define VERSION ("MCP-Protocol-Version: " STATELESS_REVISION)
 #define CALL VERSION, "Mcp-Method: tools/call"
 #define MIRROR "'name':'mirror'," META
 

@@ -246,7 +246,8 @@ Test(fronting, another_site_is_found_however_the_bytes_are_divided) {
         cr_assert(!is_admitted(first, SLICE("ODD  / HTTP/1.1\r\nHost: b.test\r\n\r\n"), &seed));
         struct buffer *mangled = &(struct buffer){ 0 };
         buffer_add(mangled, buffer_slice(&listed));
-        mangled->data[random_below(&seed, mangled->size)] = (char)random_below(&seed, 256);
+        ((char *)buffer_text(mangled))[random_below(&seed, mangled->size)] =
+            (char)random_below(&seed, 256);
         is_admitted(first, buffer_slice(mangled), &seed);
         drop_buffer(mangled);
     }

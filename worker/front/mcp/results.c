@@ -101,7 +101,7 @@ static void put_meta(struct mcp_request *request, struct slice meta, const char 
     mcp_put_origin(&ours, answer);
     put_text(&ours, "req_id", answer->req_id);
     jsonrpc_put_members(&ours, answer->outcome.detail,
-                        EXCEPT("format", "req_id", "served_by", META("serverInfo")));
+                        EXCEPT("format", "req_id", "served_by", (META("serverInfo"))));
     buffer_add_byte(&ours, '}');
     mcp_begin_meta(request, type);
     for (struct span_walk member = span_walk(meta); member.in_object && span_next(&member);)
