@@ -67,7 +67,7 @@ Test(resilience, a_command_whose_probe_fails_is_refused_stays_listed_and_returns
     site_declare("job", "endpoint: {command: ./bin/job}");
     gateway_start("tool: {health_interval: 0.05}");
     struct mcp_client *client = MCP_CLIENT(.revision = STATELESS_REVISION);
-    const char *before = json_dumps(at(mcp_ask(client, "tools/list", "{}").json, "result"), 0);
+    json_t *before = at(mcp_ask(client, "tools/list", "{}").json, "result");
 
     mark("down");
     cr_assert_eq(chmod(in_site("tools/bin/job"), 0644), 0);
@@ -75,7 +75,7 @@ Test(resilience, a_command_whose_probe_fails_is_refused_stays_listed_and_returns
     assert_error(call("checked", "{}"), "ToolOffline");
     assert_contains(TOOLGATE("status").out, "its health command");
     cr_assert_str_eq(text_at(TOOLGATE("tool", "show", "job", "--json").json, "status"), "offline");
-    cr_assert_str_eq(json_dumps(at(mcp_ask(client, "tools/list", "{}").json, "result"), 0), before);
+    cr_assert(json_equal(at(mcp_ask(client, "tools/list", "{}").json, "result"), before));
 
     unmark("down");
     cr_assert_eq(chmod(in_site("tools/bin/job"), 0755), 0);
