@@ -51,7 +51,8 @@ Test(csv, a_secret_or_a_masked_column_is_hidden_however_it_is_quoted_or_repeated
 
 Test(csv, a_table_whose_masked_column_might_be_missed_is_withheld) {
     static const char *const cases[] = { "name,pin\nRen\xe9,1234", "name;pin\nA;1234",
-                                         "Title\nname,pin\nA,1234", "name,pin\nDoe, J,1234" };
+                                         "Title\nname,pin\nA,1234", "name,pin\nDoe, J,1234",
+                                         "name,pin\n1234" };
     struct mask mask = { .fields.names = "pin\n" };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         scoped(result) struct result result = { 0 };

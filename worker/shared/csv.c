@@ -23,6 +23,7 @@ struct table {
     struct column **columns;
     size_t count;
     void *by_key; /* a tree, since the tool chooses the keys */
+    bool has_short_row;
 };
 
 static void keep_column(void *column UNUSED) {
@@ -139,7 +140,8 @@ static bool read_header(struct table *table) {
 static bool read_row(struct table *table, struct buffer *json) {
     put_json(json, NULL, SLICE("{"));
     bool has_more = true;
-    for (size_t i = 0; has_more && i < MAX_COLUMNS; i++) {
+    size_t i = 0;
+    for (; has_more && i < MAX_COLUMNS; i++) {
         struct slice cell;
         has_more = take_cell(table, &cell);
         if (i == table->count)
@@ -149,6 +151,7 @@ static bool read_row(struct table *table, struct buffer *json) {
         json_add_string(json, table->columns[i]->is_hidden ? SLICE(MASK_TEXT) : cell);
     }
     buffer_add_byte(json, '}');
+    table->has_short_row |= i < table->count;
     return !has_more;
 }
 
@@ -156,7 +159,12 @@ static const char *doubt_about(const struct table *table, size_t named) {
     const char *only_key = named == 1 ? table->columns[0]->key : "";
     if (strpbrk(only_key, ",;|") || strstr(only_key, "\\t"))
         return "its header seems to use another separator";
-    return table->count > named ? "some rows have more cells than its header" : NULL;
+    if (table->count > named)
+        return "some rows have more cells than its header";
+    for (size_t i = 0; table->has_short_row && i < named; i++)
+        if (table->columns[i]->is_hidden)
+            return "some rows have fewer cells than its header";
+    return NULL;
 }
 
 bool csv_read(struct slice text, char separator, const struct hidden_fields *hidden, size_t most,
