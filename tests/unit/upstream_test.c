@@ -165,7 +165,7 @@ Test(client_context, a_client_is_asked_only_what_it_has_declared) {
     cr_assert_not(allows("{\"tasks\":{}}", "tasks/list", "{}"));
 }
 
-Test(server_content, only_text_is_cut_and_the_cut_is_stated) {
+Test(server_content, only_text_is_cut) {
     struct slice result = scanned(
         "{\"content\":[{\"type\":\"text\",\"text\":\"abc\"},{\"type\":\"text\",\"text\":\"dé€\"},"
         "{\"type\":\"image\",\"data\":\"0123456789\"},{\"type\":\"text\",\"text\":\"z\"}],\"n\":1."
@@ -176,7 +176,7 @@ Test(server_content, only_text_is_cut_and_the_cut_is_stated) {
     json_t *json = parse_json(buffer_text(&cut));
     cr_assert_str_eq(text_at(json, "content.1.text"), "dé");
     cr_assert_str_eq(text_at(json, "content.2.data"), "0123456789");
-    assert_contains(text_at(json, "content.3.text"), "7 of 10 bytes");
+    cr_assert_null(at(json, "content.3"));
     assert_contains(buffer_text(&cut), "\"n\":1.0}");
 }
 
