@@ -49,7 +49,7 @@ const scenarios = {
     await client.ping();
 
     const { tools } = await client.listTools();
-    assert.deepEqual(tools.map((tool) => tool.name), ["mirror", "team__count", "waiter"]);
+    assert.deepEqual(tools.map((tool) => tool.name), ["mirror", "team__count", "waiter", "context_loader"]);
     assert.equal(tools[1].annotations.readOnlyHint, true);
 
     const sent = { text: "naïve 工具 \u{1F600}\n", nested: [1, null, { deep: true }] };
