@@ -59,6 +59,8 @@ static int open_resolver(void) {
 
 static int listen_at(struct endpoint at) {
     scoped(fd) int fd = open_bound(SOCK_STREAM, at);
+    /* Nothing is lost on loopback, and a host's BBR would pace it all the same. */
+    setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
     return fd >= 0 && turn_on(fd, IPPROTO_TCP, TCP_NODELAY) && listen(fd, SOMAXCONN) == 0
                ? take_fd(&fd)
                : -1;
