@@ -12,6 +12,11 @@ set -- --jobs $((3 * $(nproc))) --timeout 180 "$@"
 "$build/tests/e2e" "$@"
 [ "$(id -u)" = 0 ] || exit 0
 
+# Under the sanitizers, only the suites that reach code which differs without root.
+differing='built_in_policies|confine|doctor|learn|network|overlay|programs|refusals|sandbox_life'
+differing="$differing|server_life|sockets|staging|start|state|tokens|undo|walls"
+case $build in */sanitize) set -- --filter "@($differing)/*" "$@" ;; esac
+
 echo "Again, as an ordinary user:"
 copy=$(mktemp -d /var/tmp/toolgate-tests-XXXXXX)
 trap 'rm -rf "$copy"' EXIT

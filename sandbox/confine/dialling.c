@@ -29,7 +29,7 @@ static void allow_sockets(struct filter *allowlist, int family, int type, int pr
 }
 
 void dialling_allow_calls(struct filter *allowlist) {
-    filter_allow(allowlist, "connect sendmmsg uname lseek stat pipe pipe2 "
+    filter_allow(allowlist, "connect sendmmsg uname lseek stat pipe pipe2 splice "
                             "set_robust_list rseq sched_getaffinity");
     allow_sockets(allowlist, AF_INET, SOCK_STREAM, IPPROTO_TCP);
     allow_sockets(allowlist, AF_INET6, SOCK_STREAM, IPPROTO_TCP);

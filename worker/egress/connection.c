@@ -127,6 +127,7 @@ static bool pass_on(struct connection *connection, struct direction *direction, 
 static bool carry(struct connection *connection, struct direction *direction, struct error *why) {
     static char bytes[LARGE_READ_BYTES];
     size_t most = connection_count > FEW_CONNECTIONS ? SMALL_READ_BYTES : LARGE_READ_BYTES;
+    bool is_unseen = !connection->swap && direction == &connection->inward;
     for (unsigned reads = 0; !direction->is_over && flush(direction); reads++) {
         if (direction->has_read_all) {
             direction->is_over = stream_end_writing(direction->to) != STREAM_WAITS;
@@ -136,7 +137,9 @@ static bool carry(struct connection *connection, struct direction *direction, st
             direction->from->needs |= EV_READ;
             break;
         }
-        ssize_t size = stream_read(direction->from, bytes, most);
+        ssize_t size = is_unseen
+                           ? stream_splice(direction->from, direction->to, most, &direction->unsent)
+                           : stream_read(direction->from, bytes, most);
         if (size == STREAM_WAITS)
             drop_buffer(&direction->unsent);
         if (size == STREAM_FAILED && direction == &connection->outward &&
@@ -147,7 +150,8 @@ static bool carry(struct connection *connection, struct direction *direction, st
         if (size < 0)
             return size == STREAM_WAITS;
         direction->has_read_all = size == 0;
-        if (!pass_on(connection, direction, (struct slice){ bytes, (size_t)size }, why))
+        if (!is_unseen &&
+            !pass_on(connection, direction, (struct slice){ bytes, (size_t)size }, why))
             return false;
     }
     return true;

@@ -1,8 +1,11 @@
 #include "worker/egress/stream.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <openssl/err.h>
+#include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 static ssize_t wait_for(struct stream *stream, int event) {
     stream->needs |= event;
@@ -36,6 +39,33 @@ ssize_t stream_write(struct stream *stream, struct slice bytes) {
         return tls_outcome(stream, SSL_write(stream->tls, bytes.data, (int)bytes.size))
                    ?: STREAM_FAILED;
     return plain_outcome(stream, send(stream->fd, bytes.data, bytes.size, 0), EV_WRITE);
+}
+
+/* One pipe serves all connections, since it is empty between calls. */
+static const int *conduit(size_t size) {
+    static int ends[2];
+    if (!ends[1]) {
+        if (pipe2(ends, O_NONBLOCK | O_CLOEXEC) < 0)
+            return NULL;
+        fcntl(ends[1], F_SETPIPE_SZ, (int)size);
+    }
+    return ends;
+}
+
+ssize_t stream_splice(struct stream *from, const struct stream *to, size_t most,
+                      struct buffer *rest) {
+    const int *ends = conduit(most);
+    if (!ends)
+        return STREAM_FAILED;
+    ssize_t size = splice(from->fd, NULL, ends[1], NULL, most, SPLICE_F_NONBLOCK);
+    if (size <= 0)
+        return plain_outcome(from, size, EV_READ);
+    ssize_t sent = splice(ends[0], NULL, to->fd, NULL, (size_t)size, SPLICE_F_NONBLOCK);
+    size_t left = (size_t)(size - MAX(sent, 0));
+    if (left > 0 && read(ends[0], buffer_reserve(rest, left), left) != (ssize_t)left)
+        abort(); /* or another connection would get these bytes */
+    rest->size += left;
+    return size;
 }
 
 ssize_t stream_shake_hands(struct stream *stream) {
