@@ -50,3 +50,14 @@ Test(mcp_limits, a_key_may_leave_only_so_many_calls_parked_and_name_only_so_many
                        JSON("{'notifications':{'resourceSubscriptions':%s}}", uris)),
                "at most 1024 URIs");
 }
+
+Test(mcp_limits, a_key_may_hold_only_so_many_subscriptions) {
+    start_with_server(NULL, "log: {level: error}");
+    struct mcp_client *client = MCP_CLIENT();
+    for (size_t i = 0; i < 1024; i++)
+        assert_has(
+            mcp_ask(client, "resources/subscribe", JSON("{'uri':'scripted://items/%zu'}", i)),
+            "'result':{}");
+    assert_has(mcp_ask(MCP_CLIENT(), "resources/subscribe", JSON("{'uri':'scripted://note'}")),
+               "already has 1024 subscriptions");
+}

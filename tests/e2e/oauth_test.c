@@ -1,4 +1,5 @@
 #include "tests/support/access_steps.h"
+#include "tests/support/certificates.h"
 #include "tests/support/signing.h"
 
 #include <fcntl.h>
@@ -40,7 +41,7 @@ static const char *start_helper(const char *program, const char *script, const c
 static void start_issuer(void) {
     make_key("first");
     issuer =
-        format("http://127.0.0.1:%s/realm",
+        format("%s://127.0.0.1:%s/realm", site_read("issuer/tls.pem") ? "https" : "http",
                start_helper("python3", in_checkout("tests/fixtures/issuer.py"), in_site("issuer")));
 }
 
@@ -124,6 +125,19 @@ Test(oauth, a_token_calls_within_its_scopes_under_a_name_that_no_key_has) {
     cr_assert_eq(TOOLGATE("reload").status, 0);
     cr_assert_eq(status_as(token()), 401);
     cr_assert_eq(HTTP(.path = known).status, 404);
+}
+
+Test(oauth, an_issuer_on_https_is_believed_only_under_an_authority_that_is_trusted) {
+    struct certificates certificates = certificates_make();
+    site_write("issuer/tls.pem", RUN("cat", certificates.server).out);
+    start_issuer();
+    gateway_start(settings(""));
+    assert_error(call_as(token(), "cat", "{}"), "IssuerUnavailable");
+    cr_assert_eq(issuer_count("metadata"), 0);
+
+    site_configure(settings(format("ca_file: %s", certificates.authority)));
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    EVENTUALLY(status_as(token()) == 200);
 }
 
 Test(oauth, only_admins_approve_and_never_their_own_request) {
