@@ -44,7 +44,6 @@ static bool are_labels(const char *list) {
 }
 
 enum exit_status command_explain(const struct invocation *invocation) {
-    scoped(buffer) struct buffer params = { 0 };
     struct client_call call = { .kind = CALL_EXPLAIN,
                                 .name = invocation->operand,
                                 .credential = invocation->options[OPTION_AS],
@@ -53,12 +52,10 @@ enum exit_status command_explain(const struct invocation *invocation) {
         return report_usage(invocation->command,
                             "--labels takes at most %d, with commas between, each " LABEL_FORM,
                             MAX_ACCESS_ITEMS);
-    enum exit_status status = tool_load_arguments(invocation, &params, &call.request);
+    scoped(client_answer) struct client_answer *answer = NULL;
+    enum exit_status status = tool_examine(invocation, call, &answer);
     if (status != STATUS_DONE)
         return status;
-    scoped(client_answer) struct client_answer *answer = client_call(invocation, &call);
-    if (!client_succeeded(answer) || !client_scan_result(answer))
-        return STATUS_FAILED;
     (output_is_json ? output_json : print_explanation)(answer->json);
     return span_is(span_member(answer->json, "decision"), "deny") ? STATUS_FAILED : STATUS_DONE;
 }

@@ -23,16 +23,13 @@ static void print_verdict(struct slice trial) {
 }
 
 enum exit_status command_hook_test(const struct invocation *invocation) {
-    scoped(buffer) struct buffer params = { 0 };
     struct client_call call = { .kind = CALL_HOOK_TEST,
                                 .name = invocation->operand,
                                 .credential = invocation->options[OPTION_AS] };
-    enum exit_status status = tool_load_arguments(invocation, &params, &call.request);
+    scoped(client_answer) struct client_answer *answer = NULL;
+    enum exit_status status = tool_examine(invocation, call, &answer);
     if (status != STATUS_DONE)
         return status;
-    scoped(client_answer) struct client_answer *answer = client_call(invocation, &call);
-    if (!client_succeeded(answer) || !client_scan_result(answer))
-        return STATUS_FAILED;
 
     if (output_is_json)
         output_json(answer->json);

@@ -41,6 +41,16 @@ enum exit_status tool_load_arguments(const struct invocation *invocation, struct
     return STATUS_DONE;
 }
 
+enum exit_status tool_examine(const struct invocation *invocation, struct client_call call,
+                              struct client_answer **answer) {
+    scoped(buffer) struct buffer params = { 0 };
+    enum exit_status status = tool_load_arguments(invocation, &params, &call.request);
+    if (status != STATUS_DONE)
+        return status;
+    *answer = client_call(invocation, &call);
+    return client_succeeded(*answer) && client_scan_result(*answer) ? STATUS_DONE : STATUS_FAILED;
+}
+
 static void print_progress(struct slice event) {
     struct error ignored;
     if (!span_scan(event, &event, &ignored) ||
