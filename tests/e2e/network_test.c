@@ -189,3 +189,16 @@ Test(network, a_dry_run_sends_nothing_but_hooks_notices_and_servers_have_network
     assert_contains(assert_error(call_wait(held), "OutcomeUnknown"), "connections died");
     cr_assert_str_eq(shell_run("t", "head -1 </dev/tcp/other.test/7000"), "ready\n");
 }
+
+Test(network, downloads_side_by_side_each_arrive_whole_though_their_readers_pause) {
+    shell_declare("t", "sandbox: {network: [api.test], read: $SITE/world}");
+    for (int i = 1; i <= 2; i++) {
+        const char *path = site_write(format("world/files/%d", i), "");
+        RUN("sh", "-c", "seq \"$0\" 2 5000000 >\"$1\"", format("%d", i), path);
+    }
+    world_start("");
+    cr_assert_str_eq(shell_run("t", format("for i in 1 2; do curl -s api.test/files/$i | "
+                                           "(sleep 0.3; cmp - %s/$i && echo same) & done; wait",
+                                           in_site("world/files"))),
+                     "same\nsame\n");
+}
