@@ -88,6 +88,7 @@ static void tell_end(struct transfer *transfer) {
         transfer->result = CURLE_PARTIAL_FILE;
     transfer_describe_fault(transfer, &message);
     struct outbound_fault fault = { transfer->objection == OBJECTION_LARGE_BODY,
+                                    transfer->result == CURLE_OPERATION_TIMEDOUT,
                                     buffer_text(&message) };
     transfer->handlers->on_end(&transfer->exchange, &fault);
 }
@@ -173,4 +174,12 @@ void outbound_abandon(struct exchange *exchange) {
     abandoned_count++;
     ev_timer_init(&transfer->patience, on_impatient, PATIENCE_SECONDS, 0);
     ev_timer_start(EV_DEFAULT, &transfer->patience);
+}
+
+void outbound_pause(struct exchange *exchange) {
+    curl_easy_pause(OWNER_OF(exchange, struct transfer, exchange)->kit.easy, CURLPAUSE_RECV);
+}
+
+void outbound_resume(struct exchange *exchange) {
+    curl_easy_pause(OWNER_OF(exchange, struct transfer, exchange)->kit.easy, CURLPAUSE_CONT);
 }

@@ -24,6 +24,8 @@ struct outbound_request {
     size_t part_count;
     size_t max_bytes;    /* of the response's body that is held at once, or of one event */
     uint64_t timeout_ms; /* for all of it; 0 bounds only the connecting */
+    /* Until the response's head is whole, and then for each silence. 0 is no bound. */
+    uint64_t first_byte_ms, idle_ms;
     /* Whether it may be sent again when a reused connection ends without a word. */
     bool is_repeatable;
 };
@@ -39,7 +41,7 @@ struct exchange {
 };
 
 struct outbound_fault {
-    bool is_too_large;
+    bool is_too_large, is_timeout;
     const char *message; /* for a person; of the URL it has only host and port */
 };
 
@@ -64,7 +66,13 @@ void outbound_cancel(struct exchange *exchange);
 /* The same, but gives it a moment to finish, so that it arrives and its connection can be reused.
  */
 void outbound_abandon(struct exchange *exchange);
+/* Reads no more of the response until it is resumed, and counts no silence. What has been read
+ * already is still told, and so may its end be. Either may be called twice. */
+void outbound_pause(struct exchange *exchange);
+void outbound_resume(struct exchange *exchange);
 
+/* The response's headers: "Name: value", each followed by a line end. */
+struct slice outbound_headers(const struct exchange *exchange);
 /* The first header of the response with that name; or absent. */
 struct slice outbound_header(const struct exchange *exchange, const char *name);
 /* Adds what the status means, for a person: where a redirect points, say. */

@@ -18,6 +18,13 @@ static bool is_word(struct slice text, const char *word) {
     return text.size == strlen(word) && strncasecmp(text.data, word, text.size) == 0;
 }
 
+struct slice outbound_headers(const struct exchange *exchange) {
+    struct slice lines = buffer_slice(&OWNER_OF(exchange, struct transfer, exchange)->kit.head);
+    struct slice status_line;
+    slice_split(&lines, '\n', &status_line);
+    return lines;
+}
+
 struct slice outbound_header(const struct exchange *exchange, const char *name) {
     struct slice lines = buffer_slice(&OWNER_OF(exchange, struct transfer, exchange)->kit.head);
     for (struct slice line, found; slice_split(&lines, '\n', &line);)
