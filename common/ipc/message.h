@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/ipc/access.h"
 #include "common/ipc/audit.h"
+#include "common/ipc/credentials.h"
 #include "common/ipc/egress.h"
 #include "common/ipc/identity.h"
 #include "common/ipc/pages.h"
@@ -107,6 +108,11 @@ enum message_type {
     MSG_BEARER,         /* worker: the answer, under the same id */
     MSG_KEYS_WITHDRAWN, /* worker: some of my earlier answers may no longer hold */
     MSG_ISSUER_STATE,   /* worker: after each try to reach the issuer */
+
+    /* Acting as the caller. `id` is the question's. */
+    MSG_TOKEN_WANTED, /* backend: for the caller of the running call `number` */
+    MSG_EXCHANGE,     /* to identity */
+    MSG_GRANTED,      /* identity: the answer, which the backend then gets under its own id */
 
     /* To a front, or a server's worker. */
     MSG_EVICT, /* end the sessions of this tenancy, which will never call again */
@@ -255,6 +261,9 @@ struct message_start {
     const char *masked_fields;  /* each followed by a line end */
     struct slice secrets;       /* a command's, to mask; each ends with NUL */
     uint64_t matches_rules;     /* and its arguments must all be declared */
+    /* Whose credential it is sent with. Not empty, and never a secret. */
+    const char *holder;
+    uint64_t is_repeatable; /* its tool is read-only or idempotent */
 
     /* For a server's worker. */
     uint64_t kind;
@@ -563,6 +572,8 @@ struct message {
         struct message_trust trust;
         struct message_token token;
         struct message_bearer bearer;
+        struct message_exchange exchange;
+        struct message_granted granted;
         const char *trouble; /* MSG_ISSUER_STATE: or "" */
         const char *tenancy; /* MSG_EVICT */
         struct row row;

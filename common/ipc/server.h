@@ -61,6 +61,7 @@ struct message_serve {
     const char *headers;      /* "Name: value", each followed by a line end */
     struct slice authorities; /* PEM, in place of the system's; or empty */
     const char *proxy;        /* a URL, or "" */
+    struct slice credentials; /* a struct credential for each */
     struct slice secrets;     /* to mask in whatever comes back; each ends with NUL */
     uint64_t is_shared;       /* all callers have one session */
     uint64_t is_pinned;       /* call no tool that a session lists otherwise than it was declared */

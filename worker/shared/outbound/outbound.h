@@ -3,6 +3,7 @@
  * heeded. Connections are reused. Handlers run from the loop, never from inside these functions,
  * and may call any of them. */
 #pragma once
+#include "common/error.h"
 #include "worker/shared/outbound/sse.h"
 
 #define MAX_RESPONSE_HEAD_BYTES KiB(64)
@@ -43,6 +44,7 @@ struct exchange {
 struct outbound_fault {
     bool is_too_large, is_timeout;
     const char *message; /* for a person; of the URL it has only host and port */
+    enum error_code refusal; /* of its signer, so that it was not sent; otherwise ERR_NONE */
 };
 
 /* All but on_end may be NULL. */
