@@ -25,6 +25,10 @@ enum error_code {
     ERR_OUTCOME_UNKNOWN,
     ERR_ISSUER_UNAVAILABLE,
     ERR_CIRCUIT_OPEN,
+    ERR_UNKNOWN_MODEL,
+    ERR_BUDGET_EXHAUSTED,
+    ERR_PROVIDER_FAILED,
+    ERR_PROVIDER_DECLINED,
     ERR_INTERNAL,
     /* What only operators see. To a caller each of these is Internal. */
     ERR_CONFIG,

@@ -15,8 +15,8 @@ bool narrowing_is_valid(struct slice item);
 
 /* An empty list that is given leaves nothing; one that is not leaves all that the maker has. */
 struct session_request {
-    uint64_t read_only, gives_tools, gives_scopes;
-    const char *tools, *scopes, *labels;
+    uint64_t read_only, gives_tools, gives_scopes, gives_models;
+    const char *tools, *scopes, *labels, *models;
     uint64_t ttl_ms; /* 0 is the operator's default */
 };
 extern const struct field session_request_layout[];

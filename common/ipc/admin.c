@@ -9,6 +9,7 @@ const struct field admin_request_layout[] = {
     F(scopes, MAX_ADMIN_LIST_BYTES),
     F(groups, MAX_ADMIN_LIST_BYTES),
     F(tools, MAX_ADMIN_LIST_BYTES),
+    F(models, MAX_ADMIN_LIST_BYTES),
     F(expires_ms, INT64_MAX / 2),
     AUDIT_FILTER_FIELDS(F, filter),
     F(from, INT64_MAX),

@@ -64,7 +64,7 @@
 
 struct admin_request {
     const char *name;
-    const char *scopes, *groups, *tools; /* with commas between */
+    const char *scopes, *groups, *tools, *models; /* with commas between */
     uint64_t expires_ms;                 /* from now; 0 is never */
     struct audit_filter filter;
     uint64_t from, limit;

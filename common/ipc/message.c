@@ -6,8 +6,9 @@
 #define ENTRIES (FRONTS | ROLE_ADMIN)
 #define BACKENDS (ROLE_EXEC | ROLE_MCP)
 #define WORKERS                                                                                    \
-    (ROLE_EXAMINER | FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS |                \
+    (ROLE_MODEL | ROLE_EXAMINER | FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS |   \
      ROLE_IDENTITY | ROLE_CATALOG)
+#define ANSWERERS (BACKENDS | ROLE_MODEL)
 #define LIST_BYTES KiB(64)
 
 // clang-format off
@@ -42,27 +43,29 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(open.labels, MAX_LABEL_LIST_BYTES),
          F(open.reason, KiB(1)), F(open.approval_id, MAX_APPROVAL_ID_BYTES),
          F(open.wait_ms, MAX_APPROVAL_WAIT_MS), F(open.context, MAX_CONTEXT_BYTES),
-         F(open.subject_start, MAX_MESSAGE_BYTES), F(open.subject_size, MAX_MESSAGE_BYTES)),
+         F(open.subject_start, MAX_MESSAGE_BYTES), F(open.subject_size, MAX_MESSAGE_BYTES),
+         F(open.api, API_COUNT - 1)),
     RULE(START,         ROLE_SUPERVISOR,                      0,
          F(start.generation, ANY_NUMBER), F(start.index, ANY_NUMBER), F(start.flags, OPEN_FLAGS),
          F(start.size, MAX_MESSAGE_BYTES), F(start.max_result_bytes, ANY_NUMBER),
          F(start.only_prepares, 1), F(start.kind, CALL_KIND_COUNT - 1), F(start.session, 64),
          F(start.context, MAX_CONTEXT_BYTES), F(start.has_turn, 1), F(start.only_claims, 1),
          F(start.holder, MAX_HOLDER_BYTES), F(start.is_repeatable, 1),
+         F(start.api, API_COUNT - 1), F(start.model, 2L * MAX_MODEL_NAME_BYTES), F(start.has_fallback, 1),
          F(start.matches_rules, 1), F(start.is_guarded, 1),
          F(start.wants_mcp_result, 1), F(start.is_replay, 1),
          F(start.features, SERVER_FEATURES), F(start.copy_bytes, MAX_COPY_BYTES),
          F(start.masked_fields, MAX_MASK_BYTES), F(start.secrets, MAX_SECRETS_BYTES)),
     RULE(TURN,          ROLE_SUPERVISOR,                      0),
-    RULE(DATA,          ROLE_SUPERVISOR | ENTRIES | BACKENDS, 0, F(bytes, MAX_CHUNK_BYTES)),
-    RULE(CREDIT,        ROLE_SUPERVISOR | ENTRIES | BACKENDS, 0, F(number, CALL_WINDOW_BYTES)),
-    RULE(EVENT,         ROLE_SUPERVISOR | BACKENDS,           0, F(bytes, MAX_CHUNK_BYTES)),
+    RULE(DATA,          ROLE_SUPERVISOR | ENTRIES | ANSWERERS, 0, F(bytes, MAX_CHUNK_BYTES)),
+    RULE(CREDIT,        ROLE_SUPERVISOR | ENTRIES | ANSWERERS, 0, F(number, CALL_WINDOW_BYTES)),
+    RULE(EVENT,         ROLE_SUPERVISOR | ANSWERERS,          0, F(bytes, MAX_CHUNK_BYTES)),
     RULE(ASK,           ROLE_SUPERVISOR | BACKENDS,           0, F(bytes, MAX_QUESTION_BYTES)),
     RULE(REPLY,         ROLE_SUPERVISOR | ENTRIES,            0, F(bytes, MAX_QUESTION_BYTES)),
     RULE(CANCEL,        ROLE_SUPERVISOR | ENTRIES,            0),
     RULE(COPY,          BACKENDS,                             0,
          F(copy.is_result, 1), F(copy.text, MAX_COPY_BYTES)),
-    RULE(END,           BACKENDS,                             0, OUTCOME(end)),
+    RULE(END,           ANSWERERS,                            0, OUTCOME(end)),
     RULE(ANSWER,        ROLE_SUPERVISOR,                      0,
          OUTCOME(answer.outcome), F(answer.req_id, 64), F(answer.tool, MAX_NAME_BYTES),
          F(answer.tenancy, 32), F(answer.wanted_scopes, MAX_SCOPE_HINT_BYTES),
@@ -131,6 +134,18 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(NOTICE,        ROLE_MCP,                             0,
          F(notice.session, 64), F(notice.changed, SERVER_FEATURES),
          F(notice.event, MAX_CHUNK_BYTES)),
+
+    RULE(PROVIDER,      ROLE_SUPERVISOR,                      0,
+         F(provider.name, MAX_NAME_BYTES), F(provider.api, API_MESSAGES),
+         F(provider.base_url, MAX_TEXT_BYTES), F(provider.headers, 2 * LIST_BYTES),
+         F(provider.extra_body, MiB(4)), F(provider.authorities, MiB(4)),
+         F(provider.proxy, MAX_TEXT_BYTES), F(provider.secrets, MAX_SECRETS_BYTES),
+         F(provider.first_token_ms, ANY_NUMBER), F(provider.idle_ms, ANY_NUMBER),
+         F(provider.answer_ms, ANY_NUMBER)),
+    RULE(USAGE,         ROLE_MODEL,                           0,
+         F(usage.input, MAX_REPORTED_TOKENS), F(usage.output, MAX_REPORTED_TOKENS),
+         F(usage.cached, MAX_REPORTED_TOKENS), F(usage.reasoning, MAX_REPORTED_TOKENS),
+         F(usage.is_estimate, 1)),
 
     RULE(EGRESS_POLICY, ROLE_SUPERVISOR,                      0,
          F(egress_policy.rules, MAX_EGRESS_LIST_BYTES), F(egress_policy.only_notes, 1),

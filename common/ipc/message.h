@@ -10,6 +10,7 @@
 #include "common/ipc/credentials.h"
 #include "common/ipc/egress.h"
 #include "common/ipc/identity.h"
+#include "common/ipc/model.h"
 #include "common/ipc/pages.h"
 #include "common/ipc/record.h"
 #include "common/ipc/server.h"
@@ -31,6 +32,7 @@ enum role {
     ROLE_EXAMINER = 1 << 13,
     ROLE_IDENTITY = 1 << 14,
     ROLE_CATALOG = 1 << 15,
+    ROLE_MODEL = 1 << 17,
 };
 
 enum message_type {
@@ -91,6 +93,10 @@ enum message_type {
     MSG_PROBE,        /* see whether the server is alive */
     MSG_PROBED,       /* worker: the answer */
     MSG_NOTICE,       /* worker: what the server said outside any call */
+
+    /* A provider's worker. */
+    MSG_PROVIDER, /* the first that it hears, and only once */
+    MSG_USAGE,    /* worker: of a call, whenever that changes */
 
     /* An egress worker. `id` is a passage: one sandbox's way out. */
     MSG_EGRESS_POLICY,   /* the first that it hears, and only once */
@@ -208,6 +214,9 @@ enum call_kind {
     CALL_SUBSCRIPTION, /* routed likewise. Request: {uri}. Events: its updates. */
     CALL_WATCH,        /* events: the caller's lists have changed, and its servers' notices */
     CALL_PRESENCE,     /* stands for as long as its credential is good, and has no other event */
+
+    CALL_MODEL,      /* as model.h says */
+    CALL_MODEL_LIST, /* result: the aliases that the caller may use, each with a line end */
     CALL_KIND_COUNT
 };
 
@@ -221,6 +230,7 @@ enum entry {
     ENTRY_MCP,
     ENTRY_CLI,
     ENTRY_ADMIN, /* /rpc on the admin port */
+    ENTRY_MODEL, /* /v1 */
     ENTRY_COUNT
 };
 
@@ -250,6 +260,7 @@ struct message_open {
     struct slice context; /* as server.h says; or empty */
     /* Where in a routed request the value of its call_subject_key lies. */
     uint64_t subject_start, subject_size;
+    uint64_t api; /* CALL_MODEL: an enum model_api */
 };
 
 struct message_start {
@@ -279,6 +290,11 @@ struct message_start {
      * `data`. */
     uint64_t is_replay;
     uint64_t features; /* of the server, that the operator offers */
+
+    /* For a provider's worker, with `context`. */
+    uint64_t api;
+    const char *model;     /* the provider's name for the one that the gate authorised */
+    uint64_t has_fallback; /* so it is worth holding a stream back until its first token */
 };
 
 struct message_mask {
@@ -561,6 +577,8 @@ struct message {
         struct message_probe probe;
         struct message_probed probed;
         struct message_notice notice;
+        struct message_provider provider;
+        struct model_usage usage;
         struct message_egress_policy egress_policy;
         struct message_egress_machine egress_machine;
         struct message_egress_event egress_event;

@@ -38,7 +38,7 @@ struct breaker_policy {
 
 struct group {
     const char *name;
-    struct strings scopes, tools;
+    struct strings scopes, tools, models;
     const struct node *source;
 };
 
@@ -150,7 +150,12 @@ struct config {
     struct {
         uint64_t default_ttl_ms, max_ttl_ms, max_per_caller, max_depth, label_idle_ms;
     } sessions;
-    const struct node *rules; /* for declarations_load; or NULL */
+    const struct node *rules;                        /* for declarations_load; or NULL */
+    const struct node *providers, *models, *budgets; /* for models_load; or NULL */
+    struct model_limits {
+        uint64_t first_token_timeout_ms, idle_timeout_ms, answer_timeout_ms, timeout_ms;
+        struct retry_policy retry;
+    } model;
     struct group *groups;
     size_t group_count;
 

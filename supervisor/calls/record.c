@@ -64,7 +64,7 @@ static void put_access(const struct call *call, struct buffer *out) {
 }
 
 static void describe(const struct call *call, struct buffer *out) {
-    static const char *const entries[ENTRY_COUNT] = { "rpc", "mcp", "cli", "admin" };
+    static const char *const entries[ENTRY_COUNT] = { "rpc", "mcp", "cli", "admin", "model" };
     enum error_code error = error_of(call);
     put_text(out, "req_id", call->req_id);
     put_text(out, "caller", call->caller ? call->caller->name : NULL);

@@ -25,6 +25,10 @@ static const int codes[ERR_COUNT] = {
     [ERR_APPROVAL_STALE] = 1013,
     [ERR_ISSUER_UNAVAILABLE] = 1014,
     [ERR_CIRCUIT_OPEN] = 1015,
+    [ERR_UNKNOWN_MODEL] = 1020,
+    [ERR_BUDGET_EXHAUSTED] = 1021,
+    [ERR_PROVIDER_FAILED] = 1022,
+    [ERR_PROVIDER_DECLINED] = 1023,
 };
 
 int jsonrpc_code(enum error_code error) {
