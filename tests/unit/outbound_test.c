@@ -2,13 +2,15 @@
 #include "tests/support/raw_http.h"
 #include "tests/unit/puppet.h"
 #include "worker/shared/outbound/outbound.h"
+#include "worker/shared/outbound/url.h"
 
+#include <openssl/ssl.h>
 #include <stdlib.h>
 
 static const char *address;
 static struct outbound_route route;
 static struct {
-    bool has_ended, has_left, is_too_large;
+    bool has_ended, has_left, is_too_large, is_timeout;
     unsigned status;
     size_t streamed;
     const char *text; /* the body, the fault, or what a bad status means */
@@ -27,6 +29,7 @@ static void on_end(struct exchange *exchange, const struct outbound_fault *fault
     outcome.has_ended = true;
     outcome.has_left = exchange->has_left;
     outcome.is_too_large = fault && fault->is_too_large;
+    outcome.is_timeout = fault && fault->is_timeout;
     outcome.status = exchange->status;
     outcome.text = format("%s", fault                     ? fault->message
                                 : exchange->status == 200 ? buffer_text(&exchange->body)
@@ -154,6 +157,12 @@ Test(outbound, a_broken_or_endless_response_is_a_fault_that_says_which) {
         { format("%sTransfer-Encoding: chunked\r\n\r\nzz\r\n", ok), "failed: " },
         { format("%sA: %s\r\n\r\n", ok, repeated('a', KiB(70))), "bytes of headers" },
         { buffer_text(&interim), "bytes of headers" },
+        { format("%sTransfer-Encoding: chunked\r\n\r\n0\r\nA: %s", ok, repeated('a', KiB(70))),
+          "bytes of headers" },
+        { format("%sContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", ok), "not answer in" },
+        { "HTTP/1.1 101 Go\r\nConnection: upgrade\r\nUpgrade: h2c\r\n\r\n", "not answer in" },
+        { "HTTP/1.1 304 Same\r\nContent-Length: 9\r\n\r\n", "answered HTTP 304" },
+        { "HTTP/1.0 200\r\nEmpty:\r\n\r\nno reason", "no reason" },
         { format("HTTP/1.1 100 Go\r\n\r\n%s\r\nfine", ok), "fine" },
         { format("%s\r\n%s", ok, repeated('a', 1001)), "over 1000 bytes" },
     };
@@ -206,6 +215,7 @@ Test(outbound, a_private_authority_is_trusted_only_when_named_and_only_for_its_n
     cr_assert_not(puppet_secure(puppet_accept(), made.server));
     assert_contains(ending(), "ca_file");
     cr_assert_not(outcome.has_left);
+    cr_assert(SSL_session_reused(trusted->tls));
     puppet_hang_up(trusted);
 
     route.authorities = SLICE("no certificate");
@@ -246,4 +256,139 @@ Test(outbound, a_proxy_gets_its_credentials_and_the_server_behind_it_does_not) {
     puppet_stop();
     BEGIN(BODY("a"));
     assert_contains(ending(), format("cannot connect to the proxy %s", address));
+}
+
+Test(outbound, a_proxy_that_speaks_tls_is_checked_and_so_is_the_server_behind_it) {
+    struct certificates made = certificates_make();
+    route = (struct outbound_route){ .proxy = format("https://%s", address) };
+    BEGIN(.url = "https://127.0.0.1/", BODY("a"));
+    cr_assert_not(puppet_secure(puppet_accept(), made.server));
+    assert_contains(ending(), format("the certificate of the proxy %s is not trusted", address));
+
+    route.authorities = slice_of(site_read("ca.pem"));
+    const char *hosts[] = { "127.0.0.1", "other.invalid" };
+    for (size_t i = 0; i < COUNT_OF(hosts); i++) {
+        BEGIN(.url = format("https://%s/", hosts[i]), BODY("a"));
+        struct puppet_call *call = puppet_accept();
+        cr_assert(puppet_secure(call, made.server));
+        assert_contains(puppet_read(call), format("CONNECT %s:443 ", hosts[i]));
+        puppet_write(call, "HTTP/1.1 200 Connected\r\n\r\n");
+        if (i == 0)
+            serve_securely(call, made.server);
+        else
+            cr_assert_not(puppet_secure(call, made.server));
+    }
+    assert_contains(ending(), "use a host name that it has");
+}
+
+Test(outbound, a_socks_proxy_is_given_an_address_or_a_name_and_its_refusals_are_told) {
+    route.proxy = format("socks5://%s", address);
+    BEGIN(.url = "http://localhost:258/path", BODY("a"));
+    struct puppet_call *call = puppet_accept();
+    puppet_trade(call, SLICE("\5\1\0"), SLICE("\5\0"));
+    puppet_trade(call, SLICE("\5\1\0\1\177\0\0\1\1\2"), SLICE("\5\0\0\1\0\0\0\0\0\0"));
+    assert_contains(puppet_read(call), "POST /path HTTP/1.1\r\nHost: localhost:258\r\n");
+    answer_ok(call);
+
+    route.proxy = format("socks5h://me:secret%%40@%s", address);
+    const struct {
+        struct slice admission, verdict;
+        const char *ending;
+    } cases[] = { { SLICE("\1\1"), .ending = "check the user and password" },
+                  { SLICE("\1\0"), SLICE("\5\2\0\1\0"), "to a.invalid:80, with SOCKS reply 2" },
+                  { SLICE("\1\0"), SLICE("\5\0\0\3\2ab\0\0"), "ok" } };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        BEGIN(.url = "http://a.invalid", BODY("a"));
+        puppet_trade(call = puppet_accept(), SLICE("\5\2\0\2"), SLICE("\5\2"));
+        puppet_trade(call, SLICE("\1\2me\7secret@"), cases[i].admission);
+        if (cases[i].verdict.data)
+            puppet_trade(call, SLICE("\5\1\0\3\11a.invalid\0\120"), cases[i].verdict);
+        if (i == COUNT_OF(cases) - 1) {
+            assert_lacks(puppet_read(call), "Proxy");
+            answer_ok(call);
+        }
+        assert_contains(ending(), cases[i].ending);
+    }
+}
+
+Test(outbound, an_answer_that_comes_early_or_has_more_after_it_ends_its_connection) {
+    BEGIN(BODY(repeated('x', MiB(16))));
+    struct puppet_call *call = puppet_accept();
+    RUN_UNTIL(puppet_is_wanted());
+    puppet_respond(call, 413, "", "");
+    assert_contains(ending(), "HTTP 413");
+    puppet_hang_up(call);
+
+    BEGIN(BODY("a"));
+    puppet_write(call = puppet_next(), "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nokHTTP/1.1 200");
+    cr_assert_str_eq(ending(), "ok");
+    cr_assert_str_eq(puppet_read(call), "");
+}
+
+Test(outbound, the_url_and_the_headers_cannot_move_the_end_of_a_request) {
+    BEGIN(.url = format("http://me:p%%40@%s?caf\xc3\xa9#secret", address),
+          .headers = SLICE("host: h\nContent-length: 9\nTransfer-Encoding: chunked\n"
+                           "User-Agent: u\n"));
+    cr_assert_str_eq(answer_ok(puppet_next())->request,
+                     "POST /?caf%C3%A9 HTTP/1.1\r\nAuthorization: Basic bWU6cEA=\r\nhost: h\r\n"
+                     "User-Agent: u\r\nContent-Length: 0\r\n\r\n");
+    BEGIN(.url = format("http://%s/a HTTP/1.1\r\nB: secret", address));
+    assert_contains(ending(), "is malformed");
+    BEGIN(.method = "GET / HTTP/1.1\r\n");
+    assert_contains(ending(), "is malformed");
+    cr_assert_not(puppet_is_wanted());
+}
+
+Test(outbound, a_url_has_one_reading_or_none) {
+    const char *cases[][2] = {
+        { "HTTP://A.b/c:1", "a.b:80" }, { "https://u:p@q@a:/", "a:443" },
+        { "http://[::1]:8?@b", "[::1]:8" }, { "http://a#@b", "a:80" },
+        { "http://a\\@b/", "" }, { "http://a:65536", "" }, { "http://a:0", "" },
+        { "http://a:1:2", "" }, { "http://[::1", "" }, { "http://[::1]8", "" },
+        { "http://[a]", "" }, { "http://%61", "" }, { "http:///a", "" },
+        { "http://caf\xc3\xa9", "" }, { format("http://%s", repeated('a', 254)), "" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        scoped(memory) char *found = url_address(cases[i][0]);
+        cr_assert_str_eq(found, cases[i][1], "%s gave %s", cases[i][0], found);
+    }
+}
+
+Test(outbound, the_wait_for_the_head_and_each_silence_after_it_have_their_own_bounds) {
+    BEGIN(BODY("a"), .first_byte_ms = 20);
+    assert_contains(ending(), "in time");
+    cr_assert(outcome.is_timeout);
+    puppet_hang_up(puppet_accept());
+
+    BEGIN(BODY("a"), .idle_ms = 1);
+    struct puppet_call *call = puppet_next();
+    cr_assert(!puppet_is_wanted() && !outcome.has_ended);
+    puppet_stream(call, "a");
+    assert_contains(ending(), "did not go on with its answer in time");
+    cr_assert(outcome.is_timeout && outcome.status == 200);
+}
+
+static void consume_and_pause(struct exchange *exchange) {
+    consume(exchange);
+    outbound_pause(exchange);
+}
+
+Test(outbound, a_paused_response_is_not_read_nor_thought_silent_and_then_goes_on) {
+    struct certificates made = certificates_make();
+    route.authorities = slice_of(site_read("ca.pem"));
+    handlers.on_body = consume_and_pause;
+    struct exchange *exchange =
+        BEGIN(.url = format("https://%s/", address), .max_bytes = 1000, .idle_ms = 1);
+    struct puppet_call *call = puppet_accept();
+    cr_assert(puppet_secure(call, made.server));
+    puppet_read(call);
+    puppet_respond(call, 200, "", repeated('a', 5000));
+    RUN_UNTIL(outcome.streamed > 0);
+    cr_assert(!puppet_is_wanted() && !outcome.has_ended && outcome.streamed < 1000);
+    cr_assert_str_eq(format("%.*s", SLICE_ARGS(outbound_headers(exchange))),
+                     "Content-Length: 5000\n");
+    handlers.on_body = consume;
+    outbound_resume(exchange);
+    cr_assert_str_eq(ending(), "");
+    cr_assert_eq(outcome.streamed, 5000);
 }

@@ -90,9 +90,14 @@ bool puppet_secure(struct puppet_call *call, const char *pem) {
     SSL_CTX *context = SSL_CTX_new(TLS_server_method());
     cr_assert(SSL_CTX_use_certificate_file(context, pem, SSL_FILETYPE_PEM) &&
               SSL_CTX_use_PrivateKey_file(context, pem, SSL_FILETYPE_PEM));
+    static const unsigned char ticket_keys[80];
+    SSL_CTX_set_tlsext_ticket_keys(context, (void *)ticket_keys, sizeof ticket_keys);
+    BIO *beneath = call->tls ? BIO_new(BIO_f_ssl()) : BIO_new_socket(call->fd, BIO_NOCLOSE);
+    if (call->tls)
+        BIO_set_ssl(beneath, call->tls, BIO_CLOSE);
     call->tls = SSL_new(context);
     SSL_CTX_free(context);
-    SSL_set_fd(call->tls, call->fd);
+    SSL_set_bio(call->tls, beneath, beneath);
     int result;
     RUN_UNTIL(!must_wait(call, result = SSL_accept(call->tls)));
     return result == 1;
@@ -124,6 +129,14 @@ void puppet_write(struct puppet_call *call, const char *text) {
                                                     : write(call->fd, rest.data, rest.size)));
         rest = slice_after(rest, size > 0 ? (size_t)size : rest.size);
     }
+}
+
+void puppet_trade(struct puppet_call *call, struct slice expected, struct slice answer) {
+    char heard[512];
+    ssize_t size;
+    RUN_UNTIL((size = read(call->fd, heard, sizeof heard)) >= 0);
+    cr_assert(slice_equal((struct slice){ heard, (size_t)size }, expected));
+    cr_assert_eq(write(call->fd, answer.data, answer.size), (ssize_t)answer.size);
 }
 
 void puppet_respond(struct puppet_call *call, unsigned status, const char *headers,

@@ -18,13 +18,16 @@ bool puppet_is_wanted(void);
 
 /* The next request on any connection, old or new. */
 struct puppet_call *puppet_next(void);
-/* Or a step at a time. `pem` has a key and a certificate; false if the client objects. */
+/* Or a step at a time. `pem` has a key and a certificate; false if the client objects.
+ * Securing a call again puts TLS within TLS. */
 struct puppet_call *puppet_accept(void);
 bool puppet_secure(struct puppet_call *call, const char *pem);
 const char *puppet_read(struct puppet_call *call);
 
 /* Gives up quietly if the client has hung up. */
 void puppet_write(struct puppet_call *call, const char *text);
+/* One turn of a dialogue that is not text, without TLS. */
+void puppet_trade(struct puppet_call *call, struct slice expected, struct slice answer);
 /* Each of `headers` ends with CR LF. */
 void puppet_respond(struct puppet_call *call, unsigned status, const char *headers,
                     const char *body);

@@ -3,7 +3,7 @@
 #include "sandbox/network/bundles.h"
 #include "worker/egress/dial.h"
 #include "worker/egress/fronting.h"
-#include "worker/egress/stream.h"
+#include "worker/shared/net/stream.h"
 #include "worker/egress/swap.h"
 
 #include <stdlib.h>

@@ -1,16 +1,10 @@
 #include "worker/egress/dial.h"
 
-#include "worker/egress/resolver.h"
-#include "worker/shared/encoding.h"
+#include "worker/shared/net/approach.h"
+#include "worker/shared/net/tunnel.h"
 
 #include <errno.h>
-#include <ev.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
-
-#define PATIENCE_WITH_OTHERS_LEFT_S 2.0
-#define PATIENCE_S 30.0
-#define MAX_PROXY_ANSWER_BYTES KiB(16)
 
 struct dial {
     const struct destination *to;
@@ -18,29 +12,19 @@ struct dial {
     void *owner;
 
     struct lookup *lookup;
-    struct resolved candidates; /* the destination's, or the proxy's */
-    size_t tried;
-    uint16_t port;
+    struct approach approach; /* to the destination, or to the proxy */
     struct buffer tunnel_request, tunnel_answer;
     const struct message_egress_machine *proxy;
     bool has_no_tunnel;
     char address[ADDRESS_TEXT_SIZE];
-
-    int fd;
-    ev_io ready;
-    ev_timer patience;
+    ev_timer next_turn; /* for an address that needs no look-up */
 };
-
-static void hang_up(struct dial *dial) {
-    ev_io_stop(EV_DEFAULT, &dial->ready);
-    ev_timer_stop(EV_DEFAULT, &dial->patience);
-    drop_fd(&dial->fd);
-}
 
 void dial_abandon(struct dial *dial) {
     if (!dial)
         return;
-    hang_up(dial);
+    approach_hang_up(&dial->approach);
+    ev_timer_stop(EV_DEFAULT, &dial->next_turn);
     lookup_abandon(dial->lookup);
     drop_buffer(&dial->tunnel_request);
     drop_buffer(&dial->tunnel_answer);
@@ -48,8 +32,8 @@ void dial_abandon(struct dial *dial) {
 }
 
 static void end(struct dial *dial, const struct error *why) {
-    ev_io_stop(EV_DEFAULT, &dial->ready);
-    dial->done(dial->owner, &(struct dialled){ why ? -1 : take_fd(&dial->fd), dial->address, why,
+    ev_io_stop(EV_DEFAULT, &dial->approach.ready);
+    dial->done(dial->owner, &(struct dialled){ why ? -1 : take_fd(&dial->approach.fd), dial->address, why,
                                                dial->has_no_tunnel ? dial->proxy : NULL });
     dial_abandon(dial);
 }
@@ -60,45 +44,28 @@ static void end_in_failure(struct dial *dial, const char *what, const char *reas
     end(dial, &why);
 }
 
-static void await(struct dial *dial, void (*callback)(struct ev_loop *, ev_io *, int), int event,
-                  double seconds) {
-    ev_io_stop(EV_DEFAULT, &dial->ready);
-    ev_io_init(&dial->ready, callback, dial->fd, event);
-    ev_io_start(EV_DEFAULT, &dial->ready);
-    dial->patience.repeat = seconds;
-    ev_timer_again(EV_DEFAULT, &dial->patience);
-}
-
-static void try_next(struct dial *dial, int failure);
-
-static void judge_tunnel(struct dial *dial) {
-    const char *answer = buffer_text(&dial->tunnel_answer), *space = strchr(answer, ' ');
-    long status =
-        strncmp(answer, "HTTP/1.", strlen("HTTP/1.")) == 0 && space ? strtol(space, NULL, 10) : 0;
-    scoped(memory) char *reason = text_format(
-        "status %ld%s", status, status == 407 ? "; check the user and password in its URL" : "");
+static void judge_tunnel(struct dial *dial, long status) {
+    scoped(memory) char *reason = text_format("status %ld%s", status, tunnel_advice(status));
     if (status / 100 == 2) {
         end(dial, NULL);
     } else if (dial->to->dialled.port == HTTP_PORT && (status == 403 || status == 405)) {
         dial->has_no_tunnel = true;
-        dial->tried--;
-        try_next(dial, 0);
+        dial->approach.tried--;
+        approach_try_next(&dial->approach, 0);
     } else {
         end_in_failure(dial, "gave no tunnel", reason);
     }
 }
 
-/* A byte at a time, since whatever follows the head is the destination's. */
 static void on_tunnel_answer(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED) {
-    struct dial *dial = OWNER_OF(watcher, struct dial, ready);
+    struct dial *dial = OWNER_OF(watcher, struct dial, approach.ready);
     struct buffer *answer = &dial->tunnel_answer;
     char byte;
     ssize_t size;
-    while ((size = recv(dial->fd, &byte, 1, 0)) == 1 && answer->size < MAX_PROXY_ANSWER_BYTES) {
-        if (byte != '\r')
-            buffer_add_byte(answer, byte);
-        if (slice_ends_with(buffer_slice(answer), SLICE("\n\n"))) {
-            judge_tunnel(dial);
+    while ((size = recv(watcher->fd, &byte, 1, 0)) == 1 && answer->size < MAX_TUNNEL_ANSWER_BYTES) {
+        long status = tunnel_hear(answer, byte);
+        if (status != TUNNEL_UNDECIDED) {
+            judge_tunnel(dial, status);
             return;
         }
     }
@@ -106,85 +73,39 @@ static void on_tunnel_answer(struct ev_loop *loop UNUSED, ev_io *watcher, int ev
         end_in_failure(dial, "gave no tunnel", "its answer broke off, or was too long");
 }
 
-static void on_connected(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED) {
-    struct dial *dial = OWNER_OF(watcher, struct dial, ready);
+static void on_approached(struct approach *approach, int failure) {
+    struct dial *dial = OWNER_OF(approach, struct dial, approach);
     struct slice request = buffer_slice(&dial->tunnel_request);
-    int failure = 0;
-    getsockopt(dial->fd, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){ sizeof failure });
+    dial->tunnel_answer.size = 0;
+    if (!dial->proxy)
+        address_format(&approach->candidates.addresses[approach->tried - 1], dial->address);
     if (failure)
-        try_next(dial, failure);
+        end_in_failure(dial, "could not be reached", strerror(failure));
     else if (!dial->proxy || dial->has_no_tunnel)
         end(dial, NULL);
-    else if (send(dial->fd, request.data, request.size, 0) != (ssize_t)request.size)
-        try_next(dial, EPIPE);
+    else if (send(approach->fd, request.data, request.size, 0) != (ssize_t)request.size)
+        approach_try_next(approach, EPIPE);
     else
-        await(dial, on_tunnel_answer, EV_READ, PATIENCE_S);
-}
-
-static bool begin_connecting(struct dial *dial, const struct address *address) {
-    union socket_address far;
-    socklen_t size = endpoint_to_socket(&(struct endpoint){ *address, dial->port }, &far);
-    if (!dial->proxy)
-        address_format(address, dial->address);
-    dial->fd = socket(far.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    return dial->fd >= 0 &&
-           setsockopt(dial->fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) == 0 &&
-           setsockopt(dial->fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int)) == 0 &&
-           (connect(dial->fd, &far.any, size) == 0 || errno == EINPROGRESS);
-}
-
-static void try_next(struct dial *dial, int failure) {
-    for (; dial->tried < dial->candidates.count; failure = errno) {
-        hang_up(dial);
-        dial->tunnel_answer.size = 0;
-        if (begin_connecting(dial, &dial->candidates.addresses[dial->tried++])) {
-            await(dial, on_connected, EV_WRITE,
-                  dial->tried < dial->candidates.count ? PATIENCE_WITH_OTHERS_LEFT_S : PATIENCE_S);
-            return;
-        }
-    }
-    end_in_failure(dial, "could not be reached", strerror(failure));
-}
-
-/* The families take turns, since often only one of them works. */
-static void try_all(struct dial *dial) {
-    struct address *all = dial->candidates.addresses;
-    for (size_t i = 1; i < dial->candidates.count; i++)
-        for (size_t j = i; j < dial->candidates.count; j++)
-            if (address_is_v4(&all[j]) != address_is_v4(&all[i - 1])) {
-                struct address other = all[j];
-                all[j] = all[i];
-                all[i] = other;
-                break;
-            }
-    try_next(dial, 0);
+        approach_await(approach, on_tunnel_answer, EV_READ, APPROACH_PATIENCE_S);
 }
 
 static void on_proxy_resolved(void *owner, const struct resolved *found) {
     struct dial *dial = owner;
     dial->lookup = NULL;
-    dial->candidates = *found;
+    dial->approach.candidates = *found;
     if (found->count > 0)
-        try_all(dial);
+        approach_try_all(&dial->approach);
     else
         end_in_failure(dial, "has no address", found->failure);
 }
 
 /* By name, which is what a proxy's own rules are about. */
 static void ask_proxy(struct dial *dial, const struct message_egress_machine *proxy) {
-    struct buffer *request = &dial->tunnel_request;
     scoped(buffer) struct buffer target = { 0 };
     host_describe(dial->to->host, dial->to->dialled.port, &target);
-    buffer_format(request, "CONNECT %.*s HTTP/1.1\r\nHost: %.*s\r\n", SLICE_ARGS(target),
-                  SLICE_ARGS(target));
-    if (proxy->proxy_credentials.size > 0) {
-        buffer_add_text(request, "Proxy-Authorization: Basic ");
-        base64_add(request, proxy->proxy_credentials);
-        buffer_add_text(request, "\r\n");
-    }
-    buffer_add_text(request, "\r\n");
+    tunnel_add_request(&dial->tunnel_request, buffer_slice(&target), proxy->proxy_credentials);
     dial->proxy = proxy;
-    dial->port = (uint16_t)proxy->proxy_port;
+    dial->approach.port = (uint16_t)proxy->proxy_port;
     dial->address[0] = '\0';
     dial->lookup = lookup_start(proxy->proxy_host, on_proxy_resolved, dial);
 }
@@ -192,7 +113,7 @@ static void ask_proxy(struct dial *dial, const struct message_egress_machine *pr
 /* A proxy chooses among a name's addresses for itself, so for one, all of them must pass. */
 static void on_resolved(void *owner, const struct resolved *found) {
     struct dial *dial = owner;
-    struct resolved *allowed = &dial->candidates;
+    struct resolved *allowed = &dial->approach.candidates;
     struct error why;
     dial->lookup = NULL;
     for (size_t i = 0; i < found->count; i++)
@@ -209,27 +130,25 @@ static void on_resolved(void *owner, const struct resolved *found) {
     else if (proxy)
         ask_proxy(dial, proxy);
     else if (found->count > 0)
-        try_all(dial);
+        approach_try_all(&dial->approach);
     else
         end_in_failure(dial, "has no address", found->failure);
 }
 
-/* The first time, for an address that needs no look-up, it only stands for a turn of the loop. */
-static void on_patience_over(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
-    struct dial *dial = OWNER_OF(timer, struct dial, patience);
-    if (dial->tried > 0)
-        try_next(dial, ETIMEDOUT);
-    else
-        on_resolved(dial, &(struct resolved){ { dial->to->dialled.address }, .count = 1 });
+static void on_next_turn(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    struct dial *dial = OWNER_OF(timer, struct dial, next_turn);
+    on_resolved(dial, &(struct resolved){ { dial->to->dialled.address }, .count = 1 });
 }
 
 struct dial *dial_start(const struct destination *to, dial_done *done, void *owner) {
     struct dial *dial = allocate(sizeof *dial);
-    *dial = (struct dial){ to, done, owner, .port = to->dialled.port, .fd = -1 };
-    ev_init(&dial->patience, on_patience_over);
+    *dial = (struct dial){ .to = to, .done = done, .owner = owner };
+    approach_init(&dial->approach, on_approached);
+    dial->approach.port = to->dialled.port;
+    ev_init(&dial->next_turn, on_next_turn);
     if (to->is_named)
         dial->lookup = lookup_start(to->host, on_resolved, dial);
     else
-        ev_feed_event(EV_DEFAULT, &dial->patience, EV_TIMER);
+        ev_feed_event(EV_DEFAULT, &dial->next_turn, EV_TIMER);
     return dial;
 }

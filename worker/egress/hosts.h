@@ -1,7 +1,7 @@
 /* hosts.h: the hosts that may have this policy's secrets, and the TLS on either side of us. */
 #pragma once
 #include "worker/egress/reach.h"
-#include "worker/egress/stream.h"
+#include "worker/shared/net/stream.h"
 
 /* One way of writing a secret. */
 struct spelling {

@@ -1,7 +1,6 @@
 #include "worker/egress/http.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 #define MAX_HEAD_BYTES KiB(128)
 #define SKIP_BODY 1
@@ -109,10 +108,6 @@ bool http_next_header(struct slice *rest, struct slice *name, struct slice *valu
     while (value->size > 0 && isblank((unsigned char)value->data[value->size - 1]))
         value->size--;
     return true;
-}
-
-bool http_word_is(struct slice word, const char *expected) {
-    return word.size == strlen(expected) && strncasecmp(word.data, expected, word.size) == 0;
 }
 
 bool http_is_chunked(const struct http_reader *reader) {

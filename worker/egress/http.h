@@ -2,6 +2,7 @@
 #pragma once
 #include "common/buffer.h"
 #include "common/error.h"
+#include "worker/shared/net/word.h"
 
 #include <llhttp.h>
 
@@ -33,7 +34,6 @@ void drop_http_reader(struct http_reader *reader);
 
 /* `rest` starts as the reader's `headers`. */
 bool http_next_header(struct slice *rest, struct slice *name, struct slice *value);
-bool http_word_is(struct slice word, const char *expected); /* in any case */
 bool http_is_chunked(const struct http_reader *reader);
 /* A Host header, or a URL's authority, without its port and brackets. */
 struct slice http_host_of(struct slice authority);

@@ -4,7 +4,7 @@
 #include "worker/egress/hosts.h"
 #include "worker/egress/passage.h"
 #include "worker/egress/reach.h"
-#include "worker/egress/resolver.h"
+#include "worker/shared/net/resolver.h"
 #include "worker/shared/worker.h"
 
 #include <sys/resource.h>

@@ -1,5 +1,5 @@
 /* toolgate-mcp-http: speaks to one remote MCP server. It is toolgate-mcp with other wires, and a
- * program of its own so that only those who need libcurl load it. */
+ * program of its own so that only those who need TLS load it. */
 #include "sandbox/confine/confine.h"
 #include "worker/mcp/dispatch.h"
 #include "worker/mcp/served.h"

@@ -174,14 +174,20 @@ static bool set_defaults(SSL_CTX *context) {
            SSL_CTX_set_session_id_context(context, name, sizeof name);
 }
 
+bool tls_context_show(SSL_CTX *context, struct slice certificate, struct slice key,
+                      struct tls_fault *fault) {
+    fault->file = TLS_CERT;
+    if (!use_certificates(context, certificate, use_as_own, fault))
+        return false;
+    fault->file = TLS_KEY;
+    return use_key(context, key, fault);
+}
+
 static bool configure(SSL_CTX *context, const struct slice *pem, struct tls_fault *fault) {
     fault->file = TLS_CERT;
     if (!context || !set_defaults(context))
         return refuse(fault, "OpenSSL cannot be set up: %s", library_reason());
-    if (!use_certificates(context, pem[TLS_CERT], use_as_own, fault))
-        return false;
-    fault->file = TLS_KEY;
-    if (!use_key(context, pem[TLS_KEY], fault))
+    if (!tls_context_show(context, pem[TLS_CERT], pem[TLS_KEY], fault))
         return false;
     fault->file = TLS_CLIENT_CA;
     return pem[TLS_CLIENT_CA].size == 0 || demand_certificates(context, pem[TLS_CLIENT_CA], fault);

@@ -15,6 +15,9 @@ struct tls_fault {
 void tls_context_prepare(void);
 /* Each context has keys of its own for session tickets, so it resumes no session of another's. */
 MUST_USE SSL_CTX *tls_context_new(const struct tls_files *files, struct tls_fault *fault);
+/* Gives a server's or a client's context its own certificate. */
+MUST_USE bool tls_context_show(SSL_CTX *context, struct slice certificate, struct slice key,
+                               struct tls_fault *fault);
 void drop_tls_context(SSL_CTX **context);
 
 /* As RFC 2253 writes it; or, if it is empty, the first alternative name. */

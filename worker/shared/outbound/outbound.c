@@ -1,72 +1,48 @@
-#include "worker/shared/outbound/pump.h"
 #include "worker/shared/outbound/transfer.h"
+#include "worker/shared/tls_context.h"
 
 #include <stdlib.h>
 
-#define MAX_SPARE 64
 #define MAX_ABANDONED 256
-#define PATIENCE_SECONDS 2.
-#define MAX_KEPT_BUFFER_BYTES KiB(16)
+#define PATIENCE_WITH_ABANDONED_SECONDS 2.
 
-static CURLM *multi;
-static TAILQ_HEAD(, transfer) with_news = TAILQ_HEAD_INITIALIZER(with_news);
-static TAILQ_HEAD(, transfer) spare = TAILQ_HEAD_INITIALIZER(spare);
-static size_t spare_count, abandoned_count;
+/* Those that have work to do which no socket will announce. */
+static TAILQ_HEAD(, transfer) due = TAILQ_HEAD_INITIALIZER(due);
+static size_t due_count, abandoned_count;
+static ev_timer next_turn;
 static struct transfer *being_told;
 
-void transfer_note_news(struct transfer *transfer) {
-    if (!transfer->has_news)
-        TAILQ_INSERT_TAIL(&with_news, transfer, link);
-    transfer->has_news = true;
+static void make_due(struct transfer *transfer) {
+    if (transfer->is_due)
+        return;
+    transfer->is_due = true;
+    TAILQ_INSERT_TAIL(&due, transfer, link);
+    due_count++;
+    ev_timer_start(EV_DEFAULT, &next_turn);
 }
 
-static void stop(struct transfer *transfer) {
-    if (!transfer->is_done)
-        curl_multi_remove_handle(multi, transfer->kit.easy);
-    transfer->is_done = true;
-}
-
-static void empty_buffers(struct transfer *transfer, size_t most_kept) {
-    struct buffer *buffers[] = { &transfer->kit.url, &transfer->kit.header_text,
-                                 &transfer->kit.header_list, &transfer->kit.request_body,
-                                 &transfer->kit.head };
-    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
-        buffers[i]->size = 0;
-        if (buffers[i]->capacity > most_kept)
-            drop_buffer(buffers[i]);
-    }
-    drop_buffer(&transfer->exchange.body);
-    drop_sse_reader(&transfer->exchange.events);
+static void make_undue(struct transfer *transfer) {
+    if (!transfer->is_due)
+        return;
+    transfer->is_due = false;
+    TAILQ_REMOVE(&due, transfer, link);
+    due_count--;
 }
 
 static void release(struct transfer *transfer) {
-    stop(transfer);
-    if (transfer->has_news)
-        TAILQ_REMOVE(&with_news, transfer, link);
+    make_undue(transfer);
     abandoned_count -= transfer->is_abandoned;
-    ev_timer_stop(EV_DEFAULT, &transfer->patience);
-    if (spare_count < MAX_SPARE) {
-        empty_buffers(transfer, MAX_KEPT_BUFFER_BYTES);
-        TAILQ_INSERT_HEAD(&spare, transfer, link);
-        spare_count++;
-        return;
-    }
-    empty_buffers(transfer, 0);
-    curl_easy_cleanup(transfer->kit.easy);
+    ev_timer_stop(EV_DEFAULT, &transfer->deadline);
+    ev_timer_stop(EV_DEFAULT, &transfer->silence);
+    laying_abandon(transfer->laying);
+    transfer_part_with_line(transfer);
+    origin_release(transfer->origin);
+    drop_buffer(&transfer->request);
+    drop_buffer(&transfer->head);
+    drop_buffer(&transfer->exchange.body);
+    drop_sse_reader(&transfer->exchange.events);
+    free(transfer->fault);
     free(transfer);
-}
-
-static struct transfer *acquire(void) {
-    struct transfer *transfer = TAILQ_FIRST(&spare);
-    if (transfer) {
-        TAILQ_REMOVE(&spare, transfer, link);
-        spare_count--;
-        memset(transfer, 0, offsetof(struct transfer, kit));
-    } else {
-        transfer = allocate(sizeof *transfer);
-        transfer->kit.easy = transfer_new_handle(transfer);
-    }
-    return transfer;
 }
 
 static void tell_events(struct transfer *transfer) {
@@ -75,25 +51,10 @@ static void tell_events(struct transfer *transfer) {
     struct sse_event event;
     while (exchange->owner && sse_read(&exchange->events, &unread, &event))
         transfer->handlers->on_event(exchange, &event);
-    buffer_consume(&exchange->body, exchange->body.size);
+    drop_buffer(&exchange->body);
 }
 
-static void tell_end(struct transfer *transfer) {
-    if (transfer->result == CURLE_OK && transfer->has_head) {
-        transfer->handlers->on_end(&transfer->exchange, NULL);
-        return;
-    }
-    scoped(buffer) struct buffer message = { 0 };
-    if (transfer->result == CURLE_OK)
-        transfer->result = CURLE_PARTIAL_FILE;
-    transfer_describe_fault(transfer, &message);
-    struct outbound_fault fault = { transfer->objection == OBJECTION_LARGE_BODY,
-                                    transfer->result == CURLE_OPERATION_TIMEDOUT,
-                                    buffer_text(&message) };
-    transfer->handlers->on_end(&transfer->exchange, &fault);
-}
-
-static void tell(struct transfer *transfer) {
+static void tell(struct transfer *transfer, bool has_grown) {
     struct exchange *exchange = &transfer->exchange;
     const struct outbound_handlers *handlers = transfer->handlers;
     if (exchange->owner && transfer->has_head && !transfer->head_was_told && handlers->on_head)
@@ -101,85 +62,160 @@ static void tell(struct transfer *transfer) {
     transfer->head_was_told = transfer->has_head;
     if (exchange->has_events)
         tell_events(transfer);
-    else if (exchange->owner && exchange->body.size > 0 && handlers->on_body)
+    else if (exchange->owner && has_grown && handlers->on_body)
         handlers->on_body(exchange);
-    if (exchange->owner && transfer->is_done)
-        tell_end(transfer);
+    struct outbound_fault fault = { .is_too_large = transfer->fault_code == ERR_TOO_LARGE,
+                                    .is_timeout = transfer->fault_code == ERR_TIMEOUT,
+                                    .message = transfer->fault };
+    if (exchange->owner && transfer_is_over(transfer))
+        handlers->on_end(exchange, transfer->fault ? &fault : NULL);
 }
 
-static void collect_ended(void) {
-    int queued;
-    for (CURLMsg *message; (message = curl_multi_info_read(multi, &queued));) {
-        struct transfer *transfer = NULL;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
-        transfer->result = message->data.result;
-        stop(transfer);
-        transfer_note_news(transfer);
+/* Tells the owner what is new, and then ends the transfer or waits for more. */
+static void settle(struct transfer *transfer, bool has_grown) {
+    if (transfer_is_over(transfer))
+        transfer_part_with_line(transfer);
+    being_told = transfer;
+    tell(transfer, has_grown);
+    being_told = NULL;
+    if (transfer_is_over(transfer) || !(transfer->exchange.owner || transfer->is_abandoned)) {
+        release(transfer);
+    } else if (transfer->line) {
+        struct stream *stream = &transfer->line->stream;
+        stream->needs = transfer->is_paused ? stream->needs & ~EV_READ : stream->needs | EV_READ;
+        stream_watch(stream);
     }
 }
 
-static void spread_news(void) {
-    collect_ended();
-    while ((being_told = TAILQ_FIRST(&with_news))) {
-        TAILQ_REMOVE(&with_news, being_told, link);
-        being_told->has_news = false;
-        tell(being_told);
-        if (being_told->is_done)
-            release(being_told);
+static void on_ready(struct ev_loop *loop UNUSED, ev_io *watcher, int events UNUSED) {
+    struct transfer *transfer = watcher->data;
+    size_t had = transfer->exchange.body.size;
+    transfer_send(transfer);
+    if ((!transfer->is_paused && transfer_receive(transfer)) || !transfer->line)
+        make_due(transfer);
+    settle(transfer, transfer->exchange.body.size > had);
+}
+
+static void begin_on(struct transfer *transfer, struct line *line) {
+    transfer->line = line;
+    ev_set_cb(&line->stream.watcher, on_ready);
+    line->stream.watcher.data = transfer;
+    transfer_send(transfer);
+}
+
+static void on_opened(void *owner, struct line *line, const struct error *why) {
+    struct transfer *transfer = owner;
+    transfer->laying = NULL;
+    if (line)
+        begin_on(transfer, line);
+    else
+        transfer_fail(transfer, why->code, "%s", why->message);
+    settle(transfer, false);
+}
+
+static void take_turn(struct transfer *transfer) {
+    make_undue(transfer);
+    if (transfer->line) {
+        on_ready(EV_DEFAULT, &transfer->line->stream.watcher, 0);
+        return;
     }
+    struct line *line = transfer->fault ? NULL : origin_take_line(transfer->origin);
+    if (line)
+        begin_on(transfer, line);
+    else if (!transfer->fault)
+        transfer->laying = laying_start(transfer->origin, on_opened, transfer);
+    settle(transfer, false);
+}
+
+static void on_next_turn(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
+    for (size_t left = due_count; left > 0 && !TAILQ_EMPTY(&due); left--)
+        take_turn(TAILQ_FIRST(&due));
+}
+
+static void on_too_slow(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
+    struct transfer *transfer = timer->data;
+    struct error why = { 0 };
+    if (transfer->exchange.has_left)
+        error_set(&why, NULL, ERR_TIMEOUT, "%s did not %s in time", transfer->origin->name,
+                  transfer->has_head ? "go on with its answer" : "answer");
+    else if (transfer->origin)
+        laying_blame_delay(transfer->origin, &why);
+    transfer_fail(transfer, ERR_TIMEOUT, "%s", why.message);
+    settle(transfer, false);
+}
+
+/* 0 stops it. */
+static void set_timer(struct transfer *transfer, ev_timer *timer, double seconds) {
+    ev_set_cb(timer, on_too_slow);
+    timer->data = transfer;
+    timer->repeat = seconds;
+    ev_timer_again(EV_DEFAULT, timer);
 }
 
 void outbound_prepare(void) {
-    if (!multi)
-        multi = pump_start(spread_news);
+    if (ev_cb(&next_turn))
+        return;
+    tls_context_prepare();
+    resolver_prepare();
+    ev_timer_init(&next_turn, on_next_turn, 0, 0);
+    /* New requests must first hear of every idle connection that has ended. */
+    ev_set_priority(&next_turn, EV_MINPRI);
 }
 
 struct exchange *outbound_send(const struct outbound_request *request,
                                const struct outbound_handlers *handlers, void *owner) {
-    struct transfer *transfer = acquire();
+    size_t url_size = strlen(request->url) + 1;
+    struct transfer *transfer = allocate(sizeof *transfer + url_size);
+    memcpy(transfer->url, request->url, url_size);
     transfer->exchange.owner = owner;
     transfer->exchange.events.max_data_bytes = transfer->max_bytes = request->max_bytes;
     transfer->handlers = handlers;
-    transfer->route = request->route;
+    transfer->origin = origin_hold(request->url, &request->route);
     transfer->is_repeatable = request->is_repeatable;
-    transfer_load(transfer, request);
-    if (curl_multi_add_handle(multi, transfer->kit.easy) != CURLM_OK)
-        abort();
+    transfer->wants_no_body = strcmp(request->method, "HEAD") == 0;
+    transfer->idle_seconds = (double)request->idle_ms / 1000;
+    set_timer(transfer, &transfer->deadline, (double)request->timeout_ms / 1000);
+    set_timer(transfer, &transfer->silence, (double)request->first_byte_ms / 1000);
+    transfer_write_request(transfer, request);
+    transfer_expect_response(transfer);
+    make_due(transfer);
     return &transfer->exchange;
 }
 
 void outbound_cancel(struct exchange *exchange) {
     if (!exchange)
         return;
-    struct transfer *transfer = OWNER_OF(exchange, struct transfer, exchange);
     exchange->owner = NULL;
-    if (transfer == being_told)
-        stop(transfer);
-    else
-        release(transfer);
-}
-
-static void on_impatient(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
-    release(OWNER_OF(timer, struct transfer, patience));
+    if (transfer_of(exchange) != being_told)
+        release(transfer_of(exchange));
 }
 
 void outbound_abandon(struct exchange *exchange) {
-    struct transfer *transfer = exchange ? OWNER_OF(exchange, struct transfer, exchange) : NULL;
-    if (!transfer || transfer->is_done || abandoned_count == MAX_ABANDONED) {
+    struct transfer *transfer = exchange ? transfer_of(exchange) : NULL;
+    if (!transfer || transfer_is_over(transfer) || abandoned_count == MAX_ABANDONED) {
         outbound_cancel(exchange);
         return;
     }
+    outbound_resume(exchange);
     exchange->owner = NULL;
     transfer->is_abandoned = true;
     abandoned_count++;
-    ev_timer_init(&transfer->patience, on_impatient, PATIENCE_SECONDS, 0);
-    ev_timer_start(EV_DEFAULT, &transfer->patience);
+    set_timer(transfer, &transfer->deadline, PATIENCE_WITH_ABANDONED_SECONDS);
 }
 
+/* The line's watcher is stopped when it next fires. */
 void outbound_pause(struct exchange *exchange) {
-    curl_easy_pause(OWNER_OF(exchange, struct transfer, exchange)->kit.easy, CURLPAUSE_RECV);
+    struct transfer *transfer = transfer_of(exchange);
+    transfer->is_paused = true;
+    ev_timer_stop(EV_DEFAULT, &transfer->silence);
 }
 
 void outbound_resume(struct exchange *exchange) {
-    curl_easy_pause(OWNER_OF(exchange, struct transfer, exchange)->kit.easy, CURLPAUSE_CONT);
+    struct transfer *transfer = transfer_of(exchange);
+    if (!transfer->is_paused)
+        return;
+    transfer->is_paused = false;
+    ev_timer_again(EV_DEFAULT, &transfer->silence);
+    if (transfer->line)
+        make_due(transfer);
 }

@@ -18,8 +18,8 @@ struct outbound_route {
 struct outbound_request {
     struct outbound_route route;
     const char *method, *url;
-    /* "Name: value", each followed by a line end. Only Host, Content-Length and, unless one is
-     * given, User-Agent are added. */
+    /* "Name: value", each followed by a line end. Host, User-Agent and the URL's credentials are
+     * added unless they are given. Content-Length is always ours, and Transfer-Encoding is dropped. */
     struct slice headers;
     const struct slice *parts; /* together the body, if there are any */
     size_t part_count;

@@ -1,161 +1,133 @@
-/* Puts a request into libcurl's terms. */
-#include "worker/shared/outbound/pump.h"
+/* Writes a request as it goes on the wire. */
+#include "worker/shared/encoding.h"
+#include "worker/shared/net/tunnel.h"
+#include "worker/shared/net/word.h"
 #include "worker/shared/outbound/transfer.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
-#define CONNECT_TIMEOUT_MS 10000L
-#define LEAST_BUFFER_BYTES KiB(16)
-#define MOST_BUFFER_BYTES KiB(256)
-#define KEEPALIVE_SECONDS 30L
-/* Many servers hang up after five, and a request that crosses their goodbye cannot be repeated. */
-#define MAX_IDLE_SECONDS 3L
+#define ROOM_FOR_OUR_HEADERS 256
 
-/* libcurl sends a request again, unasked, when a reused connection ends before any answer. */
-static int on_leaving(void *data, char *to UNUSED, char *from UNUSED, int to_port UNUSED,
-                      int from_port UNUSED) {
-    struct transfer *transfer = data;
-    if (transfer->exchange.has_left && !transfer->is_repeatable)
-        transfer->objection = OBJECTION_REPEAT;
-    if (transfer->objection)
-        return CURL_PREREQFUNC_ABORT;
-    transfer->exchange.has_left = true;
-    return CURL_PREREQFUNC_OK;
-}
+/* The headers that we would add ourselves. */
+enum {
+    GIVES_HOST = 1,
+    GIVES_AGENT = 2,
+    GIVES_AUTHORIZATION = 4,
+    GIVES_FRAMING = 8,
+    GIVES_MALFORMED = 16,
+};
 
-CURL *transfer_new_handle(struct transfer *transfer) {
-    CURL *easy = curl_easy_init();
-    if (!easy || curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") != CURLE_OK ||
-        curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_leaving) != CURLE_OK)
-        abort();
-    pump_adopt(easy);
-    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
-    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, transfer_on_header);
-    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, transfer_on_body);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->kit.detail);
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "toolgate/" TOOLGATE_VERSION);
-    curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
-    curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    /* Without a folder of authorities, the system's bundle is parsed once and not each time. */
-    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, CONNECT_TIMEOUT_MS);
-    curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, MAX_IDLE_SECONDS);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, KEEPALIVE_SECONDS);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_SECONDS);
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    /* Or else to cancel a request would be to wait for its name to be looked up. */
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
-    return easy;
-}
-
-static bool is_header(struct slice line, struct slice name) {
-    for (size_t i = 0; i < line.size; i++) {
-        unsigned char byte = (unsigned char)line.data[i];
-        if ((byte < ' ' && byte != '\t') || byte == 0x7f || (i < name.size && byte <= ' '))
+static bool is_token(struct slice word) {
+    for (size_t i = 0; i < word.size; i++)
+        if (word.data[i] <= ' ' || word.data[i] >= 0x7f)
             return false;
-    }
-    return name.size > 0 && name.size < line.size;
+    return word.size > 0;
 }
 
-/* To libcurl "Name:" takes a header away, and "Name;" is an empty one. */
-static bool add_header(struct buffer *text, struct slice line) {
+static bool is_value(struct slice text) {
+    bool has_control = false;
+    for (size_t i = 0; i < text.size; i++) {
+        unsigned char byte = (unsigned char)text.data[i];
+        has_control |= (byte < ' ' && byte != '\t') || byte == 0x7f;
+    }
+    return !has_control;
+}
+
+static unsigned classify(struct slice line) {
     struct slice value = line, name = { 0 };
     slice_split(&value, ':', &name);
-    if (!is_header(line, name))
-        return false;
-    while (value.size > 0 && isblank((unsigned char)value.data[0]))
-        value = slice_after(value, 1);
-    buffer_add(text, value.size ? line : name);
-    buffer_add(text, value.size ? SLICE("\0") : SLICE(";\0"));
+    if (name.size == line.size || !is_token(name) || !is_value(value))
+        return GIVES_MALFORMED;
+    if (http_word_is(name, "Content-Length") || http_word_is(name, "Transfer-Encoding"))
+        return GIVES_FRAMING;
+    return http_word_is(name, "Host")            ? GIVES_HOST
+           : http_word_is(name, "User-Agent")    ? GIVES_AGENT
+           : http_word_is(name, "Authorization") ? GIVES_AUTHORIZATION
+                                                  : 0;
+}
+
+/* Only we say where the body ends. */
+static unsigned add_given_headers(struct buffer *out, struct slice lines) {
+    unsigned given = 0;
+    for (struct slice line; slice_split(&lines, '\n', &line);) {
+        unsigned kind = classify(line);
+        given |= kind;
+        if (kind == GIVES_FRAMING)
+            continue;
+        buffer_add(out, line);
+        buffer_add(out, SLICE("\r\n"));
+    }
+    return given;
+}
+
+static void add_own_headers(struct buffer *out, const struct origin *origin, unsigned given) {
+    if (!(given & GIVES_HOST)) {
+        buffer_add(out, SLICE("Host: "));
+        buffer_add(out, buffer_slice(&origin->host));
+        buffer_add(out, SLICE("\r\n"));
+    }
+    if (!(given & GIVES_AUTHORIZATION))
+        basic_add_header(out, "Authorization", buffer_slice(&origin->login));
+    if (origin_is_forwarded(origin))
+        basic_add_header(out, "Proxy-Authorization", buffer_slice(&origin->proxy_login));
+    if (!(given & GIVES_AGENT))
+        buffer_add(out, SLICE("User-Agent: toolgate/" TOOLGATE_VERSION "\r\n"));
+}
+
+static bool add_target(struct buffer *out, const struct origin *origin, const char *url) {
+    const char *target = url + strlen(origin->text);
+    if (origin_is_forwarded(origin))
+        buffer_format(out, "http://%.*s", SLICE_ARGS(origin->host));
+    if (*target != '/')
+        buffer_add_byte(out, '/');
+    for (; *target && *target != '#'; target++) {
+        if (!isascii(*target))
+            percent_add(out, (struct slice){ target, 1 }, "");
+        else if (*target > ' ' && *target != 0x7f)
+            buffer_add_byte(out, *target);
+        else
+            return false;
+    }
     return true;
 }
 
-/* The list's nodes lie in one buffer, so that a request allocates nothing. */
-static struct curl_slist *list_headers(struct transfer *transfer, struct slice lines) {
-    struct buffer *text = &transfer->kit.header_text, *nodes = &transfer->kit.header_list;
-    text->size = nodes->size = 0;
-    for (struct slice line; slice_split(&lines, '\n', &line);)
-        if (!add_header(text, line))
-            transfer->objection = OBJECTION_BAD_HEADER;
-    buffer_add(text, SLICE("Accept:\0Content-Type:\0Expect:\0"));
-
-    for (char *next = text->data; next < text->data + text->size; next += strlen(next) + 1) {
-        struct curl_slist node = { .data = next };
-        buffer_add(nodes, (struct slice){ (const char *)&node, sizeof node });
+static void add_body(struct buffer *out, const struct outbound_request *request, size_t size) {
+    struct slice method = slice_of(request->method);
+    if (request->part_count > 0 || slice_is(method, "POST") || slice_is(method, "PUT") ||
+        slice_is(method, "PATCH")) {
+        buffer_add(out, SLICE("Content-Length: "));
+        buffer_add_number(out, size);
+        buffer_add(out, SLICE("\r\n"));
     }
-    struct curl_slist *list = (struct curl_slist *)nodes->data;
-    for (size_t i = 1; i < nodes->size / sizeof *list; i++)
-        list[i - 1].next = &list[i];
-    return list;
-}
-
-static struct curl_blob own_certificate, own_key;
-
-void outbound_show_certificate(struct slice certificate, struct slice key) {
-    own_certificate =
-        (struct curl_blob){ (void *)certificate.data, certificate.size, CURL_BLOB_NOCOPY };
-    own_key = (struct curl_blob){ (void *)key.data, key.size, CURL_BLOB_NOCOPY };
-}
-
-static void load_route(CURL *easy, const struct outbound_route *route) {
-    struct curl_blob blob = { (void *)route->authorities.data, route->authorities.size,
-                              CURL_BLOB_NOCOPY };
-    curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB, blob.len ? &blob : NULL);
-    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO_BLOB, blob.len ? &blob : NULL);
-    if (own_certificate.len > 0) {
-        curl_easy_setopt(easy, CURLOPT_SSLCERT_BLOB, &own_certificate);
-        curl_easy_setopt(easy, CURLOPT_SSLKEY_BLOB, &own_key);
-    }
-    curl_easy_setopt(easy, CURLOPT_PROXY, route->proxy ? route->proxy : "");
-}
-
-static long buffer_size_for(size_t bytes) {
-    return (long)MIN(bytes + LEAST_BUFFER_BYTES, MOST_BUFFER_BYTES);
-}
-
-/* With libcurl's own sizes, 64 KiB each way takes ten more system calls. It allocates these for
- * each request, so they fit this one, and an answer like the handle's last. */
-static void size_buffers(CURL *easy, size_t body_bytes) {
-    curl_off_t received = 0;
-    curl_easy_getinfo(easy, CURLINFO_SIZE_DOWNLOAD_T, &received);
-    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, buffer_size_for((size_t)received));
-    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, buffer_size_for(body_bytes));
-}
-
-static void load_body(struct transfer *transfer, const struct outbound_request *request) {
-    CURL *easy = transfer->kit.easy;
-    struct buffer *body = &transfer->kit.request_body;
-    size_t size = 0;
+    buffer_add(out, SLICE("\r\n"));
     for (size_t i = 0; i < request->part_count; i++)
-        size += request->parts[i].size;
-    buffer_reserve(body, size);
-    for (size_t i = 0; i < request->part_count; i++)
-        buffer_add(body, request->parts[i]);
-    curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
-    size_buffers(easy, size);
-    if (request->part_count > 0) {
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->size);
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, buffer_slice(body).data);
-    } else if (strcmp(request->method, "HEAD") == 0) {
-        curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
-    }
+        buffer_add(out, request->parts[i]);
 }
 
-void transfer_load(struct transfer *transfer, const struct outbound_request *request) {
-    CURL *easy = transfer->kit.easy;
-    buffer_add_text(&transfer->kit.url, request->url);
-    curl_easy_setopt(easy, CURLOPT_URL, request->url);
-    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, list_headers(transfer, request->headers));
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
-    load_route(easy, &request->route);
-    load_body(transfer, request);
+void transfer_write_request(struct transfer *transfer, const struct outbound_request *request) {
+    static struct buffer given_lines;
+    const struct origin *origin = transfer->origin;
+    struct buffer *out = &transfer->request;
+    size_t body_size = 0;
+    for (size_t i = 0; i < request->part_count; i++)
+        body_size += request->parts[i].size;
+    buffer_consume(&given_lines, given_lines.size);
+    unsigned given = add_given_headers(&given_lines, request->headers);
+
+    buffer_reserve(out, strlen(request->url) + ROOM_FOR_OUR_HEADERS + given_lines.size + body_size);
+    buffer_add_text(out, request->method);
+    buffer_add_byte(out, ' ');
+    if (!origin || !add_target(out, origin, request->url)) {
+        transfer_fail(transfer, ERR_IO,
+                      "the URL%s is malformed, or is not http or https; a host is written in ASCII",
+                      request->route.proxy && *request->route.proxy ? ", or the proxy's," : "");
+    } else if ((given & GIVES_MALFORMED) || !is_token(slice_of(request->method))) {
+        transfer_fail(transfer, ERR_IO, "a header for %s is malformed, or has a control character",
+                      origin->name);
+    } else {
+        buffer_add(out, SLICE(" HTTP/1.1\r\n"));
+        add_own_headers(out, origin, given);
+        buffer_add(out, buffer_slice(&given_lines));
+        add_body(out, request, body_size);
+    }
 }

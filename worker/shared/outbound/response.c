@@ -1,10 +1,11 @@
-/* Gathers a response as libcurl reads it. */
+/* Gathers a response as llhttp reads it. */
+#include "worker/shared/net/word.h"
 #include "worker/shared/outbound/transfer.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 #define MOST_RESERVED_BYTES KiB(256)
+#define SKIP_BODY 1
 
 static struct slice trimmed(struct slice text) {
     while (text.size > 0 && isspace((unsigned char)text.data[0]))
@@ -14,81 +15,146 @@ static struct slice trimmed(struct slice text) {
     return text;
 }
 
-static bool is_word(struct slice text, const char *word) {
-    return text.size == strlen(word) && strncasecmp(text.data, word, text.size) == 0;
-}
-
 struct slice outbound_headers(const struct exchange *exchange) {
-    struct slice lines = buffer_slice(&OWNER_OF(exchange, struct transfer, exchange)->kit.head);
-    struct slice status_line;
-    slice_split(&lines, '\n', &status_line);
-    return lines;
+    const struct transfer *transfer = transfer_of(exchange);
+    return transfer->has_head ? buffer_slice(&transfer->head) : SLICE("");
 }
 
 struct slice outbound_header(const struct exchange *exchange, const char *name) {
-    struct slice lines = buffer_slice(&OWNER_OF(exchange, struct transfer, exchange)->kit.head);
+    struct slice lines = outbound_headers(exchange);
     for (struct slice line, found; slice_split(&lines, '\n', &line);)
-        if (slice_split(&line, ':', &found) && is_word(found, name))
+        if (slice_split(&line, ':', &found) && http_word_is(found, name))
             return trimmed(line);
     return (struct slice){ 0 };
 }
 
 static bool is_event_stream(const struct exchange *exchange) {
     struct slice value = outbound_header(exchange, "Content-Type"), type;
-    return slice_split(&value, ';', &type) && is_word(trimmed(type), "text/event-stream");
+    return slice_split(&value, ';', &type) && http_word_is(trimmed(type), "text/event-stream");
 }
 
-static void end_head(struct transfer *transfer) {
+static struct transfer *parsed_by(llhttp_t *parser) {
+    return OWNER_OF(parser, struct transfer, parser);
+}
+
+static int refuse_head(struct transfer *transfer) {
+    transfer_fail(transfer, ERR_IO, "%s sent over %zu bytes of headers", transfer->origin->name,
+                  MAX_RESPONSE_HEAD_BYTES);
+    return HPE_USER;
+}
+
+/* Trailers are not kept, but have the same bound. */
+static int on_header_part(llhttp_t *parser, const char *data, size_t size) {
+    struct transfer *transfer = parsed_by(parser);
+    if (!transfer->has_head)
+        buffer_add(&transfer->head, (struct slice){ data, size });
+    else if ((transfer->trailer_bytes += size) > MAX_RESPONSE_HEAD_BYTES)
+        return refuse_head(transfer);
+    return HPE_OK;
+}
+
+static int on_name_over(llhttp_t *parser) {
+    return on_header_part(parser, ": ", 2);
+}
+
+static int on_value_over(llhttp_t *parser) {
+    return on_header_part(parser, "\n", 1);
+}
+
+static int on_head_over(llhttp_t *parser) {
+    struct transfer *transfer = parsed_by(parser);
     struct exchange *exchange = &transfer->exchange;
-    long status = 0;
-    curl_easy_getinfo(transfer->kit.easy, CURLINFO_RESPONSE_CODE, &status);
+    unsigned status = parser->status_code;
     if (status < 200) {
-        transfer->kit.head.size = 0;
-        return;
+        transfer->head.size = 0;
+        return SKIP_BODY;
     }
-    exchange->status = (unsigned)status;
+    transfer->has_head = true;
+    exchange->status = status;
     exchange->has_events =
         transfer->handlers->on_event && status == 200 && is_event_stream(exchange);
-    transfer->has_head = true;
-    transfer_note_news(transfer);
+    if (transfer->wants_no_body || status == 204 || status == 304)
+        return SKIP_BODY;
+    /* So that the body is not moved as it grows, nor to be given a NUL. */
+    if (parser->flags & F_CONTENT_LENGTH)
+        buffer_reserve(&exchange->body, MIN(parser->content_length, MOST_RESERVED_BYTES) + 1);
+    return HPE_OK;
 }
 
-/* Interim responses and trailers are not kept, but count towards the bound. */
-size_t transfer_on_header(char *line, size_t one UNUSED, size_t size, void *data) {
-    struct transfer *transfer = data;
-    transfer->head_bytes += size;
-    if (transfer->head_bytes > MAX_RESPONSE_HEAD_BYTES) {
-        transfer->objection = OBJECTION_LARGE_HEAD;
-        return CURL_WRITEFUNC_ERROR;
-    }
-    if (transfer->has_head)
-        return size;
-    if (size > 0 && (line[0] == '\r' || line[0] == '\n'))
-        end_head(transfer);
-    else
-        buffer_add(&transfer->kit.head, (struct slice){ line, size });
-    return size;
-}
-
-/* So that a body is not moved as it grows. */
-static size_t expected_size(const struct transfer *transfer) {
-    curl_off_t size = 0;
-    curl_easy_getinfo(transfer->kit.easy, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &size);
-    return MIN((size_t)MAX(size, 0), MOST_RESERVED_BYTES);
-}
-
-size_t transfer_on_body(char *bytes, size_t one UNUSED, size_t size, void *data) {
-    struct transfer *transfer = data;
+static int on_body(llhttp_t *parser, const char *data, size_t size) {
+    struct transfer *transfer = parsed_by(parser);
     struct exchange *exchange = &transfer->exchange;
     if (!exchange->owner)
-        return size;
+        return HPE_OK;
     if (!exchange->has_events && exchange->body.size + size > transfer->max_bytes) {
-        transfer->objection = OBJECTION_LARGE_BODY;
-        return CURL_WRITEFUNC_ERROR;
+        transfer_fail(transfer, ERR_TOO_LARGE, "%s sent a response of over %zu bytes",
+                      transfer->origin->name, transfer->max_bytes);
+        return HPE_USER;
     }
-    if (!exchange->body.data && !exchange->has_events)
-        buffer_reserve(&exchange->body, expected_size(transfer));
-    buffer_add(&exchange->body, (struct slice){ bytes, size });
-    transfer_note_news(transfer);
-    return size;
+    buffer_add(&exchange->body, (struct slice){ data, size });
+    return HPE_OK;
+}
+
+static int on_message_over(llhttp_t *parser) {
+    struct transfer *transfer = parsed_by(parser);
+    transfer->is_whole = transfer->has_head;
+    transfer->leaves_line_clean = transfer->is_whole && llhttp_should_keep_alive(parser);
+    return transfer->is_whole ? HPE_PAUSED : HPE_OK;
+}
+
+void transfer_expect_response(struct transfer *transfer) {
+    static const llhttp_settings_t settings = {
+        .on_header_field = on_header_part,
+        .on_header_field_complete = on_name_over,
+        .on_header_value = on_header_part,
+        .on_header_value_complete = on_value_over,
+        .on_headers_complete = on_head_over,
+        .on_body = on_body,
+        .on_message_complete = on_message_over,
+    };
+    llhttp_init(&transfer->parser, HTTP_RESPONSE, &settings);
+}
+
+static void parse(struct transfer *transfer, struct slice bytes) {
+    llhttp_t *parser = &transfer->parser;
+    llhttp_errno_t outcome = llhttp_execute(parser, bytes.data, bytes.size);
+    const char *name = transfer->origin->name;
+    if (transfer->is_whole)
+        transfer->leaves_line_clean &= llhttp_get_error_pos(parser) == bytes.data + bytes.size;
+    else if (outcome != HPE_OK && transfer->has_head)
+        transfer_fail(transfer, ERR_IO, "the connection to %s failed: its answer is malformed (%s)",
+                      name, llhttp_get_error_reason(parser));
+    else if (outcome != HPE_OK)
+        transfer_fail(transfer, ERR_IO, "%s does not answer in HTTP/1.1 (%s)", name,
+                      llhttp_get_error_reason(parser));
+}
+
+/* Interim responses count towards the bound on the head. */
+void transfer_hear(struct transfer *transfer, struct slice bytes) {
+    if (!transfer->has_head) {
+        struct slice allowed = slice_head(bytes, MAX_RESPONSE_HEAD_BYTES - transfer->head_bytes);
+        transfer->head_bytes += allowed.size;
+        parse(transfer, allowed);
+        bytes = slice_after(bytes, allowed.size);
+        if (!transfer->has_head && transfer->head_bytes == MAX_RESPONSE_HEAD_BYTES)
+            refuse_head(transfer);
+    }
+    if (bytes.size > 0 && transfer_is_over(transfer))
+        transfer->leaves_line_clean = false;
+    else if (bytes.size > 0)
+        parse(transfer, bytes);
+}
+
+void transfer_hear_end(struct transfer *transfer, bool is_orderly) {
+    const char *name = transfer->origin->name, *failure = transfer->line->stream.failure;
+    if (is_orderly && transfer->has_head)
+        llhttp_finish(&transfer->parser);
+    transfer->leaves_line_clean = false;
+    if (transfer->is_whole)
+        return;
+    if (failure)
+        transfer_fail(transfer, ERR_IO, "the connection to %s failed: %s", name, failure);
+    else
+        transfer_fail(transfer, ERR_IO, "%s hung up %s", name,
+                      transfer->head_bytes ? "in mid-answer" : "without an answer");
 }

@@ -1,55 +1,60 @@
-/* transfer.h: the inside of an exchange, for this folder alone. libcurl may not be called from its
- * own callbacks, so those only gather, and the owner is told afterwards. */
+/* transfer.h: the inside of an exchange, for this folder alone. Reading only gathers, and the owner
+ * is told afterwards, so that it may end the exchange. */
 #pragma once
-#include "worker/shared/outbound/outbound.h"
+#include "worker/shared/outbound/laying.h"
 
-#include <curl/curl.h>
-#include <ev.h>
-#include <sys/queue.h>
-
-/* Why we, and not libcurl, stopped it. */
-enum objection {
-    OBJECTION_NONE,
-    OBJECTION_BAD_HEADER,
-    OBJECTION_REPEAT,
-    OBJECTION_LARGE_HEAD,
-    OBJECTION_LARGE_BODY,
-};
+#include <llhttp.h>
 
 struct transfer {
     struct exchange exchange;
     const struct outbound_handlers *handlers;
-    struct outbound_route route;
+    struct origin *origin; /* NULL if the URL is malformed */
     size_t max_bytes;
-    bool is_repeatable;
+    bool is_repeatable, wants_no_body;
 
-    size_t head_bytes;
-    bool has_head, head_was_told, is_done;
-    CURLcode result;
-    enum objection objection;
+    struct laying *laying; /* until there is a line */
+    struct line *line;
+    struct buffer request;
+    size_t sent;
 
-    bool has_news, is_abandoned;
-    TAILQ_ENTRY(transfer) link; /* among those with news, or the spare ones */
-    ev_timer patience;          /* with one that is abandoned */
+    llhttp_t parser;
+    struct buffer head; /* as outbound_headers gives it */
+    size_t head_bytes, trailer_bytes;
+    bool has_head, head_was_told, is_whole, leaves_line_clean;
+    enum error_code fault_code;
+    char *fault; /* or NULL */
 
-    /* Kept for the next request. */
-    struct {
-        CURL *easy;
-        struct buffer url, header_text, header_list, request_body, head;
-        char detail[CURL_ERROR_SIZE];
-    } kit;
+    bool is_paused, is_abandoned, is_due;
+    TAILQ_ENTRY(transfer) link; /* among those that are due */
+    ev_timer deadline, silence;
+    ev_tstamp idle_seconds;
+    char url[];
 };
 
-/* request.c */
-CURL *transfer_new_handle(struct transfer *transfer);
-void transfer_load(struct transfer *transfer, const struct outbound_request *request);
+static inline struct transfer *transfer_of(const struct exchange *exchange) {
+    return OWNER_OF(exchange, struct transfer, exchange);
+}
 
-/* response.c: libcurl's callbacks. */
-size_t transfer_on_header(char *line, size_t one, size_t size, void *data);
-size_t transfer_on_body(char *bytes, size_t one, size_t size, void *data);
+static inline bool transfer_is_over(const struct transfer *transfer) {
+    return transfer->is_whole || transfer->fault;
+}
 
-/* fault.c */
-void transfer_describe_fault(struct transfer *transfer, struct buffer *out);
+/* request.c: fills `request`, or fails the transfer. */
+void transfer_write_request(struct transfer *transfer, const struct outbound_request *request);
 
-/* outbound.c */
-void transfer_note_news(struct transfer *transfer);
+/* response.c */
+void transfer_expect_response(struct transfer *transfer);
+void transfer_hear(struct transfer *transfer, struct slice bytes);
+/* The line has ended: in good order, or not. */
+void transfer_hear_end(struct transfer *transfer, bool is_orderly);
+
+/* wire.c: moves bytes on the transfer's line. */
+void transfer_send(struct transfer *transfer);
+/* True if more may be waiting that the kernel will not announce. */
+bool transfer_receive(struct transfer *transfer);
+/* Keeps the line for another request if it can, and otherwise closes it. */
+void transfer_part_with_line(struct transfer *transfer);
+
+/* fault.c: the first fault stands. */
+PRINTF(3, 4)
+void transfer_fail(struct transfer *transfer, enum error_code code, const char *format, ...);

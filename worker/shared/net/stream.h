@@ -16,6 +16,7 @@ struct stream {
     SSL *tls;  /* or NULL */
     int needs; /* EV_READ, EV_WRITE */
     ev_io watcher;
+    const char *failure; /* what TLS objected to; or NULL */
 };
 
 /* How many bytes, with 0 for the end; or one of the above. */

@@ -1,4 +1,4 @@
-#include "worker/egress/stream.h"
+#include "worker/shared/net/stream.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,6 +19,8 @@ static ssize_t plain_outcome(struct stream *stream, ssize_t result, int event) {
 /* What one connection leaves in OpenSSL's queue of errors would be blamed on the next. */
 static ssize_t tls_outcome(struct stream *stream, int result) {
     int error = SSL_get_error(stream->tls, result);
+    if (error == SSL_ERROR_SSL)
+        stream->failure = ERR_reason_error_string(ERR_peek_error()) ?: "a fault in TLS";
     ERR_clear_error();
     switch (error) {
     case SSL_ERROR_NONE: return result;

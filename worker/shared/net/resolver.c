@@ -1,4 +1,4 @@
-#include "worker/egress/resolver.h"
+#include "worker/shared/net/resolver.h"
 
 #include <ev.h>
 #include <netdb.h>
