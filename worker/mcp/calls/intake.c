@@ -106,7 +106,7 @@ static void check_params(struct forward *call, struct slice request) {
     struct subject subject = subject_in(
         kind, call->start.only_claims ? params : span_member(params, call_subject_key(kind)));
     if (call->start.only_claims) {
-        char claim = (char)(is_offered(call, subject) ? claims_judge(call->start.session, subject)
+        char claim = (char)(is_offered(call, subject) ? claims_weigh(call->start.session, subject)
                                                       : CLAIM_NONE);
         forward_end(call, (struct slice){ &claim, 1 }, (struct outcome){ 0 });
     } else if (!subject.name.data) {

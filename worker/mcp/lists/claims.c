@@ -92,7 +92,7 @@ static enum claim with_link(enum claim claim) {
                                    : CLAIM_LIKELY;
 }
 
-enum claim claims_judge(const char *caller, struct subject subject) {
+enum claim claims_weigh(const char *caller, struct subject subject) {
     if (!subject.name.data)
         return CLAIM_NONE;
     scoped(buffer) struct buffer spare = { 0 };

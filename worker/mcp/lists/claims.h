@@ -14,6 +14,6 @@ bool subject_add_own_name(struct subject subject, struct buffer *name);
 /* Adds the qualified form of a URI. Both are JSON strings. */
 void subject_add_qualified(struct slice uri, struct buffer *out);
 
-enum claim claims_judge(const char *caller, struct subject subject);
+enum claim claims_weigh(const char *caller, struct subject subject);
 /* Remembers the resources that a content block, given to that caller, leads to. */
 void claims_note_link(const char *caller, struct slice block);
