@@ -1,4 +1,5 @@
-/* stdio: finds the address and the key. The rest takes HTTP and TLS, and so is a program of its own. */
+/* stdio: finds the address and the key. The rest takes HTTP and TLS, and so is a program of its
+ * own. */
 #include "cli/approver.h"
 #include "cli/output.h"
 #include "common/files.h"

@@ -159,7 +159,8 @@ Test(outbound, a_broken_or_endless_response_is_a_fault_that_says_which) {
         { buffer_text(&interim), "bytes of headers" },
         { format("%sTransfer-Encoding: chunked\r\n\r\n0\r\nA: %s", ok, repeated('a', KiB(70))),
           "bytes of headers" },
-        { format("%sContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", ok), "not answer in" },
+        { format("%sContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", ok),
+          "not answer in" },
         { "HTTP/1.1 101 Go\r\nConnection: upgrade\r\nUpgrade: h2c\r\n\r\n", "not answer in" },
         { "HTTP/1.1 304 Same\r\nContent-Length: 9\r\n\r\n", "answered HTTP 304" },
         { "HTTP/1.0 200\r\nEmpty:\r\n\r\nno reason", "no reason" },
@@ -320,7 +321,8 @@ Test(outbound, an_answer_that_comes_early_or_has_more_after_it_ends_its_connecti
     puppet_hang_up(call);
 
     BEGIN(BODY("a"));
-    puppet_write(call = puppet_next(), "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nokHTTP/1.1 200");
+    puppet_write(call = puppet_next(),
+                 "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nokHTTP/1.1 200");
     cr_assert_str_eq(ending(), "ok");
     cr_assert_str_eq(puppet_read(call), "");
 }
@@ -341,12 +343,21 @@ Test(outbound, the_url_and_the_headers_cannot_move_the_end_of_a_request) {
 
 Test(outbound, a_url_has_one_reading_or_none) {
     const char *cases[][2] = {
-        { "HTTP://A.b/c:1", "a.b:80" }, { "https://u:p@q@a:/", "a:443" },
-        { "http://[::1]:8?@b", "[::1]:8" }, { "http://a#@b", "a:80" },
-        { "http://a\\@b/", "" }, { "http://a:65536", "" }, { "http://a:0", "" },
-        { "http://a:1:2", "" }, { "http://[::1", "" }, { "http://[::1]8", "" },
-        { "http://[a]", "" }, { "http://%61", "" }, { "http:///a", "" },
-        { "http://caf\xc3\xa9", "" }, { format("http://%s", repeated('a', 254)), "" },
+        { "HTTP://A.b/c:1", "a.b:80" },
+        { "https://u:p@q@a:/", "a:443" },
+        { "http://[::1]:8?@b", "[::1]:8" },
+        { "http://a#@b", "a:80" },
+        { "http://a\\@b/", "" },
+        { "http://a:65536", "" },
+        { "http://a:0", "" },
+        { "http://a:1:2", "" },
+        { "http://[::1", "" },
+        { "http://[::1]8", "" },
+        { "http://[a]", "" },
+        { "http://%61", "" },
+        { "http:///a", "" },
+        { "http://caf\xc3\xa9", "" },
+        { format("http://%s", repeated('a', 254)), "" },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         scoped(memory) char *found = url_address(cases[i][0]);

@@ -3,8 +3,8 @@
 #include "sandbox/network/bundles.h"
 #include "worker/egress/dial.h"
 #include "worker/egress/fronting.h"
-#include "worker/shared/net/stream.h"
 #include "worker/egress/swap.h"
+#include "worker/shared/net/stream.h"
 
 #include <stdlib.h>
 

@@ -33,8 +33,9 @@ void dial_abandon(struct dial *dial) {
 
 static void end(struct dial *dial, const struct error *why) {
     ev_io_stop(EV_DEFAULT, &dial->approach.ready);
-    dial->done(dial->owner, &(struct dialled){ why ? -1 : take_fd(&dial->approach.fd), dial->address, why,
-                                               dial->has_no_tunnel ? dial->proxy : NULL });
+    dial->done(dial->owner,
+               &(struct dialled){ why ? -1 : take_fd(&dial->approach.fd), dial->address, why,
+                                  dial->has_no_tunnel ? dial->proxy : NULL });
     dial_abandon(dial);
 }
 

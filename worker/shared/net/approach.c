@@ -38,7 +38,8 @@ static void on_connected(struct ev_loop *loop UNUSED, ev_io *watcher, int events
 static bool begin_connecting(struct approach *approach, const struct address *address) {
     union socket_address far;
     socklen_t size = endpoint_to_socket(&(struct endpoint){ *address, approach->port }, &far);
-    int fd = approach->fd = socket(far.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = approach->fd =
+        socket(far.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     return fd >= 0 && setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) == 0 &&
            setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){ 1 }, sizeof(int)) == 0 &&
            (connect(fd, &far.any, size) == 0 || errno == EINPROGRESS);

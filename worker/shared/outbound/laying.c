@@ -51,11 +51,11 @@ static void end(struct laying *laying, const struct error *why) {
     laying_abandon(laying);
 }
 
-#define END_IN_FAILURE(laying, ...)                                                               \
+#define END_IN_FAILURE(laying, ...)                                                                \
     do {                                                                                           \
         struct error why_;                                                                         \
         error_set(&why_, NULL, ERR_IO, __VA_ARGS__);                                               \
-        end(laying, &why_);                                                                       \
+        end(laying, &why_);                                                                        \
     } while (0)
 
 /* A stage yields as a stream does: something positive once it is done. */
@@ -156,7 +156,7 @@ static void find(struct laying *laying, const char *host,
         found(laying, &known);
     else if (strcmp(host, "localhost") == 0 || slice_ends_with(slice_of(host), SLICE(".localhost")))
         found(laying, &(struct resolved){ { address_of_v4(INADDR_LOOPBACK), { .bytes[15] = 1 } },
-                                           .count = 2 });
+                                          .count = 2 });
     else
         laying->lookup = lookup_start(host, found, laying);
 }

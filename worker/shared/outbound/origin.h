@@ -18,7 +18,7 @@ struct line {
 struct origin {
     char *text, *proxy_text;
     struct buffer authorities;
-    struct url server, proxy; /* no proxy has SCHEME_NONE */
+    struct url server, proxy;         /* no proxy has SCHEME_NONE */
     struct buffer login, proxy_login; /* "user:password", or empty */
     struct buffer host;               /* for the header of that name */
     char *name, *hop_name;            /* for messages: the server, and what is dialled */

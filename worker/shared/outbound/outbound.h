@@ -19,7 +19,8 @@ struct outbound_request {
     struct outbound_route route;
     const char *method, *url;
     /* "Name: value", each followed by a line end. Host, User-Agent and the URL's credentials are
-     * added unless they are given. Content-Length is always ours, and Transfer-Encoding is dropped. */
+     * added unless they are given. Content-Length is always ours, and Transfer-Encoding is dropped.
+     */
     struct slice headers;
     const struct slice *parts; /* together the body, if there are any */
     size_t part_count;
@@ -43,7 +44,7 @@ struct exchange {
 
 struct outbound_fault {
     bool is_too_large, is_timeout;
-    const char *message; /* for a person; of the URL it has only host and port */
+    const char *message;     /* for a person; of the URL it has only host and port */
     enum error_code refusal; /* of its signer, so that it was not sent; otherwise ERR_NONE */
 };
 

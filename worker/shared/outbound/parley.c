@@ -14,8 +14,7 @@ enum {
     SOCKS_IPV6 = 4,
 };
 
-#define SAY(parley, ...)                                                                           \
-    buffer_add(&(parley)->to_say, BYTES_OF(((const uint8_t[]){ __VA_ARGS__ })))
+#define SAY(parley, ...) buffer_add(&(parley)->to_say, BYTES_OF(((const uint8_t[]){ __VA_ARGS__ })))
 
 static bool hear_tunnel(struct parley *parley, char byte, struct error *err) {
     const struct origin *origin = parley->origin;

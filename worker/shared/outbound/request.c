@@ -43,7 +43,7 @@ static unsigned classify(struct slice line) {
     return http_word_is(name, "Host")            ? GIVES_HOST
            : http_word_is(name, "User-Agent")    ? GIVES_AGENT
            : http_word_is(name, "Authorization") ? GIVES_AUTHORIZATION
-                                                  : 0;
+                                                 : 0;
 }
 
 /* Only we say where the body ends. */

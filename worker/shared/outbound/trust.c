@@ -22,7 +22,8 @@ static SSL_CTX *new_context(struct slice authorities, struct error *err) {
                   authorities.size ? "ca_file holds no certificate in PEM"
                                    : "this system has no certificate authorities; install "
                                      "ca-certificates, or set ca_file");
-    else if (own_certificate.size > 0 && !tls_context_show(context, own_certificate, own_key, &fault))
+    else if (own_certificate.size > 0 &&
+             !tls_context_show(context, own_certificate, own_key, &fault))
         error_set(err, NULL, ERR_IO, "the client's %s cannot be used: %s",
                   fault.file == TLS_KEY ? "key" : "certificate", fault.message);
     else

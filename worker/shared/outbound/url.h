@@ -14,7 +14,7 @@ enum scheme {
 /* The slices lie in the URL. */
 struct url {
     enum scheme scheme;
-    struct slice credentials; /* "user:password", with its escapes; or empty */
+    struct slice credentials;  /* "user:password", with its escapes; or empty */
     char host[HOST_NAME_SIZE]; /* in lower case, without brackets */
     uint16_t port;
     struct slice target; /* path and query; may be empty */
