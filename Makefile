@@ -94,6 +94,7 @@ $(BUILD)/bin/toolgate: $(call objects,cli/main.c) $(BUILD)/cli.a $(COMMON)
 
 $(WORKERS): LIBRARIES = -lev -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lcrypto -lresolv -lm \
 	-lssl -lwslay -lmd $(LLHTTP_LIBRARY)
+$(HELPERS)/toolgate-catalog: LIBRARIES += -lstemmer -lunistring
 $(WORKERS): $(HELPERS)/toolgate-%: $(call objects,worker/%/main.c) $(BUILD)/worker.a $(SANDBOX)
 
 # Every sandbox is a fork of the launcher, and shared libraries make each a tenth dearer.

@@ -16,6 +16,7 @@ enum option_id {
     OPTION_SCOPES,
     OPTION_GROUPS,
     OPTION_TOOLS,
+    OPTION_TAGS,
     OPTION_EXPIRES,
     OPTION_TOOL,
     OPTION_CALLER,
@@ -33,6 +34,7 @@ enum option_id {
     OPTION_DIGEST,
     OPTION_KEY_FILE,
     OPTION_URL,
+    OPTION_SEARCH,
     OPTION_CA_FILE,
     OPTION_CERT,
     OPTION_CERT_KEY,
@@ -42,8 +44,8 @@ enum option_id {
     OPTION_VERSION,
     OPTION_COUNT
 };
-_Static_assert(OPTION_COUNT <= 32, "a command's options are the bits of an unsigned");
-#define TAKES(name) (1U << OPTION_##name)
+_Static_assert(OPTION_COUNT <= 64, "a command's options are the bits of a uint64_t");
+#define TAKES(name) (1ULL << OPTION_##name)
 #define COMMON_OPTIONS (TAKES(CONFIG) | TAKES(JSON) | TAKES(HELP) | TAKES(VERSION))
 
 struct command_option {
@@ -70,7 +72,7 @@ typedef enum exit_status command_function(const struct invocation *invocation);
 struct command {
     const char *name; /* every word of it: "key create" */
     const char *operand;
-    unsigned options; /* beyond the common ones */
+    uint64_t options; /* beyond the common ones */
     const char *summary, *details, *example;
     bool repeats_params;
     command_function *run;
@@ -89,7 +91,7 @@ MUST_USE bool invocation_parse(char *const *arguments, struct invocation *invoca
 void help_print(const struct command *command, FILE *out);
 
 command_function command_init, command_import, command_doctor, command_status, command_reload;
-command_function command_tool_stats;
+command_function command_tool_stats, command_tool_search, command_tool_lint;
 command_function command_tool_list, command_tool_show, command_tool_test;
 command_function command_tool_diff, command_tool_accept;
 command_function command_tool_disable, command_tool_enable;

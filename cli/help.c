@@ -16,10 +16,10 @@ static void print_commands(FILE *out, const struct command *group) {
     }
 }
 
-static void print_options(FILE *out, unsigned options) {
+static void print_options(FILE *out, uint64_t options) {
     for (size_t id = 0; id < OPTION_COUNT; id++) {
         const struct command_option *option = &command_options[id];
-        if (options & 1U << id)
+        if (options & 1ULL << id)
             print_term(out, option->name, option->value, option->help);
     }
 }

@@ -129,7 +129,7 @@ static enum exit_status refuse_command(const struct command *group, const char *
 static enum exit_status refuse_option(const struct command *command, const char *name) {
     struct spelling_hint hint = { 0 };
     for (size_t id = 0; id < OPTION_COUNT; id++)
-        if (command->commands || ((command->options | COMMON_OPTIONS) & 1U << id))
+        if (command->commands || ((command->options | COMMON_OPTIONS) & 1ULL << id))
             spelling_consider(&hint, name, command_options[id].name);
     if (hint.best)
         return report_usage(command, "unknown option '%s'; did you mean '%s'?", name, hint.best);
@@ -148,7 +148,7 @@ static enum exit_status judge_command(struct invocation *invocation, struct stri
     if (command->commands)
         return refuse_bare_group(command);
     for (size_t id = 0; id < OPTION_COUNT; id++)
-        if (invocation->options[id] && !((command->options | COMMON_OPTIONS) & 1U << id))
+        if (invocation->options[id] && !((command->options | COMMON_OPTIONS) & 1ULL << id))
             return refuse_option(command, command_options[id].name);
     if (invocation->params_count > 1 && !command->repeats_params)
         return report_usage(command, "--params is given twice");

@@ -58,8 +58,10 @@ enum exit_status command_stdio(const struct invocation *invocation) {
     if (holder.key)
         setenv("TOOLGATE_KEY", holder.key, true);
     scoped(memory) char *path = path_of_helper("stdio");
+    scoped(memory) char *searching =
+        text_format("%s%ctools=search", url, strchr(url, '?') ? '&' : '?');
     const char *argv[] = { path,
-                           url,
+                           options[OPTION_SEARCH] ? searching : url,
                            PATIENCE_MS,
                            options[OPTION_CA_FILE] ?: "",
                            options[OPTION_CERT] ?: "",

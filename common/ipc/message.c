@@ -208,6 +208,13 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(page.result_id, RESULT_ID_BYTES), F(page.error, ERR_INTERNAL), F(page.message, KiB(1)),
          F(page.detail, MAX_DETAIL_BYTES), F(page.data, MAX_PAGE_BYTES)),
 
+    RULE(INDEX,         ROLE_SUPERVISOR,                      1),
+    RULE(SEARCH,        ROLE_SUPERVISOR,                      0,
+         F(search.visible, MAX_SEARCHED_TOOLS), F(search.arguments, MAX_SEARCH_REQUEST_BYTES)),
+    RULE(LINT,          ROLE_SUPERVISOR,                      0, F(search.visible, MAX_SEARCHED_TOOLS)),
+    RULE(FOUND,         ROLE_CATALOG,                         0,
+         F(found.fault, KiB(1)), F(found.detail, MAX_DETAIL_BYTES), F(found.result, MAX_FINDINGS_BYTES)),
+
     RULE(LISTEN,        ROLE_SUPERVISOR,                      0,
          F(listen.own_hosts, LIST_BYTES), F(listen.allowed_hosts, LIST_BYTES),
          F(listen.allowed_origins, LIST_BYTES), F(listen.header_timeout_ms, ANY_NUMBER),

@@ -13,6 +13,7 @@
 #include "common/ipc/model.h"
 #include "common/ipc/pages.h"
 #include "common/ipc/record.h"
+#include "common/ipc/search.h"
 #include "common/ipc/server.h"
 #include "common/tls.h"
 
@@ -132,6 +133,12 @@ enum message_type {
     MSG_PAGE_WANTED, /* the arguments of the call `id` of context_loader */
     MSG_PAGE,
 
+    /* Tool search, in the catalog worker. `id` is the call's. */
+    MSG_INDEX, /* these replace the last: a file with a struct listing for each tool */
+    MSG_SEARCH,
+    MSG_LINT,
+    MSG_FOUND, /* catalog: the answer to either */
+
     /* To a front. */
     MSG_LISTEN, /* accept clients, under these settings; sent again after each reload */
     MSG_DRAIN,  /* accept no more, answer what is open, then exit */
@@ -194,6 +201,11 @@ enum call_kind {
     /* Likewise. Request: the arguments. Result: {caller, groups, labels, checks: [{check, result,
      * why, where}], decision, error_code, why, where} */
     CALL_EXPLAIN,
+    /* Likewise. Result: {findings: [{tool, kind, other, message}], tools, vague, look_alike,
+     * no_limits, left_out}, where all but the first are counts. */
+    CALL_LINT,
+
+    CALL_SEARCH, /* request: SEARCH_PARAMETERS. Result: as of CALL_LIST, but the best first. */
 
     /* Request: a struct session_request. Result: {session_id, token, expires_at, read_only,
      * labels} */
@@ -584,6 +596,8 @@ struct message {
         struct message_egress_event egress_event;
         struct message_keep keep;
         struct message_page page;
+        struct message_search search;
+        struct message_found found;
         struct message_listen listen;
         struct tls_files examine;
         struct message_examined examined;

@@ -15,7 +15,7 @@
 
 #define PIECE_BYTES KiB(32)
 
-static bool is_visible(const struct call *call, const struct tool *tool) {
+bool enquiry_is_visible(const struct call *call, const struct tool *tool) {
     return registry_offers(call->registry, tool) && !rules_shut_out(tool, call->caller) &&
            caller_may_use(call->caller, tool->declared, call->registry->config,
                           call->entrance->role == ROLE_ADMIN, NULL);
@@ -32,7 +32,7 @@ bool enquiry_fail_unknown_tool(const struct call *call, const char *name, struct
     size_t count = bucket_take(&hints, &limit, call->opened) ? registry->count : 0;
     for (size_t i = 0; i < count; i++) {
         const struct tool *tool = registry->tools[i];
-        if (is_visible(call, tool))
+        if (enquiry_is_visible(call, tool))
             spelling_consider(&hint, name,
                               call->entry == ENTRY_MCP ? tool->alias : tool->declared->name);
     }
@@ -55,8 +55,8 @@ static uint64_t flags_of(const struct declaration *tool) {
            (tool->stated & TOOL_IDEMPOTENT ? TOOL_IDEMPOTENT_IS_DECLARED : 0);
 }
 
-static void add_listing(const struct registry *registry, const struct tool *tool,
-                        struct buffer *out) {
+void enquiry_add_listing(const struct registry *registry, const struct tool *tool,
+                         struct buffer *out) {
     const struct declaration *declared = tool->declared;
     record_write(listing_layout,
                  &(struct listing){ .name = declared->name,
@@ -77,9 +77,9 @@ static void list_more(struct response *response) {
     const struct call *call = response->call;
     while (listing->next < listing->end && response->bytes.size < PIECE_BYTES) {
         const struct tool *tool = call->registry->tools[listing->next++];
-        if (!is_visible(call, tool) || strcmp(tool->alias, CONTEXT_LOADER) == 0)
+        if (!enquiry_is_visible(call, tool) || strcmp(tool->alias, CONTEXT_LOADER) == 0)
             continue;
-        add_listing(call->registry, tool, &response->bytes);
+        enquiry_add_listing(call->registry, tool, &response->bytes);
         listing->needs_loader |= call->entry == ENTRY_MCP && run_cuts_results(tool, call->entry);
     }
     if (listing->next == listing->end && listing->needs_loader)
@@ -90,8 +90,9 @@ static void list_more(struct response *response) {
 static void start_listing(struct call *call) {
     struct tool_listing *listing = response_begin(call, sizeof *listing);
     const struct tool *wanted = registry_find(call->registry, call->name);
-    if (wanted && is_visible(call, wanted))
-        add_listing(call->registry, wanted, &listing->response.bytes);
+    if (wanted && enquiry_is_visible(call, wanted))
+        enquiry_add_listing(call->registry, wanted, &listing->response.bytes);
+    listing->needs_loader = strcmp(call->name, CONTEXT_LOADER) == 0;
     listing->end = call->name[0] ? 0 : call->registry->count;
     list_more(&listing->response);
 }

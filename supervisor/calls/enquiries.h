@@ -7,3 +7,9 @@ extern const struct service listing_service, greeting_service, welcome_service, 
 
 /* Yields false, with a hint if `name` is close to that of a tool. */
 bool enquiry_fail_unknown_tool(const struct call *call, const char *name, struct error *err);
+
+/* Whether the call's lists and searches have the tool. */
+bool enquiry_is_visible(const struct call *call, const struct tool *tool);
+/* Adds its struct listing. */
+void enquiry_add_listing(const struct registry *registry, const struct tool *tool,
+                         struct buffer *out);

@@ -18,6 +18,7 @@
 #include "supervisor/registry/registry.h"
 #include "supervisor/results/loader.h"
 #include "supervisor/routing/choice.h"
+#include "supervisor/search/search.h"
 #include "supervisor/servers/services.h"
 #include "supervisor/store/audit.h"
 #include "supervisor/store/reserve.h"
@@ -35,6 +36,8 @@ static const struct route {
 } routes[CALL_KIND_COUNT] = {
     [CALL_TOOL] = { NULL, "call_tool", true },
     [CALL_LIST] = { &listing_service, "list_tools", true },
+    [CALL_SEARCH] = { &search_service, SEARCH_TOOLS, true },
+    [CALL_LINT] = { &search_service },
     [CALL_GREETING] = { &greeting_service },
     [CALL_WELCOME] = { &welcome_service },
     [CALL_HEALTH] = { &health_service },

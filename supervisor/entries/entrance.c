@@ -17,8 +17,8 @@ static bool is_its_own(enum role role, const struct message_open *open) {
                                 KIND(PROMPT_LIST) | KIND(RESOURCE) | KIND(PROMPT) |
                                 KIND(COMPLETION) | KIND(SUBSCRIPTION) | KIND(WATCH);
     return (open->entry == ENTRY_RPC || open->entry == ENTRY_MCP) &&
-           kind & (any | KIND(TOOL) | KIND(LIST) | KIND(PRESENCE) | KIND(CREATE_SESSION) |
-                   KIND(END_SESSION) | of_servers);
+           kind & (any | KIND(TOOL) | KIND(LIST) | KIND(SEARCH) | KIND(PRESENCE) |
+                   KIND(CREATE_SESSION) | KIND(END_SESSION) | of_servers);
 }
 
 static bool may_open(const struct entrance *entrance, const struct message *message,

@@ -3,12 +3,15 @@
 #include "supervisor/process/child.h"
 #include "supervisor/results/kept.h"
 #include "supervisor/results/loader.h"
+#include "supervisor/search/search.h"
 
 #define RESTART_PATIENCE_S 1.0
 
 static bool on_message(struct child *child UNUSED, struct message *message, struct error *err) {
     if (message->type == MSG_KEPT)
         return kept_on_confirmation(message->number, err);
+    if (message->type == MSG_FOUND)
+        return search_on_found(message, err);
     loader_on_page(message);
     return true;
 }
@@ -19,6 +22,7 @@ static void on_ready(struct child *child UNUSED) {
 static void on_down(struct child *child UNUSED) {
     kept_lose_all();
     loader_lose_worker();
+    search_lose_worker();
 }
 
 struct channel *catalog_channel(void) {

@@ -111,7 +111,7 @@ Test(cli_usage, wrong_usage_is_json_too) {
 }
 
 Test(cli_usage, what_is_not_built_says_so) {
-    const char *lines[] = { "tool search x", "backup f" };
+    const char *lines[] = { "backup f" };
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         struct run run = in_shell(format("toolgate %s", lines[i]));
         cr_assert_eq(run.status, 1);

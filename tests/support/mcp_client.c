@@ -42,11 +42,11 @@ static struct mcp_stream *send_request(const struct mcp_client *client, const ch
     const char *session =
         client->session[0] ? format("Mcp-Session-Id: %s\r\n", client->session) : "";
     return mcp_stream_open(
-        format("%s /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"
+        format("%s /mcp%s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"
                "Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\n"
                "MCP-Protocol-Version: %s\r\n%s%s%sContent-Length: %zu\r\n\r\n%s",
-               verb, client->key, client->revision, session, client->headers, headers, strlen(body),
-               body));
+               verb, client->query ?: "", client->key, client->revision, session, client->headers,
+               headers, strlen(body), body));
 }
 
 struct mcp_stream *mcp_post(struct mcp_client *client, const char *body) {

@@ -12,6 +12,7 @@ struct mcp_client {
     const char *capabilities; /* EVERY_CAPABILITY by default */
     const char *log_level;    /* none by default */
     const char *headers;      /* more for each request, each ending with CR LF */
+    const char *query;        /* after /mcp, with its question mark */
 
     const char *session;
     struct reply welcome; /* the answer to initialize */

@@ -1,6 +1,7 @@
-/* toolgate-catalog: holds the results that were cut, and pages them. It holds no file, and is
- * started when the first result is kept. */
+/* toolgate-catalog: searches the tools, and holds and pages the results that were cut. It holds no
+ * file, and is started when it is first needed. */
 #include "worker/catalog/pages.h"
+#include "worker/catalog/search/search.h"
 #include "worker/shared/worker.h"
 
 static bool on_message(struct message *message, struct error *err) {
@@ -8,6 +9,9 @@ static bool on_message(struct message *message, struct error *err) {
     case MSG_KEEP: return pages_keep(&message->keep, message->fds[0], err);
     case MSG_FORGET: pages_forget(message->keep.result_id); return true;
     case MSG_PAGE_WANTED: pages_answer(message->id, message->bytes); return true;
+    case MSG_INDEX: return search_on_index(message, err);
+    case MSG_SEARCH: return search_on_search(message, err);
+    case MSG_LINT: return search_on_lint(message, err);
     default:
         return fail(err, ERR_PROTOCOL, "%s came out of turn", message_rules[message->type].name);
     }

@@ -84,6 +84,7 @@ static struct visit *visit_for(const struct endpoint *endpoint, struct exchange 
                                               .takes_events = request->accepts_events,
                                               .carry = carry,
                                               .leaving_cancels = endpoint->leaving_cancels };
+    visit->delivery.sender.wants_search_view = request_query_value(request, "tools").data != NULL;
     return exchange->handling = visit;
 }
 

@@ -197,15 +197,6 @@ bool invocation_data(const struct invocation *invocation, struct slice *data, st
            fail(err, ERR_INTERNAL, "the call ran, but its result is not valid JSON");
 }
 
-bool invocation_next_tool(struct slice *rest, struct listing *tool) {
-    struct error ignored;
-    while (rest->size > 0 && record_read(listing_layout, rest, tool))
-        if (span_scan(tool->definition, &tool->definition, &ignored) &&
-            span_kind(tool->definition) == SPAN_OBJECT)
-            return true;
-    return false;
-}
-
 void drop_invocation(struct invocation *invocation) {
     drop_link_call(&invocation->call);
     drop_buffer(&invocation->request);

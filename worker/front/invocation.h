@@ -17,7 +17,8 @@ struct sender {
     /* NULL where messages travel without headers; and once the response has begun. */
     const struct http_request *http;
     bool takes_events;
-    bool is_known; /* the gate has accepted the credential, and the transport watches it */
+    bool wants_search_view; /* as mcp/search.h says */
+    bool is_known;          /* the gate has accepted the credential, and the transport watches it */
     /* Makes `stream` the response. Called at most once, and never if `shares_stream`. */
     void (*carry)(struct sender *sender, struct stream *stream);
 
@@ -113,9 +114,6 @@ void invocation_cancel(struct invocation *invocation);
 /* For writers: the result, scanned. */
 MUST_USE bool invocation_data(const struct invocation *invocation, struct slice *data,
                               struct error *err);
-/* For writers: takes the next tool off a list's result, passing over any whose definition is no
- * JSON object. False after the last. */
-bool invocation_next_tool(struct slice *rest, struct listing *tool);
 
 /* Only when no call is open. */
 void drop_invocation(struct invocation *invocation);

@@ -151,6 +151,14 @@ static void answer_other_method(const struct route *route, struct exchange *exch
     }
 }
 
+static bool names_a_view(const struct route *route, const struct http_request *request,
+                         struct error *err) {
+    struct slice view = request_query_value(request, "tools");
+    return route->endpoint->protocol != &mcp_protocol || !view.data || slice_is(view, "search") ||
+           fail(err, ERR_INVALID_REQUEST,
+                "in the URL, 'tools' can only be 'search'; leave it out to have every tool listed");
+}
+
 /* Returns the route of a request that may go on. Otherwise the exchange is being answered. */
 static const struct route *screen(struct exchange *exchange) {
     const struct http_request *request = &exchange->request;
@@ -169,6 +177,10 @@ static const struct route *screen(struct exchange *exchange) {
     if (!route) {
         response_explain(&exchange->response, port->no_such_path);
         connection_respond(exchange, 404);
+        return NULL;
+    }
+    if (!names_a_view(route, request, &err)) {
+        endpoint_refuse(route->endpoint, exchange, 400, &err);
         return NULL;
     }
     const struct route *chosen = route_for(route, request);

@@ -1,10 +1,12 @@
 #include "worker/front/rpc.h"
 
 #include "common/json/write.h"
+#include "common/listing.h"
 #include "worker/front/mcp/notifications.h"
 #include "worker/front/sessions.h"
 
 #define MAX_TAGS_BYTES KiB(8)
+#define TAGS_FORM "an array of strings, within 8 KiB"
 #define ADMIN_PORT                                                                                 \
     "the admin port, which `toolgate status` names, to a key with the scope admin:approve"
 
@@ -108,36 +110,15 @@ static bool has_every_tag(const struct listing *tool, struct slice tags) {
     return true;
 }
 
-static void put_tool(struct buffer *out, const struct listing *tool) {
-    struct slice description = span_member(tool->definition, "description");
-    struct slice parameters = span_member(tool->definition, "inputSchema");
-    put_json(out, NULL, SLICE("{"));
-    put_text(out, "name", tool->name);
-    if (tool->description[0] || span_kind(description) != SPAN_STRING)
-        put_text(out, "description", tool->description);
-    else
-        put_json(out, "description", description);
-    put_json(out, "parameters", parameters.data ? parameters : SLICE("{}"));
-    put_json(out, "tags", SLICE("["));
-    for (struct slice rest = slice_of(tool->tags), tag; slice_split(&rest, '\n', &tag);)
-        put_string(out, NULL, tag);
-    buffer_add_byte(out, ']');
-    put_text(out, "status", tool->status);
-    put_bool(out, "dangerous", tool->flags & TOOL_DANGEROUS);
-    put_text(out, "version", tool->version);
-    put_text(out, "source", tool->source);
-    buffer_add_byte(out, '}');
-}
-
 static bool put_tool_list(struct invocation *invocation, const struct message_answer *answer,
                           struct error *err UNUSED) {
     struct buffer *out = &invocation->reply.text;
     struct slice tags = span_member(invocation->message.params, "tags");
     put_json(out, "tools", SLICE("["));
     struct slice rest = buffer_slice(&invocation->call.result);
-    for (struct listing tool; invocation_next_tool(&rest, &tool);)
+    for (struct listing tool; listing_next(&rest, &tool);)
         if (has_every_tag(&tool, tags))
-            put_tool(out, &tool);
+            listing_put(out, &tool);
     buffer_add_byte(out, ']');
     put_text(out, "req_id", answer->req_id);
     return true;
@@ -157,6 +138,27 @@ static void list_tools(struct invocation *invocation, const struct slice *given 
     invocation_open(invocation, CALL_LIST, &writer);
 }
 
+static bool is_query(struct slice value) {
+    return is_string(value) && !span_is(value, "");
+}
+
+static bool is_limit(struct slice value) {
+    _Static_assert(MAX_FOUND_TOOLS == 100, "the parameter's form states the limit");
+    return parameter_number(value) >= 1 && parameter_number(value) <= MAX_FOUND_TOOLS;
+}
+
+static void search_tools(struct invocation *invocation, const struct slice *given UNUSED) {
+    static const struct invocation_writer writer = { .put_result = put_tool_list };
+    struct buffer *request = &invocation->request;
+    buffer_add_byte(request, '{');
+    for (struct span_walk param = span_walk(invocation->message.params); span_next(&param);)
+        if (span_kind(param.value) != SPAN_NULL)
+            jsonrpc_put_member(request, &param);
+    buffer_add_byte(request, '}');
+    invocation_start(invocation, (struct message_open){ .kind = CALL_SEARCH },
+                     buffer_slice(request), &writer);
+}
+
 static const struct method methods[] = {
     { "call_tool", call_tool,
       .parameters = {
@@ -168,7 +170,13 @@ static const struct method methods[] = {
           [GIVEN_LABELS] = { "labels", LABELS_FORM, .accepts = parameter_is_labels },
       } },
     { "list_tools", list_tools,
-      .parameters = { { "tags", "an array of strings, within 8 KiB", .accepts = is_tag_list } } },
+      .parameters = { { "tags", TAGS_FORM, .accepts = is_tag_list } } },
+    { SEARCH_TOOLS, search_tools,
+      .parameters = {
+          { "query", "what is to be done, as a string that is not empty", is_query, .is_required = true },
+          { "limit", "a whole number from 1 to 100", .accepts = is_limit },
+          { "tags", TAGS_FORM, .accepts = is_tag_list },
+      } },
     { "cancel", .served_at = "/ws; here, close the connection of the call" },
     { "create_session", rpc_create_session,
       .parameters = {

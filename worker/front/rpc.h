@@ -1,4 +1,4 @@
-/* rpc.h: the gateway's own methods, call_tool and list_tools. */
+/* rpc.h: the gateway's own methods, such as call_tool. */
 #pragma once
 #include "worker/front/invocation.h"
 

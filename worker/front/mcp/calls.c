@@ -51,9 +51,12 @@ static bool put_tool_result(struct invocation *invocation, const struct message_
     return (is_own ? mcp_put_own_result : mcp_put_outcome)(invocation, answer, err);
 }
 
-static bool is_tool_result(const struct invocation *invocation UNUSED,
+static bool is_tool_result(const struct invocation *invocation,
                            const struct message_answer *answer) {
-    return !mcp_is_server_error(answer) && mcp_is_for_the_model(answer->outcome.error);
+    enum error_code error = answer->outcome.error;
+    bool chose_the_name = mcp_request_of(invocation)->is_unwrapped; /* the model did */
+    return !mcp_is_server_error(answer) &&
+           (mcp_is_for_the_model(error) || (chose_the_name && error == ERR_UNKNOWN_TOOL));
 }
 
 static const struct invocation_writer for_tools = {
@@ -98,8 +101,8 @@ static bool put_stateless_context(struct mcp_request *request, struct buffer *co
         put_json(context, "inputResponses", request->input_responses);
     if (request->request_state.data && request->kind != CALL_COMPLETION)
         parking_put_returned_state(context, request->request_state);
-    return request->kind != CALL_TOOL || !request->invocation.sender->http ||
-           mcp_put_param_headers(request, context);
+    return request->kind != CALL_TOOL || request->is_unwrapped ||
+           !request->invocation.sender->http || mcp_put_param_headers(request, context);
 }
 
 /* False has refused the request. */

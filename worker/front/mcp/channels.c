@@ -1,6 +1,7 @@
 #include "worker/front/mcp/channels.h"
 
 #include "worker/front/http/events.h"
+#include "worker/front/mcp/search.h"
 #include "worker/front/mcp/session.h"
 
 #define MAX_PIPE_BACKLOG_BYTES MiB(32)
@@ -123,6 +124,8 @@ static void on_pipe_watched(struct invocation *invocation, struct slice event UN
     struct stream *stream = session_notices(session);
     scoped(splice) struct splice address = { 0 };
     buffer_format(&address.text, MCP_MESSAGES_PATH "?sessionId=%s", session->id.text);
+    if (invocation->sender->wants_search_view)
+        buffer_add_text(&address.text, "&" SEARCH_VIEW_QUERY);
     stream_add(stream, "endpoint", &address);
     session_adopt_watch(session, &invocation->call);
     respond_with(invocation, stream);

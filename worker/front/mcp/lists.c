@@ -1,6 +1,8 @@
 #include "worker/front/mcp/lists.h"
 
 #include "common/json/write.h"
+#include "common/listing.h"
+#include "worker/front/mcp/search.h"
 #include "worker/front/mcp/shapes.h"
 #include "worker/front/mcp/tools.h"
 
@@ -113,7 +115,9 @@ static bool put_tools(struct invocation *invocation, const struct message_answer
     struct buffer *out = &invocation->reply.text;
     struct slice rest = buffer_slice(&invocation->call.result);
     put_json(out, "tools", SLICE("["));
-    for (struct listing tool; invocation_next_tool(&rest, &tool);)
+    if (invocation->sender->wants_search_view)
+        mcp_put_search_tools(out, request->revision);
+    for (struct listing tool; listing_next(&rest, &tool);)
         mcp_put_tool(out, &tool, request->revision);
     buffer_add_byte(out, ']');
     mcp_end_listing(request);
@@ -126,6 +130,10 @@ static void open_list(struct mcp_request *request, enum call_kind kind) {
     request->kind = kind;
     if (span_kind(mcp_param(request, "cursor")) > SPAN_NULL)
         mcp_refuse_params(request, "that cursor is not ours: the list comes whole, in one page");
+    else if (kind == CALL_LIST && request->invocation.sender->wants_search_view)
+        invocation_start(&request->invocation,
+                         (struct message_open){ .kind = kind, .name = CONTEXT_LOADER }, SLICE(""),
+                         &tools);
     else
         invocation_open(&request->invocation, kind, kind == CALL_LIST ? &tools : &merged);
 }

@@ -4,6 +4,7 @@
 #include "worker/front/mcp/calls.h"
 #include "worker/front/mcp/lists.h"
 #include "worker/front/mcp/parking.h"
+#include "worker/front/mcp/search.h"
 #include "worker/front/mcp/session.h"
 #include "worker/front/mcp/stateless.h"
 #include "worker/front/mcp/subscriptions.h"
@@ -35,12 +36,19 @@ static void set_level(struct mcp_request *request) {
         mcp_refuse_params(request, "\"level\" must be " LOG_LEVELS);
 }
 
+static void call_tool(struct mcp_request *request) {
+    if (request->invocation.sender->wants_search_view)
+        mcp_call_in_search_view(request);
+    else
+        mcp_call_tool(request);
+}
+
 static const struct {
     const char *name;
     enum era eras;
     void (*begin)(struct mcp_request *request);
 } methods[] = {
-    { "tools/call", BOTH, mcp_call_tool },
+    { "tools/call", BOTH, call_tool },
     { "tools/list", BOTH, mcp_list_tools },
     { "resources/read", BOTH, mcp_read_resource },
     { "resources/list", BOTH, mcp_list_resources },

@@ -27,6 +27,7 @@ struct mcp_request {
 
     /* Spans of `params`, found in one walk since it may be large. */
     struct slice name, arguments, uri, meta, input_responses, request_state;
+    bool is_unwrapped; /* the first two are from inside the arguments of call_tool */
     /* Spans of `_meta`. */
     struct slice progress_token, stated_revision, stated_capabilities, stated_log_level;
 
