@@ -8,9 +8,9 @@
 
 #define ROUNDS 5
 #define CLIENTS 8
-#define ROUND_S 1.0
-#define WARM_UP_S 0.2
-#define IDLE_CALLS 60
+#define ROUND_S 0.6
+#define WARM_UP_S 0.1
+#define IDLE_CALLS 41
 #define LEAST_TIMES_BUBBLEWRAP 4.0
 #define MOST_TIMES_SPAWN 2.0
 

@@ -4,12 +4,11 @@
 #include <limits.h>
 #include <unistd.h>
 
-#define ROUNDS 3
+#define ROUNDS 5
 #define CONNECTIONS 32
-#define ROUND_S 1.5
-#define WARM_UP_S 1.0
+#define ROUND_S 0.5
+#define WARM_UP_S 0.4
 #define CALLS_TO_COMPILE 20000
-#define MAX_CONTENDERS 3
 #define MANY_CALLS 1000000
 #define MEMORY_STEPS 5
 #define LEAST_OF_NGINX 0.4
@@ -24,9 +23,16 @@ enum {
     STRUCTURE,
     PAYLOADS
 };
+enum {
+    YARDSTICK,
+    OTHER_PEER,
+    WITH_KEY,
+    WITH_JWT,
+    CONTENDERS
+};
 static struct mcp_payload payloads[PAYLOADS];
 static const double least_times_mcp_proxy[PAYLOADS] = { 7, 5, 5, 3 };
-static double scale;
+static const struct bench_options *chosen;
 
 /* The echo server relies on the last member. */
 static void end_payload(struct mcp_payload *payload, const char *title, const char *closing) {
@@ -58,7 +64,20 @@ static void make_payloads(void) {
 static struct mcp_figures run(const struct mcp_target *target, int payload, int connections,
                               double seconds) {
     return mcp_measure(
-        &(struct mcp_load){ target, &payloads[payload], connections, seconds * scale, 0 });
+        &(struct mcp_load){ target, &payloads[payload], connections, seconds * chosen->scale, 0 });
+}
+
+/* A part may name one payload of a section, as in "mcp http 100 B". */
+static bool wants(const char *section, int payload) {
+    scoped(memory) char *title = text_format("%s %s", section, payloads[payload].title);
+    return bench_wants(chosen, title);
+}
+
+static bool wants_any(const char *section) {
+    for (int payload = 0; payload < PAYLOADS; payload++)
+        if (wants(section, payload))
+            return true;
+    return false;
 }
 
 struct standing {
@@ -66,15 +85,15 @@ struct standing {
 };
 
 /* Contenders take turns, so that a noisy moment costs each of them one round and no more. */
-static void contest(const struct mcp_target *const targets[MAX_CONTENDERS], int payload,
-                    int connections, struct standing standings[MAX_CONTENDERS]) {
-    double rates[MAX_CONTENDERS][ROUNDS], p50s[MAX_CONTENDERS][ROUNDS],
-        p99s[MAX_CONTENDERS][ROUNDS], cpus[MAX_CONTENDERS][ROUNDS];
-    for (int i = 0; i < MAX_CONTENDERS; i++)
-        run(targets[i], payload, connections, WARM_UP_S);
+static void contest(const struct mcp_target targets[CONTENDERS], int payload, int connections,
+                    struct standing standings[CONTENDERS]) {
+    double rates[CONTENDERS][ROUNDS], p50s[CONTENDERS][ROUNDS], p99s[CONTENDERS][ROUNDS],
+        cpus[CONTENDERS][ROUNDS];
+    for (int i = 0; i < CONTENDERS; i++)
+        run(&targets[i], payload, connections, WARM_UP_S);
     for (int round = 0; round < ROUNDS; round++) {
-        for (int i = 0; i < MAX_CONTENDERS; i++) {
-            struct mcp_figures figures = run(targets[i], payload, connections, ROUND_S);
+        for (int i = 0; i < CONTENDERS; i++) {
+            struct mcp_figures figures = run(&targets[i], payload, connections, ROUND_S);
             cpus[i][round] =
                 (figures.after.total.cpu_us - figures.before.total.cpu_us) / (double)figures.calls;
             rates[i][round] = figures.calls_a_second;
@@ -82,7 +101,7 @@ static void contest(const struct mcp_target *const targets[MAX_CONTENDERS], int 
             p99s[i][round] = figures.p99_us;
         }
     }
-    for (int i = 0; i < MAX_CONTENDERS; i++)
+    for (int i = 0; i < CONTENDERS; i++)
         standings[i] = (struct standing){ median(rates[i], ROUNDS), median(p50s[i], ROUNDS),
                                           median(p99s[i], ROUNDS), median(cpus[i], ROUNDS) };
 }
@@ -91,42 +110,43 @@ static const char *verdict(bool is_met) {
     return is_met ? "met" : "missed";
 }
 
-/* The first of `targets` is the yardstick, and the last is the gateway. */
-static void compare_rates(const char *server,
-                          const struct mcp_target *const targets[MAX_CONTENDERS],
+static void compare_rates(const char *section, const char *server,
+                          const struct mcp_target targets[CONTENDERS],
                           const double least[PAYLOADS]) {
     printf(
-        "\n| To %-16s | Through      | Calls/s | CPU µs | × %-9s | Target      |\n"
-        "|---------------------|--------------|--------:|-------:|------------:|-------------|\n",
-        server, targets[0]->title);
+        "\n| To %-16s | Through       | Calls/s | CPU µs | × %-9s | Target      |\n"
+        "|---------------------|---------------|--------:|-------:|------------:|-------------|\n",
+        server, targets[YARDSTICK].title);
     for (int payload = 0; payload < PAYLOADS; payload++) {
-        struct standing standings[MAX_CONTENDERS];
+        if (!wants(section, payload))
+            continue;
+        struct standing standings[CONTENDERS];
         contest(targets, payload, CONNECTIONS, standings);
-        for (int i = 0; i < MAX_CONTENDERS; i++) {
-            double ratio = standings[i].rate / standings[0].rate;
+        for (int i = 0; i < CONTENDERS; i++) {
+            double ratio = standings[i].rate / standings[YARDSTICK].rate;
             char target[32] = "";
-            if (i == MAX_CONTENDERS - 1)
+            if (i >= WITH_KEY)
                 snprintf(target, sizeof target, "%g: %s", least[payload],
                          verdict(ratio >= least[payload]));
-            printf("| %-19s | %-12s | %7.0f | %6.0f | %11.2f | %-11s |\n",
-                   i ? "" : payloads[payload].title, targets[i]->title, standings[i].rate,
+            printf("| %-19s | %-13s | %7.0f | %6.0f | %11.2f | %-11s |\n",
+                   i ? "" : payloads[payload].title, targets[i].title, standings[i].rate,
                    standings[i].cpu_us, ratio, target);
         }
     }
 }
 
-static void compare_latency(const struct mcp_target *const targets[MAX_CONTENDERS]) {
-    struct standing standings[MAX_CONTENDERS];
+static void compare_latency(const struct mcp_target targets[CONTENDERS]) {
+    struct standing standings[CONTENDERS];
     contest(targets, SMALL, 1, standings);
     printf("\n| One connection, 100 B | p50 µs | p99 µs | × %s's p99 | Target      |\n"
            "|-----------------------|-------:|-------:|------------------:|-------------|\n",
-           targets[0]->title);
-    for (int i = 0; i < MAX_CONTENDERS; i++) {
-        double ratio = standings[i].p99_us / standings[0].p99_us;
+           targets[YARDSTICK].title);
+    for (int i = 0; i < CONTENDERS; i++) {
+        double ratio = standings[i].p99_us / standings[YARDSTICK].p99_us;
         char target[32] = "";
-        if (i == MAX_CONTENDERS - 1)
+        if (i >= WITH_KEY)
             snprintf(target, sizeof target, "%g: %s", MOST_OF_P99, verdict(ratio <= MOST_OF_P99));
-        printf("| %-21s | %6.0f | %6.0f | %17.2f | %-11s |\n", targets[i]->title,
+        printf("| %-21s | %6.0f | %6.0f | %17.2f | %-11s |\n", targets[i].title,
                standings[i].p50_us, standings[i].p99_us, ratio, target);
     }
 }
@@ -134,7 +154,9 @@ static void compare_latency(const struct mcp_target *const targets[MAX_CONTENDER
 static void show_cpu(const struct mcp_target *target, const char *server) {
     printf("\nCPU µs a call, to %s:\n", server);
     for (int payload = 0; payload < PAYLOADS; payload++) {
-        struct mcp_figures figures = run(target, payload, CONNECTIONS, ROUND_S);
+        if (!wants("mcp cpu", payload))
+            continue;
+        struct mcp_figures figures = run(target, payload, CONNECTIONS, 2 * ROUND_S);
         printf("  %-20s", payloads[payload].title);
         for (size_t i = 0; i < figures.after.count; i++) {
             const struct program_usage *one = &figures.after.programs[i];
@@ -161,7 +183,8 @@ static void show_idle_memory(pid_t gateway) {
 /* Caches fill during the first step, so growth is counted from its end. */
 static void show_growth(const struct mcp_target *target, const char *server) {
     struct mcp_load load = { target, &payloads[SMALL], CONNECTIONS,
-                             .most_calls = (size_t)(MANY_CALLS * scale / MEMORY_STEPS) + 1 };
+                             .most_calls =
+                                 (size_t)(MANY_CALLS * chosen->scale / MEMORY_STEPS) + 1 };
     double mib[MEMORY_STEPS];
     printf("\nMiB after each %zu calls to %s:", load.most_calls - 1, server);
     for (int step = 0; step < MEMORY_STEPS; step++) {
@@ -178,7 +201,7 @@ static struct mcp_target serve(const char *name, const char *tool, const char *r
     buffer_format(&yaml, "name: %s\ntype: mcp\nmax_concurrent_tasks: %d\n%s\n", name, CONNECTIONS,
                   reach);
     toolgate_add_server(name, buffer_slice(&yaml));
-    struct mcp_target target = { "Toolgate", tool, toolgate_process.port, toolgate_process.pid,
+    struct mcp_target target = { "Toolgate, key", tool, toolgate_process.port, toolgate_process.pid,
                                  buffer_slice(&toolgate_process.key) };
     run(&target, SMALL, 1, 0);
     return target;
@@ -190,8 +213,14 @@ static void warm_up(const struct mcp_target *peer) {
         &(struct mcp_load){ peer, &payloads[SMALL], CONNECTIONS, .most_calls = CALLS_TO_COMPILE });
 }
 
+static struct mcp_target with_token(struct mcp_target target, const char *token) {
+    target.title = "Toolgate, JWT";
+    target.key = slice_of(token);
+    return target;
+}
+
 void mcp_compare(const struct bench_options *options) {
-    scale = options->scale;
+    chosen = options;
     make_payloads();
     struct mcp_peers peers = mcp_peers_start(options);
     char reach[PATH_MAX];
@@ -200,9 +229,6 @@ void mcp_compare(const struct bench_options *options) {
     snprintf(reach, sizeof reach, "transport: http\nendpoint: http://127.0.0.1:%u/mcp",
              peers.direct.port);
     struct mcp_target to_http = serve("far", "far__echo", reach);
-    const struct mcp_target *const on_stdio[] = { &peers.mcp_proxy, &peers.supergateway,
-                                                  &to_stdio };
-    const struct mcp_target *const on_http[] = { &peers.nginx, &peers.direct, &to_http };
 
     printf("\nMCP: the median of %d rounds, with %d connections\n", ROUNDS, CONNECTIONS);
     if (bench_wants(options, "mcp memory") && geteuid() != 0)
@@ -212,23 +238,26 @@ void mcp_compare(const struct bench_options *options) {
         show_growth(&to_stdio, "a stdio server");
         show_growth(&to_http, "an HTTP server");
     }
-    if (bench_wants(options, "mcp stdio") || bench_wants(options, "mcp latency")) {
+    const char *token = tokens_trust_an_issuer();
+    const struct mcp_target on_stdio[] = { peers.mcp_proxy, peers.supergateway, to_stdio,
+                                           with_token(to_stdio, token) };
+    const struct mcp_target on_http[] = { peers.nginx, peers.direct, to_http,
+                                          with_token(to_http, token) };
+    if (wants_any("mcp stdio") || bench_wants(options, "mcp latency")) {
         warm_up(&peers.mcp_proxy);
         warm_up(&peers.supergateway);
     }
-    if (bench_wants(options, "mcp stdio"))
-        compare_rates("a stdio server", on_stdio, least_times_mcp_proxy);
-    if (bench_wants(options, "mcp http"))
+    if (wants_any("mcp stdio"))
+        compare_rates("mcp stdio", "a stdio server", on_stdio, least_times_mcp_proxy);
+    if (wants_any("mcp http"))
         compare_rates(
-            "an HTTP server", on_http,
+            "mcp http", "an HTTP server", on_http,
             (const double[]){ LEAST_OF_NGINX, LEAST_OF_NGINX, LEAST_OF_NGINX, LEAST_OF_NGINX });
     if (bench_wants(options, "mcp latency"))
         compare_latency(on_stdio);
-    if (bench_wants(options, "mcp cpu")) {
+    if (wants_any("mcp cpu")) {
         show_cpu(&to_stdio, "a stdio server");
         show_cpu(&to_http, "an HTTP server");
     }
-    if (bench_wants(options, "mcp jwt"))
-        tokens_compare(&to_stdio, &payloads[SMALL], scale);
     mcp_peers_stop(&peers);
 }

@@ -48,9 +48,8 @@ struct mcp_figures {
 /* Each connection shakes hands, and then makes one call after another. Every reply is checked. */
 struct mcp_figures mcp_measure(const struct mcp_load *load);
 
-/* Has the gateway accept tokens from now on, and prints a table of a JWT beside the key. */
-void tokens_compare(const struct mcp_target *with_key, const struct mcp_payload *payload,
-                    double scale);
+/* Has the gateway accept tokens beside keys from now on. Returns one: RS256, of 1 KiB. */
+const char *tokens_trust_an_issuer(void);
 
 /* These need a network namespace of the benchmark's own, in which every port is free. */
 struct mcp_peers {
