@@ -12,6 +12,7 @@
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/backends/launcher_link.h"
 #include "supervisor/calls/tally.h"
+#include "supervisor/check.h"
 #include "supervisor/clock.h"
 #include "supervisor/egress/egress_link.h"
 #include "supervisor/entries/admin_socket.h"
@@ -105,25 +106,15 @@ static void stop(int exit_status) {
     advance();
 }
 
+static void stop_unless_stopping(int exit_status) {
+    if (gateway.phase != PHASE_STOPPING)
+        stop(exit_status);
+}
+
 static void give_up(const char *reason) {
     log_flush();
     fprintf(stderr, "toolgated: %s\n", reason);
     stop(EXIT_FAILURE);
-}
-
-static void print_faults(const struct faults *faults, const char *prefix) {
-    scoped(buffer) struct buffer text = { 0 };
-    faults_describe(faults, &text);
-    struct slice rest = buffer_slice(&text), line;
-    while (slice_split(&rest, '\n', &line))
-        fprintf(stderr, "%s%.*s\n", prefix, SLICE_ARGS(line));
-}
-
-static void print_open_networks(const struct declarations *declarations) {
-    for (size_t i = 0; i < declarations->sandboxed_count; i++)
-        if (declarations->sandboxed[i]->enabled &&
-            rules_have_any(declarations->sandboxed[i]->policy.network.rules))
-            printf("%s" USES_ANY_HOST "\n", declarations->sandboxed[i]->name);
 }
 
 /* The port is bound before we give up the capability that a low one needs. */
@@ -144,15 +135,10 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
     if (gateway.phase != PHASE_LOADING)
         return;
     if (faults->count > 0) {
-        print_faults(faults, "");
+        check_print_faults(faults, "");
         stop(EXIT_FAILURE);
     } else if (gateway.purpose == GATEWAY_CHECK_CONFIG) {
-        print_faults(&registry->load->warnings, "warning: ");
-        scoped(memory) char *offer = registry_describe(registry);
-        print_open_networks(registry->load->declarations);
-        certificates_print(registry->load);
-        printf("%s is sound: %s\n", registry->config->path, offer);
-        stop(EXIT_SUCCESS);
+        check_conclude(stop_unless_stopping);
     } else if (open_everything(registry->config, &err)) {
         gateway.phase = PHASE_OPENING;
         log_faults(LEVEL_WARN, &registry->load->warnings);
@@ -315,7 +301,7 @@ int gateway_run(const char *config_path, enum gateway_purpose purpose) {
         ev_run(EV_DEFAULT, 0);
         checkpoints_close();
     } else {
-        print_faults(&faults, "");
+        check_print_faults(&faults, "");
         give_up(err.message);
         drop_config(&config);
         drop_faults(&faults);

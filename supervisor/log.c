@@ -81,6 +81,10 @@ bool log_open(const struct config *config, struct error *err) {
     return true;
 }
 
+void log_only_errors(void) {
+    journal.level = LEVEL_ERROR;
+}
+
 struct buffer *log_begin(enum log_level level, const char *message) {
     return level < journal.level ? NULL : log_begin_at_any_level(level, message);
 }

@@ -6,6 +6,7 @@
 /* Standard error until this is called. Call it again to change or reopen the file. */
 MUST_USE bool log_open(const struct config *config, struct error *err);
 /* Waits a little for a slow reader, and is meant for the end. */
+void log_only_errors(void); /* until the next log_open */
 void log_flush(void);
 
 /* Add members to the line with json/write.h, then call log_end. NULL if it is not to be logged. */

@@ -31,21 +31,14 @@ static const struct column server_columns[] = {
 };
 
 static const struct column server_fields[] = {
-    { "Server", .member = "name" },
-    { "Description", .member = "description" },
-    { "State", .member = "state" },
-    { "Transport", .member = "transport" },
-    { "Command", .member = "command" },
-    { "Endpoint", .member = "endpoint" },
-    { "Revision", .member = "revision" },
-    { "Offers", .member = "features" },
-    { "Tools", .member = "tools" },
-    { "Pinned", .member = "pin" },
-    { "Isolation", .member = "isolation" },
-    { "Sessions", .member = "sessions" },
-    { "Restarts", .member = "restarts" },
-    { "File", .member = "file" },
-    { 0 },
+    { "Server", .member = "name" },       { "Description", .member = "description" },
+    { "State", .member = "state" },       { "Transport", .member = "transport" },
+    { "Command", .member = "command" },   { "Endpoint", .member = "endpoint" },
+    { "Document", .member = "spec" },     { "Revision", .member = "revision" },
+    { "Offers", .member = "features" },   { "Tools", .member = "tools" },
+    { "Pinned", .member = "pin" },        { "Isolation", .member = "isolation" },
+    { "Sessions", .member = "sessions" }, { "Restarts", .member = "restarts" },
+    { "File", .member = "file" },         { 0 },
 };
 
 void server_print_table(struct slice servers) {
@@ -80,7 +73,8 @@ void server_print_concerns(FILE *out, struct slice server) {
     if (out == stdout && (trouble[0] || withholds_instructions || count_withheld(server)))
         putchar('\n');
     if (trouble[0])
-        say(out, STYLE_BAD, "%s is offline: %s", name, trouble);
+        say(out, STYLE_BAD, "%s is %s: %s", name,
+            span_is(span_member(server, "state"), "degraded") ? "degraded" : "offline", trouble);
     if (span_kind(span_member(server, "last_errors")) == SPAN_STRING)
         span_unescape(span_member(server, "last_errors"), &errors);
     output_lines(out, "  stderr │ ", buffer_slice(&errors));

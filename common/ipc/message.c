@@ -4,7 +4,8 @@
 
 #define FRONTS (ROLE_FRONT | ROLE_ADMIN_FRONT)
 #define ENTRIES (FRONTS | ROLE_ADMIN)
-#define BACKENDS (ROLE_EXEC | ROLE_MCP)
+#define SERVERS (ROLE_MCP | ROLE_OPENAPI)
+#define BACKENDS (ROLE_EXEC | SERVERS)
 #define WORKERS                                                                                    \
     (ROLE_MODEL | ROLE_EXAMINER | FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS |   \
      ROLE_IDENTITY | ROLE_CATALOG)
@@ -119,21 +120,27 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(serve.secrets, MAX_SECRETS_BYTES), F(serve.is_shared, 1), F(serve.is_pinned, 1),
          F(serve.sync_ms, ANY_NUMBER), F(serve.heartbeat_ms, ANY_NUMBER),
          F(serve.idle_ms, ANY_NUMBER), F(serve.start_ms, ANY_NUMBER),
-         F(serve.max_sessions, ANY_NUMBER), F(serve.masked_fields, MAX_MASK_BYTES)),
+         F(serve.max_sessions, ANY_NUMBER), F(serve.masked_fields, MAX_MASK_BYTES),
+         F(serve.document, MAX_TEXT_BYTES), F(serve.include, MiB(1)), F(serve.exclude, MiB(1)),
+         F(serve.variables, LIST_BYTES)),
     RULE(DISCOVER,      ROLE_SUPERVISOR,                      0),
-    RULE(DISCOVERED,    ROLE_MCP,                             0,
+    RULE(DISCOVERED,    SERVERS,                              0,
          F(discovered.failure, MAX_TEXT_BYTES), F(discovered.features, SERVER_FEATURES),
          F(discovered.revision, 32), F(discovered.instructions, MAX_INSTRUCTIONS_BYTES)),
-    RULE(SERVER_STATE,  ROLE_MCP,                             0,
+    RULE(SERVER_STATE,  SERVERS,                              0,
          F(server_state.sessions, ANY_NUMBER), F(server_state.restarts, ANY_NUMBER),
          F(server_state.trouble, KiB(1)), F(server_state.last_errors, MAX_TEXT_BYTES),
          F(server_state.is_one_callers, 1)),
     RULE(PROBE,         ROLE_SUPERVISOR,                      0,
          F(probe.url, KiB(16)), F(probe.timeout_ms, ANY_NUMBER)),
-    RULE(PROBED,        ROLE_MCP,                             0, F(probed.failure, KiB(1))),
+    RULE(PROBED,        SERVERS,                              0, F(probed.failure, KiB(1))),
     RULE(NOTICE,        ROLE_MCP,                             0,
          F(notice.session, 64), F(notice.changed, SERVER_FEATURES),
          F(notice.event, MAX_CHUNK_BYTES)),
+
+    RULE(FILE_WANTED,   ROLE_OPENAPI,                         0, F(path, KiB(4))),
+    RULE(FILE,          ROLE_SUPERVISOR,                      1),
+    RULE(FILE_REFUSED,  ROLE_SUPERVISOR,                      0, F(trouble, KiB(1))),
 
     RULE(PROVIDER,      ROLE_SUPERVISOR,                      0,
          F(provider.name, MAX_NAME_BYTES), F(provider.api, API_MESSAGES),

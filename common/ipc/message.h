@@ -33,6 +33,7 @@ enum role {
     ROLE_EXAMINER = 1 << 13,
     ROLE_IDENTITY = 1 << 14,
     ROLE_CATALOG = 1 << 15,
+    ROLE_OPENAPI = 1 << 16,
     ROLE_MODEL = 1 << 17,
 };
 
@@ -94,6 +95,11 @@ enum message_type {
     MSG_PROBE,        /* see whether the server is alive */
     MSG_PROBED,       /* worker: the answer */
     MSG_NOTICE,       /* worker: what the server said outside any call */
+
+    /* A REST service's worker is a server's too. It asks for one file of its document at a time. */
+    MSG_FILE_WANTED,
+    MSG_FILE,         /* here it is, open for reading */
+    MSG_FILE_REFUSED, /* `trouble` says why */
 
     /* A provider's worker. */
     MSG_PROVIDER, /* the first that it hears, and only once */
@@ -325,9 +331,10 @@ struct message_copy {
 struct prepared_call {
     struct slice arguments; /* with defaults filled in, and otherwise the caller's bytes */
     struct slice canonical; /* the same bytes for the same arguments, whatever their key order */
-    struct slice words;     /* a JSON array: the command line after the program, from `shown` */
-    struct slice shown;     /* the arguments with their fields masked; empty if they have none */
-    struct slice matches;   /* a byte for each argument_rule: 1 if it matches */
+    /* From `shown`, as JSON: an array of the words after the program, or a REST tool's request. */
+    struct slice words;
+    struct slice shown;   /* the arguments with their fields masked; empty if they have none */
+    struct slice matches; /* a byte for each argument_rule: 1 if it matches */
 };
 extern const struct field prepared_call_layout[];
 
@@ -608,6 +615,7 @@ struct message {
         struct message_granted granted;
         const char *trouble; /* MSG_ISSUER_STATE: or "" */
         const char *tenancy; /* MSG_EVICT */
+        const char *path;    /* MSG_FILE_WANTED */
         struct row row;
         struct audit_entry audit; /* MSG_STORE_READY: the last one, without `json`, or number 0 */
         struct message_audit_query audit_query;

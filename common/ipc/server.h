@@ -42,6 +42,13 @@ static inline bool detail_is_mcp(struct slice detail) {
     return slice_starts_with(detail, SLICE(MCP_RESULT_MARK));
 }
 
+/* The detail of a call that a REST service has answered starts so, and the status follows. */
+#define HTTP_STATUS_MARK "{\"http_status\":"
+
+static inline bool detail_is_server_error(struct slice detail) {
+    return slice_starts_with(detail, SLICE(HTTP_STATUS_MARK "5"));
+}
+
 /* Where two servers offer one URI, toolgate://SERVER/URI names that server's. Its worker takes this
  * off a request's URI or template, and puts it back on the result's. */
 #define QUALIFIED_URI_SCHEME "toolgate://"
@@ -50,6 +57,7 @@ enum server_transport {
     TRANSPORT_STDIO,
     TRANSPORT_HTTP, /* each of these two is only tried first */
     TRANSPORT_SSE,
+    TRANSPORT_OPENAPI, /* a REST service, whose operations are its tools */
     TRANSPORT_COUNT
 };
 
@@ -69,6 +77,11 @@ struct message_serve {
     uint64_t heartbeat_ms, idle_ms, start_ms;
     uint64_t max_sessions;     /* of callers; the gateway's own is one more */
     const char *masked_fields; /* of all its tools, for what belongs to no call */
+
+    /* Of a REST service, whose `endpoint` may be "". */
+    const char *document;          /* a URL, or an absolute path */
+    const char *include, *exclude; /* globs, each followed by a line end */
+    const char *variables;         /* "name=value", likewise */
 };
 
 enum {

@@ -48,6 +48,8 @@ static void put_declared(struct buffer *out, const struct server_declaration *de
     put_text(out, "transport", server_transport_name(declared));
     put_written(out, "command", &declared->base);
     put_written(out, "endpoint", &declared->base);
+    if (server_is_rest(declared))
+        put_written(out, "spec", &declared->base);
     put_text(out, "file", declared->base.source->file);
     put_text(out, "isolation", declared->serve.is_shared ? "shared" : "caller");
     put_bool(out, "pin", declared->serve.is_pinned);

@@ -13,6 +13,7 @@
 #include "supervisor/process/child.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/registry/reload.h"
+#include "supervisor/servers/documents.h"
 #include "supervisor/store/audit.h"
 
 #include <unistd.h>
@@ -35,6 +36,9 @@ static void put_registry(struct buffer *out, const struct registry *registry) {
     scoped(faults) struct faults expiring = { 0 };
     certificates_check_expiry(registry->load, &expiring);
     put_each_fault(out, &expiring);
+    scoped(faults) struct faults of_documents = { 0 };
+    documents_add_faults(&of_documents, &of_documents);
+    put_each_fault(out, &of_documents);
     buffer_add_byte(out, ']');
 }
 

@@ -22,11 +22,13 @@ static const char *real_path_of(struct arena *arena, const char *path) {
     return realpath(path, real) ? arena_copy(arena, slice_of(real)) : path;
 }
 
-static void note_writable(struct inspection *inspection, const struct declaration *command) {
-    for (size_t i = 0; i < command->policy.write.count; i++) {
-        struct policy_path *write = &command->policy.write.items[i];
-        map_put(&inspection->writable, slice_of(real_path_of(&inspection->scratch, write->path)),
-                write);
+static void note_writable(struct inspection *inspection) {
+    for (size_t i = 0; i < inspection->declarations->sandboxed_count; i++) {
+        struct policy_paths writes = inspection->declarations->sandboxed[i]->policy.write;
+        for (size_t k = 0; k < writes.count; k++)
+            map_put(&inspection->writable,
+                    slice_of(real_path_of(&inspection->scratch, writes.items[k].path)),
+                    &writes.items[k]);
     }
 }
 
@@ -47,16 +49,22 @@ static const struct policy_path *writer_of(struct inspection *inspection, const 
     return write;
 }
 
-static bool is_guarded(struct inspection *inspection, const struct node *command,
-                       const char *path) {
+static bool is_safe(struct inspection *inspection, const char *path, struct error *err) {
     const char *exposure = survey_exposure(&inspection->scratch, path);
     if (exposure)
-        return node_fault(command, inspection->faults, "%s is refused: %s", path, exposure);
+        return fail(err, ERR_CONFIG, "%s", exposure);
     const struct policy_path *write = writer_of(inspection, path);
-    return !write || node_fault(command, inspection->faults,
-                                "%s is refused: a tool could rewrite it, through the write path %s "
-                                "(%s:%u); keep it outside every write path",
-                                path, write->path, write->file, write->line);
+    return !write || fail(err, ERR_CONFIG,
+                          "a tool could rewrite it, through the write path %s (%s:%u); keep it "
+                          "outside every write path",
+                          write->path, write->file, write->line);
+}
+
+static bool is_guarded(struct inspection *inspection, const struct node *command,
+                       const char *path) {
+    struct error why;
+    return is_safe(inspection, path, &why) ||
+           node_fault(command, inspection->faults, "%s is refused: %s", path, why.message);
 }
 
 /* With the files beside them that its words name: further hooks, or its rules. */
@@ -86,12 +94,17 @@ static void inspect(struct inspection *inspection, struct declaration *aide) {
 
 void aide_files_guard(struct declarations *declarations, struct faults *faults) {
     scoped(inspection) struct inspection inspection = { declarations, .faults = faults };
-    for (size_t i = 0; i < declarations->sandboxed_count; i++)
-        note_writable(&inspection, declarations->sandboxed[i]);
+    note_writable(&inspection);
     for (size_t i = 0; i < declarations->sandboxed_count; i++) {
         struct declaration *command = declarations->sandboxed[i];
         if (command->output == OUTPUT_VERDICT || command->is_processor ||
             command == declarations->notify)
             inspect(&inspection, command);
     }
+}
+
+bool aide_files_is_safe(struct declarations *declarations, const char *path, struct error *err) {
+    scoped(inspection) struct inspection inspection = { .declarations = declarations };
+    note_writable(&inspection);
+    return is_safe(&inspection, path, err);
 }

@@ -12,6 +12,11 @@ struct shelf {
 };
 
 static struct map shelves;
+static bool has_no_store;
+
+void catalogs_store_nothing(void) {
+    has_no_store = true;
+}
 
 struct catalog *catalogs_find(const char *server) {
     const struct shelf *shelf = map_get(&shelves, slice_of(server));
@@ -82,7 +87,7 @@ void catalogs_replace(const char *server, struct catalog *catalog, struct catalo
         waiter->is_waiting = true;
         LIST_INSERT_HEAD(&shelf->waiters, waiter, link);
     }
-    if (!shelf->being_written)
+    if (!shelf->being_written && !has_no_store)
         write_shelf(shelf);
     registry_refresh();
 }

@@ -20,6 +20,8 @@ struct catalog *catalogs_find(const char *server);
 /* Takes `catalog` over, has the registry offer it at once, and stores it. `waiter` may be NULL. */
 void catalogs_replace(const char *server, struct catalog *catalog, struct catalog_waiter *waiter);
 void catalogs_abandon(struct catalog_waiter *waiter);
+/* From now on, for --check-config. */
+void catalogs_store_nothing(void);
 
 void catalogs_on_row(const struct row *row, bool is_authentic);
 /* That which a server of this name had under a label that is no longer declared, or NULL. So its

@@ -7,6 +7,8 @@
 #include "supervisor/registry/aide_files.h"
 #include "supervisor/registry/backends.h"
 #include "supervisor/registry/clashes.h"
+#include "supervisor/registry/document_parts.h"
+#include "supervisor/registry/draft.h"
 #include "supervisor/registry/linked.h"
 #include "supervisor/registry/local_tool.h"
 #include "supervisor/registry/overrides.h"
@@ -27,6 +29,7 @@ struct loader {
     struct map referred; /* the paths that declarations and policies name */
     struct map by_name;  /* a tool's name, to the node that gave it first */
     struct map read;     /* the paths of the files that were read */
+    struct document_parts documents;
 };
 
 static void drop_loader(struct loader *loader) {
@@ -34,6 +37,7 @@ static void drop_loader(struct loader *loader) {
     drop_map(&loader->referred);
     drop_map(&loader->by_name);
     drop_map(&loader->read);
+    drop_document_parts(&loader->documents);
 }
 
 /* A folder that holds the file itself would hide its neighbours, and their faults. */
@@ -61,13 +65,8 @@ static void note_references(struct loader *loader, const char *folder, const str
     }
 }
 
-static bool is_of_type(const struct node *map, const char *type) {
-    const struct node *given = node_member(map, "type");
-    return given && strcasecmp(given->text.data, type) == 0;
-}
-
 static bool declares_a_server(const struct node *root) {
-    return is_of_type(root, "mcp") ||
+    return declaration_is_of_type(root, "mcp") || declaration_is_of_type(root, "openapi") ||
            (!node_member(root, "type") && node_member(root, "transport"));
 }
 
@@ -77,17 +76,42 @@ static bool declares_a_tool(const struct node *root) {
            (node_member(root, "name") && node_member(root, "type") && node_member(root, "spec"));
 }
 
-/* Marks the files that are surely declarations, and notes the paths that they name. */
-static void look_ahead(struct loader *loader, const struct survey *survey, bool *is_declaration) {
+enum file_sort {
+    FILE_UNSURE,
+    FILE_DECLARATION,
+    FILE_LIKE_A_PART /* of an OpenAPI document */
+};
+
+static int by_size(const void *a, const void *b) {
+    off_t one = (*(const struct surveyed_file *const *)a)->status.st_size;
+    off_t other = (*(const struct surveyed_file *const *)b)->status.st_size;
+    return (one > other) - (one < other);
+}
+
+/* Sorts the files, and notes the paths that declarations name. The small ones come first, so that a
+ * document is known as one before its turn, and is never read here. */
+static void look_ahead(struct loader *loader, const struct survey *survey, enum file_sort *sorts) {
     static const char *const naming_keys[] = { "endpoint",   "sandbox", "command",   "spec",
                                                "guardrails", "preview", "overrides", "health",
                                                "cwd",        "env" };
+    const struct surveyed_file **files =
+        arena_allocate(&loader->scratch, survey->count * sizeof(struct surveyed_file *));
+    for (size_t i = 0; i < survey->count; i++)
+        files[i] = &survey->files[i];
+    qsort(files, survey->count, sizeof(struct surveyed_file *), by_size);
     for (size_t i = 0; i < survey->count; i++) {
         scoped(arena) struct arena arena = { 0 };
         scoped(faults) struct faults reported_later = { 0 };
-        const struct node *root = survey_read(&survey->files[i], &arena, &reported_later);
-        is_declaration[i] = declares_a_tool(root);
-        for (size_t key = 0; is_declaration[i] && key < COUNT_OF(naming_keys); key++)
+        if (document_parts_has_document(&loader->documents, files[i]))
+            continue;
+        const struct node *root = survey_read(files[i], &arena, &reported_later);
+        bool is_declaration = declares_a_tool(root);
+        sorts[files[i] - survey->files] = is_declaration                  ? FILE_DECLARATION
+                                          : document_parts_resemble(root) ? FILE_LIKE_A_PART
+                                                                          : FILE_UNSURE;
+        if (is_declaration)
+            document_parts_note(&loader->documents, root);
+        for (size_t key = 0; is_declaration && key < COUNT_OF(naming_keys); key++)
             note_references(loader, path_folder(&arena, root->file),
                             node_member(root, naming_keys[key]));
     }
@@ -121,10 +145,10 @@ static bool may_have_its_name(struct loader *loader, const struct declaration *d
 static const struct node *sign_of_a_server(const struct node *root) {
     static const char *const transports[] = { "stdio", "http", "sse", "streamable-http" };
     const struct node *endpoint = node_member(root, "endpoint");
-    if (is_of_type(endpoint, "mcp"))
+    if (declaration_is_of_type(endpoint, "mcp"))
         return endpoint;
     for (size_t i = 0; i < COUNT_OF(transports); i++)
-        if (is_of_type(root, transports[i]))
+        if (declaration_is_of_type(root, transports[i]))
             return node_member(root, "type");
     const struct node *url = endpoint ?: node_member(root, "url");
     bool is_url = url && url->kind == NODE_STRING && strstr(url->text.data, "://");
@@ -135,15 +159,16 @@ static const struct node *sign_of_a_server(const struct node *root) {
  * matters. */
 static bool is_of_a_known_kind(const struct node *root, struct faults *faults) {
     const struct node *endpoint = node_member(root, "endpoint");
-    const struct node *sign = sign_of_a_server(root);
+    const struct node *sign = node_member(root, "spec") ? NULL : sign_of_a_server(root);
     if (sign)
         return node_fault(sign, faults,
                           "a server is declared with 'type: mcp' at the top level, beside its "
                           "'command' or the URL of its 'endpoint'");
-    if (is_of_type(root, "openapi") || is_of_type(endpoint, "openapi"))
-        return node_fault(node_member(root, "type") ?: node_member(endpoint, "type"), faults,
-                          "'type: openapi' is not available in this version; move this file out "
-                          "of the tools folder");
+    if (declaration_is_of_type(endpoint, "openapi") ||
+        (node_member(root, "spec") && !node_member(root, "type")))
+        return node_fault(node_member(root, "spec") ?: endpoint, faults,
+                          "a REST service is declared with 'type: openapi' at the top level, "
+                          "beside its 'spec' and the URL of its 'endpoint'");
     return true;
 }
 
@@ -185,6 +210,10 @@ static void load_file(struct loader *loader, struct policies *policies,
         node_fault(root, loader->faults,
                    "this is an MCP client's file; move it out of the tools folder, and give it to "
                    "`toolgate import`");
+    } else if (is_stray(root) && (node_member(root, "openapi") || node_member(root, "swagger"))) {
+        node_fault(root, loader->faults,
+                   "this is an OpenAPI document; name it as the 'spec' of a declaration that has "
+                   "'type: openapi'");
     } else if (is_stray(root)) {
         node_fault(
             root, loader->faults,
@@ -207,8 +236,8 @@ static bool is_unread(struct loader *loader, const struct surveyed_file *file) {
 
 static void load_files(struct loader *loader, struct policies *policies,
                        const struct survey *survey) {
-    bool *is_declaration = arena_allocate(&loader->scratch, survey->count * sizeof(bool));
-    look_ahead(loader, survey, is_declaration);
+    enum file_sort *sorts = arena_allocate(&loader->scratch, survey->count * sizeof *sorts);
+    look_ahead(loader, survey, sorts);
     const char *folder = path_folder(&loader->scratch, loader->config->path);
     const struct node *rules = loader->config->rules;
     note_references(loader, folder, loader->config->approval.notify);
@@ -220,7 +249,9 @@ static void load_files(struct loader *loader, struct policies *policies,
 
     for (size_t i = 0; i < survey->count; i++) {
         const struct surveyed_file *file = &survey->files[i];
-        if ((is_declaration[i] || !is_referred_to(loader, file->path)) && is_unread(loader, file))
+        bool is_data = is_referred_to(loader, file->path) ||
+                       document_parts_has(&loader->documents, file, sorts[i] == FILE_LIKE_A_PART);
+        if ((sorts[i] == FILE_DECLARATION || !is_data) && is_unread(loader, file))
             load_file(loader, policies, file);
     }
 }

@@ -15,6 +15,11 @@ static bool is_spelt_well(struct slice name) {
            strspn(name.data, NAME_CHARACTERS) == name.size;
 }
 
+bool declaration_is_of_type(const struct node *map, const char *type) {
+    const struct node *given = node_member(map, "type");
+    return given && strcasecmp(given->text.data, type) == 0;
+}
+
 bool name_is_valid(struct slice name) {
     return is_spelt_well(name) && !has_stray_dot(name);
 }
@@ -43,8 +48,8 @@ static const struct setting_type as_processor = { "command, or map", .parse = se
 const struct setting declaration_settings[] = {
     { KEY(name), &as_name, .otherwise = "required",
       .doc = "Up to 128 letters, digits, `_`, `-` and dots. `team.search` is in a namespace." },
-    { KEY_FOR("type", type), &as_choice, "local", .choices = "local mcp", .unavailable = "openapi",
-      .doc = "A local command, or an MCP server." },
+    { KEY_FOR("type", type), &as_choice, "local", .choices = "local mcp openapi",
+      .doc = "A local command, an MCP server, or a REST service." },
     { KEY_FOR("sandbox", sandbox), &as_policy, .otherwise = "`default`", .members = policy_settings,
       .doc = "What its command may reach." },
     { KEY_FOR("health.command", checker.command), &as_command,

@@ -19,6 +19,7 @@ extern const struct setting tool_settings[];
 extern const struct setting declaration_settings[];
 extern const struct setting_type as_name; /* const char * */
 
+bool declaration_is_of_type(const struct node *map, const char *type); /* which may be NULL */
 bool name_is_valid(struct slice name);
 
 struct draft draft_of(const struct node *source);

@@ -21,13 +21,24 @@ struct registry *registry_current(void) {
 }
 
 char *registry_describe(const struct registry *registry) {
-    size_t tools = 0, servers = registry->server_count;
-    for (size_t i = 0; i < registry->load->tool_count; i++)
-        tools += registry_offers(registry, &registry->load->commands[i]);
+    size_t tools = 0, servers = 0, unread = 0;
+    for (size_t i = 0; i < registry->count; i++) {
+        const struct tool *tool = registry->tools[i];
+        if (!tool->server || server_is_rest(tool->server->declared))
+            tools += registry_offers(registry, tool);
+    }
+    for (size_t i = 0; i < registry->server_count; i++) {
+        bool is_rest = server_is_rest(registry->servers[i].declared);
+        servers += !is_rest;
+        unread += is_rest && !registry->catalogs[i];
+    }
     scoped(buffer) struct buffer text = { 0 };
     buffer_format(&text, "%zu tool%s", tools, tools == 1 ? "" : "s");
     if (servers)
-        buffer_format(&text, " and %zu MCP server%s", servers, servers == 1 ? "" : "s");
+        buffer_format(&text, "%s %zu MCP server%s", unread ? "," : " and", servers,
+                      servers == 1 ? "" : "s");
+    if (unread)
+        buffer_format(&text, " and %zu REST service%s", unread, unread == 1 ? "" : "s");
     return text_copy(buffer_text(&text));
 }
 
@@ -127,6 +138,7 @@ static void add_servers_tools(struct registry *registry) {
         follow_catalog(server, catalog, &registry->arena);
         server_tools_gather(registry, server, catalog, &applicants);
     }
+    registry->misnamed_count = registry->findings.count;
     server_tools_admit(registry, applicants);
 }
 

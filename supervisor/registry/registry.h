@@ -27,6 +27,7 @@ struct registry {
     struct map shared_names;     /* to their struct backends */
     struct catalog **catalogs;   /* for each server, or NULL */
     struct faults findings;      /* what declarations name, and their servers do not have */
+    size_t misnamed_count;       /* the first of those: in `overrides` or `tools_mapping` */
     struct arena arena;
 };
 
@@ -42,7 +43,8 @@ struct registry *registry_current(void); /* NULL before the first */
 struct registry *registry_hold(struct registry *registry);
 void drop_registry(struct registry **pointer);
 
-/* "3 tools", or "1 tool and 2 MCP servers". The caller frees it. */
+/* "3 tools", or "1 tool and 2 MCP servers". A REST service is counted only until its tools are.
+ * The caller frees it. */
 char *registry_describe(const struct registry *registry);
 
 /* By name or alias; NULL if there is none. It may be disabled or withheld. */

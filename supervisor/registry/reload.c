@@ -3,13 +3,14 @@
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/calls/record.h"
 #include "supervisor/log.h"
+#include "supervisor/servers/documents.h"
 
 #define SETTLING_S 0.5
 
 static struct {
     struct load *candidate; /* while it is examined and compiled */
     struct faults faults, last_faults;
-    LIST_HEAD(, reload_waiter) waiting, waiting_for_next;
+    LIST_HEAD(, reload_waiter) waiting, waiting_for_next, waiting_for_documents;
     bool is_wanted_again;
     void (*on_serving)(void);
 
@@ -65,6 +66,28 @@ static void report(const struct load *load) {
         record_event("reload", succeeded, message);
 }
 
+static void on_documents_read(void) {
+    for (struct reload_waiter *waiter; (waiter = LIST_FIRST(&reload.waiting_for_documents));) {
+        reload_abandon(waiter);
+        waiter->on_done(waiter, &(struct faults){ 0 });
+    }
+}
+
+/* A document in a file is part of what was reloaded, so its tools are offered before the answer. */
+static void answer_waiters(void) {
+    for (struct reload_waiter *waiter; (waiter = LIST_FIRST(&reload.waiting));) {
+        if (reload.last_faults.count > 0) {
+            reload_abandon(waiter);
+            waiter->on_done(waiter, &reload.last_faults);
+        } else {
+            LIST_REMOVE(waiter, link);
+            LIST_INSERT_HEAD(&reload.waiting_for_documents, waiter, link);
+        }
+    }
+    if (!LIST_EMPTY(&reload.waiting_for_documents))
+        documents_await(DOCUMENTS_IN_FILES, on_documents_read);
+}
+
 static void on_compiled(void) {
     bool is_first = !registry_current();
     drop_load(&reload.tried);
@@ -84,10 +107,7 @@ static void on_compiled(void) {
         if (reload.last_faults.count == 0)
             reload.on_serving();
     }
-    for (struct reload_waiter *waiter; (waiter = LIST_FIRST(&reload.waiting));) {
-        reload_abandon(waiter);
-        waiter->on_done(waiter, &reload.last_faults);
-    }
+    answer_waiters();
     if (reload.is_wanted_again)
         reload_request(NULL);
 }

@@ -10,11 +10,6 @@
 #define REMOTE_CALLS_AT_ONCE 16
 #define MAX_NAMESPACE_BYTES 64
 
-enum {
-    ISOLATION_CALLER,
-    ISOLATION_SHARED
-};
-
 static bool parse_namespace(const struct setting_value *value, void *field) {
     return (value->node->text.size ? as_name : as_text).parse(value, field);
 }
@@ -71,17 +66,6 @@ const struct setting server_settings[] = {
     { KEY("endpoint", server.serve.endpoint), &as_endpoint, .doc = "Over HTTP: the server's URL." },
     { KEY("headers", server.serve.headers), &as_headers,
       .doc = "Sent with each request, by name. A caller's own headers never are." },
-    { KEY("ca_file", server.serve.authorities), &as_authorities, .otherwise = "the system's",
-      .doc = "The authorities that may sign the server's certificate, as PEM." },
-    { KEY("proxy", server.serve.proxy), &as_proxy, .otherwise = "none",
-      .doc = "An `http`, `https`, `socks5` or `socks5h` proxy to go through." },
-    { KEY("namespace", server.namespace), &as_namespace, .otherwise = "its `name`",
-      .doc = "Its tools are named `NAMESPACE.TOOL`. `\"\"` leaves their names bare." },
-    { KEY("tools_mapping", server), &as_mapping, .otherwise = "every tool",
-      .members = mapping_settings,
-      .doc = "The only tools to offer: each a name, or `{server_tool, local_tool}` to rename it." },
-    { KEY("overrides", overrides), &as_map,
-      .doc = "Settings of single tools, by the server's name for them or by a glob." },
     { KEY("resources", server.offers_resources), &as_boolean,
       .otherwise = "true, unless there is a `tools_mapping`",
       .doc = "Whether its resources are offered." },
@@ -96,10 +80,6 @@ const struct setting server_settings[] = {
       .doc = "Whether each caller has a child or a session of its own." },
     { KEY("max_sessions", server.serve.max_sessions), &as_integer, "32", .least = 1, .most = 4096,
       .doc = "Callers that have a child or a session at once." },
-    { KEY("auto_sync_tools", syncs), &as_boolean, "true",
-      .doc =
-          "Whether its tools are listed again at intervals, and when it says that they changed." },
-    { INTERVAL("sync_interval_ms", sync_ms, "60000"), .doc = "Time between those listings." },
     { INTERVAL("heartbeat_interval_ms", heartbeat_ms, "30000"),
       .doc = "Time between checks that the server still answers." },
     { INTERVAL("idle_timeout_ms", idle_ms, "600000"),
@@ -108,14 +88,33 @@ const struct setting server_settings[] = {
       .doc = "Time for the server to start and give its first answer." },
     { KEY("health.path", common.tool.health.path), &as_label, .otherwise = "MCP's own check",
       .doc = "Over HTTP: a path of its host to probe. Any status below 500 means alive." },
-    UNAVAILABLE("credentials"),
     MISPLACED("args", "has no place here; write the words in 'command', as in [node, server.js]"),
     MISPLACED("url", "has no place here; write the URL as 'endpoint'"),
+    GOES_ON_IN(upstream_settings),
+};
+
+const struct setting upstream_settings[] = {
+    { KEY("ca_file", server.serve.authorities), &as_authorities, .otherwise = "the system's",
+      .doc = "The authorities that may sign the server's certificate, as PEM." },
+    { KEY("proxy", server.serve.proxy), &as_proxy, .otherwise = "none",
+      .doc = "An `http`, `https`, `socks5` or `socks5h` proxy to go through." },
+    { KEY("namespace", server.namespace), &as_namespace, .otherwise = "its `name`",
+      .doc = "Its tools are named `NAMESPACE.TOOL`. `\"\"` leaves their names bare." },
+    { KEY("tools_mapping", server), &as_mapping, .otherwise = "every tool",
+      .members = mapping_settings,
+      .doc = "The only tools to offer: each a name, or `{server_tool, local_tool}` to rename it." },
+    { KEY("overrides", overrides), &as_map,
+      .doc = "Settings of single tools, by the server's name for them or by a glob." },
+    { KEY("auto_sync_tools", syncs), &as_boolean, "true",
+      .doc =
+          "Whether its tools are listed again at intervals, and when it says that they changed." },
+    { INTERVAL("sync_interval_ms", sync_ms, "60000"), .doc = "Time between those listings." },
+    UNAVAILABLE("credentials"),
     GOES_ON_IN(declaration_settings),
 };
 
 const char *server_transport_name(const struct server_declaration *server) {
-    static const char *const names[TRANSPORT_COUNT] = { "stdio", "http", "sse" };
+    static const char *const names[TRANSPORT_COUNT] = { "stdio", "http", "sse", "openapi" };
     return names[server->serve.transport];
 }
 
@@ -153,7 +152,8 @@ static void fill_defaults(const struct reading *reading, const struct config *co
         strings_add(&base->server_scopes, arena, arena_format(arena, "tools:%s", base->name));
         strings_add(&base->server_scopes, arena, arena_format(arena, "tools:%s.*", base->name));
     }
-    if (!base->timeout_ms && !config->tool.default_timeout_ms_is_set)
+    if (!base->timeout_ms && !config->tool.default_timeout_ms_is_set &&
+        draft->transport != TRANSPORT_OPENAPI)
         base->timeout_ms = DEFAULT_TIMEOUT_MS;
     if (!base->max_concurrent_tasks)
         base->max_concurrent_tasks =
@@ -189,6 +189,8 @@ static void settle_health_path(const struct reading *reading, struct server_draf
         draft->server.health_url = arena_format(
             reading->arena, "%.*s%s", (int)(host + 3 - endpoint + strcspn(host + 3, "/?#")),
             endpoint, base->health.path);
+    else
+        draft->server.health_url = base->health.path;
 }
 
 static void gather_masks(struct reading *reading, struct server_declaration *server) {
@@ -206,13 +208,16 @@ bool server_declaration_read(const struct node *root, const struct config *confi
     scoped(reading) struct reading reading = policies->base;
     reading.folder = path_folder(reading.arena, root->file);
     size_t faults_before = faults_total(reading.faults);
+    bool is_rest = declaration_is_of_type(root, "openapi");
 
     struct server_draft draft = { draft_of(root),
                                   .server.serve = { .endpoint = "", .headers = "", .proxy = "" } };
     struct declaration *base = &draft.common.tool;
     base->apply = APPLY_RERUN;
-    settings_preset(&reading, server_settings, &draft);
-    settings_apply(&reading, server_settings, root, &draft);
+    const struct setting *table = is_rest ? rest_settings : server_settings;
+    settings_preset(&reading, table, &draft);
+    settings_apply(&reading, table, root, &draft);
+    draft.transport = is_rest ? TRANSPORT_OPENAPI : draft.transport;
     server_route_settle(&reading, policies, &draft);
     if (!draft_has_name(&draft.common, reading.faults))
         return false;

@@ -1,4 +1,4 @@
-/* server_declaration.h: an MCP server, as its operator's file declares it. */
+/* server_declaration.h: an MCP server or a REST service, as its operator's file declares it. */
 #pragma once
 #include "common/settings/table.h"
 #include "supervisor/crypto.h"
@@ -21,7 +21,8 @@ struct server_declaration {
      * running. */
     struct digest connection;
     bool offers_resources, offers_prompts;
-    const char *health_url; /* or NULL */
+    const char *health_url;    /* or NULL; a bare path where the document names the host */
+    const char *document_root; /* the folder of a document that is a file; or NULL */
 
     const char *namespace;       /* or "" */
     struct mapped_tool *mapping; /* none offers every tool */
@@ -31,10 +32,15 @@ struct server_declaration {
     bool trusts_hints;
 };
 
-extern const struct setting server_settings[];
+/* Of an MCP server, and of a REST service. Both go on into the last. */
+extern const struct setting server_settings[], rest_settings[], upstream_settings[];
 
 /* As local_tool_read. */
 MUST_USE bool server_declaration_read(const struct node *root, const struct config *config,
                                       struct policies *policies, struct server_declaration *server);
-/* "stdio", "http" or "sse" */
+/* "stdio", "http", "sse" or "openapi" */
 const char *server_transport_name(const struct server_declaration *server);
+
+static inline bool server_is_rest(const struct server_declaration *server) {
+    return server->serve.transport == TRANSPORT_OPENAPI;
+}

@@ -4,6 +4,11 @@
 #include "supervisor/registry/draft.h"
 #include "supervisor/registry/server_declaration.h"
 
+enum {
+    ISOLATION_CALLER,
+    ISOLATION_SHARED
+};
+
 struct server_draft {
     struct draft common;
     struct server_declaration server; /* its `base` is filled last */
@@ -12,9 +17,11 @@ struct server_draft {
     const struct node *cwd, *env, *overrides;
 };
 
-extern const struct setting_type as_headers; /* const char * */
+extern const struct setting_type as_headers, as_rest_headers; /* const char * */
 
 /* Settles how the server is reached: its transport, then its command and policy or its URL, and the
  * secrets of either. Refuses the keys of the other way. */
 void server_route_settle(struct reading *reading, struct policies *policies,
                          struct server_draft *draft);
+/* The same for a REST service: its document, and its URL. */
+void rest_route_settle(struct reading *reading, struct server_draft *draft);

@@ -40,7 +40,8 @@ static bool check_header_name(const struct setting_value *headers, size_t index)
     if (name.size == 0 || strspn(name.data, HEADER_NAME_CHARACTERS) != name.size)
         return setting_fault(&key, "has '%.100s', which is no header's name; write Name: value",
                              name.data);
-    if (is_set_by_transport(name.data))
+    bool is_for_rest = headers->setting->type == &as_rest_headers;
+    if (is_set_by_transport(name.data) && !(is_for_rest && strcasecmp(name.data, "Accept") == 0))
         return setting_fault(&key, "cannot hold %s, which the gateway sets itself; remove it",
                              name.data);
     for (size_t i = 0; i < index; i++)
@@ -95,6 +96,7 @@ static bool parse_headers(const struct setting_value *value, void *field) {
 }
 
 const struct setting_type as_headers = { "map", .parse = parse_headers };
+const struct setting_type as_rest_headers = { "map", .parse = parse_headers };
 
 static void add_member(struct arena *arena, struct node *map, const char *name,
                        const struct node *value) {
@@ -152,11 +154,13 @@ void server_route_settle(struct reading *reading, struct policies *policies,
                          struct server_draft *draft) {
     struct declaration *base = &draft->common.tool;
     const struct node *endpoint = node_member(base->source, "endpoint");
-    if (!setting_given(reading, &draft->transport))
+    if (draft->transport != TRANSPORT_OPENAPI && !setting_given(reading, &draft->transport))
         draft->transport = endpoint && !base->command ? TRANSPORT_HTTP : TRANSPORT_STDIO;
     draft->server.serve.transport = draft->transport;
     if (draft->transport == TRANSPORT_STDIO) {
         settle_command(reading, policies, draft);
+    } else if (draft->transport == TRANSPORT_OPENAPI) {
+        rest_route_settle(reading, draft);
     } else {
         refuse_keys(reading, base->source, "command sandbox cwd env", "runs here, over stdio");
         if (!endpoint || endpoint->kind == NODE_NULL)

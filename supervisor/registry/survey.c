@@ -62,6 +62,10 @@ static bool matches_any(const char *const *patterns, const char *name, int flags
     return false;
 }
 
+bool survey_is_yaml_or_json(const char *name) {
+    return matches_any(wanted_files, name, FNM_CASEFOLD);
+}
+
 static bool is_foreign(const char *folder) {
     for (const char *const *mark = foreign_marks; *mark; mark++) {
         scoped(memory) char *path = text_format("%s/%s", folder, *mark);
@@ -162,7 +166,7 @@ static void visit(struct walk *walk, const struct folder *folder, const char *na
 
     if (S_ISDIR(entry.status.st_mode) && walk->is_deep)
         enter(walk, folder, &entry);
-    if (S_ISDIR(entry.status.st_mode) || !matches_any(wanted_files, name, FNM_CASEFOLD))
+    if (S_ISDIR(entry.status.st_mode) || !survey_is_yaml_or_json(name))
         return;
     if (S_ISLNK(entry.status.st_mode))
         entry.fault = "this link leads to no file; mend it or remove it";

@@ -33,6 +33,7 @@ struct survey survey_declarations(const struct config *config);
 struct survey survey_policies(const struct config *config);
 void drop_survey(struct survey *survey);
 
+bool survey_is_yaml_or_json(const char *name);
 /* Why everyone could replace the file at `path`, by itself or through its folder; or NULL. */
 const char *survey_exposure(struct arena *arena, const char *path);
 

@@ -21,6 +21,8 @@ struct server {
     uint64_t start_number; /* unique among all starts of all servers' workers */
     size_t most_running;
     bool is_started, is_current, is_retired;
+    bool owes_listing;      /* that was demanded, or is its first */
+    unsigned untaken_files; /* that were sent while its channel was behind */
 
     /* What its worker has said since it started. Each text may be NULL. */
     bool has_listed, trouble_is_one_callers;
@@ -28,7 +30,7 @@ struct server {
     char *trouble, *last_errors, *listing_failure;
 };
 
-extern const struct adapter server_adapter;
+extern const struct adapter server_adapter, rest_adapter;
 
 /* With one reference. It does nothing until its worker is started. */
 struct server *server_new(const struct server_declaration *declared);

@@ -4,7 +4,8 @@
 #include "supervisor/registry/discovery.h"
 #include "supervisor/routing/probes.h"
 #include "supervisor/servers/declaring.h"
-#include "supervisor/servers/process.h"
+#include "supervisor/servers/document_files.h"
+#include "supervisor/servers/documents.h"
 #include "supervisor/servers/standing.h"
 #include "supervisor/servers/trial.h"
 
@@ -14,7 +15,11 @@
 #define BETWEEN_STARTS_S 0.004
 
 static LIST_HEAD(, server) servers;
-static bool may_start;
+static enum {
+    STARTS_NONE,
+    STARTS_REST,
+    STARTS_ALL
+} starts;
 
 static struct server *server_of(struct child *worker) {
     return OWNER_OF(worker, struct server, worker);
@@ -83,6 +88,8 @@ static void on_down(struct child *worker) {
         trial_on_worker_lost(server->trial);
     backend_lose_worker(&server->backend);
     conclude_probe(server, FOUND_NOTHING, NULL);
+    server->owes_listing = false;
+    documents_review();
 }
 
 static void on_state(struct server *server, const struct message_server_state *state) {
@@ -97,7 +104,7 @@ static void on_state(struct server *server, const struct message_server_state *s
 static void explain_failure_to_list(struct server *server) {
     const struct registry *registry = registry_current();
     const struct offered_server *offered = server_as_offered(server, registry);
-    if (offered && server->listing_failure)
+    if (offered && server->listing_failure && !server_is_rest(offered->declared))
         refusals_explain(&(struct failure){ offered->self, registry->load,
                                             tenants_evidence(server, NULL, 0), server->serve.name,
                                             "", .errors = server->last_errors ?: "" });
@@ -113,7 +120,13 @@ static bool on_listing(struct server *server, const struct message *message, str
         review_health(server);
         servers_vet_rules();
     }
-    return !server->is_current || discovery_on_message(server->label, message, err);
+    if (server->is_current && !discovery_on_message(server->label, message, err))
+        return false;
+    if (message->type == MSG_DISCOVERED) {
+        server->owes_listing = false;
+        documents_review();
+    }
+    return true;
 }
 
 static bool on_message(struct child *worker, struct message *message, struct error *err) {
@@ -123,6 +136,7 @@ static bool on_message(struct child *worker, struct message *message, struct err
     case MSG_DISCOVERED: return on_listing(server, message, err);
     case MSG_CHILD_WANTED:
     case MSG_CHILD_RELEASED: return tenants_on_message(server, message, err);
+    case MSG_FILE_WANTED: return document_files_hand_over(server, message->path, err);
     case MSG_REJECT: declaring_on_reject(server, message); return true;
     case MSG_SERVER_STATE: on_state(server, &message->server_state); return true;
     case MSG_PROBED:
@@ -136,20 +150,33 @@ static bool on_message(struct child *worker, struct message *message, struct err
     }
 }
 
+static const struct kind {
+    const char *name, *program;
+    enum role role;
+    const struct adapter *adapter;
+} kinds[TRANSPORT_COUNT] = {
+    [TRANSPORT_STDIO] = { "mcp", "mcp", ROLE_MCP, &server_adapter },
+    [TRANSPORT_HTTP] = { "mcp", "mcp-http", ROLE_MCP, &server_adapter },
+    [TRANSPORT_SSE] = { "mcp", "mcp-http", ROLE_MCP, &server_adapter },
+    [TRANSPORT_OPENAPI] = { "openapi", "openapi", ROLE_OPENAPI, &rest_adapter },
+};
+
 struct server *server_new(const struct server_declaration *declared) {
+    const struct kind *kind = &kinds[declared->serve.transport];
     struct server *server = allocate(sizeof *server);
     *server = (struct server){ .references = 1,
                                .connection = declared->connection,
-                               .backend.adapter = &server_adapter };
+                               .owes_listing = true,
+                               .backend.adapter = kind->adapter };
     server->serve =
         message_keep(&(struct message){ MSG_SERVE, .serve = declared->serve }, &server->arena)
             .serve;
     server->serve.name = arena_copy(&server->arena, slice_of(declared->base.name));
     server->label = arena_copy(&server->arena, slice_of(declared->base.label));
     server->worker =
-        (struct child){ .name = arena_format(&server->arena, "mcp:%s", server->label),
-                        .program = server->serve.transport == TRANSPORT_STDIO ? "mcp" : "mcp-http",
-                        .role = ROLE_MCP,
+        (struct child){ .name = arena_format(&server->arena, "%s:%s", kind->name, server->label),
+                        .program = kind->program,
+                        .role = kind->role,
                         .resource = -1,
                         .is_optional = true,
                         .on_connected = on_connected,
@@ -214,6 +241,8 @@ void servers_serve(const struct registry *registry) {
         server->most_running = registry->servers[i].declared->base.max_concurrent_tasks;
         lane_set_limit(registry->servers[i].self->lane, server->most_running);
         settle_limit(server);
+        bool may_start = starts == STARTS_ALL ||
+                         (starts == STARTS_REST && server_is_rest(registry->servers[i].declared));
         if (!may_start || server->is_started)
             continue;
         server->is_started = true;
@@ -222,12 +251,17 @@ void servers_serve(const struct registry *registry) {
 }
 
 void servers_open(void) {
-    may_start = true;
+    starts = STARTS_ALL;
+    servers_serve(registry_current());
+}
+
+void servers_open_for_documents(void) {
+    starts = STARTS_REST;
     servers_serve(registry_current());
 }
 
 void servers_close(void) {
-    may_start = false;
+    starts = STARTS_NONE;
     standing_calls_close();
 }
 
@@ -242,8 +276,10 @@ void servers_evict(const struct principal *caller) {
 }
 
 void server_discover(struct server *server) {
-    if (server->backend.channel)
-        CHANNEL_SEND(server->backend.channel, MSG_DISCOVER, 0);
+    if (!server->backend.channel)
+        return;
+    server->owes_listing = true;
+    CHANNEL_SEND(server->backend.channel, MSG_DISCOVER, 0);
 }
 
 void server_retire(struct server *server, uint64_t generation) {
@@ -254,8 +290,10 @@ void server_retire(struct server *server, uint64_t generation) {
 const char *server_trouble(const struct server *server) {
     if (server->worker.state == CHILD_DOWN && server->worker.early_deaths > 0)
         return "its worker has died, and will be started again; the log says why";
-    return server->trouble && !server->trouble_is_one_callers ? server->trouble
-                                                              : server->listing_failure;
+    if (server->trouble && !server->trouble_is_one_callers)
+        return server->trouble;
+    /* A service's worker goes on with the last document that it could read, if there was one. */
+    return server->serve.transport == TRANSPORT_OPENAPI ? NULL : server->listing_failure;
 }
 
 bool server_is_ready(const struct server *server) {

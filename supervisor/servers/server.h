@@ -1,5 +1,5 @@
-/* server.h: an MCP server's worker and children, which outlive any reload that does not change how
- * the server is reached. */
+/* server.h: the worker of an MCP server or a REST service, and the former's children. They outlive
+ * any reload that does not change how the server is reached. */
 #pragma once
 #include "supervisor/registry/registry.h"
 
@@ -14,11 +14,13 @@ struct server *server_hold(struct server *server);
 void drop_server(struct server **pointer);
 
 /* Starts those of the registry that now serves, and waits for none. Each other one only finishes
- * its calls. Before the gateway itself serves, and under --check-config, it starts nothing. */
+ * its calls. Before the gateway itself serves, it starts nothing. */
 void servers_serve(const struct registry *registry);
 /* The gateway begins to serve; and to drain, which ends every watch and subscription. */
 void servers_open(void);
 void servers_close(void);
+/* For --check-config: starts only the workers of REST services. */
+void servers_open_for_documents(void);
 /* Has each worker compare its tools with the rules on their arguments, so that a misfit is reported
  * before anyone calls. */
 void servers_vet_rules(void);

@@ -1,5 +1,5 @@
-/* The adapter for MCP servers. A run that troubles the server takes one of its turns, except while
- * it waits for a person's reply. */
+/* The adapters for MCP servers and REST services. A run that troubles the server takes one of its
+ * turns, except while it waits for a person's reply. */
 #include "common/json/write.h"
 #include "supervisor/routing/probes.h"
 #include "supervisor/servers/declaring.h"
@@ -186,15 +186,29 @@ static void stop_probe(struct probe *probe) {
     probe->tool->server->process->probe = NULL;
 }
 
-const struct adapter server_adapter = { .is_ready = is_ready,
-                                        .start = start,
-                                        .on_turn = on_turn,
-                                        .accepts = accepts,
-                                        .on_deadline = on_deadline,
-                                        .on_worker_lost = on_worker_lost,
-                                        .gather_evidence = gather_evidence,
-                                        .health = health,
-                                        .probe = start_probe,
-                                        .stop_probe = stop_probe,
-                                        .why_unrehearsed = why_unrehearsed,
-                                        .describe = describe };
+/* A status of 5xx is to a service what a crash is to a command. */
+static bool accepts_of_rest(struct run *run, const struct message *message) {
+    if (message->type == MSG_END)
+        run->has_crashed = detail_is_server_error(message->end.detail);
+    return message->type != MSG_ASK && accepts(run, message);
+}
+
+static const char *why_unsent(const struct tool *tool UNUSED) {
+    return "A REST service cannot rehearse a call, and has been sent nothing.";
+}
+
+static void describe_request(const struct tool *tool, const struct prepared_call *prepared,
+                             struct buffer *json) {
+    describe(tool, prepared, json);
+    put_json(json, "request", prepared->words);
+}
+
+#define OF_EITHER_KIND                                                                             \
+    .is_ready = is_ready, .start = start, .on_turn = on_turn, .on_deadline = on_deadline,          \
+    .on_worker_lost = on_worker_lost, .gather_evidence = gather_evidence, .health = health,        \
+    .probe = start_probe, .stop_probe = stop_probe
+
+const struct adapter server_adapter = { OF_EITHER_KIND, .accepts = accepts,
+                                        .why_unrehearsed = why_unrehearsed, .describe = describe };
+const struct adapter rest_adapter = { OF_EITHER_KIND, .accepts = accepts_of_rest,
+                                      .why_unrehearsed = why_unsent, .describe = describe_request };

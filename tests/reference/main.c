@@ -68,6 +68,10 @@ static const struct setting *table_marked_by(struct slice line) {
         return local_tool_settings;
     if (slice_is(line, "<!-- keys of a server -->"))
         return server_settings;
+    if (slice_is(line, "<!-- keys of a REST service -->"))
+        return rest_settings;
+    if (slice_is(line, "<!-- keys of a server or a service -->"))
+        return upstream_settings;
     return slice_is(line, "<!-- keys of a policy -->") ? policy_settings : NULL;
 }
 

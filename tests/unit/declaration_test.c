@@ -115,7 +115,6 @@ Test(declaration, each_slip_is_one_fault_and_disables_the_tool) {
 Test(declaration, a_protection_that_is_not_built_is_refused) {
     const char *cases[] = {
         "type: mcp\nendpoint: http://a.example\ncredentials: {a: b}",
-        "type: openapi\nspec: a\nendpoint: http://a.example\nheaders: {}",
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_one_fault(declare(cases[i]), "not available in this version");
