@@ -10,8 +10,6 @@
 #define LOG_BURST_LINES 200
 #define LONGEST_LOG_LINE KiB(3)
 #define MAX_NOTICE_BACKLOG_BYTES MiB(4)
-/* To mask a dummy key such as "x" would turn the protocol's own "text" into "te***t". */
-#define SHORTEST_SECRET 4
 
 struct served served;
 
@@ -19,9 +17,7 @@ void served_adopt(const struct message_serve *settings) {
     static struct arena arena;
     served.settings =
         message_keep(&(struct message){ MSG_SERVE, .serve = *settings }, &arena).serve;
-    for (struct slice rest = settings->secrets, secret; slice_split(&rest, '\0', &secret);)
-        if (secret.size >= SHORTEST_SECRET)
-            mask_add_secrets(&served.mask, (struct slice){ secret.data, secret.size + 1 });
+    mask_add_servers_secrets(&served.mask, settings->secrets);
 }
 
 struct mask served_strict_mask(void) {

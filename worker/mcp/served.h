@@ -2,9 +2,8 @@
 #pragma once
 #include "worker/mcp/wire/wire.h"
 #include "worker/shared/mask.h"
+#include "worker/shared/timers.h"
 #include "worker/shared/worker.h"
-
-#include <ev.h>
 
 #define MAX_QUOTED_BYTES 300
 #define LARGE_MESSAGE_BYTES KiB(32)
@@ -35,22 +34,3 @@ void served_notify(const char *session, unsigned changed, struct slice event);
 
 /* After a large message: gives free memory back to the system, once things have calmed down. */
 void served_tidy_after(size_t size);
-
-static inline double seconds_of(uint64_t milliseconds) {
-    return (double)milliseconds / 1000;
-}
-
-/* Starts it afresh, whether or not it was running. */
-static inline void timer_restart(ev_timer *timer, double seconds) {
-    ev_timer_stop(EV_DEFAULT, timer);
-    ev_timer_set(timer, seconds, 0);
-    ev_timer_start(EV_DEFAULT, timer);
-}
-
-/* What has stood for so long, and then fails, starts its count of failures afresh. */
-#define STEADY_SECONDS 10.0
-
-/* The pause after so many failures in a row. */
-static inline double pause_after(unsigned failures, double first, double longest) {
-    return failures == 0 ? 0 : MIN(first * (1u << MIN(failures - 1, 20)), longest);
-}

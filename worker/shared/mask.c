@@ -37,6 +37,15 @@ void mask_add_secrets(struct mask *mask, struct slice secrets) {
     }
 }
 
+/* To mask a dummy key such as "x" would turn the protocol's own "text" into "te***t". */
+#define SHORTEST_SECRET 4
+
+void mask_add_servers_secrets(struct mask *mask, struct slice secrets) {
+    for (struct slice secret; slice_split(&secrets, '\0', &secret);)
+        if (secret.size >= SHORTEST_SECRET)
+            mask_add_secrets(mask, (struct slice){ secret.data, secret.size + 1 });
+}
+
 void drop_mask(struct mask *mask) {
     drop_arena(&mask->arena);
     *mask = (struct mask){ 0 };

@@ -16,6 +16,8 @@ struct mask {
 
 /* Each of `secrets` ends with NUL. They are copied. */
 void mask_add_secrets(struct mask *mask, struct slice secrets);
+/* Likewise, but for those so short that they must be dummies. */
+void mask_add_servers_secrets(struct mask *mask, struct slice secrets);
 void drop_mask(struct mask *mask);
 
 /* These two borrow from `mask`, and are not to be dropped. */

@@ -25,7 +25,7 @@ static void call_free(struct forward *call) {
     drop_buffer(&call->name);
     drop_buffer(&call->repetition);
     drop_buffer(&call->events);
-    drop_buffer(&call->ending);
+    drop_buffer(&call->ending.bytes);
     free(call);
 }
 
@@ -54,34 +54,21 @@ void forward_emit(struct forward *call, struct slice event) {
     send_events(call);
 }
 
-static bool try_to_end(struct forward *call, struct slice result, const struct message *end) {
-    if (!send_events(call) || !outflow_send(&call->outflow, supervisor, call->id, result))
-        return false;
-    channel_send(supervisor, end);
-    call_free(call);
-    return true;
-}
-
 void forward_end(struct forward *call, struct slice result, struct outcome outcome) {
-    struct message end = { .type = MSG_END, .id = call->id, .end = outcome };
     copies_send(call->id, &call->start, result);
     stop_work(call);
     call->state = FORWARD_ENDING;
-    if (try_to_end(call, result, &end))
+    if (send_events(call) && ending_send(call->id, &call->outflow, result, outcome)) {
+        call_free(call);
         return;
-    buffer_reserve(&call->ending, result.size + KiB(1));
-    buffer_add(&call->ending, slice_after(result, call->outflow.sent));
-    call->result_size = call->ending.size;
-    call->outflow.sent = 0;
-    record_write(message_rules[MSG_END].layout, &end, &call->ending);
+    }
+    ending_hold(&call->ending, &call->outflow, result, outcome);
     drop_buffer(&call->body);
 }
 
 static void go_on_ending(struct forward *call) {
-    struct message end = { .type = MSG_END, .id = call->id };
-    struct slice fields = slice_after(buffer_slice(&call->ending), call->result_size);
-    if (record_read(message_rules[MSG_END].layout, &fields, &end))
-        try_to_end(call, slice_head(buffer_slice(&call->ending), call->result_size), &end);
+    if (send_events(call) && ending_send_held(call->id, &call->outflow, &call->ending))
+        call_free(call);
 }
 
 void forward_fail(struct forward *call, const struct error *err) {
@@ -109,14 +96,9 @@ static bool on_start(uint64_t id, const struct message_start *start, struct erro
     if (start->kind == CALL_TOOL && !tool)
         return fail(err, ERR_PROTOCOL, "a call names a tool that was never declared");
     served_tidy_after(start->size);
-    size_t caller_size = strlen(start->session) + 1;
-    size_t fields_size = strlen(start->masked_fields) + 1, texts_size = caller_size + fields_size;
-    struct forward *call = reallocate(NULL, 1, sizeof *call + texts_size + start->context.size);
-    *call = (struct forward){ .id = id, .tool = tool, .start = *start };
-    call->start.session = memcpy(call->text, start->session, caller_size);
-    call->start.masked_fields = memcpy(call->text + caller_size, start->masked_fields, fields_size);
-    call->start.context.data =
-        memcpy(call->text + texts_size, start->context.data, start->context.size);
+    struct forward *call = reallocate(NULL, 1, sizeof *call + assignment_room(start));
+    *call = (struct forward){ .id = id, .tool = tool };
+    call->start = assignment_keep_start(start, call->text);
     TAILQ_INIT(&call->questions);
     map_put(&calls, MAP_KEY(call->id), call);
     if (start->size == 0)
@@ -133,13 +115,8 @@ static void on_data(struct forward *call, struct slice bytes) {
                                       .message = "the request is longer than announced" });
         return;
     }
-    if (call->body.size == 0)
-        buffer_reserve(&call->body, MIN(call->start.size, MiB(1)));
-    buffer_add(&call->body, bytes);
-    if (call->body.size == call->start.size)
+    if (assignment_receive(call->id, call->start.size, bytes, &call->body, &call->inflow))
         forward_check(call, buffer_slice(&call->body));
-    else
-        inflow_consumed(&call->inflow, supervisor, call->id, bytes.size);
 }
 
 static void on_turn(struct forward *call) {

@@ -1,7 +1,7 @@
 /* call.h: a call that is being forwarded to the server, and the parts that work on it. A function
  * that ends a call may free it. */
 #pragma once
-#include "common/ipc/flow.h"
+#include "worker/shared/assignment.h"
 #include "worker/mcp/calls/context.h"
 #include "worker/mcp/calls/tool.h"
 #include "worker/mcp/session/upstream.h"
@@ -46,8 +46,7 @@ struct forward {
 
     struct buffer events; /* each after its size */
     size_t events_sent;
-    struct buffer ending; /* the result, then MSG_END's fields */
-    size_t result_size;
+    struct held_ending ending;
     char text[]; /* what `start` borrows */
 };
 

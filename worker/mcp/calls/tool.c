@@ -1,25 +1,8 @@
 #include "worker/mcp/calls/tool.h"
 
-#include "worker/shared/worker.h"
+#include "common/json/write.h"
 
 #include <stdlib.h>
-
-static LIST_HEAD(, declared_tool) tools;
-static struct map tools_by_key;
-
-/* A rule that cannot see what it was meant for guards nothing, so the tool is not used at all. */
-static void compile_rules(struct declared_tool *tool, struct slice declared, struct error *err) {
-    scoped(buffer) struct buffer faults = { 0 };
-    tool->rules = argument_rules_compile(declared, tool->schema, &faults);
-    if (faults.size == 0)
-        return;
-    CHANNEL_SEND(supervisor, MSG_REJECT, tool->key.generation,
-                 .reject = { tool->key.index, slice_head(buffer_slice(&faults), KiB(64)) });
-    drop_schema(&tool->schema);
-    drop_schema(&tool->output_schema);
-    error_set(err, NULL, ERR_CONFIG,
-              "a rule names a property that it does not have; `toolgate status` says which");
-}
 
 static struct schema *compile_output(struct slice schema) {
     scoped(buffer) struct buffer faults = { 0 };
@@ -30,8 +13,7 @@ void declared_tool_add(uint64_t generation, const struct message_declare *declar
     if (declared_tool_find(generation, declare->index))
         return;
     struct declared_tool *tool = allocate(sizeof *tool);
-    tool->key.generation = generation;
-    tool->key.index = declare->index;
+    tool_table_add(&tool->entry, generation, declare->index);
     tool->name = text_copy(declare->name);
     put_text(&tool->members, "name", tool->name);
     put_key(&tool->members, "arguments");
@@ -43,34 +25,27 @@ void declared_tool_add(uint64_t generation, const struct message_declare *declar
         tool->schema = definition_compile(definition, &tool->mirrors, &err);
         tool->output_schema = compile_output(span_member(definition, "outputSchema"));
     }
-    if (tool->schema)
-        compile_rules(tool, declare->rules, &err);
+    if (tool->schema && !tool_entry_compile_rules(&tool->entry, declare->rules, tool->schema, &err))
+        drop_schema(&tool->schema);
     tool->problem = tool->schema ? NULL : text_copy(err.message);
-    LIST_INSERT_HEAD(&tools, tool, link);
-    map_put(&tools_by_key, MAP_KEY(tool->key), tool);
 }
 
 const struct declared_tool *declared_tool_find(uint64_t generation, uint64_t index) {
-    uint64_t key[] = { generation, index };
-    return map_get(&tools_by_key, MAP_KEY(key));
+    struct tool_entry *entry = tool_table_find(generation, index);
+    return entry ? OWNER_OF(entry, struct declared_tool, entry) : NULL;
 }
 
-static void tool_free(struct declared_tool *tool) {
-    map_remove(&tools_by_key, MAP_KEY(tool->key));
-    LIST_REMOVE(tool, link);
+static void tool_free(struct tool_entry *entry) {
+    struct declared_tool *tool = OWNER_OF(entry, struct declared_tool, entry);
     free(tool->name);
     free(tool->problem);
     drop_buffer(&tool->members);
     drop_schema(&tool->schema);
-    drop_argument_rules(&tool->rules);
+    drop_schema(&tool->output_schema);
     drop_mirrors(&tool->mirrors);
     free(tool);
 }
 
 void declared_tools_retire(uint64_t generation) {
-    for (struct declared_tool *tool = LIST_FIRST(&tools), *next; tool; tool = next) {
-        next = LIST_NEXT(tool, link);
-        if (tool->key.generation == generation)
-            tool_free(tool);
-    }
+    tool_table_retire(generation, tool_free);
 }

@@ -1,20 +1,14 @@
 /* tool.h: the server's tools as the supervisor has declared them, by generation. */
 #pragma once
 #include "worker/mcp/lists/definition.h"
-#include "worker/shared/argument_rules.h"
-
-#include <sys/queue.h>
+#include "worker/shared/tool_table.h"
 
 struct declared_tool {
-    struct {
-        uint64_t generation, index;
-    } key;
-    LIST_ENTRY(declared_tool) link;
+    struct tool_entry entry;
     char *name;            /* the server's own */
     struct buffer members; /* of a call's `params`, up to where its arguments go */
     struct digest digest;
     struct schema *schema; /* NULL if it has a problem */
-    struct argument_rules rules;
     struct schema *output_schema; /* NULL if it has none that can be used */
     char *problem;
     struct mirrors mirrors;

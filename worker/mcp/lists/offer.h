@@ -2,7 +2,7 @@
 #pragma once
 #include "common/arena.h"
 #include "common/map.h"
-#include "worker/mcp/digest.h"
+#include "worker/shared/digest.h"
 #include "worker/mcp/lists/pages.h"
 
 struct list {

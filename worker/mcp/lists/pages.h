@@ -1,6 +1,6 @@
 /* pages.h: fetches all pages of one of a server's lists, within bounds. */
 #pragma once
-#include "worker/mcp/digest.h"
+#include "worker/shared/digest.h"
 #include "worker/mcp/session/exchange.h"
 
 #define MAX_LIST_BYTES MiB(32)

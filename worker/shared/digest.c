@@ -1,4 +1,4 @@
-#include "worker/mcp/digest.h"
+#include "worker/shared/digest.h"
 
 #include "worker/shared/canonical.h"
 
