@@ -92,7 +92,7 @@ $(BUILD)/bin/toolgated: $(call objects,supervisor/main.c) $(BUILD)/supervisor.a 
 $(BUILD)/bin/toolgate: LIBRARIES := -lev -lyaml -ljansson -lm
 $(BUILD)/bin/toolgate: $(call objects,cli/main.c) $(BUILD)/cli.a $(COMMON)
 
-$(WORKERS): LIBRARIES = -lev -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lcrypto -lresolv -lm \
+$(WORKERS): LIBRARIES = -lev -lyaml -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lcrypto -lresolv -lm \
 	-lssl -lwslay -lmd $(LLHTTP_LIBRARY)
 $(HELPERS)/toolgate-catalog: LIBRARIES += -lstemmer -lunistring
 $(WORKERS): $(HELPERS)/toolgate-%: $(call objects,worker/%/main.c) $(BUILD)/worker.a $(SANDBOX)

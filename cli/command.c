@@ -23,7 +23,7 @@ const struct command_option command_options[OPTION_COUNT] = {
     [OPTION_ALL] = { "--all", NULL, "Leave nothing out" },
     [OPTION_FOR] = { "--for", "TIME", "Also let this caller use this tool unasked: 15m, 8h" },
     [OPTION_REASON] = { "--reason", "TEXT", "Why, for the audit trail; a denied caller reads it" },
-    [OPTION_DIGEST] = { "--digest", "HEX", "Accept only if it is still what `tool diff` showed" },
+    [OPTION_DIGEST] = { "--digest", "HEX", "Accept only if it is still what `diff` showed" },
     [OPTION_KEY_FILE] = { "--key-file", "FILE", "Act with the key in this file, not TOOLGATE_KEY" },
     [OPTION_URL] = { "--url", "URL", "The gateway's address, not TOOLGATE_URL" },
     [OPTION_SEARCH] = { "--search", NULL, "Offer search_tools and call_tool, not every tool" },
@@ -182,6 +182,34 @@ static const struct command approval_commands[] = {
     { 0 },
 };
 
+static const struct command skill_commands[] = {
+    { .name = "skill list",
+      .summary = "Show each skill, its version, and whether its folder has changed",
+      .example = "skill list",
+      .run = command_skill_list },
+    { .name = "skill diff",
+      .operand = "NAME",
+      .summary = "Show how a skill's folder differs from the version that serves",
+      .example = "skill diff log-triage",
+      .run = command_skill_diff },
+    { .name = "skill accept",
+      .operand = "NAME",
+      .options = TAKES(DIGEST),
+      .summary = "Take a snapshot of a skill's folder, and serve that",
+      .details =
+          "It is refused if the folder has changed since `skill diff` last showed it. Calls\n"
+          "that are running keep their version.",
+      .example = "skill accept log-triage",
+      .run = command_skill_accept },
+    { .name = "skill rollback",
+      .operand = "NAME",
+      .summary = "Serve the version before, and forget the present one",
+      .details = "The skill's folder is left as it is, and so awaits acceptance again.",
+      .example = "skill rollback log-triage",
+      .run = command_skill_rollback },
+    { 0 },
+};
+
 static const struct command hook_commands[] = {
     { .name = "hook test",
       .operand = "TOOL",
@@ -302,6 +330,10 @@ static const struct command top_commands[] = {
       .summary = "Look at tools, and try them",
       .example = "tool test echo --params '{\"text\": \"hello\"}'",
       .commands = tool_commands },
+    { .name = "skill",
+      .summary = "Review, accept and roll back skills",
+      .example = "skill diff log-triage",
+      .commands = skill_commands },
     { .name = "policy",
       .summary = "Look at sandbox policies, and learn the one that a tool needs",
       .example = "policy learn file_search --params '{\"keyword\": \"gateway\"}'",
@@ -343,7 +375,7 @@ const struct command command_root = {
                "then /etc/toolgate. Exit status: 0 done, 1 refused or failed, 2 wrong usage.",
     .example = "--config config/gateway.yaml tool list",
     .commands = top_commands,
-    .unavailable = "backup restore skill model agent",
+    .unavailable = "backup restore model agent",
 };
 
 const char *command_word(const struct command *command) {

@@ -95,6 +95,8 @@ command_function command_tool_stats, command_tool_search, command_tool_lint;
 command_function command_tool_list, command_tool_show, command_tool_test;
 command_function command_tool_diff, command_tool_accept;
 command_function command_tool_disable, command_tool_enable;
+command_function command_skill_list, command_skill_diff;
+command_function command_skill_accept, command_skill_rollback;
 command_function command_key_create, command_key_list, command_key_revoke;
 command_function command_hook_test, command_explain;
 command_function command_policy_list, command_policy_show, command_policy_learn;

@@ -69,6 +69,7 @@ struct policy {
     const char *user;       /* or NULL, for a uid of the tool's own */
     struct strings groups;
     struct sandbox_limits limits;
+    const char *skill; /* a snapshot's folder, to show read-only at SKILL_MOUNT; or NULL */
 };
 
 /* Whether a tool can have effects that no overlay would hold back. */

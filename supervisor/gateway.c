@@ -23,6 +23,7 @@
 #include "supervisor/registry/reload.h"
 #include "supervisor/routing/probes.h"
 #include "supervisor/servers/server.h"
+#include "supervisor/skills/ledger.h"
 #include "supervisor/stage/job.h"
 #include "supervisor/store/audit.h"
 #include "supervisor/store/checkpoint.h"
@@ -194,6 +195,10 @@ static void advance_start(void) {
         give_up(err.message);
     } else if (gateway.phase == PHASE_OPENING && store_link_channel()) {
         gateway.phase = PHASE_STARTING;
+        if (!ledger_open(registry_current()->config->state_dir, &err)) {
+            give_up(err.message);
+            return;
+        }
         offer_stored_tools();
         sessions_restore();
         effects_recover();
@@ -203,7 +208,7 @@ static void advance_start(void) {
             give_up(err.message);
     }
     if (gateway.phase == PHASE_STARTING && first_keys_exist() && !child_not_running() &&
-        approvals_are_settled())
+        approvals_are_settled() && ledger_is_settled())
         serve();
 }
 

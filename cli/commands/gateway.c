@@ -1,6 +1,7 @@
 /* status, reload and doctor. */
 #include "cli/client.h"
 #include "cli/commands/server.h"
+#include "cli/commands/skill.h"
 #include "cli/commands/tool.h"
 #include "cli/duration.h"
 #include "cli/output.h"
@@ -97,6 +98,7 @@ static void show_status(struct slice status) {
         putchar('\n');
         table_print(stdout, unwell_columns, span_member(status, "unwell"));
     }
+    skill_print_waiting(span_member(status, "waiting_skills"));
     table_print_list(stdout, "Disabled", span_member(status, "disabled"));
     show_refusals(span_member(status, "refusals"));
     table_print_list(stdout, "Warnings", span_member(status, "warnings"));

@@ -7,6 +7,7 @@
 #include "common/files.h"
 #include "common/json/scan.h"
 #include "common/json/write.h"
+#include "common/skill_call.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -256,6 +257,11 @@ enum exit_status command_tool_test(const struct invocation *invocation) {
     enum exit_status status = tool_load_arguments(invocation, &params, &call.request);
     if (status != STATUS_DONE)
         return status;
+    scoped(buffer) struct buffer name = { 0 };
+    scoped(buffer) struct buffer unwrapped = { 0 };
+    buffer_add_text(&name, call.name);
+    call.request = skill_call_unwrap(&name, call.request, &unwrapped);
+    call.name = buffer_text(&name);
 
     scoped(client_answer) struct client_answer *answer = client_call(invocation, &call);
     if (!answer || (!answer->said.outcome.error && !client_scan_result(answer)))

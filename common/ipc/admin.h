@@ -22,6 +22,14 @@
  * - tool.accept `name`, `digest`: {server, digest, accepted: [names], instructions}
  * - tool.disable and tool.enable `name`, which may be NAME@PLACE: {name, disabled, calls_in_flight,
  *   disabled_as (a switch that has it off, or null), disabled_in (a file that does, or null)}
+ * - skill.list: {skills: [{name, state (of its folder: "current", "changed", "new" or "faulty"),
+ *   version, digest, accepted_at, accepted_by, pending_digest, problem (each may be null),
+ *   description, files, folder, tool, status, driver, earlier: [{version, digest, accepted_at,
+ *   accepted_by}]}]}. `status` has those that are not current, as waiting_skills.
+ * - skill.diff `name`: that skill, with changes: [{path, kind ("create", "modify" or "delete"),
+ *   before, after}]. Those two are null, or {digest, size, executable} with `text` or `unshown`.
+ * - skill.accept `name`, `digest` and skill.rollback `name`: that skill, with outcome ("accepted",
+ *   "unchanged" or "rolled back")
  * - key.create `name`, `scopes`, `groups`, `tools`, `expires_ms`: a key as below, with `key`
  * - key.list: {keys: [{name, scopes, groups, tools, created_at, expires_at (or null), state
  *   ("active", "expired" or "revoked")}]}
@@ -65,7 +73,7 @@
 struct admin_request {
     const char *name;
     const char *scopes, *groups, *tools, *models; /* with commas between */
-    uint64_t expires_ms;                 /* from now; 0 is never */
+    uint64_t expires_ms;                          /* from now; 0 is never */
     struct audit_filter filter;
     uint64_t from, limit;
     struct slice checkpoints; /* one after another */

@@ -8,7 +8,7 @@
 #define BACKENDS (ROLE_EXEC | SERVERS)
 #define WORKERS                                                                                    \
     (ROLE_MODEL | ROLE_EXAMINER | FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS |   \
-     ROLE_IDENTITY | ROLE_CATALOG)
+     ROLE_IDENTITY | ROLE_LIBRARIAN | ROLE_CATALOG)
 #define ANSWERERS (BACKENDS | ROLE_MODEL)
 #define LIST_BYTES KiB(64)
 
@@ -234,6 +234,9 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(listen.scopes_supported, MAX_SCOPE_HINT_BYTES), F(listen.is_for_people, 1)),
     RULE(DRAIN,         ROLE_SUPERVISOR,                      0),
 
+    RULE(SKILL_TEXT,    ROLE_SUPERVISOR,                      0,
+         F(skill_text.name, MAX_SKILL_NAME_BYTES), F(skill_text.text, MAX_SKILL_TEXT_BYTES)),
+    RULE(SKILL_CARD,    ROLE_LIBRARIAN,                       0, SKILL_CARD_FIELDS(F, skill_card)),
     RULE(EXAMINE,       ROLE_SUPERVISOR,                      0, TLS_FILES(examine)),
     RULE(EXAMINED,      ROLE_EXAMINER,                        0,
          F(examined.fault, KiB(1)), F(examined.faulty, TLS_FILE_COUNT - 1),

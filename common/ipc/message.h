@@ -15,6 +15,7 @@
 #include "common/ipc/record.h"
 #include "common/ipc/search.h"
 #include "common/ipc/server.h"
+#include "common/ipc/skill.h"
 #include "common/tls.h"
 
 /* A peer's role is fixed when its socket is made, never read from a message. */
@@ -30,6 +31,7 @@ enum role {
     ROLE_STAGE = 1 << 8,
     ROLE_MCP = 1 << 9,
     ROLE_EGRESS = 1 << 10,
+    ROLE_LIBRARIAN = 1 << 12,
     ROLE_EXAMINER = 1 << 13,
     ROLE_IDENTITY = 1 << 14,
     ROLE_CATALOG = 1 << 15,
@@ -153,6 +155,10 @@ enum message_type {
     MSG_EXAMINE,
     MSG_EXAMINED,
 
+    /* A librarian, which says what each SKILL.md that has changed says of itself. */
+    MSG_SKILL_TEXT,
+    MSG_SKILL_CARD,
+
     /* The store. It exits when it cannot write; the supervisor repeats what was not confirmed. */
     /* The trail has reached at least this number, whatever is left of it. Answered by a MSG_ROW for
      * every row, then MSG_STORE_READY. */
@@ -228,6 +234,12 @@ enum call_kind {
     CALL_RESOURCE,
     CALL_PROMPT,
     CALL_COMPLETION,
+    /* `name` is a skill's tool, or "" for all. Result: a struct skill_entry for each that the
+     * caller may read. */
+    CALL_SKILL_LIST,
+    /* Request: what follows that skill's name in a URI, decoded. Result: a byte and then that file;
+     * or nothing, if it is none that the caller may read. */
+    CALL_SKILL_FILE,
     /* These last until they are cancelled. The first event is empty, and says that it stands. */
     CALL_SUBSCRIPTION, /* routed likewise. Request: {uri}. Events: its updates. */
     CALL_WATCH,        /* events: the caller's lists have changed, and its servers' notices */
@@ -608,6 +620,8 @@ struct message {
         struct message_listen listen;
         struct tls_files examine;
         struct message_examined examined;
+        struct message_skill_text skill_text;
+        struct skill_card skill_card;
         struct message_trust trust;
         struct message_token token;
         struct message_bearer bearer;

@@ -67,6 +67,11 @@ static bool parse_host(const struct setting_value *value, void *field) {
     return true;
 }
 
+static bool parse_named_maps(const struct setting_value *value, void *field) {
+    return setting_is_map(value, "{NAME: {...}}") && setting_keep_node(value, field);
+}
+
+static const struct setting_type as_named_maps = { "map", .parse = parse_named_maps };
 static const struct setting_type as_rules = { "list", .parse = setting_keep_node };
 static const struct setting_type as_groups = { "map", .parse = parse_groups };
 static const struct setting_type as_notifier = { "program, list, or map",
@@ -273,6 +278,18 @@ static const struct setting rows[] = {
     { KEY(sessions.label_idle_ms), &as_integer, "3600000", .least = 1,
       .most = 366.0 * LONGEST_WAIT_MS,
       .doc = "How long a key or subject must be idle for its own labels to lapse." },
+    { KEY(skills.dir), &as_path, .otherwise = "`skills` in `tool.registry_dir`",
+      .doc = "The folder of [skills](skills.md). It need not exist." },
+    { KEY(skills.driver), &as_word, "instructions",
+      .doc = "What carries a skill out: `instructions`, or one of `skills.drivers`." },
+    { KEY(skills.drivers), &as_named_maps,
+      .doc = "Commands that can follow a skill, by name. Each is a [driver](#a-skills-driver)." },
+    { KEY(skills.overrides), &as_named_maps,
+      .doc = "[Settings of skills](#a-skills-override), by name or glob." },
+    { KEY(skills.max_depth), &as_integer, "3", .least = 1, .most = 32,
+      .doc = "How deep drivers may call skills that have drivers." },
+    { KEY(skills.keep_versions), &as_integer, "5", .least = 1, .most = 20,
+      .doc = "Versions of each skill that are kept, with the one that serves." },
     { KEY(rules), &as_rules,
       .doc = "Calls to deny, to have approved, or to put to a hook. Each is a [rule](#a-rule)." },
     { KEY(groups), &as_groups,
@@ -284,7 +301,6 @@ static const struct setting rows[] = {
     UNAVAILABLE("providers"),
     UNAVAILABLE("models"),
 
-    IDLE("skills"),
     IDLE("model"),
     IDLE("agent"),
     { 0 },
@@ -423,6 +439,13 @@ static void settle_tls(struct tls_settings *tls, const char *section,
                    "'%s' needs both 'cert' and 'key'; they may name the same file", section);
 }
 
+static void settle_skills(struct config *config, const struct reading *reading) {
+    config->skills.dir_source = setting_given(reading, &config->skills.dir);
+    config->skills.driver_source = setting_given(reading, &config->skills.driver);
+    if (!config->skills.dir)
+        config->skills.dir = path_resolve(&config->arena, config->tool.registry_dir, "skills");
+}
+
 struct config *config_load(const char *path, struct faults *faults, struct faults *warnings) {
     struct config *config = allocate(sizeof *config);
     struct arena *arena = &config->arena;
@@ -440,6 +463,7 @@ struct config *config_load(const char *path, struct faults *faults, struct fault
 
     settle_log_level(config, &reading);
     settle_admin_port(config, &reading);
+    settle_skills(config, &reading);
     settle_tls(&config->tls, "tls", &reading);
     settle_tls(&config->admin.tls, "admin.tls", &reading);
     check_open_door(config, &reading);

@@ -156,6 +156,12 @@ struct config {
         uint64_t first_token_timeout_ms, idle_timeout_ms, answer_timeout_ms, timeout_ms;
         struct retry_policy retry;
     } model;
+    struct {
+        const char *dir, *driver;
+        const struct node *drivers, *overrides; /* maps, for declarations_load; or NULL */
+        uint64_t max_depth, keep_versions;
+        const struct node *dir_source, *driver_source; /* NULL for a default */
+    } skills;
     struct group *groups;
     size_t group_count;
 

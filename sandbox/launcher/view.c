@@ -42,8 +42,8 @@ static bool is_writable(const struct mount *mount) {
 
 /* Where the owner's rights cannot be lent for reading, the tool's own may well be enough. */
 static int copy_mount(const struct plan *plan, const struct mount *mount, struct error *err) {
-    const char *source =
-        mount->kind == MOUNT_WRITE && mount->target[0] ? mount->target : mount->path;
+    bool is_moved = (mount->kind == MOUNT_WRITE || mount->kind == MOUNT_READ) && mount->target[0];
+    const char *source = is_moved ? mount->target : mount->path;
     scoped(fd) int tree = scaffold_copy_from_host(
         source, HARMLESS | (mount->kind == MOUNT_WRITE ? 0 : MOUNT_ATTR_RDONLY));
     if (tree < 0) {

@@ -1,10 +1,18 @@
 #include "common/files.h"
+#include "common/ipc/skill.h"
 #include "common/json/write.h"
 #include "sandbox/confine/confine.h"
 #include "sandbox/plan/draft.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
+
+/* Like a home, it lies in the gateway's state, and so has another path inside. */
+static void show_skill(struct plan *plan, const char *folder) {
+    *ARENA_PUSH(&plan->arena, plan->mounts, plan->mount_count) =
+        (struct mount){ MOUNT_READ, SKILL_MOUNT, arena_copy_text(&plan->arena, folder),
+                        .why = "skill" };
+}
 
 static bool work_out(struct draft *draft, struct error *err) {
     draft_surroundings(draft);
@@ -15,6 +23,8 @@ static bool work_out(struct draft *draft, struct error *err) {
     draft_environment(draft);
     draft_network(draft);
     draft_mounts(draft);
+    if (draft->request->policy->skill)
+        show_skill(draft->plan, draft->request->policy->skill);
     return true;
 }
 

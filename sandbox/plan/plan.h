@@ -24,10 +24,15 @@ enum mount_kind {
 struct mount {
     enum mount_kind kind;
     const char *path;
-    const char *target; /* under MOUNT_WRITE, only a home has one: its path outside */
+    const char *target; /* of a folder, only a home or a skill has one: its path outside */
     bool as_owner;      /* as root, the tool acts here as the owner and group of `path` */
     const char *why;    /* for people: "system", "script", "interpreter", "policy", ... */
 };
+
+/* It holds only files, and nothing can change them. */
+static inline bool mount_is_skill(const struct mount *mount) {
+    return mount->kind == MOUNT_READ && mount->target && mount->target[0];
+}
 
 struct plan_network {
     bool exists;

@@ -53,7 +53,7 @@ static bool choose_kind(struct covering *covering, struct mount *mount, struct e
 
 static bool add(struct covering *covering, struct mount mount, struct error *err) {
     struct plan *rehearsal = covering->rehearsal;
-    if ((mount.kind == MOUNT_READ || mount.kind == MOUNT_WRITE) &&
+    if ((mount.kind == MOUNT_READ || mount.kind == MOUNT_WRITE) && !mount_is_skill(&mount) &&
         !choose_kind(covering, &mount, err))
         return false;
     *ARENA_PUSH(&rehearsal->arena, rehearsal->mounts, rehearsal->mount_count) = mount;

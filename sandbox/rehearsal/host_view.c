@@ -189,7 +189,7 @@ static void keep_own_mounts(struct survey *survey) {
     for (const struct mount *own = base->mounts; own < base->mounts + base->mount_count; own++) {
         if (names_match(own->why, "system home") || strcmp(own->why, "on the way") == 0)
             continue;
-        if (own->kind == MOUNT_HIDE || own->kind == MOUNT_LINK)
+        if (own->kind == MOUNT_HIDE || own->kind == MOUNT_LINK || mount_is_skill(own))
             add(survey, *own);
         else if (own->kind == MOUNT_READ || S_ISDIR(stamp_of(own->path).mode))
             show(survey, own->path, own->as_owner || lends(survey, own->path));

@@ -32,6 +32,7 @@ struct caller {
     struct caller *maker;
     struct narrowing narrowing;
     struct strings first_labels;
+    bool is_of_skill; /* the gateway made it, for a skill's driver */
 };
 
 /* With one reference and no rights, of the principal `id`, which is also its fingerprint. */

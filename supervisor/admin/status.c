@@ -4,6 +4,7 @@
 #include "sandbox/pool/lease.h"
 #include "supervisor/admin/operations.h"
 #include "supervisor/admin/servers.h"
+#include "supervisor/admin/skills.h"
 #include "supervisor/advice/refusals.h"
 #include "supervisor/approvals/approval.h"
 #include "supervisor/clock.h"
@@ -108,6 +109,7 @@ void admin_status(struct admin_task *task) {
     refusals_describe(out);
     put_registry(out, registry);
     admin_put_servers(out, registry);
+    admin_put_waiting_skills(out);
     put_unwell(out, registry);
     switches_describe(out);
     put_json(out, "faults", SLICE("["));

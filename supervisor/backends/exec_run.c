@@ -81,6 +81,7 @@ static void on_sandbox_ended(void *owner, const struct lease_ending *ending) {
     CHANNEL_SEND(exec_backend.channel, MSG_SANDBOX_ENDED, run->id, .sandbox_ended = ending->how);
     lease_release(take(run->lease));
     turn_end(&run->turn);
+    drop_driver_pass(&run->pass);
     enter_stage(run, RUN_SHAPING);
 }
 
@@ -88,6 +89,8 @@ static struct plan *plan_for(struct run *run) {
     if (run->order.lesson)
         return run->evidence.plan = plan_derive(run->order.lesson->plan);
     struct plan *plan = tool_plan(run->order.tool, run->order.registry);
+    if (plan && run->pass.session)
+        return run->evidence.plan = driver_pass_plan(&run->pass, plan);
     return plan ? run->evidence.plan =
                       refusals_choose_plan(run->order.tool, plan, run->order.is_test)
                 : NULL;
@@ -126,9 +129,14 @@ static void on_turn(struct run *run) {
 
 static bool start(struct run *run, struct message *start) {
     const struct run_order *order = &run->order;
-    start->start.secrets = order->tool->secrets;
-    channel_send(exec_backend.channel, start);
+    scoped(buffer) struct buffer with_token = { 0 };
+    struct error err;
     enter_stage(run, order->only_prepares ? RUN_PREPARING : RUN_QUEUED);
+    if (!order->only_prepares && !driver_pass_issue(&run->pass, order->tool->declared,
+                                                    order->caller, order->registry->config, &err))
+        return run_fail(run, err.code, "%s", err.message);
+    start->start.secrets = driver_pass_secrets(&run->pass, order->tool->secrets, &with_token);
+    channel_send(exec_backend.channel, start);
     return order->only_prepares ||
            !turn_request(&run->turn, order->tool->lane, &exec_backend.road) || take_sandbox(run);
 }

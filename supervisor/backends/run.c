@@ -115,6 +115,7 @@ static void release(struct run *run) {
     ev_timer_stop(EV_DEFAULT, &run->deadline);
     lease_release(take(run->lease));
     turn_end(&run->turn);
+    drop_driver_pass(&run->pass);
 }
 
 void run_stop(struct run *run) {

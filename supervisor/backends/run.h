@@ -4,6 +4,7 @@
 #include "supervisor/advice/evidence.h"
 #include "supervisor/calls/call.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/skills/driver.h"
 
 /* For a worker to check arguments, or to shape and send a result. */
 #define WORKER_PATIENCE_MS 30000
@@ -86,6 +87,7 @@ struct run {
     struct lease *lease;
     struct evidence evidence;
     bool exited_well;
+    struct driver_pass pass;
 
     /* Of a dry run. */
     uint64_t began_ns;

@@ -12,6 +12,7 @@
 #include "supervisor/results/loader.h"
 #include "supervisor/routing/choice.h"
 #include "supervisor/servers/sight.h"
+#include "supervisor/skills/offer.h"
 
 #define PIECE_BYTES KiB(32)
 
@@ -45,7 +46,7 @@ bool enquiry_fail_unknown_tool(const struct call *call, const char *name, struct
 struct tool_listing {
     struct response response;
     size_t next, end;
-    bool needs_loader;
+    bool needs_loader, has_skills;
 };
 
 static uint64_t flags_of(const struct declaration *tool) {
@@ -77,13 +78,17 @@ static void list_more(struct response *response) {
     const struct call *call = response->call;
     while (listing->next < listing->end && response->bytes.size < PIECE_BYTES) {
         const struct tool *tool = call->registry->tools[listing->next++];
-        if (!enquiry_is_visible(call, tool) || strcmp(tool->alias, CONTEXT_LOADER) == 0)
+        if (!enquiry_is_visible(call, tool) || strcmp(tool->alias, CONTEXT_LOADER) == 0 ||
+            strcmp(tool->alias, INVOKE_SKILL) == 0)
             continue;
         enquiry_add_listing(call->registry, tool, &response->bytes);
+        listing->has_skills |= tool->declared->skill != NULL;
         listing->needs_loader |= call->entry == ENTRY_MCP && run_cuts_results(tool, call->entry);
     }
     if (listing->next == listing->end && listing->needs_loader)
         loader_add_listing(&response->bytes);
+    if (listing->next == listing->end && listing->has_skills)
+        skills_add_listing(&response->bytes);
     response_send(response, listing->next < listing->end ? list_more : NULL);
 }
 

@@ -20,6 +20,7 @@
 #include "supervisor/routing/choice.h"
 #include "supervisor/search/search.h"
 #include "supervisor/servers/services.h"
+#include "supervisor/skills/library.h"
 #include "supervisor/store/audit.h"
 #include "supervisor/store/reserve.h"
 
@@ -54,6 +55,8 @@ static const struct route {
     [CALL_PROMPT] = { &routed_service, "prompts/get", true, true },
     [CALL_COMPLETION] = { &routed_service, "completion/complete", true, true },
     [CALL_SUBSCRIPTION] = { &subscription_service, "resources/subscribe", true, true },
+    [CALL_SKILL_LIST] = { &skill_list_service, "skills/list", true },
+    [CALL_SKILL_FILE] = { &skill_file_service, "resources/read", true },
     [CALL_PRESENCE] = { &presence_service },
     [CALL_WATCH] = { &watch_service, "subscriptions/listen", true },
 };
@@ -95,6 +98,9 @@ static bool find_tool(struct call *call, struct error *err) {
     call->is_built_in = call->kind == CALL_TOOL && strcmp(call->name, CONTEXT_LOADER) == 0;
     if (call->is_built_in)
         return true;
+    if (strcmp(call->name, INVOKE_SKILL) == 0) /* an entry unwraps any that names a skill */
+        return fail(err, ERR_INVALID_ARGUMENTS,
+                    INVOKE_SKILL " needs \"name\", a skill's, and \"task\": both as strings");
     call->tool = registry_find(call->registry, call->name);
     return call->tool || enquiry_fail_unknown_tool(call, call->name, err);
 }

@@ -18,7 +18,8 @@ static bool is_its_own(enum role role, const struct message_open *open) {
                                 KIND(COMPLETION) | KIND(SUBSCRIPTION) | KIND(WATCH);
     return (open->entry == ENTRY_RPC || open->entry == ENTRY_MCP) &&
            kind & (any | KIND(TOOL) | KIND(LIST) | KIND(SEARCH) | KIND(PRESENCE) |
-                   KIND(CREATE_SESSION) | KIND(END_SESSION) | of_servers);
+                   KIND(CREATE_SESSION) | KIND(END_SESSION) | KIND(SKILL_LIST) |
+                   KIND(SKILL_FILE) | of_servers);
 }
 
 static bool may_open(const struct entrance *entrance, const struct message *message,

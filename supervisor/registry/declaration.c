@@ -13,6 +13,7 @@
 #include "supervisor/registry/local_tool.h"
 #include "supervisor/registry/overrides.h"
 #include "supervisor/registry/policy_network.h"
+#include "supervisor/skills/settings.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -358,6 +359,7 @@ struct declarations *declarations_load(const struct config *config, struct fault
         policies_load(base, config->sandbox.policy_dir, &policy_files);
     policies_list(&policies, loaded);
     load_files(&loader, &policies, &tool_files);
+    skills_declare(config, &policies, loaded);
     loaded->notify = aide_for_notices(config, &policies);
     rules_read(config, &policies, loaded);
     loaded->unproxied = unproxied_read(config->egress.no_proxy, &base);

@@ -57,6 +57,7 @@ struct declaration {
     struct policy policy;
 
     bool is_processor;
+    const struct skill *skill; /* or NULL */
     bool dangerous, hook_may_approve;
     enum apply_mode apply;    /* APPLY_RERUN if it has a `preview` */
     struct strings approvers; /* groups; none means any approver */

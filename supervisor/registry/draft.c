@@ -33,7 +33,7 @@ static bool parse_name(const struct setting_value *value, void *field) {
                              MAX_NAME_BYTES, name.data);
     if (has_stray_dot(name))
         return setting_fault(value, "may have a dot only between two parts, as in team.search");
-    if (slice_is(name, CONTEXT_LOADER))
+    if (slice_is(name, CONTEXT_LOADER) || slice_is(name, INVOKE_SKILL))
         return setting_fault(value, "is that of a built-in tool; choose another");
     return as_text.parse(value, field);
 }
@@ -170,4 +170,10 @@ void draft_fill_defaults(const struct reading *reading, const struct config *con
     tool->timeout_ms = tool->timeout_ms ?: config->tool.default_timeout_ms;
     tool->max_result_bytes_is_set = tool->max_result_bytes || config->tool.max_result_bytes_is_set;
     tool->max_result_bytes = tool->max_result_bytes ?: config->tool.max_result_bytes;
+}
+
+void draft_infer_read_only(struct declaration *tool) {
+    if (!(tool->stated & TOOL_READ_ONLY))
+        tool->read_only =
+            tool->policy.write.count == 0 && !policy_reaches_out(&tool->policy) && !tool->dangerous;
 }

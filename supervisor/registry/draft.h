@@ -31,3 +31,5 @@ void draft_settle_resilience(const struct reading *reading, struct draft *draft,
 /* Those that come from gateway.yaml or from its name. */
 void draft_fill_defaults(const struct reading *reading, const struct config *config,
                          struct draft *draft);
+/* Of a command, from its policy; unless the operator has said. */
+void draft_infer_read_only(struct declaration *tool);

@@ -119,9 +119,7 @@ bool local_tool_read(const struct node *root, const struct config *config,
     if (!draft_has_name(&draft.common, reading.faults) || !definition_write(&reading, tool))
         return false;
     draft_fill_defaults(&reading, config, &draft.common);
-    if (!(tool->stated & TOOL_READ_ONLY))
-        tool->read_only =
-            tool->policy.write.count == 0 && !policy_reaches_out(&tool->policy) && !tool->dangerous;
+    draft_infer_read_only(tool);
     safeguards_add_aides(&reading, policies, &draft.common.safeguards, tool);
     tool->checker = aide_for_health(&reading, policies, &draft.common.checker, tool);
     tool->enabled &= faults_total(reading.faults) == faults_before;

@@ -13,7 +13,11 @@ static struct strings concerns_of(const struct registry *registry, struct arena 
     }
     for (size_t i = 0; i < registry->count; i++) {
         const struct tool *tool = registry->tools[i];
-        if (tool->withheld)
+        if (tool->declared->skill && tool->cure)
+            strings_add(&concerns, arena,
+                        arena_format(arena, "'%s' is withheld: %s; %s", tool->declared->name,
+                                     tool->withheld, tool->cure));
+        else if (tool->server && tool->withheld)
             strings_add(&concerns, arena,
                         arena_format(arena, "'%s' of the server '%s' is withheld: %s; %s",
                                      tool->declared->name, tool->declared->label, tool->withheld,

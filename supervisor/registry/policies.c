@@ -24,6 +24,7 @@ struct layer {
     bool has_fault;
     size_t last_resolution; /* which laid it down already, or is in the midst of that */
     bool is_open;
+    struct layer *beneath; /* laid down before it and its parents; or NULL */
 };
 
 static bool add_parent(const struct setting_value *item, void *field) {
@@ -235,6 +236,8 @@ static bool lay_down_named(struct resolution *resolution, const struct node *nam
 /* Parents first, and each only once, so that a shared one undoes nothing of an earlier sibling. */
 static bool lay_down(struct resolution *resolution, struct layer *layer, unsigned depth) {
     bool sound = !layer->has_fault;
+    if (layer->beneath)
+        sound &= lay_down(resolution, layer->beneath, depth);
     layer->last_resolution = resolution->policies->resolutions;
     layer->is_open = true;
     for (size_t i = 0; i < layer->extends.count; i++)
@@ -339,23 +342,35 @@ struct policies policies_load(struct reading base, const char *folder,
     return policies;
 }
 
-bool policies_resolve(struct policies *policies, const struct node *sandbox,
-                      struct policy *policy) {
-    struct layer layer = { 0 };
+static void read_sandbox(struct policies *policies, const struct node *sandbox,
+                         struct layer *layer) {
     struct setting as_sandbox = { .name = "sandbox" };
     if (sandbox && sandbox->kind == NODE_MAP)
-        read_layer(policies, sandbox, &layer);
+        read_layer(policies, sandbox, layer);
     else if (sandbox && sandbox->kind == NODE_BOOLEAN)
         node_fault(sandbox, policies->base.faults,
                    "every tool runs in a sandbox; give 'sandbox' a policy or a policy's name");
     else if (sandbox)
         parse_parents(&(struct setting_value){ &policies->base, &as_sandbox, sandbox },
-                      &layer.extends);
+                      &layer->extends);
+}
+
+bool policies_resolve_over(struct policies *policies, const struct node *base,
+                           const struct node *added, struct policy *policy) {
+    struct layer beneath = { 0 }, layer = { .beneath = &beneath };
+    const struct node *sandbox = added ?: base;
+    read_sandbox(policies, base, &beneath);
+    read_sandbox(policies, added, &layer);
     bool sound = resolve(policies, &layer, sandbox, policies->base.arena, policy) &&
                  policy_network_settle(policy, &policies->base, sandbox);
     if (!sandbox || sandbox->kind != NODE_MAP)
         policy->name = !sandbox ? BUILT_IN : sandbox->kind == NODE_LIST ? NULL : sandbox->text.data;
     return sound;
+}
+
+bool policies_resolve(struct policies *policies, const struct node *sandbox,
+                      struct policy *policy) {
+    return policies_resolve_over(policies, NULL, sandbox, policy);
 }
 
 static int compare_named(const void *left, const void *right) {

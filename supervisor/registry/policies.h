@@ -23,6 +23,9 @@ struct policies policies_load(struct reading base, const char *folder, const str
  * if a named policy that it rests on has a fault, which may have been reported earlier. */
 MUST_USE bool policies_resolve(struct policies *policies, const struct node *sandbox,
                                struct policy *policy);
+/* The same for two, either of which may be NULL. */
+MUST_USE bool policies_resolve_over(struct policies *policies, const struct node *base,
+                                    const struct node *added, struct policy *policy);
 /* Gives `loaded` each one that has no fault. */
 void policies_list(struct policies *policies, struct declarations *loaded);
 void drop_policies(struct policies *policies); /* what was resolved lives on in the arena */

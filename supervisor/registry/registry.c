@@ -9,6 +9,7 @@
 #include "supervisor/registry/server_tools.h"
 #include "supervisor/routing/probes.h"
 #include "supervisor/servers/server.h"
+#include "supervisor/skills/offer.h"
 
 #include <stdlib.h>
 
@@ -24,7 +25,9 @@ char *registry_describe(const struct registry *registry) {
     size_t tools = 0, servers = 0, unread = 0;
     for (size_t i = 0; i < registry->count; i++) {
         const struct tool *tool = registry->tools[i];
-        if (!tool->server || server_is_rest(tool->server->declared))
+        if (tool->declared->skill)
+            tools += skill_could_serve(tool);
+        else if (!tool->server || server_is_rest(tool->server->declared))
             tools += registry_offers(registry, tool);
     }
     for (size_t i = 0; i < registry->server_count; i++) {
@@ -156,8 +159,12 @@ static struct registry *derive(struct load *load) {
                                    .notify = load->notify,
                                    .servers = load->servers,
                                    .server_count = load->server_count };
-    for (size_t i = 0; i < load->tool_count; i++)
-        registry_add(registry, &load->commands[i], true);
+    for (size_t i = 0; i < load->tool_count; i++) {
+        if (load->commands[i].declared->skill)
+            skill_offer(registry, &load->commands[i]);
+        else
+            registry_add(registry, &load->commands[i], true);
+    }
     add_servers_tools(registry);
     if (registry->count)
         qsort(registry->tools, registry->count, sizeof(struct tool *), by_name);
@@ -236,9 +243,12 @@ void drop_registry(struct registry **pointer) {
     struct registry *registry = take(*pointer);
     if (!registry || --registry->references > 0)
         return;
-    for (size_t i = 0; i < registry->count; i++)
+    for (size_t i = 0; i < registry->count; i++) {
         if (registry->tools[i]->server)
             drop_tool(registry->tools[i]);
+        else if (registry->tools[i]->declared->skill)
+            skill_withdraw(registry->tools[i]);
+    }
     for (size_t i = 0; i < registry->server_count; i++) {
         server_retire(registry->servers[i].process, registry->generation);
         drop_catalog(&registry->catalogs[i]);

@@ -4,6 +4,7 @@
 #include "supervisor/calls/record.h"
 #include "supervisor/log.h"
 #include "supervisor/servers/documents.h"
+#include "supervisor/skills/intake.h"
 
 #define SETTLING_S 0.5
 
@@ -88,8 +89,9 @@ static void answer_waiters(void) {
         documents_await(DOCUMENTS_IN_FILES, on_documents_read);
 }
 
-static void on_compiled(void) {
+static void on_skills_seen(struct intake_waiter *look UNUSED) {
     bool is_first = !registry_current();
+    intake_warn(&reload.candidate->warnings);
     drop_load(&reload.tried);
     reload.tried = take(reload.candidate);
     struct error err;
@@ -110,6 +112,14 @@ static void on_compiled(void) {
     answer_waiters();
     if (reload.is_wanted_again)
         reload_request(NULL);
+}
+
+/* A load that will not serve must not have its say about where skills are. */
+static void on_compiled(void) {
+    static struct intake_waiter look = { .on_done = on_skills_seen };
+    const struct registry *serving = reload.faults.count > 0 ? registry_current() : NULL;
+    look.folder = (serving ? serving->config : reload.candidate->config)->skills.dir;
+    intake_look(&look);
 }
 
 static void compile(void) {

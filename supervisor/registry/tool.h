@@ -81,7 +81,9 @@ static inline const char *tool_backend_name(const struct tool *tool) {
 }
 
 static inline const char *tool_source(const struct tool *tool) {
-    return !tool->server ? "local" : server_is_rest(tool->server->declared) ? "openapi" : "mcp";
+    if (!tool->server)
+        return tool->declared->skill ? "skill" : "local";
+    return server_is_rest(tool->server->declared) ? "openapi" : "mcp";
 }
 
 static inline bool tool_is_served(const struct tool *tool) {

@@ -2,6 +2,7 @@
 #include "supervisor/calls/response.h"
 #include "supervisor/servers/canvass.h"
 #include "supervisor/servers/services.h"
+#include "supervisor/skills/library.h"
 
 #define PIECE_BYTES KiB(32)
 
@@ -27,7 +28,10 @@ static void send_more(struct response *response) {
 }
 
 static void on_answered(struct canvass *canvass) {
-    send_more(&OWNER_OF(canvass, struct server_list, canvass)->response);
+    struct response *response = &OWNER_OF(canvass, struct server_list, canvass)->response;
+    if (response->call->kind == CALL_RESOURCE_LIST)
+        library_add_share(response->call, &response->bytes);
+    send_more(response);
 }
 
 static void start(struct call *call) {

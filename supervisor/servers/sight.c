@@ -1,6 +1,8 @@
 #include "supervisor/servers/sight.h"
 
 #include "supervisor/access/ruling.h"
+#include "supervisor/skills/library.h"
+#include "supervisor/skills/snapshot.h"
 
 static bool counts_admin_scopes(const struct call *call) {
     return call->entry == ENTRY_CLI;
@@ -41,6 +43,11 @@ static struct digest digest_servers(const struct call *call, const struct regist
             continue;
         buffer_add_text(&seen, server->declared->base.name);
         buffer_add(&seen, digest_slice(&server->declared->connection));
+    }
+    for (size_t i = 0; i < registry->count && feature == SERVER_RESOURCES; i++) {
+        const struct snapshot *skill = library_snapshot(call, registry, registry->tools[i]);
+        if (skill)
+            buffer_format(&seen, "%s %s", skill->entry.card.uri, skill->digest);
     }
     return crypto_sha256(buffer_slice(&seen));
 }

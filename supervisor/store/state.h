@@ -1,7 +1,7 @@
 /* state.h: the state folder.
  *
  *     signing.key   admin.key   agent.key   admin.sock   audit.checkpoint   reserve
- *     store/toolgate.db   staged/
+ *     store/toolgate.db   staged/   skills/
  *
  * The store worker sees only store/. */
 #pragma once

@@ -6,6 +6,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const PATIENCE_MS = 20_000;
+const SHIPPED_SKILLS = `${import.meta.dirname}/../../tools/skills`;
 // The suite sends no key.
 const SETTINGS = { port: 0, auth: { mode: "none" }, rate_limit: { enabled: false } };
 
@@ -39,17 +40,23 @@ async function discovery(log) {
   }
 }
 
-// Returns once the server's tools are known.
+// Returns once the server's tools are known. Without `reach` it has no server, but our skills.
 export async function startGateway(build, site, reach, log) {
   const config = `${site}/config/gateway.yaml`;
   const declaration = { name: "upstream", type: "mcp", namespace: "", pin: false, ...reach };
   fs.mkdirSync(`${site}/config`);
   fs.mkdirSync(`${site}/tools`);
   fs.writeFileSync(config, JSON.stringify({ ...SETTINGS, log: { file: log } }));
-  fs.writeFileSync(`${site}/tools/upstream.json`, JSON.stringify(declaration));
+  if (reach) {
+    fs.writeFileSync(`${site}/tools/upstream.json`, JSON.stringify(declaration));
+  } else {
+    fs.cpSync(SHIPPED_SKILLS, `${site}/tools/skills`, { recursive: true });
+  }
 
   const [child, url] = await startProgram([`${build}/toolgated`, "--config", config], /http:\S+\d/);
-  await discovery(log);
+  if (reach) {
+    await discovery(log);
+  }
   const stop = async () => {
     const ended = once(child, "exit");
     const [status] = child.kill() ? await ended : [];

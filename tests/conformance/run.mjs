@@ -37,6 +37,7 @@ const NEED_A_STATELESS_SERVER = [
   "input-required-result-multiple-input-requests",
   "input-required-result-ignore-extra-params",
 ];
+const SKILLS = ["enumeration", "manifest", "directory"].map((name) => `sep-2640-skills-${name}`);
 // The stateless revision has no such messages.
 const MAY_BE_SKIPPED = [
   "ClientMcpMethodHeader_initialize",
@@ -102,10 +103,24 @@ function asClient(revision) {
   return { side: "client", revision, title: `${revision} gateway as client`, run };
 }
 
-async function passes({ side, revision, title, run, leftOut = [] }) {
+function asSkillsServer(revision) {
+  async function run(results, scenarios) {
+    const gateway = await startGateway(build, newSite(), null, `${results}/gateway.log`);
+    for (const scenario of scenarios) {
+      const url = `${gateway.url}/mcp`;
+      const chosen = ["--scenario", scenario, "--spec-version", revision, "--force"];
+      await runSuite(["server", "--url", url, ...chosen], results);
+    }
+    await gateway.stop();
+    return [];
+  }
+  return { side: "server", revision, title: `${revision} gateway's skills`, run, only: SKILLS };
+}
+
+async function passes({ side, revision, title, run, leftOut = [], only }) {
   const results = `${build}/conformance/${title.replace(/\W+/g, "-")}`;
-  const needed = required(revision, side).filter((scenario) => !leftOut.includes(scenario));
-  const unscored = UNSCORED[side][revision];
+  const needed = only ?? required(revision, side).filter((scenario) => !leftOut.includes(scenario));
+  const unscored = only ? [] : UNSCORED[side][revision];
   const scenarios = [...needed, ...unscored];
   fs.rmSync(results, { recursive: true, force: true });
   fs.mkdirSync(results, { recursive: true });
@@ -121,7 +136,7 @@ async function passes({ side, revision, title, run, leftOut = [] }) {
   });
   const score = (names) =>
     outcomes.filter(({ scenario, faults }) => names.includes(scenario) && !faults.length).length;
-  const wanted = REQUIRED_COUNTS[side][revision] - leftOut.length;
+  const wanted = only?.length ?? REQUIRED_COUNTS[side][revision] - leftOut.length;
   console.log(
     `${title}: ${score(needed)}/${wanted} ${leftOut.length ? "that apply" : "required"},`,
     `${score(unscored)}/${unscored.length} unscored,`,
@@ -141,6 +156,7 @@ const rows = [HANDSHAKE, STATELESS]
     asServer(revision, revision === HANDSHAKE ? STATELESS : HANDSHAKE, "stdio"),
     asClient(revision),
   ])
+  .concat(asSkillsServer(STATELESS))
   .filter(({ title }) => title.includes(part));
 
 let hasPassed = rows.length > 0;

@@ -46,7 +46,7 @@ Test(shipped, the_configuration_is_sound) {
     site_write("config/gateway.yaml", RUN("cat", in_checkout("config/gateway.yaml")).out);
     struct run run = CHECK_CONFIG();
     cr_assert_eq(run.status, 0, "%s", run.err);
-    assert_contains(run.out, "7 tools");
+    assert_contains(run.out, "9 tools");
     cr_assert_str_empty(run.err);
 }
 

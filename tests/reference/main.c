@@ -6,6 +6,7 @@
 #include "supervisor/registry/draft.h"
 #include "supervisor/registry/local_tool.h"
 #include "supervisor/registry/server_declaration.h"
+#include "supervisor/skills/settings.h"
 
 #include <unistd.h>
 
@@ -72,6 +73,10 @@ static const struct setting *table_marked_by(struct slice line) {
         return rest_settings;
     if (slice_is(line, "<!-- keys of a server or a service -->"))
         return upstream_settings;
+    if (slice_is(line, "<!-- keys of a skill's driver -->"))
+        return skill_driver_settings;
+    if (slice_is(line, "<!-- keys of a skill's override -->"))
+        return skill_override_settings;
     return slice_is(line, "<!-- keys of a policy -->") ? policy_settings : NULL;
 }
 

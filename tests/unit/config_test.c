@@ -103,8 +103,8 @@ Test(config, a_protection_that_is_not_built_is_refused) {
 }
 
 Test(config, keys_that_only_tune_an_absent_feature_earn_a_warning) {
-    struct loaded loaded = assert_sound(configure("skills: {dir: a}\nagent: {max_steps: 2}"));
-    assert_contains(loaded.warnings, ":1: 'skills' has no effect in this version");
+    struct loaded loaded = assert_sound(configure("model: {a: 1}\nagent: {max_steps: 2}"));
+    assert_contains(loaded.warnings, ":1: 'model' has no effect in this version");
     assert_contains(loaded.warnings, ":2: 'agent' has no effect in this version");
 }
 

@@ -1,4 +1,5 @@
 #include "worker/front/invocation.h"
+#include "common/skill_call.h"
 
 /* A detail only adds to an answer, so one that is no JSON object is left out. */
 static struct slice scan_detail(struct slice text) {
@@ -141,9 +142,11 @@ void invocation_call_tool(struct invocation *invocation, const struct tool_reque
                           const struct invocation_writer *writer) {
     scoped(buffer) struct buffer name = { 0 };
     span_unescape(request->tool, &name);
+    struct slice arguments = skill_call_unwrap(&name, request->arguments, &invocation->request);
     /* The message to the gate would cut either of these short, perhaps to a real tool's name. */
     if (name.size > MAX_NAME_BYTES || strlen(buffer_text(&name)) != name.size) {
         struct error why;
+        drop_buffer(&invocation->request);
         error_set(&why, NULL, ERR_UNKNOWN_TOOL, "no tool is named %.*s", QUOTED(request->tool));
         invocation_refuse(invocation, 0, &why);
         return;
@@ -155,8 +158,8 @@ void invocation_call_tool(struct invocation *invocation, const struct tool_reque
                                  .labels = request->labels,
                                  .wait_ms = request->wait_ms,
                                  .context = request->context };
-    bool has_arguments = span_kind(request->arguments) > SPAN_NULL;
-    invocation_start(invocation, open, has_arguments ? request->arguments : SLICE("{}"), writer);
+    bool has_arguments = span_kind(arguments) > SPAN_NULL;
+    invocation_start(invocation, open, has_arguments ? arguments : SLICE("{}"), writer);
 }
 
 void invocation_administer(struct invocation *invocation, const char *operation,

@@ -133,6 +133,13 @@ static bool is_tag_list(struct slice tags) {
     return true;
 }
 
+static void invoke_skill(struct invocation *invocation, const struct slice *given UNUSED) {
+    struct slice as_tool[MAX_METHOD_PARAMETERS] = {
+        [GIVEN_TOOL] = SLICE("\"" INVOKE_SKILL "\""), [GIVEN_ARGUMENTS] = invocation->message.params
+    };
+    call_tool(invocation, as_tool);
+}
+
 static void list_tools(struct invocation *invocation, const struct slice *given UNUSED) {
     static const struct invocation_writer writer = { .put_result = put_tool_list };
     invocation_open(invocation, CALL_LIST, &writer);
@@ -169,6 +176,9 @@ static const struct method methods[] = {
           [GIVEN_WAIT_MS] = { "wait_ms", "a whole number from 0 to 3600000", .accepts = is_wait },
           [GIVEN_LABELS] = { "labels", LABELS_FORM, .accepts = parameter_is_labels },
       } },
+    { INVOKE_SKILL, invoke_skill,
+      .parameters = { { "name", "the name of a skill", .is_required = true },
+                      { "task", "what is to be done", .is_required = true } } },
     { "list_tools", list_tools,
       .parameters = { { "tags", TAGS_FORM, .accepts = is_tag_list } } },
     { SEARCH_TOOLS, search_tools,

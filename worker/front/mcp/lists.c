@@ -128,9 +128,9 @@ static void open_list(struct mcp_request *request, enum call_kind kind) {
     static const struct invocation_writer tools = { .put_result = put_tools };
     static const struct invocation_writer merged = { .put_result = put_merged };
     request->kind = kind;
-    if (span_kind(mcp_param(request, "cursor")) > SPAN_NULL)
-        mcp_refuse_params(request, "that cursor is not ours: the list comes whole, in one page");
-    else if (kind == CALL_LIST && request->invocation.sender->wants_search_view)
+    if (!mcp_wants_first_page(request))
+        return;
+    if (kind == CALL_LIST && request->invocation.sender->wants_search_view)
         invocation_start(&request->invocation,
                          (struct message_open){ .kind = kind, .name = CONTEXT_LOADER }, SLICE(""),
                          &tools);

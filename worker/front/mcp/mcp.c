@@ -6,6 +6,7 @@
 #include "worker/front/mcp/parking.h"
 #include "worker/front/mcp/search.h"
 #include "worker/front/mcp/session.h"
+#include "worker/front/mcp/skills.h"
 #include "worker/front/mcp/stateless.h"
 #include "worker/front/mcp/subscriptions.h"
 #include "worker/front/mcp/welcome.h"
@@ -50,9 +51,12 @@ static const struct {
 } methods[] = {
     { "tools/call", BOTH, call_tool },
     { "tools/list", BOTH, mcp_list_tools },
-    { "resources/read", BOTH, mcp_read_resource },
+    { "resources/read", BOTH, mcp_read_skill_or_resource },
     { "resources/list", BOTH, mcp_list_resources },
     { "resources/templates/list", BOTH, mcp_list_templates },
+    { "resources/directory/read", BOTH, mcp_read_directory },
+    { "skills/list", BOTH, mcp_list_skills },
+    { "skills/get", BOTH, mcp_get_skill },
     { "prompts/get", BOTH, mcp_get_prompt },
     { "prompts/list", BOTH, mcp_list_prompts },
     { "completion/complete", BOTH, mcp_complete },

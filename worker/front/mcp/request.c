@@ -84,6 +84,13 @@ struct message_open mcp_routed_call(enum call_kind kind, uint64_t flags, const c
                                   .subject_size = subject.size };
 }
 
+bool mcp_wants_first_page(struct mcp_request *request) {
+    if (span_kind(mcp_param(request, "cursor")) <= SPAN_NULL)
+        return true;
+    mcp_refuse_params(request, "that cursor is not ours: the list comes whole, in one page");
+    return false;
+}
+
 void mcp_put_identity(struct buffer *out, const char *key) {
     put_json(out, key, SLICE("{\"name\":\"toolgate\",\"version\":\"" TOOLGATE_VERSION "\"}"));
 }

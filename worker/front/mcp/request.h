@@ -59,6 +59,9 @@ struct message_open mcp_routed_call(enum call_kind kind, uint64_t flags, const c
 #define mcp_refuse_params(request, ...)                                                            \
     invocation_refuse_request(&(request)->invocation, JSONRPC_INVALID_PARAMS, __VA_ARGS__)
 
+/* False has refused it, for giving a cursor. */
+bool mcp_wants_first_page(struct mcp_request *request);
+
 void mcp_put_identity(struct buffer *out, const char *key); /* our name and version */
 /* Opens a result's `_meta`, after the members that the stateless revision adds to every result.
  * The caller puts any more, and closes it. */

@@ -8,7 +8,8 @@
 /* Everything, whatever the servers of the moment offer: a client reads this only once. */
 #define CAPABILITIES                                                                               \
     "{\"tools\":{\"listChanged\":true},\"resources\":{\"subscribe\":true,\"listChanged\":true},"   \
-    "\"prompts\":{\"listChanged\":true},\"completions\":{},\"logging\":{}}"
+    "\"prompts\":{\"listChanged\":true},\"completions\":{},\"logging\":{},"                        \
+    "\"extensions\":{\"" META("skills") "\":{\"directoryRead\":true}}}"
 
 static void put_offer(struct invocation *invocation) {
     scoped(buffer) struct buffer text = { 0 };

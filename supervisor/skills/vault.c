@@ -1,0 +1,120 @@
+#include "supervisor/skills/vault.h"
+
+#include "common/files.h"
+#include "common/settings/reading.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <ev.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define OPEN_FOLDERS 16
+
+static char *vault;
+
+const char *vault_path(const struct snapshot *snapshot, struct arena *arena) {
+    return arena_format(arena, "%s/%s", vault, snapshot->digest);
+}
+
+static int remove_one(const char *path, const struct stat *status UNUSED, int type UNUSED,
+                      struct FTW *place UNUSED) {
+    remove(path);
+    return 0;
+}
+
+static void remove_tree(const char *path) {
+    nftw(path, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+static void collect(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
+    DIR *folder = opendir(vault);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        scoped(memory) char *path = text_format("%s/%s", vault, entry->d_name);
+        if (entry->d_name[0] != '.' && !snapshot_is_held(entry->d_name))
+            remove_tree(path);
+    }
+    closedir(folder);
+}
+
+static void collect_soon(void) {
+    static ev_timer due;
+    ev_set_cb(&due, collect);
+    ev_timer_start(EV_DEFAULT, &due);
+}
+
+bool vault_open(const char *state_dir, bool *is_new, struct error *err) {
+    scoped(memory) char *path = text_format("%s/skills", state_dir);
+    *is_new = mkdir(path, 0700) == 0;
+    if ((!*is_new && errno != EEXIST) || !(vault = realpath(path, NULL)))
+        return fail(err, ERR_IO, "cannot make %s: %m", path);
+    snapshots_on_release(collect_soon);
+    collect_soon();
+    return true;
+}
+
+static bool copy_file(const struct skill_file *file, const char *source, const char *copy,
+                      struct error *err) {
+    scoped(arena) struct arena arena = { 0 };
+    scoped(buffer) struct buffer bytes = { 0 };
+    const char *path = arena_format(&arena, "%s/%s", copy, file->path);
+    if (!snapshot_read_file(file, source, &bytes, err))
+        return false;
+    scoped(fd) int fd =
+        directory_make(AT_FDCWD, path_folder(&arena, path), 0755)
+            ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->is_program ? 0555 : 0444)
+            : -1;
+    return (fd >= 0 && fd_write_all(fd, buffer_slice(&bytes))) ||
+           fail(err, ERR_IO, "cannot write %s: %m", path);
+}
+
+/* A sandbox has a uid of its own, so our umask must not apply. */
+static bool copy_whole(const struct snapshot *snapshot, const char *source, const char *path,
+                       struct error *err) {
+    scoped(memory) char *draft = text_format("%s.new", path);
+    mode_t mask = umask(022);
+    bool is_copied = true;
+    remove_tree(draft);
+    for (size_t i = 0; is_copied && i < snapshot->file_count; i++)
+        is_copied = copy_file(&snapshot->files[i], source, draft, err);
+    umask(mask);
+    if (!is_copied) {
+        remove_tree(draft);
+        return false;
+    }
+    remove_tree(path);
+    return rename(draft, path) == 0 || fail(err, ERR_IO, "cannot make %s: %m", path);
+}
+
+static bool is_there(const struct snapshot *snapshot, const char *path) {
+    scoped(buffer) struct buffer text = { 0 };
+    struct error err;
+    scoped(snapshot) struct snapshot *found = snapshot_take(path, &text, &err);
+    return snapshots_are_alike(found, snapshot);
+}
+
+bool vault_secure(struct snapshot *snapshot, const char *source, struct error *err) {
+    scoped(arena) struct arena arena = { 0 };
+    const char *path = vault_path(snapshot, &arena);
+    snapshot->is_in_vault =
+        snapshot->is_in_vault || is_there(snapshot, path) ||
+        (source ? copy_whole(snapshot, source, path, err)
+                : fail(err, ERR_IO, "%s is missing or damaged; restore it from a backup", path));
+    return snapshot->is_in_vault;
+}
+
+static int sync_one(const char *path, const struct stat *status UNUSED, int type UNUSED) {
+    scoped(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? -1 : fsync(fd);
+}
+
+bool vault_sync(const struct snapshot *snapshot, struct error *err) {
+    scoped(arena) struct arena arena = { 0 };
+    const char *path = vault_path(snapshot, &arena);
+    return (ftw(path, sync_one, OPEN_FOLDERS) == 0 && sync_one(vault, NULL, FTW_D) == 0) ||
+           fail(err, ERR_IO, "cannot sync %s: %m", path);
+}
