@@ -37,13 +37,19 @@ void mask_add_secrets(struct mask *mask, struct slice secrets) {
     }
 }
 
-/* To mask a dummy key such as "x" would turn the protocol's own "text" into "te***t". */
-#define SHORTEST_SECRET 4
-
 void mask_add_servers_secrets(struct mask *mask, struct slice secrets) {
     for (struct slice secret; slice_split(&secrets, '\0', &secret);)
         if (secret.size >= SHORTEST_SECRET)
             mask_add_secrets(mask, (struct slice){ secret.data, secret.size + 1 });
+}
+
+struct set_secret *mask_add_to_many(struct mask *mask, struct slice secret) {
+    mask->reach = MAX(mask->reach, secret.size * LONGEST_ESCAPE_OF_A_BYTE);
+    return secret_set_add(mask->many, secret);
+}
+
+static bool has_secrets(const struct mask *mask) {
+    return mask->count > 0 || (mask->many && mask->many->count > 0);
 }
 
 void drop_mask(struct mask *mask) {
@@ -55,16 +61,10 @@ void drop_mask(struct mask *mask) {
  * afterwards hides the whole of two secrets that overlap. */
 static bool *mark_secrets(const struct mask *mask, struct slice text) {
     bool *marks = NULL;
-    for (const struct slice *secret = mask->secrets; secret < mask->secrets + mask->count;
-         secret++) {
-        const char *found;
-        for (size_t at = 0;
-             (found = memmem(text.data + at, text.size - at, secret->data, secret->size));) {
-            marks = marks ? marks : allocate(text.size);
-            at = (size_t)(found - text.data) + secret->size;
-            memset(marks + at - secret->size, true, secret->size);
-        }
-    }
+    for (size_t i = 0; i < mask->count; i++)
+        secret_mark(mask->secrets[i], text, &marks);
+    if (mask->many)
+        secret_set_mark(mask->many, text, &marks);
     return marks;
 }
 
@@ -86,7 +86,7 @@ static void mark_escaped_secrets(const struct mask *mask, struct slice text, boo
 
 static struct slice without_secrets(const struct mask *mask, struct slice text, struct slice part,
                                     struct buffer *spare) {
-    if (mask->count == 0 || part.size == 0)
+    if (!has_secrets(mask) || part.size == 0)
         return part;
     scoped(memory) bool *marks = mark_secrets(mask, text);
     if (memchr(text.data, '\\', text.size))
@@ -140,7 +140,7 @@ static bool mask_scalars(const struct mask *mask, struct slice json, struct buff
 }
 
 static bool may_hold_secret(const struct mask *mask, struct slice json) {
-    if (mask->count > 0 && memchr(json.data, '\\', json.size))
+    if (has_secrets(mask) && memchr(json.data, '\\', json.size))
         return true;
     scoped(memory) bool *marks = mark_secrets(mask, json);
     return marks;

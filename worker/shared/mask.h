@@ -4,12 +4,17 @@
 #pragma once
 #include "common/arena.h"
 #include "worker/shared/fields.h"
+#include "worker/shared/secret_set.h"
+
+/* To mask a dummy key such as "x" would turn the protocol's own "text" into "te***t". */
+#define SHORTEST_SECRET 4
 
 /* Zeroed, it masks nothing. */
 struct mask {
     struct arena arena;
     struct slice *secrets;
     size_t count;
+    struct secret_set *many; /* borrowed: those that come and go; or NULL */
     size_t reach; /* the most bytes that one secret can take up, however it is escaped */
     struct hidden_fields fields;
 };
@@ -18,6 +23,8 @@ struct mask {
 void mask_add_secrets(struct mask *mask, struct slice secrets);
 /* Likewise, but for those so short that they must be dummies. */
 void mask_add_servers_secrets(struct mask *mask, struct slice secrets);
+/* To `many`, from which whoever adds it may remove it. */
+struct set_secret *mask_add_to_many(struct mask *mask, struct slice secret);
 void drop_mask(struct mask *mask);
 
 /* These two borrow from `mask`, and are not to be dropped. */

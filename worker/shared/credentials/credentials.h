@@ -24,16 +24,23 @@ struct credential_use {
 };
 
 /* Once, before the first request. All three are borrowed for good. `route` is the backend's, and is
- * taken to its token endpoint too. A copy of `mask` must not outlast the turn of the loop. */
+ * taken to its token endpoint too. */
 void credentials_adopt(struct slice records, struct outbound_route route, struct mask *mask);
 /* True if the message was for this module. */
 bool credentials_on_message(const struct message *message);
 
-/* As outbound_send. If a credential cannot be had, nothing leaves, and on_end gets a fault whose
- * `refusal` is the call's error code and whose message is fit for its caller. */
-struct exchange *credentials_send(const struct outbound_request *request,
-                                  const struct credential_use *use,
-                                  const struct outbound_handlers *handlers, void *owner);
+/* As outbound_send, whose handlers are shown the exchange as usual. If a credential cannot be had,
+ * nothing leaves, and on_end gets a fault whose `refusal` is the call's error code. The result is
+ * borrowed until it ends, or is cancelled or abandoned. */
+struct sending *credentials_send(const struct outbound_request *request,
+                                 const struct credential_use *use,
+                                 const struct outbound_handlers *handlers, void *owner);
+/* In place of outbound_cancel and outbound_abandon. Each accepts NULL. */
+void sending_cancel(struct sending *sending);
+void sending_abandon(struct sending *sending);
+/* For the rest of outbound.h. NULL while it waits for a token, which is before any handler. */
+struct exchange *sending_exchange(const struct sending *sending);
+
 /* For a dry run: adds to a URL and to header lines what credentials_send would, but masked. */
 void credentials_show(const struct credential_use *use, struct buffer *url, struct buffer *headers);
 
