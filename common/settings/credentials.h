@@ -11,14 +11,13 @@ struct credentials {
 
     /* For the supervisor alone. */
     bool is_per_caller;
-    struct strings callers;       /* then those that have every secret, sorted */
+    struct strings callers;       /* then those that have a secret, sorted */
     struct token_order *exchange; /* or NULL */
     struct strings header_names;  /* that they fill */
     const struct node *needs_document, *needs_tls; /* an entry that does; or NULL */
 };
 
 extern const struct setting_type as_credentials; /* struct credentials */
-extern const struct setting credential_settings[];
 
 /* How the backend is reached. */
 struct credentials_setting {

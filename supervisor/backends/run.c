@@ -7,6 +7,7 @@
 #include "supervisor/results/kept.h"
 #include "supervisor/results/processing.h"
 #include "supervisor/servers/server.h"
+#include "supervisor/identity/delegation.h"
 
 #include <inttypes.h>
 
@@ -61,7 +62,7 @@ bool run_can_start(const struct tool *tool, const struct caller *caller, struct 
         return false;
     if (tool->withheld)
         return fail(err, ERR_TOOL_OFFLINE, "'%s' is withheld: %s", name, tool->withheld);
-    if (!backend->adapter->is_ready(backend, tool, err))
+    if (!delegation_is_possible(tool, caller, err) || !backend->adapter->is_ready(backend, tool, err))
         return false;
     /* What a cancelled call sent stays queued, though the gate no longer counts it. */
     if (channel_backlog(backend->channel) > MAX_BACKLOG_BYTES)

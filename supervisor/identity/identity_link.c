@@ -5,6 +5,7 @@
 #include "supervisor/log.h"
 #include "supervisor/process/child.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/identity/delegation.h"
 
 #include <stdlib.h>
 
@@ -63,6 +64,7 @@ static void instruct(void) {
     drop_memory(&trouble);
     channel_send(worker->channel, &settings);
     tokens_doubt_all(DOUBT_ANSWERS_AND_QUESTIONS);
+    delegation_give_up_all();
 }
 
 static void on_up(struct child *child UNUSED) {
@@ -71,6 +73,7 @@ static void on_up(struct child *child UNUSED) {
 
 static void on_down(struct child *child UNUSED) {
     settings_told[0] = '\0';
+    delegation_give_up_all();
 }
 
 static void note_trouble(const char *latest) {
@@ -85,6 +88,8 @@ static void note_trouble(const char *latest) {
 static bool on_message(struct child *child UNUSED, struct message *message, struct error *err) {
     if (message->type == MSG_BEARER)
         return tokens_on_bearer(message->id, &message->bearer, err);
+    if (message->type == MSG_GRANTED)
+        return delegation_on_granted(message, err);
     if (message->type == MSG_KEYS_WITHDRAWN)
         tokens_doubt_all(DOUBT_ANSWERS);
     else
@@ -123,10 +128,26 @@ void identity_link_configure(void) {
     }
 }
 
+static bool is_listening(void) {
+    return worker && worker->state == CHILD_RUNNING &&
+           channel_backlog(worker->channel) < MAX_BACKLOG_BYTES;
+}
+
 void identity_link_ask(uint64_t id, const struct message_token *token) {
-    if (worker && worker->state == CHILD_RUNNING &&
-        channel_backlog(worker->channel) < MAX_BACKLOG_BYTES)
+    if (is_listening())
         CHANNEL_SEND(worker->channel, MSG_TOKEN, id, .token = *token);
+}
+
+bool identity_link_exchange(uint64_t id, const struct message_exchange *exchange) {
+    if (!is_listening())
+        return false;
+    CHANNEL_SEND(worker->channel, MSG_EXCHANGE, id, .exchange = *exchange);
+    return true;
+}
+
+/* The worker may need the issuer's metadata first. */
+double identity_link_patience(void) {
+    return 2 * (double)registry_current()->config->auth.oauth2.timeout_ms / 1000 + 1;
 }
 
 const char *identity_link_trouble(void) {

@@ -7,5 +7,9 @@
 void identity_link_configure(void);
 /* The answer goes to tokens_on_bearer. Does nothing while the worker is down or far behind. */
 void identity_link_ask(uint64_t id, const struct message_token *token);
+/* The answer goes to delegation_on_granted. False where the other would do nothing. */
+MUST_USE bool identity_link_exchange(uint64_t id, const struct message_exchange *exchange);
+/* Seconds to wait for either answer. */
+double identity_link_patience(void);
 /* Why the issuer could not be reached when last it was tried; or NULL. */
 const char *identity_link_trouble(void);

@@ -38,6 +38,7 @@ struct token {
 };
 
 static struct map by_digest, by_question;
+static struct map by_fingerprint; /* of those that have a caller */
 static TAILQ_HEAD(, token) by_last_use = TAILQ_HEAD_INITIALIZER(by_last_use);
 static size_t kept_bytes;
 static unsigned weights[TOKEN_SOURCES], weight_in_all;
@@ -67,19 +68,25 @@ static void set_timer(struct token *token, double seconds) {
     ev_timer_start(EV_DEFAULT, &token->timer);
 }
 
+static struct caller *take_caller(struct token *token) {
+    if (token->caller)
+        map_remove(&by_fingerprint, slice_of(token->caller->fingerprint));
+    return take(token->caller);
+}
+
 static void forget(struct token *token) {
+    scoped(caller) struct caller *caller UNUSED = take_caller(token);
     ev_timer_stop(EV_DEFAULT, &token->timer);
     map_remove(&by_digest, MAP_KEY(token->digest));
     TAILQ_REMOVE(&by_last_use, token, by_last_use);
     kept_bytes -= token->size;
-    drop_caller(&token->caller);
     free(token->text);
     free(token->reason);
     free(token);
 }
 
 static void end_caller(struct token *token, enum ending ending, const char *reason) {
-    scoped(caller) struct caller *caller = take(token->caller);
+    scoped(caller) struct caller *caller = take_caller(token);
     struct error why;
     error_set(&why, NULL, ERR_CANCELLED, "%s", reason);
     if (caller)
@@ -94,14 +101,13 @@ static void withdraw_question(struct token *token) {
     token->question = 0;
 }
 
-/* The worker may need the issuer's metadata, and then its keys or its opinion. */
 static void ask(struct token *token) {
     static uint64_t last_question;
     withdraw_question(token);
     token->question = ++last_question;
     map_put(&by_question, MAP_KEY(token->question), token);
     add_weight(token->source, 1);
-    set_timer(token, 2 * (double)registry_current()->config->auth.oauth2.timeout_ms / 1000 + 1);
+    set_timer(token, identity_link_patience());
     identity_link_ask(token->question,
                       &(struct message_token){ token->text, token->source, token->caller != NULL });
 }
@@ -163,6 +169,7 @@ static void accept_as(struct token *token, const struct message_bearer *bearer) 
     } else {
         end_caller(token, ENDING_EXPIRED, "what the token allows has changed");
         token->caller = take(caller);
+        map_put(&by_fingerprint, slice_of(token->caller->fingerprint), token);
     }
     token->refusal = ERR_NONE;
     set_size(token, 2 * (strlen(bearer->scopes) + strlen(bearer->groups)));
@@ -267,6 +274,12 @@ struct caller *tokens_authenticate(struct call *call, const struct message_open 
     TAILQ_REMOVE(&by_last_use, token, by_last_use);
     TAILQ_INSERT_TAIL(&by_last_use, token, by_last_use);
     return token->caller;
+}
+
+const char *tokens_text_behind(const struct caller *caller) {
+    const struct token *token =
+        map_get(&by_fingerprint, slice_of(caller_root(caller)->fingerprint));
+    return token && !token->refusal && seconds_to_expiry(token) > 0 ? token->text : NULL;
 }
 
 void tokens_doubt_all(enum doubt doubt) {

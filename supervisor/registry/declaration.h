@@ -117,3 +117,7 @@ bool glob_names_server(const char *glob, const char *server);
 /* Changes whenever a file that config_load or declarations_load would read is changed, added or
  * removed. Reads no contents. `files_read` are those of the last load, and its `files_watched`. */
 uint64_t declarations_fingerprint(const struct config *config, struct strings files_read);
+
+static inline bool declaration_is_repeatable(const struct declaration *tool) {
+    return tool->read_only || tool->idempotent;
+}

@@ -3,6 +3,7 @@
 #include "common/settings/table.h"
 #include "supervisor/crypto.h"
 #include "supervisor/registry/declaration.h"
+#include "common/settings/credentials.h"
 
 struct policies;
 
@@ -17,6 +18,7 @@ struct server_declaration {
      * `max_concurrent_tasks` and `rate_limit` are of all its calls together. */
     struct declaration base;
     struct message_serve serve;
+    struct credentials credentials;
     /* Of all that its worker and children depend on. A reload that leaves this alone leaves them
      * running. */
     struct digest connection;

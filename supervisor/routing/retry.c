@@ -18,10 +18,6 @@ struct retry {
     void (*resume)(struct call *call);
 };
 
-static bool is_repeatable(const struct tool *tool) {
-    return tool->declared->read_only || tool->declared->idempotent;
-}
-
 static double deadline_on(const struct call *call, const struct tool *tool) {
     return call->first_sent + (double)tool->declared->timeout_ms / 1000;
 }
@@ -47,7 +43,7 @@ static uint64_t unfit_backends(const struct call *call, bool may_move, double wh
     struct backends backends = registry_backends(call->registry, &call->tool);
     uint64_t unfit = may_move ? 0 : ~choice_bit(call);
     for (size_t i = 0; i < backends.count; i++)
-        if ((call->retry->is_in_doubt && !is_repeatable(backends.items[i])) ||
+        if ((call->retry->is_in_doubt && !declaration_is_repeatable(backends.items[i]->declared)) ||
             when >= deadline_on(call, backends.items[i]))
             unfit |= (uint64_t)1 << i;
     return unfit;
@@ -92,7 +88,7 @@ bool retry_later(struct call *call, const struct run *run, const struct outcome 
                  bool may_move, void (*resume)(struct call *call)) {
     bool may_have_left = run->showing == SHOWS_FAULT;
     if (run->showing < SHOWS_FAULT_UNSENT || call->has_output || !retry_is_possible(call) ||
-        (may_have_left && !is_repeatable(call->tool)))
+        (may_have_left && !declaration_is_repeatable(call->tool->declared)))
         return false;
     struct retry *retry = call->retry = call->retry ?: arena_allocate(&call->arena, sizeof *retry);
     retry->tried |= choice_bit(call);

@@ -19,7 +19,7 @@ struct server {
     struct tenants tenants;
     struct trial *trial;   /* that it is a private copy for, or NULL */
     uint64_t start_number; /* unique among all starts of all servers' workers */
-    size_t most_running;
+    size_t most_running, open_exchanges;
     bool is_started, is_current, is_retired;
     bool owes_listing;      /* that was demanded, or is its first */
     unsigned untaken_files; /* that were sent while its channel was behind */

@@ -8,6 +8,7 @@
 #include "supervisor/servers/documents.h"
 #include "supervisor/servers/standing.h"
 #include "supervisor/servers/trial.h"
+#include "supervisor/identity/delegation.h"
 
 #include <stdlib.h>
 
@@ -137,6 +138,7 @@ static bool on_message(struct child *worker, struct message *message, struct err
     case MSG_CHILD_WANTED:
     case MSG_CHILD_RELEASED: return tenants_on_message(server, message, err);
     case MSG_FILE_WANTED: return document_files_hand_over(server, message->path, err);
+    case MSG_TOKEN_WANTED: return delegation_on_wanted(server, message, err);
     case MSG_REJECT: declaring_on_reject(server, message); return true;
     case MSG_SERVER_STATE: on_state(server, &message->server_state); return true;
     case MSG_PROBED:

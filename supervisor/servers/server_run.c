@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "supervisor/routing/probes.h"
 #include "supervisor/servers/declaring.h"
+#include "supervisor/identity/delegation.h"
 
 #include <inttypes.h>
 
@@ -64,6 +65,8 @@ static bool start(struct run *run, struct message *message) {
     enter_first_stage(run);
     start->kind = order->kind;
     start->session = order->session;
+    start->holder = delegation_holder(order);
+    start->is_repeatable = order->kind != CALL_TOOL || declaration_is_repeatable(order->tool->declared);
     start->context = is_canvass(order) ? (struct slice){ 0 } : order->context;
     start->has_turn = run->stage == RUN_PREPARING || run->stage == RUN_RUNNING;
     start->only_claims = order->only_claims;
@@ -80,13 +83,15 @@ static void on_turn(struct run *run) {
     run_enter_stage(run, RUN_RUNNING, timeout_of(run));
 }
 
-/* Whether a call may be made is for the gate, a hook or an approver to say. */
+/* Whether a call may be made is for the gate, a hook or an approver to say; and where it is made
+ * as the caller, for the issuer and the service. */
 static bool may_report(const struct run *run, const struct outcome *outcome) {
     switch (outcome->error) {
+    case ERR_PERMISSION_DENIED:
+        return credentials_act_as_caller(&run->order.tool->server->declared->credentials);
     case ERR_UNAUTHENTICATED:
     case ERR_RATE_LIMITED:
     case ERR_CIRCUIT_OPEN:
-    case ERR_PERMISSION_DENIED:
     case ERR_GUARDRAIL_DENIED:
     case ERR_APPROVAL_DENIED:
     case ERR_APPROVAL_STALE: return false;

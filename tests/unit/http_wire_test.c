@@ -40,7 +40,7 @@ static void on_lost(void *owner, const struct wire_failure *failure) {
     on_failure(owner, 0, failure);
 }
 
-static const struct wire_handlers handlers = { on_message, on_failure, on_lost };
+static const struct wire_handlers handlers = { on_message, on_failure, on_lost, NULL };
 
 static void start(void) {
     wire_prepare_http();

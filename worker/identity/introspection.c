@@ -4,7 +4,7 @@
 #include "worker/identity/allowance.h"
 #include "worker/identity/issuer.h"
 #include "worker/identity/request.h"
-#include "worker/shared/encoding.h"
+#include "worker/shared/credentials/grant.h"
 
 #define MAX_ASKED 16
 #define MAX_QUEUED 1024
@@ -65,17 +65,6 @@ static void on_answer(struct exchange *exchange, const struct outbound_fault *fa
     ask_next();
 }
 
-static void add_headers(struct buffer *headers) {
-    scoped(buffer) struct buffer credentials = { 0 };
-    percent_add(&credentials, slice_of(trust.given.client_id), "-._");
-    buffer_add_byte(&credentials, ':');
-    percent_add(&credentials, slice_of(trust.given.client_secret), "-._");
-    buffer_add_text(headers, "Content-Type: application/x-www-form-urlencoded\n"
-                             "Authorization: Basic ");
-    base64_add(headers, buffer_slice(&credentials));
-    buffer_add_byte(headers, '\n');
-}
-
 static void ask_next(void) {
     static const struct outbound_handlers handlers = { .on_end = on_answer };
     struct check *check = TAILQ_FIRST(&queued);
@@ -87,9 +76,9 @@ static void ask_next(void) {
     asked_count++;
     scoped(buffer) struct buffer headers = { 0 };
     scoped(buffer) struct buffer body = { 0 };
-    add_headers(&headers);
-    buffer_add_text(&body, "token_type_hint=access_token&token=");
-    percent_add(&body, slice_of(check->token), "-._");
+    grant_add_basic(trust.given.client_id, trust.given.client_secret, &headers);
+    form_add(&body, "token_type_hint", "access_token");
+    form_add(&body, "token", check->token);
     struct slice form = buffer_slice(&body);
     check->exchange =
         issuer_request(issuer.introspection_url, buffer_text(&headers), &form, &handlers, check);

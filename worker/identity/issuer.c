@@ -121,6 +121,9 @@ static bool follow_metadata(struct slice metadata, struct error *err) {
         return fail(err, ERR_ISSUER_UNAVAILABLE,
                     "it calls itself %.*s, and auth.oauth2.issuer must be exactly that",
                     FIELD_QUOTED(named));
+    const char *token_url;
+    replace_text(&issuer.token_url,
+                 read_url(metadata, "token_endpoint", &arena, &token_url, err) ? token_url : NULL);
     if (must_discover_introspection()) {
         if (!read_url(metadata, "introspection_endpoint", &arena, &introspection_url, err))
             return false;
@@ -175,11 +178,15 @@ static void begin_round(void) {
         fetch_keys(trust.given.jwks_url);
 }
 
+bool issuer_is_being_asked(void) {
+    return rounds.exchange != NULL;
+}
+
 bool issuer_ask_again(void) {
     if (!rounds.exchange &&
         allowance_take(&rounds.allowance, ROUNDS_AT_ONCE, seconds(trust.given.jwks_retry_ms)))
         begin_round();
-    return rounds.exchange != NULL;
+    return issuer_is_being_asked();
 }
 
 void issuer_stop(bool is_same) {
@@ -190,6 +197,7 @@ void issuer_stop(bool is_same) {
         return;
     ev_timer_stop(EV_DEFAULT, &rounds.keys_lapse);
     drop_jwks(&issuer.keys);
+    drop_memory(&issuer.token_url);
 }
 
 void issuer_start(void (*on_round_over)(void)) {

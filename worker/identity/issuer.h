@@ -6,6 +6,7 @@
 struct issuer {
     struct jwks keys;
     char *introspection_url; /* or NULL */
+    char *token_url;         /* likewise */
     char *trouble;           /* why the last round failed; or NULL */
 };
 extern struct issuer issuer;
@@ -16,3 +17,4 @@ void issuer_stop(bool is_same);
 void issuer_start(void (*on_round_over)(void));
 /* Whether a round is now under way. False if there have been too many, or none could tell more. */
 bool issuer_ask_again(void);
+bool issuer_is_being_asked(void);

@@ -5,6 +5,7 @@
 #include "worker/identity/issuer.h"
 #include "worker/shared/outbound/outbound.h"
 #include "worker/shared/worker.h"
+#include "worker/identity/trade.h"
 
 static bool has_same_keys(const struct message_trust *next) {
     const struct message_trust *last = &trust.given;
@@ -13,15 +14,23 @@ static bool has_same_keys(const struct message_trust *next) {
            slice_equal(last->authorities, next->authorities);
 }
 
+static void on_round_over(void) {
+    checks_resume();
+    trades_resume();
+}
+
 static bool on_message(struct message *message, struct error *err) {
     if (message->type == MSG_TRUST) {
         checks_abandon_waiting();
         introspection_abandon_all();
+        trades_abandon_all();
         issuer_stop(has_same_keys(&message->trust));
         trust_adopt(message);
-        issuer_start(checks_resume);
+        issuer_start(on_round_over);
     } else if (message->type == MSG_TOKEN && trust.given.issuer) {
         check_begin(message->id, &message->token);
+    } else if (message->type == MSG_EXCHANGE && trust.given.issuer) {
+        trade_begin(message);
     } else {
         return fail(err, ERR_PROTOCOL, "%s came out of turn", message_rules[message->type].name);
     }

@@ -4,6 +4,7 @@
 #include "worker/mcp/dispatch.h"
 #include "worker/mcp/served.h"
 #include "worker/mcp/wire/knock.h"
+#include "worker/shared/credentials/credentials.h"
 
 static struct wire *open_wire(enum server_transport transport, uint64_t sponsor UNUSED,
                               const struct wire_handlers *handlers, void *owner) {
@@ -11,10 +12,25 @@ static struct wire *open_wire(enum server_transport transport, uint64_t sponsor 
                                       : wire_open_streamable(&served.settings, handlers, owner);
 }
 
+static bool on_message(struct message *message, struct error *err) {
+    const struct message_serve *settings = &served.settings;
+    if (credentials_on_message(message))
+        return true;
+    if (!served_dispatch(message, err))
+        return false;
+    if (message->type == MSG_SERVE) {
+        credentials_adopt(settings->credentials,
+                          (struct outbound_route){ settings->authorities, settings->proxy },
+                          &served.mask);
+        served.is_personal = credentials_are_personal();
+    }
+    return true;
+}
+
 int main(int argc, char **argv) {
     static const struct worker_role role = { .rights = WORKER_CONNECTS | WORKER_HANDS_OVER,
                                              .prepare = wire_prepare_http,
-                                             .on_message = served_dispatch };
+                                             .on_message = on_message };
     served.open_wire = open_wire;
     served.knock = knock_on;
     return worker_run(&role, argc, argv);

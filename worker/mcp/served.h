@@ -12,6 +12,7 @@
 struct served {
     struct message_serve settings;
     struct mask mask;
+    bool is_personal; /* each caller has a credential of its own, so speaks for no other */
     /* `sponsor` is a call of the caller whom the wire is for, or 0 for the gateway itself. */
     struct wire *(*open_wire)(enum server_transport transport, uint64_t sponsor,
                               const struct wire_handlers *handlers, void *owner);

@@ -163,7 +163,7 @@ static void on_message(void *owner UNUSED, struct slice text, uint64_t during UN
 }
 
 static void dial(void) {
-    static const struct wire_handlers handlers = { on_message, on_failure, on_lost };
+    static const struct wire_handlers handlers = { on_message, on_failure, on_lost, NULL };
     scoped(buffer) struct buffer opening = { 0 };
     ev_timer_stop(EV_DEFAULT, &comeback);
     was_heard = false;

@@ -99,11 +99,13 @@ static bool is_as_pinned(const struct forward *call, struct error *err) {
         return true;
     const struct listed_tool *listed =
         offer_find_tool(&call->tenant.upstream->offer, slice_of(call->tool->name));
+    /* What one user is shown must not count against the server. */
+    enum error_code code = served.is_personal ? ERR_PERMISSION_DENIED : ERR_TOOL_OFFLINE;
     if (!listed)
-        return fail(err, ERR_TOOL_OFFLINE, "server %s no longer lists this tool",
-                    served.settings.name);
+        return fail(err, code, "server %s %s", served.settings.name,
+                    served.is_personal ? "does not offer this tool to this caller" : "no longer lists this tool");
     return (!listed->is_ambiguous && digests_are_equal(&listed->digest, &call->tool->digest)) ||
-           fail(err, ERR_TOOL_OFFLINE,
+           fail(err, code,
                 "server %s has changed this tool since it was pinned; the operator can review "
                 "that with `toolgate tool diff`",
                 served.settings.name);
@@ -160,6 +162,9 @@ static void describe_failure(const struct forward *call, const struct answer *an
         error_set(err, NULL, ERR_TOO_LARGE,
                   "server %s answered with more than 16 MiB; call it with narrower arguments",
                   name);
+    else if (status == 401 && served.settings.credentials.size > 0)
+        error_set(err, NULL, ERR_TOOL_FAILED,
+                  "server %s did not accept the gateway's credential; try again%s%s", name, lead, why);
     else if (fault == WIRE_GARBLED || (fault == WIRE_REFUSED && status < 500))
         error_set(err, NULL, ERR_TOOL_FAILED, "server %s failed%s%s", name, lead, why);
     else if (is_unsent && call->rounds == 0)
@@ -175,6 +180,11 @@ static void take_failure(struct forward *call, const struct answer *answer) {
     struct upstream *upstream = call->request.upstream;
     enum wire_fault fault = answer->failure->fault;
     struct error err;
+    if (upstream->refusal && fault != WIRE_BROKEN && call->rounds == 0) {
+        upstream_explain_refusal(upstream->refusal, exchange_explain(answer), &err);
+        forward_fail(call, &err);
+        return;
+    }
     describe_failure(call, answer, &err);
     if (err.code == ERR_TOOL_OFFLINE) {
         upstream_retire(upstream);
@@ -214,8 +224,8 @@ static void on_event(struct exchange *request, struct slice method, struct slice
 void forward_join(struct forward *call) {
     struct error err;
     call->tenant = (struct tenant){ call->start.session, call->id, .on_ready = on_ready,
-                                    .on_evicted = on_evicted, .is_a_call = true };
-    call->request = (struct exchange){ .on_answer = on_answer, .on_event = on_event };
+                                    .on_evicted = on_evicted, .is_a_call = true, .holder = call->start.holder };
+    call->request = (struct exchange){ .on_answer = on_answer, .on_event = on_event, .behalf = behalf_of_call(call->id, &call->start) };
     if (!upstream_join(&call->tenant, &err))
         forward_fail(call, &err);
 }

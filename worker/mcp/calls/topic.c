@@ -209,6 +209,7 @@ static struct topic *topic_new(struct slice uri) {
 
 static void choose_sponsor(struct topic *topic) {
     topic->tenant.caller = LIST_FIRST(&topic->subscribers)->start.session;
+    topic->tenant.holder = LIST_FIRST(&topic->subscribers)->start.holder;
     topic->tenant.call = LIST_FIRST(&topic->subscribers)->id;
 }
 

@@ -15,7 +15,7 @@ static struct digest announced;
 static struct upstream *latest_listed(void) {
     struct upstream *latest = NULL;
     for (struct upstream *each = NULL; (each = upstream_next(each));)
-        if (each->state == UPSTREAM_OPEN &&
+        if (upstream_speaks_for_all(each) &&
             (!latest || each->offer.listed_at > latest->offer.listed_at))
             latest = each;
     return latest;
@@ -88,6 +88,8 @@ static void end_round(double pause) {
 }
 
 void rounds_on_listed(struct upstream *upstream, struct slice tools) {
+    if (upstream_is_personal(upstream))
+        return;
     struct digest digest = digest_of_listing(upstream, tools);
     if (is_demanded || (served.settings.sync_ms > 0 && !digests_are_equal(&digest, &announced))) {
         announce(upstream, tools);

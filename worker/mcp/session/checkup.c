@@ -30,7 +30,7 @@ void checkup_on_opening(const char *failure) {
 
 static struct upstream *any_open(void) {
     struct upstream *each = NULL;
-    while ((each = upstream_next(each)) && each->state != UPSTREAM_OPEN)
+    while ((each = upstream_next(each)) && !upstream_speaks_for_all(each))
         continue;
     return each;
 }

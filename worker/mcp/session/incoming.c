@@ -29,12 +29,21 @@ static struct slice error_in(struct slice body) {
 }
 
 static void deliver(struct exchange *request, const struct answer *answer) {
+    if (answer->error.data && upstream_is_personal(request->upstream))
+        request->upstream->refusal = ERR_UNAUTHENTICATED;
     exchange_close_request(request, !answer->failure);
     request->on_answer(request, answer);
 }
 
+static void note_refusal(struct upstream *upstream, const struct wire_failure *failure) {
+    bool is_unwelcome = upstream_is_personal(upstream) &&
+                        (failure->status == 401 || failure->status == 403);
+    upstream->refusal = is_unwelcome ? ERR_UNAUTHENTICATED : failure->refusal;
+}
+
 static void on_failure(void *owner, uint64_t id, const struct wire_failure *failure) {
     struct upstream *upstream = owner;
+    note_refusal(upstream, failure);
     if (failure->fault == WIRE_FORGOTTEN && upstream->state == UPSTREAM_OPEN)
         upstream_retire(upstream);
     struct exchange *request = exchange_find(upstream, id);
@@ -115,13 +124,19 @@ static void on_message(void *owner, struct slice text, uint64_t during) {
 
 static void on_lost(void *owner, const struct wire_failure *failure) {
     struct upstream *upstream = owner;
+    note_refusal(upstream, failure);
     if (upstream->state == UPSTREAM_OPENING)
         opening_on_lost(upstream, failure);
     else
         upstream_on_lost(upstream, failure);
 }
 
-const struct wire_handlers exchange_handlers = { on_message, on_failure, on_lost };
+static struct behalf on_whose_behalf(void *owner, uint64_t id) {
+    const struct exchange *request = exchange_find(owner, id);
+    return request && request->behalf.holder ? request->behalf : upstream_behalf(owner);
+}
+
+const struct wire_handlers exchange_handlers = { on_message, on_failure, on_lost, on_whose_behalf };
 
 void exchange_fail_all(struct upstream *upstream, const struct wire_failure *failure) {
     for (struct exchange *request; (request = map_next(&upstream->requests, &(size_t){ 0 }));)

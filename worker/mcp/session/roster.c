@@ -29,6 +29,10 @@ struct upstream *upstream_next(struct upstream *upstream) {
     return upstream ? TAILQ_NEXT(upstream, link) : TAILQ_FIRST(&upstreams);
 }
 
+bool upstream_speaks_for_all(const struct upstream *upstream) {
+    return upstream->state == UPSTREAM_OPEN && !upstream_is_personal(upstream);
+}
+
 bool upstream_had_trouble(void) {
     return trouble != NULL;
 }
@@ -163,7 +167,27 @@ void upstream_close(struct upstream *upstream) {
         shut(upstream, &closed, &why, true);
 }
 
+void upstream_explain_refusal(enum error_code refusal, const char *reason, struct error *err) {
+    if (refusal == ERR_UNAUTHENTICATED)
+        error_set(err, NULL, ERR_PERMISSION_DENIED,
+                  "server %s did not accept this caller's credential" FOR_THE_OPERATOR "%s",
+                  served.settings.name, reason);
+    else
+        error_set(err, NULL, refusal, "%s", reason);
+}
+
+/* It says nothing of the server, nor of other callers. */
+static void turn_away(struct upstream *upstream, const char *reason) {
+    struct error why;
+    upstream_explain_refusal(upstream->refusal, reason, &why);
+    shut(upstream, &(struct wire_failure){ WIRE_BROKEN, .message = why.message }, &why, false);
+}
+
 void upstream_on_failed_to_open(struct upstream *upstream, const char *reason) {
+    if (upstream->refusal && upstream->refusal != ERR_TOOL_OFFLINE) {
+        turn_away(upstream, reason);
+        return;
+    }
     struct wire *wire = upstream->wire;
     trouble_is_one_callers = fails_alone(upstream);
     checkup_on_opening(reason);

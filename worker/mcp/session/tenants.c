@@ -7,6 +7,7 @@ static bool is_ready(const struct upstream *upstream) {
 
 void upstream_admit(struct upstream *upstream, struct tenant *tenant) {
     upstream->is_brief = false;
+    snprintf(upstream->holder, sizeof upstream->holder, "%s", tenant->holder ?: "");
     tenant->upstream = upstream;
     tenant->tenancy = TENANT_WAITING;
     TAILQ_INSERT_TAIL(&upstream->tenants[TENANT_WAITING], tenant, link);
@@ -36,6 +37,17 @@ void upstream_evict(struct upstream *upstream, enum tenancy tenancy, const struc
         upstream_leave(tenant);
         tenant->on_evicted(tenant, why, may_return);
     }
+}
+
+struct behalf upstream_behalf(const struct upstream *upstream) {
+    if (!upstream->name[0])
+        return (struct behalf){ .may_repeat = true };
+    for (size_t i = 0; i < TENANCY_COUNT; i++) {
+        const struct tenant *tenant = TAILQ_FIRST(&upstream->tenants[i]);
+        if (tenant)
+            return (struct behalf){ tenant->holder, tenant->call, true };
+    }
+    return (struct behalf){ upstream->holder, 0, true };
 }
 
 bool upstream_has_tenants(const struct upstream *upstream) {

@@ -40,6 +40,7 @@ struct tenant {
     /* It has been put out. Under `may_return`, another session might serve it. */
     void (*on_evicted)(struct tenant *tenant, const struct error *why, bool may_return);
     bool is_a_call; /* which tries once, and which someone waits for */
+    const char *holder; /* of that call */
 
     struct upstream *upstream;
     enum tenancy tenancy;
@@ -53,6 +54,8 @@ struct upstream {
     TAILQ_ENTRY(upstream) link;
     struct wire *wire;
     struct opening opening;
+    char holder[MAX_HOLDER_BYTES + 1]; /* of its latest tenant */
+    enum error_code refusal;           /* if its last failure was for want of a good credential */
 
     /* What opening has found out. */
     const char *revision; /* NULL before that */
@@ -73,12 +76,19 @@ struct upstream {
     struct offer offer;
 };
 
+/* Whether it is sent with one caller's own credential. */
+static inline bool upstream_is_personal(const struct upstream *upstream) {
+    return served.is_personal && upstream->name[0];
+}
+
 /* roster.c: which sessions there are. */
 
 /* The session that would serve `caller`, or NULL. */
 struct upstream *upstream_find(const char *caller);
 /* The next that is not closed, or with NULL the first. */
 struct upstream *upstream_next(struct upstream *upstream);
+/* Whether it is open, and what it lists or suffers holds for every caller. */
+bool upstream_speaks_for_all(const struct upstream *upstream);
 /* Whether the latest session failed to open; and why, if that is more than one caller's trouble. */
 bool upstream_had_trouble(void);
 const char *upstream_outage(void);
@@ -89,7 +99,9 @@ MUST_USE bool upstream_join(struct tenant *tenant, struct error *err);
 void upstream_on_opened(struct upstream *upstream);
 /* Closes it, and says why in the server's state. */
 void upstream_on_failed_to_open(struct upstream *upstream, const char *reason);
-/* Likewise, for one that was open. `failure` is what its open requests get. */
+/* What a call is told of a session's `refusal`. */
+void upstream_explain_refusal(enum error_code refusal, const char *reason, struct error *err);
+/* As upstream_on_failed_to_open, for one that was open. `failure` is what its open requests get. */
 void upstream_on_lost(struct upstream *upstream, const struct wire_failure *failure);
 void upstream_close(struct upstream *upstream);
 /* The server no longer knows it. */
@@ -102,6 +114,8 @@ void upstream_settle(struct tenant *tenant, enum tenancy tenancy);
 void upstream_leave(struct tenant *tenant); /* may be repeated */
 void upstream_evict(struct upstream *upstream, enum tenancy tenancy, const struct error *why,
                     bool may_return);
+/* For what the session sends of itself. */
+struct behalf upstream_behalf(const struct upstream *upstream);
 bool upstream_has_tenants(const struct upstream *upstream);
 /* Lifts a hold, and serves those who wait if it was the last. */
 void upstream_release(struct upstream *upstream, unsigned hold);

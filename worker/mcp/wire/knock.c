@@ -2,9 +2,9 @@
 
 #include "worker/mcp/served.h"
 #include "worker/mcp/session/checkup.h"
-#include "worker/shared/outbound/outbound.h"
+#include "worker/shared/credentials/credentials.h"
 
-static struct exchange *knock;
+static struct sending *knock;
 
 static void on_head(struct exchange *exchange) {
     scoped(memory) char *failure =
@@ -23,13 +23,13 @@ static void on_end(struct exchange *exchange, const struct outbound_fault *fault
 void knock_on(const char *url) {
     static const struct outbound_handlers handlers = { .on_head = on_head, .on_end = on_end };
     const struct message_serve *serve = &served.settings;
-    outbound_abandon(take(knock));
+    sending_abandon(take(knock));
     if (url)
-        knock = outbound_send(&(struct outbound_request){ { serve->authorities, serve->proxy },
+        knock = credentials_send(&(struct outbound_request){ { serve->authorities, serve->proxy },
                                                           "GET",
                                                           url,
                                                           slice_of(serve->headers),
                                                           .max_bytes = KiB(64),
                                                           .is_repeatable = true },
-                              &handlers, &knock);
+&(struct credential_use){ 0 }, &handlers, &knock);
 }

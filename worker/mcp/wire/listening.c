@@ -45,7 +45,7 @@ void streamable_begin_listening(struct streamable *self) {
     static const struct outbound_handlers handlers = { .on_head = on_listening_head,
                                                        .on_event = on_listening_event,
                                                        .on_end = on_listening_end };
-    self->listening = streamable_get(self, &self->bookmark, &handlers, self);
+    self->listening = streamable_get(self, 0, &self->bookmark, &handlers, self);
 }
 
 static void on_listening_time(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {

@@ -68,7 +68,7 @@ static void discard(struct post *post) {
         remote->notice_count--;
         remote->notice_bytes -= post->size;
     }
-    outbound_cancel(post->exchange);
+    sending_cancel(post->sending);
     drop_bookmark(&post->bookmark);
     drop_buffer(&post->headers);
     drop_buffer(&post->body);
@@ -79,7 +79,7 @@ static void discard(struct post *post) {
 void drop_remote(struct remote *remote) {
     for (struct post *post; (post = TAILQ_FIRST(&remote->sent) ?: TAILQ_FIRST(&remote->waiting));) {
         if (!post->request)
-            outbound_abandon(take(post->exchange));
+            sending_abandon(take(post->sending));
         discard(post);
     }
     ev_timer_stop(EV_DEFAULT, &remote->hold);
@@ -106,7 +106,7 @@ void remote_forget(struct wire *wire, uint64_t request, bool was_answered) {
     if (!post)
         return;
     if (was_answered)
-        outbound_abandon(take(post->exchange));
+        sending_abandon(take(post->sending));
     post_free(post);
 }
 
@@ -174,7 +174,7 @@ void remote_release(struct remote *remote, const void *holder) {
         send_waiting(TAILQ_FIRST(&remote->waiting));
 }
 
-struct exchange *remote_exchange(struct remote *remote, struct outbound_request request,
+struct sending *remote_exchange(struct remote *remote, uint64_t id, struct outbound_request request,
                                  const struct outbound_handlers *handlers, void *owner) {
     static struct buffer headers;
     headers.size = 0;
@@ -183,7 +183,11 @@ struct exchange *remote_exchange(struct remote *remote, struct outbound_request 
     request.headers = buffer_slice(&headers);
     request.route = (struct outbound_route){ remote->serve->authorities, remote->serve->proxy };
     request.max_bytes = remote->max_message_bytes;
-    return outbound_send(&request, handlers, owner);
+    const struct wire *wire = &remote->wire;
+    struct credential_use use = { 0 };
+    if (wire->handlers->on_whose_behalf)
+        use.behalf = wire->handlers->on_whose_behalf(wire->owner, id);
+    return credentials_send(&request, &use, handlers, owner);
 }
 
 const struct wire_failure remote_forgotten = { WIRE_FORGOTTEN,
@@ -204,7 +208,7 @@ struct wire_failure remote_failure(const struct exchange *exchange,
     if (fault) {
         enum wire_fault lost = exchange->has_left ? WIRE_BROKEN : WIRE_UNREACHABLE;
         return (struct wire_failure){ fault->is_too_large ? WIRE_TOO_LARGE : lost,
-                                      .message = fault->message };
+                                      .message = fault->message, .refusal = fault->refusal };
     }
     if (exchange->has_events)
         return (struct wire_failure){ WIRE_BROKEN, .message = "the server ended its stream" };

@@ -2,7 +2,7 @@
 #pragma once
 #include "common/map.h"
 #include "worker/mcp/wire/wire.h"
-#include "worker/shared/outbound/outbound.h"
+#include "worker/shared/credentials/credentials.h"
 
 #include <ev.h>
 #include <sys/queue.h>
@@ -27,7 +27,7 @@ struct post {
     struct buffer headers, body; /* while it waits its turn */
     size_t size;
     bool is_waiting;
-    struct exchange *exchange; /* or NULL */
+    struct sending *sending; /* or NULL */
     struct bookmark bookmark;
     TAILQ_ENTRY(post) link;
 };
@@ -62,8 +62,9 @@ void remote_release(struct remote *remote, const void *holder);
 /* A server that keeps a POST open while it works must still hear the next one. */
 #define HOLD_SECONDS 1.
 
-/* Adds the configured headers, the route and the bound to a request, and sends it. */
-struct exchange *remote_exchange(struct remote *remote, struct outbound_request request,
+/* Adds the configured headers, the credentials, the route and the bound to a request, and sends it.
+ * `id` is that of the JSON-RPC request which it serves, or 0. */
+struct sending *remote_exchange(struct remote *remote, uint64_t id, struct outbound_request request,
                                  const struct outbound_handlers *handlers, void *owner);
 /* Ends a post and its exchange, and lets the next one go. */
 void post_free(struct post *post);

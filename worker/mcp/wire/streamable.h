@@ -10,14 +10,14 @@ struct streamable {
     struct buffer headers;         /* of the request being made */
 
     /* The stream for what the server says outside any request. */
-    struct exchange *listening;
+    struct sending *listening;
     struct bookmark bookmark;
     bool is_listening;
     ev_tstamp opened_at; /* 0 until it first has been */
 };
 
 /* Opens a stream of the session, after the bookmark's event if it has one. */
-struct exchange *streamable_get(struct streamable *self, const struct bookmark *bookmark,
+struct sending *streamable_get(struct streamable *self, uint64_t id, const struct bookmark *bookmark,
                                 const struct outbound_handlers *handlers, void *owner);
 /* Tells the owner that the server has forgotten it. False, with nothing done, while a request is
  * open: that may have been acted on, and will find out for itself. */

@@ -2,7 +2,7 @@
  * and addressed, and nothing of what they mean. Handlers run from the loop, never from inside these
  * functions, and may close the wire. */
 #pragma once
-#include "common/ipc/message.h"
+#include "worker/shared/credentials/behalf.h"
 
 /* Nothing in it is borrowed beyond the call that sends it. */
 struct outgoing {
@@ -28,6 +28,7 @@ struct wire_failure {
     unsigned status;     /* under WIRE_REFUSED */
     struct slice body;   /* likewise, its beginning */
     const char *message; /* for a person, without the URL's credentials or query */
+    enum error_code refusal; /* under WIRE_UNREACHABLE, if it was for want of a credential */
 };
 
 struct wire_handlers {
@@ -37,6 +38,9 @@ struct wire_handlers {
     void (*on_failure)(void *owner, uint64_t request, const struct wire_failure *failure);
     /* Every request that is open has failed, and so will any other. Close it. */
     void (*on_lost)(void *owner, const struct wire_failure *failure);
+    /* For whom that request, or with 0 anything else, is about to be sent. Unlike the others it is
+     * called at any time, and changes nothing. May be NULL. */
+    struct behalf (*on_whose_behalf)(void *owner, uint64_t request);
 };
 
 struct wire {

@@ -30,7 +30,8 @@ void credentials_adopt(struct slice records, struct outbound_route route, struct
 bool credentials_on_message(const struct message *message);
 
 /* As outbound_send, whose handlers are shown the exchange as usual. If a credential cannot be had,
- * nothing leaves, and on_end gets a fault whose `refusal` is the call's error code. The result is
+ * nothing leaves, and on_end gets a fault whose `refusal` is the call's error code, with an
+ * exchange that has only an owner. The result is
  * borrowed until it ends, or is cancelled or abandoned. */
 struct sending *credentials_send(const struct outbound_request *request,
                                  const struct credential_use *use,
