@@ -4,7 +4,9 @@
 #include "common/files.h"
 #include "common/settings/types.h"
 
+#include <ctype.h>
 #include <fcntl.h>
+#include <strings.h>
 
 #define MAX_AUTHORITIES_BYTES MiB(4)
 
@@ -13,6 +15,41 @@ bool has_control(struct slice text) {
         if ((unsigned char)text.data[i] < ' ' || text.data[i] == '\x7f')
             return true;
     return false;
+}
+
+bool is_header_name(struct slice name) {
+    for (size_t i = 0; i < name.size; i++)
+        if (!isalnum((unsigned char)name.data[i]) &&
+            (!name.data[i] || !strchr("!#$%&'*+-.^_`|~", name.data[i])))
+            return false;
+    return name.size > 0;
+}
+
+bool header_is_the_transports(const char *name) {
+    static const char *const ours[] = {
+        "Accept",
+        "Accept-Encoding",
+        "Connection",
+        "Content-Encoding",
+        "Content-Length",
+        "Content-Type",
+        "Expect",
+        "Host",
+        "Keep-Alive",
+        "Last-Event-ID",
+        "MCP-Protocol-Version",
+        "Mcp-Method",
+        "Mcp-Name",
+        "Mcp-Session-Id",
+        "TE",
+        "Trailer",
+        "Transfer-Encoding",
+        "Upgrade",
+    };
+    for (size_t i = 0; i < COUNT_OF(ours); i++)
+        if (strcasecmp(name, ours[i]) == 0)
+            return true;
+    return strncasecmp(name, "Mcp-Param-", strlen("Mcp-Param-")) == 0;
 }
 
 /* What stands between the scheme and the path; empty unless the scheme is one of `schemes`. */

@@ -6,3 +6,6 @@ extern const struct setting_type as_endpoint, as_proxy; /* const char * */
 extern const struct setting_type as_authorities;        /* struct slice: PEM */
 
 bool has_control(struct slice text);
+bool is_header_name(struct slice name);
+/* Whether the gateway sets that header itself. */
+bool header_is_the_transports(const char *name);

@@ -109,7 +109,8 @@ const struct setting upstream_settings[] = {
       .doc =
           "Whether its tools are listed again at intervals, and when it says that they changed." },
     { INTERVAL("sync_interval_ms", sync_ms, "60000"), .doc = "Time between those listings." },
-    UNAVAILABLE("credentials"),
+    { KEY("credentials", server.credentials), &as_credentials,
+      .doc = "Over HTTP: what it is [called with](credentials.md), and as whom." },
     GOES_ON_IN(declaration_settings),
 };
 
@@ -193,6 +194,21 @@ static void settle_health_path(const struct reading *reading, struct server_draf
         draft->server.health_url = base->health.path;
 }
 
+static void settle_credentials(const struct reading *reading, const struct config *config,
+                               struct server_draft *draft) {
+    struct server_declaration *server = &draft->server;
+    struct message_serve *serve = &server->serve;
+    credentials_settle(reading, config,
+                       (struct credentials_setting){ serve->endpoint, serve->headers, draft->transport == TRANSPORT_OPENAPI },
+                       &server->credentials);
+    serve->credentials = server->credentials.records;
+    const struct node *isolation = setting_given(reading, &draft->isolation);
+    if (isolation && serve->is_shared && credentials_act_as_caller(&server->credentials))
+        node_fault(isolation, reading->faults,
+                   "'isolation: shared' would put users with credentials of their own in one "
+                   "session; remove it");
+}
+
 static void gather_masks(struct reading *reading, struct server_declaration *server) {
     const char *all = server->base.mask;
     for (size_t i = 0; i < server->override_count && slice_of(all).size <= MAX_MASK_BYTES; i++)
@@ -225,6 +241,7 @@ bool server_declaration_read(const struct node *root, const struct config *confi
     settle_offer(&reading, &draft);
     fill_defaults(&reading, config, &draft);
     fill_serve(reading.arena, &draft);
+    settle_credentials(&reading, config, &draft);
     safeguards_settle(&reading, config, &draft.common.safeguards, base);
     safeguards_add_aides(&reading, policies, &draft.common.safeguards, base);
     base->checker = aide_for_health(&reading, policies, &draft.common.checker, base);

@@ -4,44 +4,16 @@
 #include "supervisor/registry/server_draft.h"
 
 #define MAX_HEADERS_BYTES KiB(32)
-#define HEADER_NAME_CHARACTERS NAME_CHARACTERS "!#$%&'*+^`|~"
-
-static bool is_set_by_transport(const char *name) {
-    static const char *const ours[] = {
-        "Accept",
-        "Accept-Encoding",
-        "Connection",
-        "Content-Encoding",
-        "Content-Length",
-        "Content-Type",
-        "Expect",
-        "Host",
-        "Keep-Alive",
-        "Last-Event-ID",
-        "MCP-Protocol-Version",
-        "Mcp-Method",
-        "Mcp-Name",
-        "Mcp-Session-Id",
-        "TE",
-        "Trailer",
-        "Transfer-Encoding",
-        "Upgrade",
-    };
-    for (size_t i = 0; i < COUNT_OF(ours); i++)
-        if (strcasecmp(name, ours[i]) == 0)
-            return true;
-    return strncasecmp(name, "Mcp-Param-", strlen("Mcp-Param-")) == 0;
-}
 
 static bool check_header_name(const struct setting_value *headers, size_t index) {
     const struct node *const *keys = headers->node->keys;
     struct setting_value key = { headers->reading, headers->setting, keys[index] };
     struct slice name = key.node->text;
-    if (name.size == 0 || strspn(name.data, HEADER_NAME_CHARACTERS) != name.size)
+    if (!is_header_name(name))
         return setting_fault(&key, "has '%.100s', which is no header's name; write Name: value",
                              name.data);
     bool is_for_rest = headers->setting->type == &as_rest_headers;
-    if (is_set_by_transport(name.data) && !(is_for_rest && strcasecmp(name.data, "Accept") == 0))
+    if (header_is_the_transports(name.data) && !(is_for_rest && strcasecmp(name.data, "Accept") == 0))
         return setting_fault(&key, "cannot hold %s, which the gateway sets itself; remove it",
                              name.data);
     for (size_t i = 0; i < index; i++)
@@ -139,7 +111,7 @@ static void refuse_keys(const struct reading *reading, const struct node *root, 
 static void settle_command(struct reading *reading, struct policies *policies,
                            struct server_draft *draft) {
     struct declaration *base = &draft->common.tool;
-    refuse_keys(reading, base->source, "endpoint headers ca_file proxy", "is reached over HTTP");
+    refuse_keys(reading, base->source, "endpoint headers credentials ca_file proxy", "is reached over HTTP");
     if (base->command)
         command_line_compile_literal(reading, base);
     else

@@ -7,6 +7,7 @@
 #include "supervisor/registry/local_tool.h"
 #include "supervisor/registry/server_declaration.h"
 #include "supervisor/skills/settings.h"
+#include "common/settings/credential.h"
 
 #include <unistd.h>
 
@@ -67,6 +68,8 @@ static const struct setting *table_marked_by(struct slice line) {
         return tool_settings;
     if (slice_is(line, "<!-- keys of a command -->"))
         return local_tool_settings;
+    if (slice_is(line, "<!-- keys of a credential -->"))
+        return credential_settings;
     if (slice_is(line, "<!-- keys of a server -->"))
         return server_settings;
     if (slice_is(line, "<!-- keys of a REST service -->"))

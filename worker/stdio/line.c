@@ -129,7 +129,7 @@ static void finish_greeting(struct slice answer) {
     struct slice result = span_member(answer, "result");
     if (!result.data) {
         on_lost(NULL, &(struct wire_failure){ WIRE_REFUSED, 200, answer,
-                                              "it does not accept the handshake any more" });
+                                              .message = "it does not accept the handshake any more" });
         return;
     }
     line_forget(greeting);

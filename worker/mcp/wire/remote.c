@@ -216,7 +216,7 @@ struct wire_failure remote_failure(const struct exchange *exchange,
     if (exchange->status / 100 == 2)
         buffer_add_text(text, ", but not in MCP; check the URL");
     return (struct wire_failure){ WIRE_REFUSED, exchange->status, remote_shown_body(exchange),
-                                  buffer_text(text) };
+.message = buffer_text(text) };
 }
 
 /* The reference servers, and all that were copied from them, say it with a 400. */
