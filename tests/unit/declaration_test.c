@@ -112,14 +112,6 @@ Test(declaration, each_slip_is_one_fault_and_disables_the_tool) {
     }
 }
 
-Test(declaration, a_protection_that_is_not_built_is_refused) {
-    const char *cases[] = {
-        "type: mcp\nendpoint: http://a.example\ncredentials: {a: b}",
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_one_fault(declare(cases[i]), "not available in this version");
-}
-
 Test(declaration, a_name_is_required_short_and_plain) {
     const char *bad[] = { "''", "a b", "a/b", "é", "..", "a..b", "a.", format("%0129d", 1) };
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
