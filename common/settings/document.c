@@ -26,7 +26,7 @@ struct parser {
     struct arena *arena;
     struct faults *faults;
     struct map anchors;
-    size_t expanded_size;
+    size_t expanded_size, most_expanded;
     unsigned depth, deepest;
 };
 
@@ -63,10 +63,10 @@ static bool make_room(struct parser *parser, size_t size, unsigned height) {
     if (parser->deepest > MAX_DOCUMENT_DEPTH)
         return node_fault(new_node(parser, NODE_NULL), parser->faults,
                           "this is nested more than %d deep; flatten it", MAX_DOCUMENT_DEPTH);
-    if (parser->expanded_size > MAX_EXPANDED_BYTES)
+    if (parser->expanded_size > parser->most_expanded)
         return node_fault(new_node(parser, NODE_NULL), parser->faults,
                           "with its aliases written out, this file is over %zu MiB; use fewer",
-                          MAX_EXPANDED_BYTES / MiB(1));
+                          parser->most_expanded / MiB(1));
     return true;
 }
 
@@ -293,11 +293,12 @@ static const struct node *parse_stream(struct parser *parser) {
     return NULL;
 }
 
-const struct node *document_parse(const char *name, struct slice text, struct arena *arena,
-                                  struct faults *faults) {
+const struct node *document_parse_within(const char *name, struct slice text, size_t most_expanded,
+                                         struct arena *arena, struct faults *faults) {
     scoped(buffer) struct buffer storage = { 0 };
     scoped(parser) struct parser parser = { .text = syntax_prepare(text, &storage),
                                             .file = arena_copy(arena, slice_of(name)),
+                                            .most_expanded = most_expanded,
                                             .arena = arena,
                                             .faults = faults };
     parser.is_json = storage.size > 0;
@@ -306,6 +307,11 @@ const struct node *document_parse(const char *name, struct slice text, struct ar
     yaml_parser_set_input_string(&parser.yaml, (const yaml_char_t *)parser.text.data,
                                  parser.text.size);
     return parse_stream(&parser);
+}
+
+const struct node *document_parse(const char *name, struct slice text, struct arena *arena,
+                                  struct faults *faults) {
+    return document_parse_within(name, text, MAX_EXPANDED_BYTES, arena, faults);
 }
 
 const struct node *document_read(const char *path, struct arena *arena, struct faults *faults) {

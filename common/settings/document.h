@@ -32,6 +32,9 @@ struct node {
 const struct node *document_read(const char *path, struct arena *arena, struct faults *faults);
 const struct node *document_parse(const char *name, struct slice text, struct arena *arena,
                                   struct faults *faults);
+/* With another bound than MAX_EXPANDED_BYTES. */
+const struct node *document_parse_within(const char *name, struct slice text, size_t most_expanded,
+                                         struct arena *arena, struct faults *faults);
 
 /* NULL when there is no such member, or when `map` is NULL or no map. */
 const struct node *node_member(const struct node *map, const char *key);

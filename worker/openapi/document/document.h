@@ -22,7 +22,7 @@ enum openapi_style {
     STYLE_FORM,
     STYLE_DEEP_OBJECT,
     STYLE_JSON, /* the value's own bytes */
-    STYLE_PART  /* of a multipart body, whose values' kinds decide */
+    STYLE_FIELD /* of a form: once for each item of an array, and an object as JSON */
 };
 
 /* A parameter, or a field of a form. */
@@ -49,6 +49,7 @@ struct openapi_body {
     enum openapi_body_kind kind;
     const char *media_type;
     const char *type_argument; /* by which a caller may choose another; or NULL */
+    struct strings media_types; /* from which it may; some are globs */
     bool is_required;
     struct openapi_parameter *fields; /* of a form, those that are not sent in the usual way */
     size_t field_count;
@@ -90,6 +91,7 @@ struct openapi_operation {
     const char *accept; /* for the header; or NULL */
     struct openapi_parameter *parameters;
     size_t parameter_count;
+    struct strings supplied; /* names in the query and cookies that are the gateway's */
     struct openapi_body body;
     const struct openapi_requirement *requirements; /* any one will do */
     size_t requirement_count;
