@@ -18,9 +18,13 @@ bool base64_add_decoded(struct buffer *out, struct slice text) {
 }
 
 void percent_add(struct buffer *out, struct slice bytes, const char *kept) {
+    static const char digits[] = "0123456789ABCDEF";
     for (size_t i = 0; i < bytes.size; i++) {
         unsigned char c = (unsigned char)bytes.data[i];
-        buffer_format(out, isalnum(c) || (c && strchr(kept, c)) ? "%c" : "%%%02X", c);
+        if (isalnum(c) || (c && strchr(kept, c)))
+            buffer_add_byte(out, (char)c);
+        else
+            buffer_add(out, (struct slice){ (char[]){ '%', digits[c >> 4], digits[c & 15] }, 3 });
     }
 }
 

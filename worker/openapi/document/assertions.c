@@ -22,8 +22,12 @@ enum type {
 #define ONLY(type) (1U << (type))
 
 static const char *const spellings[TYPE_COUNT][3] = {
-    { "string", "file", "str" }, { "integer", "int", "long" }, { "number", "float", "double" },
-    { "boolean", "bool" },       { "object" },                 { "array" },
+    { "string", "file", "str" },
+    { "integer", "int", "long" },
+    { "number", "float", "double" },
+    { "boolean", "bool" },
+    { "object" },
+    { "array" },
     { "null" },
 };
 
@@ -52,11 +56,11 @@ static unsigned types_of(const struct node *schema) {
 static void add_types(unsigned types, struct buffer *out) {
     if (!types)
         return;
-    put_key(out, "type");
-    buffer_add_text(out, powerof2(types) ? "" : "[");
+    if (!powerof2(types))
+        put_json(out, "type", SLICE("["));
     for (size_t type = 0; type < TYPE_COUNT; type++)
         if (types & ONLY(type))
-            put_text(out, NULL, spellings[type][0]);
+            put_text(out, powerof2(types) ? "type" : NULL, spellings[type][0]);
     buffer_add_text(out, powerof2(types) ? "" : "]");
 }
 
@@ -107,8 +111,10 @@ static void add_number(const char *key, const struct node *value, enum range ran
     scoped(buffer) struct buffer digits = { 0 };
     add_typed(value, ONLY(TYPE_NUMBER), &digits);
     struct decimal number = decimal_read(buffer_slice(&digits));
-    if (range == ANY_NUMBER || (range == A_COUNT && number.sign >= 0 && decimal_is_integer(&number)) ||
-        (range == A_DIVISOR && number.sign > 0 && number.digit_count <= DECIMAL_MOST_DIVISOR_DIGITS))
+    if (range == ANY_NUMBER ||
+        (range == A_COUNT && number.sign >= 0 && decimal_is_integer(&number)) ||
+        (range == A_DIVISOR && number.sign > 0 &&
+         number.digit_count <= DECIMAL_MOST_DIVISOR_DIGITS))
         put_json(out, key, buffer_slice(&digits));
 }
 
@@ -137,8 +143,8 @@ bool assertions_is_pattern(const char *text) {
 }
 
 void assertions_add(const struct node *schema, struct buffer *out) {
-    static const char *const counts[] = { "minLength",     "maxLength",     "minItems",
-                                          "maxItems",      "minContains",   "maxContains",
+    static const char *const counts[] = { "minLength",     "maxLength",    "minItems",
+                                          "maxItems",      "minContains",  "maxContains",
                                           "minProperties", "maxProperties" };
     static const char *const notes[] = { "format", "contentEncoding", "contentMediaType" };
     unsigned types = types_of(schema);
@@ -176,7 +182,8 @@ void assertions_add_annotations(const struct node *schema, struct buffer *out) {
     if (assertions_add_sample(schema, node_member(schema, "default"), &preset))
         put_json(out, "default", buffer_slice(&preset));
     const struct node *examples = list_in(schema, "examples");
-    const struct node *example = examples->count ? examples->items[0] : node_member(schema, "example");
+    const struct node *example =
+        examples->count ? examples->items[0] : node_member(schema, "example");
     scoped(buffer) struct buffer sample = { 0 };
     if (assertions_add_sample(schema, example, &sample)) {
         put_key(out, "examples");

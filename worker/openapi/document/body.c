@@ -57,8 +57,8 @@ static struct strings files_in(struct source *source, const struct node *schema)
 }
 
 static bool is_textual(const char *type) {
-    static const char *const globs[] = { "text/*",  "*[/+]xml", "*yaml",    "*ndjson", "*/jsonl*",
-                                         "*/jwt",   "*/sql",    "*/graphql", FORM_TYPE };
+    static const char *const globs[] = { "text/*", "*[/+]xml", "*yaml",     "*ndjson", "*/jsonl*",
+                                         "*/jwt",  "*/sql",    "*/graphql", FORM_TYPE };
     for (size_t i = 0; i < COUNT_OF(globs); i++)
         if (media_matches(type, globs[i]))
             return true;
@@ -155,7 +155,8 @@ static void offer_form_parameters(struct import *import, const struct draft *dra
     bool has_files = files_in(source, schema).count > 0;
     if (has_files || offers->count == 0)
         add_offer(source, offers,
-                  (struct offer){ has_files ? MULTIPART_TYPE : FORM_TYPE, schema, .encoding = properties });
+                  (struct offer){ has_files ? MULTIPART_TYPE : FORM_TYPE, schema,
+                                  .encoding = properties });
 }
 
 static bool offer_content(struct source *source, const struct node *body, struct offers *offers,
@@ -167,7 +168,8 @@ static bool offer_content(struct source *source, const struct node *body, struct
     const struct node *content = map_in(offers->node, "content");
     for (size_t i = 0; i < content->count && source_spend(source, 8); i++)
         add_offer(source, offers,
-                  (struct offer){ content->keys[i]->text.data, node_member(content->items[i], "schema"),
+                  (struct offer){ content->keys[i]->text.data,
+                                  node_member(content->items[i], "schema"),
                                   .encoding = map_in(content->items[i], "encoding") });
     return offers->count > 0 || content->count == 0 ||
            source_fail(source, content, err, "content must be by media type, such as " JSON_TYPE);
@@ -209,7 +211,8 @@ static bool read_encoding(struct import *import, const struct node *encoding,
 static bool read_fields(struct import *import, const struct offer *offer, struct openapi_body *body,
                         struct error *err) {
     struct source *source = &import->source;
-    for (size_t i = 0; offer->encoding && i < offer->encoding->count && source_spend(source, 1); i++)
+    for (size_t i = 0; offer->encoding && i < offer->encoding->count && source_spend(source, 1);
+         i++)
         if (!read_encoding(import, offer->encoding->items[i],
                            field_named(import, body, offer->encoding->keys[i]->text.data), err))
             return false;
@@ -220,7 +223,8 @@ static bool read_fields(struct import *import, const struct offer *offer, struct
 }
 
 static const char *sendable_type(const struct offer *offer) {
-    if (offer->kind == BODY_MULTIPART && (media_matches(offer->type, MULTIPART_TYPE) || strchr(offer->type, '*')))
+    if (offer->kind == BODY_MULTIPART &&
+        (media_matches(offer->type, MULTIPART_TYPE) || strchr(offer->type, '*')))
         return MULTIPART_TYPE;
     if (!strchr(offer->type, '*'))
         return offer->type;
@@ -238,7 +242,8 @@ static bool is_interchangeable(struct source *source, const struct offer *offer,
         return true;
     bool misfits = offer->rank == RANK_UNLIKELY_JSON && media_is_json(offer->type);
     return chosen->rank != RANK_JSON && !misfits && !strchr(offer->type, '*') &&
-           source_follow(source, offer->schema, NULL) == source_follow(source, chosen->schema, NULL);
+           source_follow(source, offer->schema, NULL) ==
+               source_follow(source, chosen->schema, NULL);
 }
 
 static const struct definition *definition_for(struct import *import, const struct offer *offer,
@@ -258,7 +263,8 @@ static const struct definition *definition_for(struct import *import, const stru
 
 static const char *describe(struct import *import, const struct offers *offers,
                             const struct openapi_body *body) {
-    const char *own = prose_keep(import->arena, text_in(offers->node, "description", ""), LONGEST_NOTE);
+    const char *own =
+        prose_keep(import->arena, text_in(offers->node, "description", ""), LONGEST_NOTE);
     if (body->kind != BODY_TEXT && body->kind != BODY_BINARY)
         return own;
     return arena_format(import->arena, "%s%s%sIt is sent as %s.", own, *own ? " " : "",
@@ -319,7 +325,8 @@ bool body_offer_types(struct import *import, struct draft *draft, struct error *
                   source_new_node(source, schema, NODE_STRING, body->media_type));
     body->type_argument = input_free_name(import, draft, "content_type", "body");
     return input_add(import, draft,
-                     (struct argument){ body->type_argument, "The media type of the body.",
-                                        .definition = definitions_need(&import->definitions, schema, 0, err) })
+                     (struct argument){
+                         body->type_argument, "The media type of the body.",
+                         .definition = definitions_need(&import->definitions, schema, 0, err) })
         ->definition;
 }

@@ -51,7 +51,8 @@ const char *definitions_refer(struct definitions *definitions, struct definition
 static bool make_written(struct definitions *definitions, struct definition *definition,
                          struct error *err) {
     if (!definition->is_written && !translate(definitions, definition, err))
-        definition->fault = memcpy(arena_allocate(definitions->arena, sizeof *err), err, sizeof *err);
+        definition->fault =
+            memcpy(arena_allocate(definitions->arena, sizeof *err), err, sizeof *err);
     definition->is_written = true;
     if (definition->fault)
         *err = *definition->fault;

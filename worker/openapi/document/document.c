@@ -46,9 +46,10 @@ static bool read_version(struct import *import, struct error *err) {
     import->is_swagger = *version == '2';
     import->definitions.is_2020_12 = *version == '3' && strverscmp(version, "3.1") >= 0;
     return *version == '2' || *version == '3' ||
-           source_fail(&import->source, node_member(root, key), err,
-                       "version %s is not supported; convert it to Swagger 2.0, or OpenAPI 3.0 or 3.1",
-                       version);
+           source_fail(
+               &import->source, node_member(root, key), err,
+               "version %s is not supported; convert it to Swagger 2.0, or OpenAPI 3.0 or 3.1",
+               version);
 }
 
 static const char *keep_problem(struct import *import, const struct error *err) {
@@ -62,7 +63,8 @@ static struct draft *add_draft(struct import *import, struct drafts *drafts, con
     struct draft *draft = ARENA_PUSH(&import->source.arena, drafts->items, drafts->count);
     draft->node = node;
     draft->id = text_in(node, "operationId", "");
-    draft->operation = (struct openapi_operation){ .method = method, .path = path, .description = "" };
+    draft->operation =
+        (struct openapi_operation){ .method = method, .path = path, .description = "" };
     const struct node *tags = list_in(node, "tags");
     for (size_t i = 0; i < MIN(tags->count, MOST_TAGS); i++) {
         const char *tag = prose_keep(import->arena, tags->items[i]->text.data, MAX_NAME_BYTES);
@@ -80,7 +82,8 @@ static void list_path(struct import *import, struct drafts *drafts, struct slice
                                     SLICE_ARGS(slice_head(key, LONGEST_PATH)));
     const struct node *item = source_follow(&import->source, node, &err);
     if (!item) {
-        add_draft(import, drafts, "ANY", path, node)->operation.problem = keep_problem(import, &err);
+        add_draft(import, drafts, "ANY", path, node)->operation.problem =
+            keep_problem(import, &err);
         return;
     }
     for (size_t i = 0; i < item->count && source_spend(&import->source, 1); i++)
@@ -89,10 +92,11 @@ static void list_path(struct import *import, struct drafts *drafts, struct slice
                 continue;
             /* The specification has no $ref here, but documents in several files often do. */
             const struct node *operation = source_follow(&import->source, item->items[i], &err);
-            struct draft *draft = add_draft(import, drafts, import_methods[j].name, path, operation);
+            struct draft *draft =
+                add_draft(import, drafts, import_methods[j].name, path, operation);
             draft->path_item = item;
-            if (!operation || (key.size > LONGEST_PATH &&
-                               !source_fail(&import->source, node, &err, "this path is over 2 KiB")))
+            if (!operation || (key.size > LONGEST_PATH && !source_fail(&import->source, node, &err,
+                                                                       "this path is over 2 KiB")))
                 draft->operation.problem = keep_problem(import, &err);
         }
 }
@@ -104,15 +108,15 @@ static bool list_operations(struct import *import, struct drafts *drafts, struct
     if (!paths)
         return false;
     for (size_t i = 0; i < paths->count; i++) {
-        if (!slice_starts_with(paths->keys[i]->text, SLICE("x-")) && paths->items[i]->kind != NODE_NULL)
+        if (!slice_starts_with(paths->keys[i]->text, SLICE("x-")) &&
+            paths->items[i]->kind != NODE_NULL)
             list_path(import, drafts, paths->keys[i]->text, paths->items[i]);
         if (drafts->count > MOST_OPERATIONS)
             return source_fail(source, paths, err, "a document may have %d operations; split it",
                                MOST_OPERATIONS);
     }
-    return drafts->count > 0 ||
-           source_fail(source, declared ? declared : source->root, err,
-                       "the document has no operations under 'paths'");
+    return drafts->count > 0 || source_fail(source, declared ? declared : source->root, err,
+                                            "the document has no operations under 'paths'");
 }
 
 static void add_sentence(struct buffer *out, const char *text) {
@@ -122,8 +126,8 @@ static void add_sentence(struct buffer *out, const char *text) {
 
 static const char *words_on(struct import *import, const struct draft *draft, const char *key,
                             size_t size) {
-    return prose_keep(&import->source.arena, text_in(draft->node, key, text_in(draft->path_item, key, "")),
-                      size);
+    return prose_keep(&import->source.arena,
+                      text_in(draft->node, key, text_in(draft->path_item, key, "")), size);
 }
 
 static const char *describe(struct import *import, const struct draft *draft) {
@@ -167,7 +171,8 @@ static bool read_operations(struct import *import, struct error *err) {
         !names_choose(import->source.options, drafts.items, &drafts.count, err))
         return false;
     struct openapi_document *document = import->document;
-    document->operations = arena_allocate(import->arena, drafts.count * sizeof *document->operations);
+    document->operations =
+        arena_allocate(import->arena, drafts.count * sizeof *document->operations);
     for (size_t i = 0; i < drafts.count; i++) {
         read_operation(import, &drafts.items[i],
                        MIN(MAX(MOST_SHOWN / drafts.count, LEAST_SHARE), GREATEST_SHARE));
@@ -200,7 +205,8 @@ struct openapi_document *openapi_load(struct slice text, const struct openapi_op
 void drop_openapi_document(struct openapi_document **document) {
     if (!*document)
         return;
-    scoped(memory) struct kept_document *kept = OWNER_OF(take(*document), struct kept_document, document);
+    scoped(memory) struct kept_document *kept =
+        OWNER_OF(take(*document), struct kept_document, document);
     for (size_t i = 0; i < kept->document.operation_count; i++)
         drop_schema(&kept->document.operations[i].detail->schema);
     drop_arena(&kept->arena);

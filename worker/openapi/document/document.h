@@ -1,6 +1,6 @@
-/* document.h: a Swagger 2.0, OpenAPI 3.0 or 3.1 document, in YAML or JSON, as operations. It does no
- * I/O. All that it yields is borrowed until the document is dropped; texts are the document's own
- * words, and so are not safe for a terminal. */
+/* document.h: a Swagger 2.0, OpenAPI 3.0 or 3.1 document, in YAML or JSON, as operations. It does
+ * no I/O. All that it yields is borrowed until the document is dropped; texts are the document's
+ * own words, and so are not safe for a terminal. */
 #pragma once
 #include "worker/shared/schema/schema.h"
 
@@ -48,7 +48,7 @@ enum openapi_body_kind {
 struct openapi_body {
     enum openapi_body_kind kind;
     const char *media_type;
-    const char *type_argument; /* by which a caller may choose another; or NULL */
+    const char *type_argument;  /* by which a caller may choose another; or NULL */
     struct strings media_types; /* from which it may; some are globs */
     bool is_required;
     struct openapi_parameter *fields; /* of a form, those that are not sent in the usual way */
@@ -127,9 +127,8 @@ struct openapi_options {
 };
 
 /* NULL after a fault of the whole document: ERR_CONFIG, with `err->at`. `text` is not kept. */
-MUST_USE struct openapi_document *openapi_load(struct slice text,
-                                               const struct openapi_options *options,
-                                               struct error *err);
+MUST_USE struct openapi_document *
+openapi_load(struct slice text, const struct openapi_options *options, struct error *err);
 void drop_openapi_document(struct openapi_document **document);
 
 /* These take an operation that has no problem. */

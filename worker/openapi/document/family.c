@@ -85,7 +85,8 @@ bool schema_is_binary(struct source *source, const struct node *schema) {
     const struct node *types = family_keyword(&family, "type");
     if (names_type(types, "array") || family_keyword(&family, "properties"))
         return false;
-    return names_type(types, "file") || names_type(format, "binary") || names_type(format, "file") ||
+    return names_type(types, "file") || names_type(format, "binary") ||
+           names_type(format, "file") ||
            (media_type && !strstr(media_type->text.data, "json") &&
             !family_keyword(&family, "contentEncoding"));
 }

@@ -44,9 +44,7 @@ struct openapi_detail {
 };
 
 #define IMPORT_METHOD_COUNT 8
-extern const struct import_method {
-    const char *key, *name;
-} import_methods[IMPORT_METHOD_COUNT];
+extern const struct import_method { const char *key, *name; } import_methods[IMPORT_METHOD_COUNT];
 
 /* names.c */
 void names_give(struct import *import, struct draft *drafts, size_t count);

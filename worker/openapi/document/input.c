@@ -61,7 +61,8 @@ static void open_member(const char *name, struct buffer *out) {
 }
 
 static void add_arguments(const struct openapi_detail *detail, bool is_shown,
-                          struct allowance *allowance, struct closure *closure, struct buffer *out) {
+                          struct allowance *allowance, struct closure *closure,
+                          struct buffer *out) {
     put_json(out, "properties", SLICE("{"));
     /* The body was named first, but reads best last. */
     size_t count = detail->argument_count;
@@ -70,7 +71,8 @@ static void add_arguments(const struct openapi_detail *detail, bool is_shown,
         const struct argument *argument = &detail->arguments[(first + i) % count];
         open_member(argument->name, out);
         add_members(argument->definition,
-                    *argument->description ? argument->description : argument->definition->description,
+                    *argument->description ? argument->description
+                                           : argument->definition->description,
                     allowance, closure, out);
         if (!is_shown && argument->preset)
             put_json(out, "default", slice_of(argument->preset));

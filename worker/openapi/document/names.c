@@ -19,7 +19,8 @@ struct claim {
 static void add_derived_name(const struct openapi_operation *operation, struct buffer *name) {
     for (const char *letter = operation->method; *letter; letter++)
         buffer_add_byte(name, (char)tolower((unsigned char)*letter));
-    for (struct slice rest = slice_of(operation->path), segment; slice_split(&rest, '/', &segment);) {
+    for (struct slice rest = slice_of(operation->path), segment;
+         slice_split(&rest, '/', &segment);) {
         if (slice_starts_with(segment, SLICE("{")))
             buffer_add_text(name, "_by");
         prose_add_identifier(name, segment, "");
@@ -63,8 +64,9 @@ void names_give(struct import *import, struct draft *drafts, size_t count) {
             continue;
         const char *stem = operation->name;
         for (size_t tries = 0; map_get(&claims, slice_of(operation->name)); tries++)
-            operation->name = with_mark(import->arena, operation,
-                                        tries ? arena_format(import->arena, "%zu%s", tries, stem) : stem);
+            operation->name =
+                with_mark(import->arena, operation,
+                          tries ? arena_format(import->arena, "%zu%s", tries, stem) : stem);
         map_put(&claims, slice_of(operation->name), claim);
     }
 }
@@ -105,9 +107,9 @@ static bool check_glob(const char *setting, const char *glob, const struct draft
             spelling_consider(&hint, glob, draft->operation.tags.items[i]);
     }
     return is_method(glob) ||
-           fail(err, ERR_CONFIG, "%s has '%s', which is no operation, tag or method; %s%s%s", setting,
-                glob, hint.best ? "did you mean '" : "mend or remove it", hint.best ? hint.best : "",
-                hint.best ? "'?" : "");
+           fail(err, ERR_CONFIG, "%s has '%s', which is no operation, tag or method; %s%s%s",
+                setting, glob, hint.best ? "did you mean '" : "mend or remove it",
+                hint.best ? hint.best : "", hint.best ? "'?" : "");
 }
 
 bool names_choose(const struct openapi_options *options, struct draft *drafts, size_t *count,

@@ -31,9 +31,22 @@ static const struct {
 
 /* They frame or route the request, or say who makes it. */
 static const char *const gateways_headers[] = {
-    "Accept", "Accept-Encoding", "Authorization", "Connection", "Content-Length", "Content-Type",
-    "Cookie", "Expect", "Host", "Keep-Alive", "Proxy-Authorization", "Proxy-Connection", "TE",
-    "Trailer", "Transfer-Encoding", "Upgrade",
+    "Accept",
+    "Accept-Encoding",
+    "Authorization",
+    "Connection",
+    "Content-Length",
+    "Content-Type",
+    "Cookie",
+    "Expect",
+    "Host",
+    "Keep-Alive",
+    "Proxy-Authorization",
+    "Proxy-Connection",
+    "TE",
+    "Trailer",
+    "Transfer-Encoding",
+    "Upgrade",
 };
 
 static void read_collection_format(const struct node *node, struct openapi_parameter *parameter) {
@@ -61,7 +74,8 @@ bool parameters_read_style(struct import *import, const struct node *node,
     if (i == COUNT_OF(styles))
         return source_fail(&import->source, node_member(node, "style"), err,
                            "'%s' is no style; use simple, label, matrix, form, spaceDelimited, "
-                           "pipeDelimited or deepObject", name);
+                           "pipeDelimited or deepObject",
+                           name);
     if (styles[i].places & AT(parameter->place)) {
         parameter->style = styles[i].style;
         parameter->delimiter = styles[i].delimiter;
@@ -87,8 +101,9 @@ static bool is_supplied(const struct import *import, enum openapi_place place, c
             return true;
     }
     struct strings reserved = { (const char **)gateways_headers, COUNT_OF(gateways_headers) };
-    return place == IN_HEADER ? is_among(reserved, name) || is_among(options->supplied_headers, name)
-                              : place == IN_QUERY && strings_have(options->supplied_query, name);
+    return place == IN_HEADER
+               ? is_among(reserved, name) || is_among(options->supplied_headers, name)
+               : place == IN_QUERY && strings_have(options->supplied_query, name);
 }
 
 static bool is_in(const struct node *parameter, const char *place) {
@@ -157,13 +172,15 @@ static bool add_parameter(struct import *import, struct draft *draft, const stru
         return false;
     parameter.argument = input_free_name(import, draft, parameter.name, place_names[place]);
     *ARENA_PUSH(import->arena, operation->parameters, operation->parameter_count) = parameter;
-    struct argument *argument = input_add(
-        import, draft,
-        (struct argument){ parameter.argument,
-                           prose_keep(import->arena, text_in(node, "description", ""), LONGEST_NOTE),
-                           definition, .is_required = parameter.is_required });
+    struct argument *argument =
+        input_add(import, draft,
+                  (struct argument){
+                      parameter.argument,
+                      prose_keep(import->arena, text_in(node, "description", ""), LONGEST_NOTE),
+                      definition, .is_required = parameter.is_required });
     scoped(buffer) struct buffer preset = { 0 };
-    if (parameter.is_required && assertions_add_sample(schema, node_member(schema, "default"), &preset))
+    if (parameter.is_required &&
+        assertions_add_sample(schema, node_member(schema, "default"), &preset))
         argument->preset = arena_copy(import->arena, buffer_slice(&preset));
     return true;
 }

@@ -24,7 +24,8 @@ static size_t tag_size(const char *text, const char *known) {
 void prose_add(struct buffer *out, const char *text, size_t size) {
     scoped(buffer) struct buffer plain = { 0 };
     const char *start = text;
-    for (bool owes_space = false; *text && plain.size <= size && (size_t)(text - start) < 8 * size;) {
+    for (bool owes_space = false;
+         *text && plain.size <= size && (size_t)(text - start) < 8 * size;) {
         size_t gap = (unsigned char)*text <= ' ' ? 1 : tag_size(text, BLOCK_TAGS);
         size_t skipped = gap ? gap : tag_size(text, INLINE_TAGS);
         owes_space |= gap && plain.size;

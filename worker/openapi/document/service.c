@@ -25,7 +25,8 @@ static enum openapi_scheme_kind kind_of(const struct node *node) {
     return SCHEME_OTHER;
 }
 
-static void read_key(struct import *import, const struct node *node, struct openapi_scheme *scheme) {
+static void read_key(struct import *import, const struct node *node,
+                     struct openapi_scheme *scheme) {
     const char *place = text_in(node, "in", ""), *name = text_in(node, "name", "");
     scheme->place = strcasecmp(place, "query") == 0    ? IN_QUERY
                     : strcasecmp(place, "cookie") == 0 ? IN_COOKIE
@@ -48,9 +49,10 @@ void service_read_schemes(struct import *import) {
     strings_add_missing(&import->supplied, import->arena, import->source.options->supplied_query);
     for (size_t i = 0; i < MIN(declared->count, MOST_SCHEMES); i++) {
         const struct node *node = source_follow(&import->source, declared->items[i], NULL);
-        const struct node *flow = strcmp(text_in(node, "flow", ""), "application") == 0
-                                      ? node
-                                      : node_member(node_member(node, "flows"), "clientCredentials");
+        const struct node *flow =
+            strcmp(text_in(node, "flow", ""), "application") == 0
+                ? node
+                : node_member(node_member(node, "flows"), "clientCredentials");
         struct openapi_scheme *scheme =
             ARENA_PUSH(import->arena, document->schemes, document->scheme_count);
         scheme->name = arena_copy(import->arena, declared->keys[i]->text);
@@ -121,14 +123,18 @@ static bool check_variable(struct import *import, const char *setting, const str
     bool is_used = false;
     for (size_t i = 0; i < count; i++) {
         const struct node *server = server_of(import, &drafts[i]);
-        const struct node *variable = source_member(&import->source, map_in(server, "variables"), name);
+        const struct node *variable =
+            source_member(&import->source, map_in(server, "variables"), name);
         if (!allows(variable, value.data))
             return source_fail(&import->source, variable, err,
-                               "the value given for %s is not in its enum; choose one that is", marker);
+                               "the value given for %s is not in its enum; choose one that is",
+                               marker);
         is_used |= variable || strstr(text_in(server, "url", ""), marker);
     }
-    return is_used || fail(err, ERR_CONFIG, "no server of the document has the variable %s; mend or "
-                           "remove it", marker);
+    return is_used || fail(err, ERR_CONFIG,
+                           "no server of the document has the variable %s; mend or "
+                           "remove it",
+                           marker);
 }
 
 bool service_check_variables(struct import *import, const struct draft *drafts, size_t count,
@@ -147,9 +153,10 @@ static void add_server_url(struct import *import, const struct node *server, str
         struct slice name = { at + 1, *at == '{' ? strcspn(at + 1, "{}") : 0 };
         const char *value = NULL;
         if (name.size > 0 && name.data[name.size] == '}')
-            value = value_set(import->source.options->variables, name)
-                        ?: text_in(source_member(&import->source, map_in(server, "variables"), name),
-                                   "default", NULL);
+            value =
+                value_set(import->source.options->variables, name)
+                    ?: text_in(source_member(&import->source, map_in(server, "variables"), name),
+                               "default", NULL);
         buffer_add(url, value ? slice_head(slice_of(value), LONGEST_URL) : (struct slice){ at, 1 });
         at += value ? name.size + 2 : 1;
     }
@@ -157,8 +164,10 @@ static void add_server_url(struct import *import, const struct node *server, str
 
 static void add_swagger_url(const struct node *root, const struct node *operation,
                             struct buffer *url) {
-    const struct node *schemes = list_in(list_in(operation, "schemes")->count ? operation : root, "schemes");
-    const char *scheme = "", *host = text_in(root, "host", ""), *base = text_in(root, "basePath", "");
+    const struct node *schemes =
+        list_in(list_in(operation, "schemes")->count ? operation : root, "schemes");
+    const char *scheme = "", *host = text_in(root, "host", ""),
+               *base = text_in(root, "basePath", "");
     for (size_t i = 0; i < schemes->count; i++)
         if (slice_is(schemes->items[i]->text, "https"))
             scheme = "https:";
@@ -187,7 +196,8 @@ static void read_responses(struct import *import, struct draft *draft) {
         const struct node *response = source_follow(&import->source, responses->items[i], NULL);
         const struct node *content = map_in(response, "content");
         struct slice status = slice_head(responses->keys[i]->text, sizeof "default");
-        const char *words = prose_keep(import->arena, text_in(response, "description", ""), LONGEST_NOTE);
+        const char *words =
+            prose_keep(import->arena, text_in(response, "description", ""), LONGEST_NOTE);
         source_spend(&import->source, 32 + content->count);
         if (*words)
             *ARENA_PUSH(import->arena, detail->responses, detail->response_count) =

@@ -112,12 +112,11 @@ static const struct node *parse(struct source *source, const char *location, str
                   MAX_OPENAPI_BYTES / MiB(1));
         return NULL;
     }
-    size_t spare = source->root ? KiB(16) : MAX_EXPANDED_BYTES;
+    size_t spare = source->root ? MiB(1) : MAX_EXPANDED_BYTES;
     source->bytes += text.size;
     scoped(faults) struct faults faults = { 0 };
-    const struct node *root =
-        document_parse_within(location, text.data ? text : SLICE(""), 3 * text.size + spare,
-                              &source->arena, &faults);
+    const struct node *root = document_parse_within(location, text.data ? text : SLICE(""),
+                                                    3 * text.size + spare, &source->arena, &faults);
     if (!root && faults.count > 0)
         *err = faults.items[faults.count - 1];
     return root;
@@ -222,18 +221,18 @@ static const struct node *at_pointer(struct source *source, const struct node *n
     return node;
 }
 
-static void index_anchors(struct map *anchors, const struct node *node) {
+static void index_anchors(struct source *source, struct map *anchors, const struct node *node) {
     static const char *const keywords[] = { "$anchor", "$dynamicAnchor", "$id" };
     for (size_t i = 0; i < COUNT_OF(keywords); i++)
         if (text_in(node, keywords[i], NULL))
             map_put(anchors, slice_of(text_in(node, keywords[i], NULL)), (void *)node);
-    for (size_t i = 0; i < node->count; i++)
-        index_anchors(anchors, node->items[i]);
+    for (size_t i = 0; i < node->count && source_spend(source, 1); i++)
+        index_anchors(source, anchors, node->items[i]);
 }
 
-static const struct node *at_anchor(struct file *file, struct slice name) {
+static const struct node *at_anchor(struct source *source, struct file *file, struct slice name) {
     if (!file->has_anchors)
-        index_anchors(&file->anchors, file->root);
+        index_anchors(source, &file->anchors, file->root);
     file->has_anchors = true;
     return map_get(&file->anchors, name);
 }
@@ -245,7 +244,7 @@ static const struct node *find_target(struct source *source, const struct node *
     uri_decode(uri_take_fragment(&uri), &decoded);
     const char *fragment = buffer_text(&decoded);
     struct file *file = file_named(source, reference->file, SLICE(""));
-    const struct node *base = uri.size > 0 ? at_anchor(file, uri) : NULL;
+    const struct node *base = uri.size > 0 ? at_anchor(source, file, uri) : NULL;
     if (!base) {
         file = file_named(source, reference->file, uri);
         base = file->root;
@@ -257,9 +256,10 @@ static const struct node *find_target(struct source *source, const struct node *
     }
     const struct node *target = *fragment == '\0' || *fragment == '/'
                                     ? at_pointer(source, base, slice_of(fragment))
-                                    : at_anchor(file, slice_of(fragment));
+                                    : at_anchor(source, file, slice_of(fragment));
     if (!target)
-        source_fail(source, reference, err, "$ref '%s' leads to nothing; define it, or mend the $ref",
+        source_fail(source, reference, err,
+                    "$ref '%s' leads to nothing; define it, or mend the $ref",
                     reference->text.data);
     return target;
 }
@@ -270,7 +270,8 @@ const struct node *source_target(struct source *source, const struct node *refer
     if (target)
         return target;
     if (reference->kind != NODE_STRING) {
-        source_fail(source, reference, err, "$ref must be text; in YAML, quote one that starts with #");
+        source_fail(source, reference, err,
+                    "$ref must be text; in YAML, quote one that starts with #");
         return NULL;
     }
     source_spend(source, 1 + reference->text.size / 16);

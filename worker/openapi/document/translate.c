@@ -75,8 +75,7 @@ static bool add_reference(struct translation *t, const struct node *reference, s
     enum variant variant = at.variant & ~VARIANT_BASE;
     if (at.kinship == KIN_CONJUNCT && leads_back(t, target, KIN_CONJUNCT))
         return source_follow(t->source, target, t->err); /* it would add nothing */
-    bool is_base = at.kinship &&
-                   leads_back(t, target, at.kinship == KIN_CONJUNCT ? KIN_ANY : KIN_ALTERNATIVE);
+    bool is_base = at.kinship && leads_back(t, target, KIN_ANY);
     put_key(&t->out, "$ref");
     buffer_format(&t->out, "\"#/$defs/%s\"",
                   definitions_refer(t->definitions, t->definition, target,
@@ -111,7 +110,8 @@ static bool add_map(struct translation *t, const struct node *schema, const char
         return true;
     put_json(&t->out, key, SLICE("{"));
     for (size_t i = 0; i < map->count; i++) {
-        if (strcmp(key, "patternProperties") == 0 && !assertions_is_pattern(map->keys[i]->text.data))
+        if (strcmp(key, "patternProperties") == 0 &&
+            !assertions_is_pattern(map->keys[i]->text.data))
             return source_fail(t->source, map->items[i], t->err,
                                "this key is not a regular expression; write it as JavaScript does");
         add_key(t, map->keys[i]->text);
@@ -130,7 +130,8 @@ static bool add_property(struct translation *t, const struct node *schema, struc
     buffer_add_byte(&t->out, '{');
     add_description(t, schema, is_file ? FILE_NOTE : "A list of files. " FILE_NOTE);
     put_json(&t->out, NULL,
-             is_file ? SLICE(FILE_RULES "}") : SLICE("\"type\":\"array\",\"items\":{" FILE_RULES "}}"));
+             is_file ? SLICE(FILE_RULES "}")
+                     : SLICE("\"type\":\"array\",\"items\":{" FILE_RULES "}}"));
     return true;
 }
 
@@ -153,8 +154,8 @@ static bool add_properties(struct translation *t, const struct node *schema, str
 static bool is_read_only_in(struct source *source, const struct family *family, struct slice name) {
     source_spend(source, family->count);
     for (size_t i = 0; i < family->count; i++)
-        if (schema_is_read_only(source,
-                                source_member(source, map_in(family->members[i], "properties"), name)))
+        if (schema_is_read_only(
+                source, source_member(source, map_in(family->members[i], "properties"), name)))
             return true;
     return false;
 }
@@ -204,7 +205,8 @@ static bool extends_closed(struct translation *t, const struct node *schema) {
     scoped(family) struct family family = family_of(t->source, schema, KIN_CONJUNCT);
     size_t declaring = 0, closed = 0;
     for (size_t i = 0; i < family.count; i++) {
-        declaring += map_in(family.members[i], "properties")->count > 0 || is_closed(family.members[i]);
+        declaring +=
+            map_in(family.members[i], "properties")->count > 0 || is_closed(family.members[i]);
         closed += is_closed(family.members[i]);
     }
     return declaring > 1 && closed > 0;
@@ -223,8 +225,10 @@ static bool add_containers(struct translation *t, const struct node *schema, str
     return add_properties(t, schema, at) && add_map(t, schema, "patternProperties", beneath(at)) &&
            add_one(t, "additionalProperties",
                    is_opened ? NULL : node_member(schema, "additionalProperties"), beneath(at)) &&
-           add_list(t, "prefixItems", is_tuple ? items : list_in(schema, "prefixItems"), beneath(at)) &&
-           add_one(t, "items", is_tuple ? node_member(schema, "additionalItems") : items, beneath(at));
+           add_list(t, "prefixItems", is_tuple ? items : list_in(schema, "prefixItems"),
+                    beneath(at)) &&
+           add_one(t, "items", is_tuple ? node_member(schema, "additionalItems") : items,
+                   beneath(at));
 }
 
 /* With a discriminator, the choices need not exclude each other by their schemas. */
@@ -275,7 +279,8 @@ static bool add_members(struct translation *t, const struct node *schema, struct
     if (!needs_wrapper(schema))
         return add_rules(t, schema, at);
     if (++at.wrappers > MOST_NULLABLE_WRAPPERS)
-        return source_fail(t->source, schema, t->err, "this is nested too deeply; refer to it by $ref");
+        return source_fail(t->source, schema, t->err,
+                           "this is nested too deeply; refer to it by $ref");
     put_json(&t->out, "anyOf", SLICE("[{"));
     bool is_sound = add_rules(t, schema, at);
     buffer_add_text(&t->out, "},{\"type\":\"null\"}]");

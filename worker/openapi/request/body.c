@@ -139,9 +139,13 @@ static bool add_fields(struct building *building, struct slice value, const char
         if (strlen(buffer_text(&name)) != name.size)
             return building_refuse(building, "body", "has NUL in the name of a field");
         struct openapi_parameter field = field_named(&building->operation->body, name.data);
-        struct sink sink = { building, &field, &building->request->storage, MOST_BODY_BYTES,
+        struct sink sink = { building,
+                             &field,
+                             &building->request->storage,
+                             MOST_BODY_BYTES,
                              boundary ? NULL : style_kept_in_query(&field),
-                             boundary ? begin_plain_part : style_begin_pair, boundary ?: "&" };
+                             boundary ? begin_plain_part : style_begin_pair,
+                             boundary ?: "&" };
         if (span_kind(walk.value) != SPAN_NULL &&
             !(boundary ? add_parts(&sink, walk.value) : style_add(&sink, walk.value)))
             return false;
@@ -153,7 +157,8 @@ static bool add_fields(struct building *building, struct slice value, const char
 static bool add_multipart(struct building *building, struct slice value, struct buffer *type) {
     unsigned char digest[SHA256_DIGEST_LENGTH];
     char boundary[2 * BOUNDARY_BYTES + 1];
-    text_to_hex(SHA256((const unsigned char *)value.data, value.size, digest), BOUNDARY_BYTES, boundary);
+    text_to_hex(SHA256((const unsigned char *)value.data, value.size, digest), BOUNDARY_BYTES,
+                boundary);
     if (!add_fields(building, value, boundary))
         return false;
     struct buffer *out = &building->request->storage;
@@ -177,7 +182,8 @@ static bool add_binary(struct building *building, struct slice value, struct buf
     if (fault)
         return building_refuse(building, "body", fault);
     if (file.type.size > 0 && !is_offered(&building->operation->body, buffer_text(&file.type)))
-        return building_refuse(building, "body", "has a content_type that the operation does not take");
+        return building_refuse(building, "body",
+                               "has a content_type that the operation does not take");
     type->size = file.type.size > 0 ? 0 : type->size;
     buffer_add(type, buffer_slice(&file.type));
     building->request->storage = file.bytes;

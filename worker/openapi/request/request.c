@@ -24,9 +24,8 @@ static void drop_arguments(struct arguments *arguments) {
 static struct arguments sort_arguments(const struct openapi_operation *operation,
                                        struct slice json) {
     const struct openapi_body *body = &operation->body;
-    struct arguments sorted = {
-        .values = allocate((operation->parameter_count + 1) * sizeof *sorted.values)
-    };
+    struct arguments sorted = { .values = allocate((operation->parameter_count + 1) *
+                                                   sizeof *sorted.values) };
     scoped(buffer) struct buffer spare = { 0 };
     for (struct span_walk walk = span_walk(json); span_next(&walk);) {
         struct slice name = span_characters(walk.key, &spare);
@@ -34,7 +33,8 @@ static struct arguments sort_arguments(const struct openapi_operation *operation
             sorted.body = walk.value;
         else if (body->type_argument && slice_is(name, body->type_argument))
             sorted.type = walk.value;
-        for (size_t i = 0; span_kind(walk.value) != SPAN_NULL && i < operation->parameter_count; i++)
+        for (size_t i = 0; span_kind(walk.value) != SPAN_NULL && i < operation->parameter_count;
+             i++)
             if (slice_is(name, operation->parameters[i].argument))
                 sorted.values[i] = walk.value;
     }
@@ -65,8 +65,11 @@ static bool add_variable(struct building *building, const struct openapi_paramet
                          struct slice value) {
     struct buffer *target = &building->request->target;
     size_t start = target->size;
-    struct sink sink = { building, parameter, target, MAX_TARGET_BYTES, UNRESERVED,
-                         .begin_pair = parameter->style == STYLE_MATRIX ? begin_matrix_pair : NULL };
+    struct sink sink = {
+        building,   parameter,
+        target,     MAX_TARGET_BYTES,
+        UNRESERVED, .begin_pair = parameter->style == STYLE_MATRIX ? begin_matrix_pair : NULL
+    };
     if (value.data && !style_add(&sink, value))
         return false;
     if (parameter->style == STYLE_MATRIX && slice_is(value, "\"\""))
@@ -76,7 +79,8 @@ static bool add_variable(struct building *building, const struct openapi_paramet
 
 static size_t variable_named(const struct openapi_operation *operation, struct slice name) {
     size_t i = 0;
-    while (operation->parameters[i].place != IN_PATH || !slice_is(name, operation->parameters[i].name))
+    while (operation->parameters[i].place != IN_PATH ||
+           !slice_is(name, operation->parameters[i].name))
         i++;
     return i;
 }
@@ -92,8 +96,9 @@ static bool add_path(struct building *building, const struct arguments *argument
         at += literal.size;
         bool ends_segment = *at != '{' || memchr(literal.data, '/', literal.size);
         if (latest && ends_segment && has_dot_segment(buffer_slice(target)))
-            return building_refuse(building, latest,
-                                   "must not be, or hold, the segment . or ..: it is part of the path");
+            return building_refuse(
+                building, latest,
+                "must not be, or hold, the segment . or ..: it is part of the path");
         if (*at != '{')
             return true;
         struct slice name = { at + 1, strcspn(at + 1, "}") };
@@ -124,13 +129,15 @@ static bool add_parameter(struct building *building, const struct openapi_parame
     struct openapi_request *request = building->request;
     switch (parameter->place) {
     case IN_QUERY:
-        return style_add(&(struct sink){ building, parameter, query,
-                                         MAX_TARGET_BYTES - MIN(request->target.size + 1, MAX_TARGET_BYTES),
-                                         style_kept_in_query(parameter), style_begin_pair, "&" },
-                         value);
+        return style_add(
+            &(struct sink){ building, parameter, query,
+                            MAX_TARGET_BYTES - MIN(request->target.size + 1, MAX_TARGET_BYTES),
+                            style_kept_in_query(parameter), style_begin_pair, "&" },
+            value);
     case IN_COOKIE:
-        return style_add(&(struct sink){ building, parameter, &request->cookies, MAX_REQUEST_HEAD_BYTES,
-                                         KEPT_IN_COOKIE, style_begin_pair, "; " },
+        return style_add(&(struct sink){ building, parameter, &request->cookies,
+                                         MAX_REQUEST_HEAD_BYTES, KEPT_IN_COOKIE, style_begin_pair,
+                                         "; " },
                          value);
     case IN_HEADER:
         return add_header(&(struct sink){ building, parameter, &request->headers,

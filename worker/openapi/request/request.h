@@ -24,8 +24,8 @@ MUST_USE bool openapi_request_build(const struct openapi_operation *operation,
                                     struct buffer *errors, struct error *err);
 void drop_openapi_request(struct openapi_request *request);
 
-/* For a dry run, before credentials are added. Adds {"method", "url", "headers": {NAME: VALUE}} and,
- * if there is a body, "body_bytes" and "body": JSON as itself, and anything else as a string. A long
- * or binary body is cut, or left out. */
+/* For a dry run, before credentials are added. Adds {"method", "url", "headers": {NAME: VALUE}}
+ * and, if there is a body, "body_bytes" and "body": JSON as itself, and anything else as a string.
+ * A long or binary body is cut, or left out. */
 void openapi_request_describe(const struct openapi_request *request, const char *server_url,
                               struct buffer *out);

@@ -64,8 +64,7 @@ static bool add_item(struct sink *sink, struct slice item, char delimiter, bool 
     bool is_plain = !sink->kept || delimiter == ',' || delimiter == '.';
     scoped(buffer) struct buffer spare = { 0 };
     struct slice text = span_kind(item) == SPAN_STRING ? span_characters(item, &spare) : SLICE("");
-    if ((!is_plain || (!sink->kept && delimiter != ',')) && text.size > 0 &&
-        memchr(text.data, delimiter, text.size))
+    if (!strchr(",.", delimiter) && text.size > 0 && memchr(text.data, delimiter, text.size))
         return sink_refuse(sink, "has an item with the character that separates its items");
     if (!is_first && is_plain)
         buffer_add_byte(sink->out, delimiter);
@@ -131,7 +130,8 @@ static bool add_exploded_object(struct sink *sink, struct slice object) {
     for (struct span_walk walk = span_walk(object); span_next(&walk);) {
         struct slice name = span_characters(walk.key, &spare);
         if (is_anothers(sink, name))
-            return sink_refuse(sink, "has a key that is the name of another parameter; leave it out");
+            return sink_refuse(sink,
+                               "has a key that is the name of another parameter; leave it out");
         if (!add_each(sink, name, walk.value))
             return false;
     }
