@@ -26,7 +26,7 @@ struct llm_part {
     enum llm_part_kind kind;
     enum llm_seal seal;
     bool is_custom; /* a call of a tool that takes free text: its arguments are {"input": TEXT} */
-    bool is_error;  /* of a result */
+    bool is_error;  /* a result that is one, or a call that was cut short */
     /* For a call, a string that holds the arguments. A model may have made them anything. */
     struct slice text;
     struct slice id;   /* of a call, the call that a result answers, or encrypted thinking */
@@ -37,6 +37,10 @@ struct llm_part {
     struct slice detail;          /* of an image */
     struct llm_parts content;     /* of a result */
 };
+
+#define EACH_PART(part, parts)                                                                     \
+    for (const struct llm_part *part = (parts).items;                                              \
+         (part) && (part) < (parts).items + (parts).count; (part)++)
 
 enum llm_role { LLM_SYSTEM, LLM_USER, LLM_ASSISTANT };
 
@@ -71,7 +75,7 @@ struct llm_request {
     struct slice effort; /* "none" turns thinking off */
     bool shows_thinking;
     uint64_t max_tokens; /* 0 when unsaid */
-    struct slice temperature, top_p, top_k, verbosity, user;
+    struct slice temperature, top_p, top_k, verbosity;
     struct slice stop; /* an array */
     bool is_streamed;
 };
@@ -97,6 +101,7 @@ struct llm_reply {
     enum llm_stop stop;
     struct slice stop_sequence;
     struct llm_usage usage;
+    struct strings omitted; /* kinds of output that have no neutral form, as plain text */
 };
 
 /* Plain text as a JSON string, and the reverse, with a NUL after it. */
@@ -106,4 +111,6 @@ struct slice llm_unquote(struct arena *arena, struct slice string);
 /* Adds a part to the last message if that has this role, or else to a new one. */
 struct llm_part *llm_add_part(struct llm_request *request, enum llm_role role,
                               enum llm_part_kind kind);
+bool llm_has(struct llm_parts parts, enum llm_part_kind kind);
+const char *llm_role_name(enum llm_role role);
 void drop_llm_request(struct llm_request *request);
