@@ -30,9 +30,9 @@ struct answer {
     struct tool_map tools;
     struct llm_reply reply;
     struct llm_fault fault; /* its status is 0 while there is none */
-    bool has_begun, is_complete;
-    uint64_t created;  /* seconds since 1970 */
-    size_t text_bytes; /* of output that has been kept */
+    bool has_begun, has_passed_a_part, is_complete;
+    uint64_t created;    /* seconds since 1970 */
+    size_t text_bytes;   /* of output that has been kept */
     size_t passed_bytes; /* of output that has gone through unread */
 
     struct draft *drafts;

@@ -1,5 +1,5 @@
-/* dialect.h: what one API must supply. A new one is a folder, and a line in dialect.c. All JSON that
- * these functions are given has been scanned, and is an object. */
+/* dialect.h: what one API must supply. A new one is a folder, and a line in dialect.c. All JSON
+ * that these functions are given has been scanned, and is an object. */
 #pragma once
 #include "worker/shared/dialects/answer.h"
 #include "worker/shared/dialects/exchange.h"

@@ -10,19 +10,21 @@
 #include <stdlib.h>
 
 #define BYTES_PER_TOKEN 4
+#define TOKENS_PER_ATTACHMENT 1500
+#define SMALLEST_ATTACHMENT_BYTES KiB(4)
 #define EXCERPT_BYTES 300
 
-struct exchange {
+struct llm_exchange {
     const struct dialect *caller, *provider;
     enum llm_operation operation;
     bool is_streamed;
-    size_t request_bytes;
+    uint64_t estimated_input;
     struct sse_reader events;
     struct answer answer;
 };
 
-static struct exchange *exchange_new(const struct exchange_plan *plan) {
-    struct exchange *exchange = allocate(sizeof *exchange);
+static struct llm_exchange *exchange_new(const struct exchange_plan *plan) {
+    struct llm_exchange *exchange = allocate(sizeof *exchange);
     exchange->caller = plan->caller;
     exchange->provider = plan->provider;
     exchange->operation = plan->operation;
@@ -32,7 +34,7 @@ static struct exchange *exchange_new(const struct exchange_plan *plan) {
     return exchange;
 }
 
-void exchange_free(struct exchange *exchange) {
+void exchange_free(struct llm_exchange *exchange) {
     if (!exchange)
         return;
     drop_sse_reader(&exchange->events);
@@ -40,14 +42,27 @@ void exchange_free(struct exchange *exchange) {
     free(exchange);
 }
 
-void drop_exchange(struct exchange **exchange) {
+void drop_llm_exchange(struct llm_exchange **exchange) {
     exchange_free(take(*exchange));
 }
 
+/* An attachment is a long string without a space, in a request that speaks of base64. */
+static uint64_t estimate_tokens(struct slice request) {
+    size_t size = request.size;
+    uint64_t attachments = 0;
+    if (size > SMALLEST_ATTACHMENT_BYTES && memmem(request.data, size, "base64", strlen("base64")))
+        for (struct slice run; slice_split(&request, '"', &run);)
+            if (run.size >= SMALLEST_ATTACHMENT_BYTES && !memchr(run.data, ' ', run.size)) {
+                size -= run.size;
+                attachments++;
+            }
+    return howmany(size, BYTES_PER_TOKEN) + attachments * TOKENS_PER_ATTACHMENT;
+}
+
 /* Completes the provider's request, which lies in `request` from `start` on. */
-static void add_extra_body(struct exchange *exchange, struct slice extra_body,
+static void add_extra_body(struct llm_exchange *exchange, struct slice extra_body,
                            struct buffer *request, size_t start) {
-    exchange->request_bytes = request->size - start;
+    exchange->estimated_input = estimate_tokens(slice_after(buffer_slice(request), start));
     if (span_kind(extra_body) != SPAN_OBJECT || exchange->operation != LLM_GENERATE)
         return;
     scoped(buffer) struct buffer merged = { 0 };
@@ -56,8 +71,8 @@ static void add_extra_body(struct exchange *exchange, struct slice extra_body,
     buffer_add(request, buffer_slice(&merged));
 }
 
-static void pass_request(struct exchange *exchange, struct slice body, struct slice stream_options,
-                         struct buffer *request) {
+static void pass_request(struct llm_exchange *exchange, struct slice body,
+                         struct slice stream_options, struct buffer *request) {
     scoped(buffer) struct buffer stripped = { 0 };
     scoped(buffer) struct buffer options = { 0 };
     bool asks = exchange->is_streamed && exchange->provider->must_ask_for_usage;
@@ -69,7 +84,7 @@ static void pass_request(struct exchange *exchange, struct slice body, struct sl
            CHANGE_IF(asks, "stream_options", buffer_slice(&options)));
 }
 
-static bool write_request(struct exchange *exchange, struct llm_request question,
+static bool write_request(struct llm_exchange *exchange, struct llm_request question,
                           struct buffer *request, struct error *err) {
     struct answer *answer = &exchange->answer;
     question.model = answer->reply.model;
@@ -81,8 +96,8 @@ static bool write_request(struct exchange *exchange, struct llm_request question
     return false;
 }
 
-static bool translate_request(struct exchange *exchange, struct slice body, struct buffer *request,
-                              struct error *err) {
+static bool translate_request(struct llm_exchange *exchange, struct slice body,
+                              struct buffer *request, struct error *err) {
     scoped(llm_request) struct llm_request question = { .is_streamed = exchange->is_streamed };
     if (!exchange->caller->read_request(body, &question, err))
         return fail(err, err->code, "$%s", err->message);
@@ -100,31 +115,68 @@ static bool check_operation(const struct exchange_plan *plan, struct error *err)
     return true;
 }
 
-static bool make_request(struct exchange *exchange, struct slice text, struct buffer *request,
-                         struct error *err) {
-    struct slice body, stream, options;
-    if (!span_scan(text, &body, err))
-        return false;
+static bool is_like(struct slice name, const char *word) {
+    return name.size == strlen(word) && strncasecmp(name.data, word, name.size) == 0;
+}
+
+/* Some servers take these for the model or the stream, and those written in Go ignore case. A
+ * caller could then reach a model that it may not use, or go uncounted. */
+static bool check_name(struct slice key, struct error *err) {
+    static const char *const ours[] = { "model", "stream", "stream_options" };
+    static const char *const routes[] = { "models", "fallbacks", "deployment_id" };
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice name = span_characters(key, &spare);
+    bool is_refused = false;
+    for (size_t i = 0; i < COUNT_OF(ours); i++)
+        is_refused |= is_like(name, ours[i]) && !slice_is(name, ours[i]);
+    for (size_t i = 0; i < COUNT_OF(routes); i++)
+        is_refused |= is_like(name, routes[i]);
+    return !is_refused ||
+           fail(err, ERR_INVALID_REQUEST,
+                "%.*s is not passed on: the gateway chooses the model by `model`, and how it "
+                "answers by `stream`",
+                SLICE_ARGS(key));
+}
+
+struct options {
+    struct slice stream, stream_options;
+};
+
+static bool read_options(struct slice body, struct options *options, struct error *err) {
     if (span_kind(body) != SPAN_OBJECT)
         return fail(err, ERR_INVALID_REQUEST, "the request must be a JSON object");
+    for (struct span_walk walk = span_walk(body); span_next(&walk);) {
+        if (!check_name(walk.key, err))
+            return false;
+        if (span_is(walk.key, "stream") && span_kind(walk.value) != SPAN_NULL)
+            options->stream = walk.value;
+        if (span_is(walk.key, "stream_options") && span_kind(walk.value) == SPAN_OBJECT)
+            options->stream_options = walk.value;
+    }
     /* A provider may take 1 or "yes" for true, and stream without telling its usage. */
-    PICK_MEMBERS(body, MEMBER("stream", &stream, ~(1U << SPAN_NULL)),
-                 MEMBER("stream_options", &options, AN_OBJECT));
-    if (stream.data && span_kind(stream) != SPAN_BOOLEAN)
-        return fail(err, ERR_INVALID_REQUEST, "$.stream must be true or false");
-    exchange->is_streamed = is_true(stream) && exchange->operation == LLM_GENERATE;
-    exchange->answer.wants_usage = is_true(span_member(options, "include_usage"));
+    return !options->stream.data || span_kind(options->stream) == SPAN_BOOLEAN ||
+           fail(err, ERR_INVALID_REQUEST, "$.stream must be true or false");
+}
+
+static bool make_request(struct llm_exchange *exchange, struct slice text, struct buffer *request,
+                         struct error *err) {
+    struct slice body;
+    struct options options = { 0 };
+    if (!span_scan(text, &body, err) || !read_options(body, &options, err))
+        return false;
+    exchange->is_streamed = is_true(options.stream) && exchange->operation == LLM_GENERATE;
+    exchange->answer.wants_usage = is_true(span_member(options.stream_options, "include_usage"));
     if (exchange->is_streamed)
         exchange->answer.writer = exchange->caller->stream;
     if (exchange->caller != exchange->provider && exchange->operation == LLM_GENERATE)
         return translate_request(exchange, body, request, err);
-    pass_request(exchange, body, options, request);
+    pass_request(exchange, body, options.stream_options, request);
     return true;
 }
 
-struct exchange *exchange_open(const struct exchange_plan *plan, struct slice body,
-                               struct buffer *request, struct error *err) {
-    scoped(exchange) struct exchange *exchange = exchange_new(plan);
+struct llm_exchange *exchange_open(const struct exchange_plan *plan, struct slice body,
+                                   struct buffer *request, struct error *err) {
+    scoped(llm_exchange) struct llm_exchange *exchange = exchange_new(plan);
     size_t start = request->size;
     if (!check_operation(plan, err) || !make_request(exchange, body, request, err))
         return NULL;
@@ -132,9 +184,10 @@ struct exchange *exchange_open(const struct exchange_plan *plan, struct slice bo
     return take(exchange);
 }
 
-struct exchange *exchange_ask(const struct exchange_plan *plan, const struct llm_request *question,
-                              struct buffer *request, struct error *err) {
-    scoped(exchange) struct exchange *exchange = exchange_new(plan);
+struct llm_exchange *exchange_ask(const struct exchange_plan *plan,
+                                  const struct llm_request *question, struct buffer *request,
+                                  struct error *err) {
+    scoped(llm_exchange) struct llm_exchange *exchange = exchange_new(plan);
     size_t start = request->size;
     if (!write_request(exchange, *question, request, err))
         return NULL;
@@ -142,7 +195,7 @@ struct exchange *exchange_ask(const struct exchange_plan *plan, const struct llm
     return take(exchange);
 }
 
-static bool report(struct exchange *exchange, struct error *err) {
+static bool report(struct llm_exchange *exchange, struct error *err) {
     if (!exchange->answer.fault.status)
         return true;
     scoped(buffer) struct buffer message = { 0 };
@@ -160,22 +213,22 @@ static bool scan_object(struct answer *answer, struct slice text, struct slice *
     return !answer->fault.status;
 }
 
-static bool passes_events(const struct exchange *exchange) {
+static bool passes_events(const struct llm_exchange *exchange) {
     return exchange->caller == exchange->provider && exchange->is_streamed;
 }
 
-static void write_if_whole(struct exchange *exchange) {
+static void write_if_whole(struct llm_exchange *exchange) {
     if (exchange->answer.is_complete && exchange->caller && !exchange->is_streamed)
         exchange->caller->write_reply(&exchange->answer, exchange->answer.out);
 }
 
-static void take_done(struct exchange *exchange) {
+static void take_done(struct llm_exchange *exchange) {
     const struct dialect *provider = exchange->provider;
     if (provider->read_done)
         (passes_events(exchange) ? provider->pass_done : provider->read_done)(&exchange->answer);
 }
 
-static void take_event(struct exchange *exchange, const struct sse_event *event) {
+static void take_event(struct llm_exchange *exchange, const struct sse_event *event) {
     struct answer *answer = &exchange->answer;
     struct slice json;
     if (event->is_too_large) {
@@ -195,11 +248,11 @@ static void take_event(struct exchange *exchange, const struct sse_event *event)
     write_if_whole(exchange);
 }
 
-static bool is_over(const struct exchange *exchange) {
+static bool is_over(const struct llm_exchange *exchange) {
     return exchange->answer.is_complete || exchange->answer.fault.status;
 }
 
-bool exchange_feed(struct exchange *exchange, struct slice bytes, struct buffer *out,
+bool exchange_feed(struct llm_exchange *exchange, struct slice bytes, struct buffer *out,
                    struct error *err) {
     exchange->answer.out = out;
     if (passes_events(exchange))
@@ -212,7 +265,7 @@ bool exchange_feed(struct exchange *exchange, struct slice bytes, struct buffer 
     return report(exchange, err);
 }
 
-bool exchange_end(struct exchange *exchange, struct buffer *out, struct error *err) {
+bool exchange_end(struct llm_exchange *exchange, struct buffer *out, struct error *err) {
     struct answer *answer = &exchange->answer;
     answer->out = out;
     /* Some servers send no blank line after their last event. Half an event is not worth naming. */
@@ -231,7 +284,7 @@ bool exchange_end(struct exchange *exchange, struct buffer *out, struct error *e
     return report(exchange, err);
 }
 
-static void pass_other_operation(struct exchange *exchange, struct slice body) {
+static void pass_other_operation(struct llm_exchange *exchange, struct slice body) {
     struct answer *answer = &exchange->answer;
     struct slice usage, error;
     PICK_MEMBERS(body, MEMBER("usage", &usage, AN_OBJECT),
@@ -245,7 +298,7 @@ static void pass_other_operation(struct exchange *exchange, struct slice body) {
     buffer_add(answer->out, body);
 }
 
-static void take_reply(struct exchange *exchange, struct slice body) {
+static void take_reply(struct llm_exchange *exchange, struct slice body) {
     struct answer *answer = &exchange->answer;
     if (exchange->operation != LLM_GENERATE) {
         pass_other_operation(exchange, body);
@@ -258,7 +311,7 @@ static void take_reply(struct exchange *exchange, struct slice body) {
     answer->is_complete = !answer->fault.status;
 }
 
-bool exchange_whole(struct exchange *exchange, struct slice body, struct buffer *out,
+bool exchange_whole(struct llm_exchange *exchange, struct slice body, struct buffer *out,
                     struct error *err) {
     exchange->answer.out = out;
     size_t start = out ? out->size : 0;
@@ -271,12 +324,12 @@ bool exchange_whole(struct exchange *exchange, struct slice body, struct buffer 
 }
 
 /* Both of OpenAI's APIs write errors alike. */
-static bool is_in_callers_shape(const struct exchange *exchange, struct slice json) {
+static bool is_in_callers_shape(const struct llm_exchange *exchange, struct slice json) {
     return exchange->caller && exchange->caller->write_error == exchange->provider->write_error &&
            has_text(span_member(span_member(json, "error"), "message"));
 }
 
-void exchange_refusal(const struct exchange *exchange, unsigned status, struct slice body,
+void exchange_refusal(const struct llm_exchange *exchange, unsigned status, struct slice body,
                       struct buffer *out) {
     scoped(arena) struct arena arena = { 0 };
     struct slice json;
@@ -297,7 +350,7 @@ void exchange_refusal(const struct exchange *exchange, unsigned status, struct s
     (exchange->caller ?: exchange->provider)->write_error(&fault, out);
 }
 
-void exchange_abort(struct exchange *exchange, const struct error *why, struct buffer *out) {
+void exchange_abort(struct llm_exchange *exchange, const struct error *why, struct buffer *out) {
     struct answer *answer = &exchange->answer;
     if (!exchange->caller)
         return;
@@ -312,28 +365,34 @@ void exchange_abort(struct exchange *exchange, const struct error *why, struct b
     exchange->caller->write_error_event(answer, &fault);
 }
 
-bool exchange_is_streamed(const struct exchange *exchange) {
+bool exchange_is_streamed(const struct llm_exchange *exchange) {
     return exchange->is_streamed;
 }
 
-bool exchange_is_complete(const struct exchange *exchange) {
+bool exchange_is_complete(const struct llm_exchange *exchange) {
     return exchange->answer.is_complete;
 }
 
-unsigned exchange_failure_status(const struct exchange *exchange) {
+bool exchange_has_token(const struct llm_exchange *exchange) {
+    const struct answer *answer = &exchange->answer;
+    return answer->part_count || answer->reply.omitted.count || answer->passed_bytes ||
+           answer->has_passed_a_part || answer->is_complete;
+}
+
+unsigned exchange_failure_status(const struct llm_exchange *exchange) {
     return exchange->answer.fault.status ?: 502;
 }
 
-struct llm_usage exchange_usage(const struct exchange *exchange) {
+struct llm_usage exchange_usage(const struct llm_exchange *exchange) {
     struct llm_usage usage = exchange->answer.reply.usage;
     if (!usage.is_known) {
-        usage.input = usage.input ?: howmany(exchange->request_bytes, BYTES_PER_TOKEN);
+        usage.input = usage.input ?: exchange->estimated_input;
         size_t output_bytes = exchange->answer.text_bytes + exchange->answer.passed_bytes;
         usage.output = MAX(usage.output, howmany(output_bytes, BYTES_PER_TOKEN));
     }
     return usage;
 }
 
-const struct llm_reply *exchange_reply(const struct exchange *exchange) {
+const struct llm_reply *exchange_reply(const struct llm_exchange *exchange) {
     return &exchange->answer.reply;
 }

@@ -6,9 +6,9 @@
  *     2xx, anything else:      exchange_whole
  *     another status:          exchange_refusal
  *
- * The caller gets events if it asked for a stream and one JSON object if not, whichever the provider
- * sent. Each function adds to `out`. Once one has failed, only exchange_abort, the accessors and
- * exchange_free may follow. */
+ * The caller gets events if it asked for a stream and one JSON object if not, whichever the
+ * provider sent. Each function adds to `out`. Once one has failed, only exchange_abort, the
+ * accessors and exchange_free may follow. */
 #pragma once
 #include "common/buffer.h"
 #include "common/error.h"
@@ -17,7 +17,11 @@
 struct dialect;
 extern const struct dialect chat_dialect, responses_dialect, messages_dialect;
 
-enum llm_operation { LLM_GENERATE, LLM_COUNT_TOKENS, LLM_EMBED };
+enum llm_operation {
+    LLM_GENERATE,
+    LLM_COUNT_TOKENS,
+    LLM_EMBED
+};
 
 /* By a provider's `type`: "openai", "responses" or "anthropic". NULL for any other. */
 const struct dialect *dialect_named(const char *type);
@@ -42,42 +46,47 @@ struct exchange_plan {
     struct slice extra_body;
 };
 
-struct exchange;
+struct llm_exchange;
 
 /* Scans the caller's `body` and adds the provider's to `request`; nothing is borrowed afterwards.
  * NULL with ERR_PARSE, ERR_TOO_LARGE or ERR_INVALID_REQUEST, whose message is for the caller and
  * names what this provider cannot be sent. */
-MUST_USE struct exchange *exchange_open(const struct exchange_plan *plan, struct slice body,
-                                        struct buffer *request, struct error *err);
+MUST_USE struct llm_exchange *exchange_open(const struct exchange_plan *plan, struct slice body,
+                                            struct buffer *request, struct error *err);
 /* The same for a request of our own, which is left as it is. The plan has no caller, nothing is
  * ever added to `out`, and the answer is exchange_reply. */
-MUST_USE struct exchange *exchange_ask(const struct exchange_plan *plan,
-                                       const struct llm_request *question, struct buffer *request,
-                                       struct error *err);
-void exchange_free(struct exchange *exchange); /* accepts NULL */
-void drop_exchange(struct exchange **exchange);
+MUST_USE struct llm_exchange *exchange_ask(const struct exchange_plan *plan,
+                                           const struct llm_request *question,
+                                           struct buffer *request, struct error *err);
+void exchange_free(struct llm_exchange *exchange); /* accepts NULL */
+void drop_llm_exchange(struct llm_exchange **exchange);
 
 /* These fail with ERR_TOOL_FAILED, for an error that the provider reports inside its answer, an
  * answer that is malformed or cannot be carried, and a stream that ends before its closing event.
  * `out` only ever gains whole events, and none before the provider has sent one that is no error:
  * while it has gained nothing, another provider can still be tried. */
-MUST_USE bool exchange_feed(struct exchange *exchange, struct slice bytes, struct buffer *out,
+MUST_USE bool exchange_feed(struct llm_exchange *exchange, struct slice bytes, struct buffer *out,
                             struct error *err);
-MUST_USE bool exchange_end(struct exchange *exchange, struct buffer *out, struct error *err);
-MUST_USE bool exchange_whole(struct exchange *exchange, struct slice body, struct buffer *out,
+MUST_USE bool exchange_end(struct llm_exchange *exchange, struct buffer *out, struct error *err);
+MUST_USE bool exchange_whole(struct llm_exchange *exchange, struct slice body, struct buffer *out,
                              struct error *err);
 /* The body of a provider's error, whatever it holds, in the caller's shape. */
-void exchange_refusal(const struct exchange *exchange, unsigned status, struct slice body,
+void exchange_refusal(const struct llm_exchange *exchange, unsigned status, struct slice body,
                       struct buffer *out);
 /* Ends the caller's stream with an error event: the provider's own, if that is why feeding failed.
  */
-void exchange_abort(struct exchange *exchange, const struct error *why, struct buffer *out);
+void exchange_abort(struct llm_exchange *exchange, const struct error *why, struct buffer *out);
 
-bool exchange_is_streamed(const struct exchange *exchange); /* whether the caller asked for that */
-bool exchange_is_complete(const struct exchange *exchange); /* the closing event has been read */
+bool exchange_is_streamed(
+    const struct llm_exchange *exchange); /* whether the caller asked for that */
+bool exchange_is_complete(
+    const struct llm_exchange *exchange); /* the closing event has been read */
+/* Whether the model has begun to answer: pings and a stream's opening events do not count. */
+bool exchange_has_token(const struct llm_exchange *exchange);
 /* The HTTP status that fits the last failure: 429 or 529 if the provider said so, mostly 502. */
-unsigned exchange_failure_status(const struct exchange *exchange);
-/* So far. Where the provider has not said, it is estimated at four bytes a token. */
-struct llm_usage exchange_usage(const struct exchange *exchange);
+unsigned exchange_failure_status(const struct llm_exchange *exchange);
+/* So far. Where the provider has not said, it is estimated at four bytes a token, with a fixed
+ * count for each image or document. */
+struct llm_usage exchange_usage(const struct llm_exchange *exchange);
 /* Of a complete exchange_ask, and borrowed from it. */
-const struct llm_reply *exchange_reply(const struct exchange *exchange);
+const struct llm_reply *exchange_reply(const struct llm_exchange *exchange);

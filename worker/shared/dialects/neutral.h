@@ -15,7 +15,12 @@ enum llm_part_kind {
 };
 
 /* What a provider gave with its thinking, and must be given back. */
-enum llm_seal { LLM_UNSEALED, LLM_SIGNED, LLM_REDACTED, LLM_ENCRYPTED };
+enum llm_seal {
+    LLM_UNSEALED,
+    LLM_SIGNED,
+    LLM_REDACTED,
+    LLM_ENCRYPTED
+};
 
 struct llm_parts {
     struct llm_part *items;
@@ -42,7 +47,11 @@ struct llm_part {
     for (const struct llm_part *part = (parts).items;                                              \
          (part) && (part) < (parts).items + (parts).count; (part)++)
 
-enum llm_role { LLM_SYSTEM, LLM_USER, LLM_ASSISTANT };
+enum llm_role {
+    LLM_SYSTEM,
+    LLM_USER,
+    LLM_ASSISTANT
+};
 
 struct llm_message {
     enum llm_role role; /* results are the user's */
@@ -55,8 +64,18 @@ struct llm_tool {
     struct slice syntax, grammar; /* of a custom tool */
 };
 
-enum llm_choice { LLM_CHOICE_UNSAID, LLM_AUTO, LLM_NO_TOOL, LLM_SOME_TOOL, LLM_THIS_TOOL };
-enum llm_format { LLM_FREE_TEXT, LLM_ANY_JSON, LLM_JSON_SCHEMA };
+enum llm_choice {
+    LLM_CHOICE_UNSAID,
+    LLM_AUTO,
+    LLM_NO_TOOL,
+    LLM_SOME_TOOL,
+    LLM_THIS_TOOL
+};
+enum llm_format {
+    LLM_FREE_TEXT,
+    LLM_ANY_JSON,
+    LLM_JSON_SCHEMA
+};
 
 /* Zeroed, it is empty. Its arrays lie in `arena`, and are built with ARENA_PUSH. */
 struct llm_request {

@@ -82,10 +82,10 @@ bool openai_read_choice(struct reading *reading, struct slice choice) {
 
 bool openai_read_text(struct reading *reading, struct slice part, enum llm_part_kind kind) {
     struct llm_part text = { .kind = kind };
-    return READ_MEMBERS(part, NULL, reading->err,
-                        MEMBER(kind == LLM_TEXT ? "text" : "refusal", &text.text, A_STRING | NEEDED),
-                        OPENAI_PART_HINTS, IGNORED("annotations"), IGNORED("logprobs"),
-                        IGNORED("parsed")) &&
+    return READ_MEMBERS(
+               part, NULL, reading->err,
+               MEMBER(kind == LLM_TEXT ? "text" : "refusal", &text.text, A_STRING | NEEDED),
+               OPENAI_PART_HINTS, IGNORED("annotations"), IGNORED("logprobs"), IGNORED("parsed")) &&
            reading_add(reading, text);
 }
 
@@ -126,15 +126,16 @@ void openai_read_usage(struct slice object, struct llm_usage *usage) {
     if (!object.data)
         return;
     struct slice prompt, input, completion, output, total, hits, in[2], out[2];
-    PICK_MEMBERS(
-        object, MEMBER("prompt_tokens", &prompt, A_NUMBER), MEMBER("input_tokens", &input, A_NUMBER),
-        MEMBER("completion_tokens", &completion, A_NUMBER),
-        MEMBER("output_tokens", &output, A_NUMBER), MEMBER("total_tokens", &total, A_NUMBER),
-        MEMBER("prompt_cache_hit_tokens", &hits, A_NUMBER),
-        MEMBER("prompt_tokens_details", &in[0], AN_OBJECT),
-        MEMBER("input_tokens_details", &in[1], AN_OBJECT),
-        MEMBER("completion_tokens_details", &out[0], AN_OBJECT),
-        MEMBER("output_tokens_details", &out[1], AN_OBJECT));
+    PICK_MEMBERS(object, MEMBER("prompt_tokens", &prompt, A_NUMBER),
+                 MEMBER("input_tokens", &input, A_NUMBER),
+                 MEMBER("completion_tokens", &completion, A_NUMBER),
+                 MEMBER("output_tokens", &output, A_NUMBER),
+                 MEMBER("total_tokens", &total, A_NUMBER),
+                 MEMBER("prompt_cache_hit_tokens", &hits, A_NUMBER),
+                 MEMBER("prompt_tokens_details", &in[0], AN_OBJECT),
+                 MEMBER("input_tokens_details", &in[1], AN_OBJECT),
+                 MEMBER("completion_tokens_details", &out[0], AN_OBJECT),
+                 MEMBER("output_tokens_details", &out[1], AN_OBJECT));
     usage->input = count_of(either(prompt, input));
     /* xAI counts reasoning in the total, but not in the output. */
     uint64_t all = MAX(count_of(total), usage->input + count_of(either(completion, output)));

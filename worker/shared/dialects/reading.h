@@ -8,8 +8,8 @@
 struct reading {
     struct llm_request *request;
     struct error *err;
-    enum llm_role role;      /* of the message being read */
-    struct llm_part *result; /* if given, parts go into this */
+    enum llm_role role;                    /* of the message being read */
+    struct llm_part *result;               /* if given, parts go into this */
     struct slice space, space_description; /* of the namespace being read */
     size_t item_count;
 };

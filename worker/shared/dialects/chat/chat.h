@@ -1,4 +1,5 @@
-/* chat.h: OpenAI's Chat Completions, and the servers that imitate it. The functions are those of dialect.h. */
+/* chat.h: OpenAI's Chat Completions, and the servers that imitate it. The functions are those of
+ * dialect.h. */
 #pragma once
 #include "worker/shared/dialects/openai.h"
 

@@ -37,6 +37,7 @@ static void pass_fragment(struct buffer *out, struct slice item, void *context) 
     if (passing->is_finishing && !call->has_arguments && !has_text(fragment.arguments))
         fragment.arguments = SLICE("\"{}\"");
     call->has_arguments |= fragment.function.data && has_text(fragment.arguments);
+    answer->has_passed_a_part = true;
     answer->passed_bytes += fragment.arguments.size;
 
     const struct slice none = { 0 };
@@ -77,11 +78,13 @@ static void pass_calls(struct buffer *out, struct slice calls, struct passing *p
 }
 
 static void pass_message(struct buffer *out, struct slice message, struct passing *passing) {
-    struct slice role, calls, content, thinking;
+    struct slice role, calls, content, thinking, reasoning, refusal;
     PICK_MEMBERS(message, MEMBER("role", &role, A_STRING), MEMBER("tool_calls", &calls, AN_ARRAY),
-                 MEMBER("content", &content, A_STRING),
+                 MEMBER("content", &content, A_STRING), MEMBER("refusal", &refusal, A_STRING),
+                 MEMBER("reasoning", &reasoning, A_STRING),
                  MEMBER("reasoning_content", &thinking, A_STRING));
-    passing->answer->passed_bytes += inside_of(content).size + inside_of(thinking).size;
+    passing->answer->passed_bytes += inside_of(content).size + inside_of(refusal).size +
+                                     inside_of(either(thinking, reasoning)).size;
     bool lacks_role = set_bit(notes_of(passing->answer)->begun, passing->choice) && !has_text(role);
     scoped(buffer) struct buffer straight = { 0 };
     if (calls.data || passing->is_finishing)

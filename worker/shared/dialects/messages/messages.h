@@ -3,7 +3,8 @@
 #include "worker/shared/dialects/dialect.h"
 
 bool messages_read_request(struct slice body, struct llm_request *request, struct error *err);
-bool messages_write_request(const struct llm_request *request, struct buffer *out, struct error *err);
+bool messages_write_request(const struct llm_request *request, struct buffer *out,
+                            struct error *err);
 void messages_read_reply(struct answer *answer, struct slice body);
 void messages_read_event(struct answer *answer, struct slice event);
 void messages_write_reply(const struct answer *answer, struct buffer *out);

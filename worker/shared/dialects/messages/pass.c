@@ -40,6 +40,8 @@ void messages_pass_event(struct answer *answer, struct slice event) {
         SPLICE(&straight, event, CHANGE("message", buffer_slice(&inner)));
         reply->usage.is_known = false;
         answer->has_begun = true;
+    } else if (span_is(type, "content_block_start")) {
+        answer->has_passed_a_part = true;
     } else if (span_is(type, "message_delta")) {
         add_with_usage(&straight, event, &reply->usage);
     } else if (span_is(type, "error")) {

@@ -82,11 +82,11 @@ static bool read_call(struct reading *reading, struct slice block) {
 static bool read_tool_result(struct reading *reading, struct slice block) {
     struct llm_part result = { 0 };
     struct slice content, is_error, status;
-    if (!READ_MEMBERS(
-            block, NULL, reading->err, MEMBER("tool_use_id", &result.id, A_STRING | NEEDED),
-            MEMBER("content", &content, A_STRING | AN_ARRAY),
-            MEMBER("is_error", &is_error, A_BOOLEAN), MEMBER("status", &status, A_STRING),
-            BLOCK_HINTS))
+    if (!READ_MEMBERS(block, NULL, reading->err,
+                      MEMBER("tool_use_id", &result.id, A_STRING | NEEDED),
+                      MEMBER("content", &content, A_STRING | AN_ARRAY),
+                      MEMBER("is_error", &is_error, A_BOOLEAN), MEMBER("status", &status, A_STRING),
+                      BLOCK_HINTS))
         return false;
     if (span_is(status, "running"))
         return refuse_value("status", status, reading->err);
@@ -132,7 +132,8 @@ static bool read_tool(struct reading *reading, struct slice object) {
     if (examples.data) {
         struct arena *arena = &reading->request->arena;
         char *text = arena_format(arena, "Examples of input: %.*s", SLICE_ARGS(examples));
-        tool.description = reading_join(reading, tool.description, llm_quote(arena, slice_of(text)));
+        tool.description =
+            reading_join(reading, tool.description, llm_quote(arena, slice_of(text)));
     }
     reading_add_tool(reading, tool);
     return true;
@@ -206,7 +207,8 @@ bool messages_read_request(struct slice body, struct llm_request *request, struc
                MEMBER("top_p", &request->top_p, A_NUMBER),
                MEMBER("top_k", &request->top_k, A_NUMBER),
                MEMBER("stop_sequences", &request->stop, AN_ARRAY),
-               MEMBER("thinking", &thinking, AN_OBJECT), MEMBER("output_config", &output, AN_OBJECT),
+               MEMBER("thinking", &thinking, AN_OBJECT),
+               MEMBER("output_config", &output, AN_OBJECT),
                MEMBER("context_management", &context, AN_OBJECT), IGNORED("model"),
                IGNORED("stream"), IGNORED("metadata"), IGNORED("cache_control"),
                IGNORED("service_tier"), IGNORED("speed"), IGNORED("diagnostics")) &&

@@ -47,6 +47,7 @@ static void pass_item_event(struct answer *answer, struct slice event, struct sl
     bool is_done = item.data && span_is(type, "response.output_item.done");
     if (answer->fault.status)
         return;
+    answer->has_passed_a_part = true;
     scoped(buffer) struct buffer straight = { 0 };
     if (is_new && is_done) {
         struct slice added = SLICE("\"response.output_item.added\"");

@@ -106,11 +106,11 @@ static bool read_namespace(struct reading *reading, struct slice space) {
     if (reading->space.data)
         return fail(reading->err, ERR_INVALID_REQUEST, ": a namespace cannot hold another");
     struct slice tools;
-    bool is_read = READ_MEMBERS(space, NULL, reading->err,
-                                MEMBER("name", &reading->space, A_STRING | NEEDED),
-                                MEMBER("description", &reading->space_description, A_STRING),
-                                MEMBER("tools", &tools, AN_ARRAY | NEEDED), IGNORED("type")) &&
-                   read_items(reading, "tools", tools, read_tool);
+    bool is_read =
+        READ_MEMBERS(space, NULL, reading->err, MEMBER("name", &reading->space, A_STRING | NEEDED),
+                     MEMBER("description", &reading->space_description, A_STRING),
+                     MEMBER("tools", &tools, AN_ARRAY | NEEDED), IGNORED("type")) &&
+        read_items(reading, "tools", tools, read_tool);
     reading->space = reading->space_description = (struct slice){ 0 };
     return is_read;
 }

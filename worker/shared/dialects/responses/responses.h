@@ -3,7 +3,8 @@
 #include "worker/shared/dialects/openai.h"
 
 bool responses_read_request(struct slice body, struct llm_request *request, struct error *err);
-bool responses_write_request(const struct llm_request *request, struct buffer *out, struct error *err);
+bool responses_write_request(const struct llm_request *request, struct buffer *out,
+                             struct error *err);
 void responses_read_reply(struct answer *answer, struct slice body);
 void responses_read_event(struct answer *answer, struct slice event);
 void responses_write_reply(const struct answer *answer, struct buffer *out);

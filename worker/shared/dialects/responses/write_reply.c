@@ -72,7 +72,10 @@ static void put_item(struct buffer *out, const char *key, const struct llm_reply
         add_literal(out, "}");
         return;
     }
-    put_text(out, "status", !is_whole ? "in_progress" : part->is_error ? "incomplete" : "completed");
+    put_text(out, "status",
+             !is_whole        ? "in_progress"
+             : part->is_error ? "incomplete"
+                              : "completed");
     if (part->kind == LLM_CALL) {
         put_text(out, "type", part->is_custom ? "custom_tool_call" : "function_call");
         put_json(out, "call_id", part->id);
@@ -208,8 +211,8 @@ static void on_close(struct answer *answer, const struct llm_part *part) {
 }
 
 static void on_end(struct answer *answer) {
-    struct buffer *out = begin_event(
-        answer, is_incomplete(&answer->reply) ? "response.incomplete" : "response.completed");
+    struct buffer *out = begin_event(answer, is_incomplete(&answer->reply) ? "response.incomplete"
+                                                                           : "response.completed");
     put_key(out, "response");
     responses_write_reply(answer, out);
     event_end(out);
