@@ -8,6 +8,7 @@
 #include "supervisor/skills/snapshot.h"
 
 #define PIECE_BYTES KiB(32)
+#define MAX_HELD_BYTES MiB(128) /* of files that are on their way */
 #define MAX_WANTED_BYTES (MAX_SKILL_NAME_BYTES + 1 + MAX_SKILL_PATH_BYTES)
 
 const struct snapshot *library_snapshot(const struct call *call, const struct registry *registry,
@@ -78,6 +79,13 @@ static void start_list(struct call *call) {
 
 const struct service skill_list_service = { start_list, response_on_message, response_stop };
 
+struct file_read {
+    struct response response;
+    size_t held_bytes;
+};
+
+static size_t held_bytes;
+
 /* `wanted` is what follows the folder's name in a URI. */
 static const struct skill_file *find_file(const struct skill *skill, const char *wanted) {
     const char *name = skill->snapshot->entry.card.name;
@@ -109,10 +117,13 @@ static void read_when_whole(struct call *call) {
     if (!file) {
         call->is_audited = false;
         send_file(call);
+    } else if (held_bytes + file->size > MAX_HELD_BYTES) {
+        call_fail(call, ERR_OVERLOADED, "too many large files are being read; try again");
     } else if (!snapshot_read_file(file, tool->declared->policy.skill, &response->bytes, &err)) {
         call_fail(call, ERR_TOOL_OFFLINE, "this skill is damaged" FOR_THE_OPERATOR "%s",
                   err.message);
     } else {
+        held_bytes += OWNER_OF(response, struct file_read, response)->held_bytes = file->size;
         call->subject =
             arena_format(&call->arena, "%s/%s", skill->snapshot->entry.card.uri, file->path);
         response->outcome.message = file->digest;
@@ -121,7 +132,7 @@ static void read_when_whole(struct call *call) {
 }
 
 static void start_file(struct call *call) {
-    response_begin(call, sizeof(struct response));
+    response_begin(call, sizeof(struct file_read));
     if (call->request_size > MAX_WANTED_BYTES) {
         call->is_audited = false;
         send_file(call);
@@ -139,4 +150,9 @@ static void on_message(struct call *call, const struct message *message) {
     read_when_whole(call);
 }
 
-const struct service skill_file_service = { start_file, on_message, response_stop };
+static void stop(struct call *call) {
+    held_bytes -= ((struct file_read *)call->work)->held_bytes;
+    response_stop(call);
+}
+
+const struct service skill_file_service = { start_file, on_message, stop };
