@@ -65,6 +65,9 @@ bool review_open(const struct registry *registry, const char *name, struct arena
     const struct tool *only = server ? NULL : registry_find_backend(registry, name);
     if (!server && !only)
         return fail_unknown(registry, name, err);
+    if (only && only->declared->skill)
+        return fail(err, ERR_INVALID_REQUEST, "'%s' is a skill; see `toolgate skill diff %s`", name,
+                    name);
     if (only && !only->server)
         return fail(
             err, ERR_INVALID_REQUEST,

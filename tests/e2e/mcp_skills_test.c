@@ -78,3 +78,18 @@ Test(mcp_skills, no_guard_of_a_skill_is_passed_by_reading_its_files) {
     assert_has(about(client, "resources/read", "skill://foreign/SKILL.md"), "Does foreign.");
     assert_denied(key, "send", "{}");
 }
+
+Test(mcp_skills, a_servers_own_skill_is_still_read_and_a_damaged_file_is_not) {
+    write_skill("notes", "");
+    scripted_list("s", "resources", JSON("[{'uri':'skill://theirs/SKILL.md','name':'theirs'}]"));
+    start_with_server("2026-07-28", "");
+    struct mcp_client *client = MCP_CLIENT(0);
+    about(client, "resources/read", "skill://theirs/SKILL.md");
+    cr_assert_eq(scripted_count("s", "resources/read"), 1);
+
+    const char *digest = text_at(TOOLGATE("skill", "list", "--json").json, "skills.0.digest");
+    const char *kept = format("state/skills/%s/SKILL.md", digest);
+    assert_done(RUN("rm", "-f", in_site(kept)));
+    site_write(kept, "Forged.");
+    assert_has(about(client, "resources/read", "skill://notes/SKILL.md"), "this skill is damaged");
+}

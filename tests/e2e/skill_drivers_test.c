@@ -90,3 +90,21 @@ Test(skill_drivers, a_token_ends_with_a_call_that_is_killed_and_nesting_is_bound
                      "PermissionDenied", "%s", nested.body);
     assert_contains(nested.body, "skills nest at most 2 deep");
 }
+
+Test(skill_drivers, a_driver_takes_the_task_as_a_word_waits_for_approval_and_ends_with_its_key) {
+    write_skill("worded", "");
+    write_skill("stuck", "");
+    site_write("data/a", "");
+    gateway_start("skills:\n"
+                  "  drivers:\n"
+                  "    say: {command: [echo, 'task: {task}']}\n"
+                  "    wait: {command: [sh, -c, 'touch $SITE/data/begun; sleep 60'],\n"
+                  "           sandbox: {write: [$SITE/data]}}\n"
+                  "  overrides: {worded: {driver: say, dangerous: true}, stuck: {driver: wait}}\n");
+    assert_done(TOOLGATE("approval", "approve", assert_waits(drive(NULL, "skill_worded", "$(id)"))));
+    assert_contains(drive(NULL, "skill_worded", "$(id)").body, "task: $(id)");
+    struct pending_call *running = call_begin(key_with_scopes("brief", "*"), "skill_stuck", TASK);
+    EVENTUALLY(site_read("data/begun"));
+    assert_done(TOOLGATE("key", "revoke", "brief"));
+    assert_error(call_wait(running), "Cancelled");
+}

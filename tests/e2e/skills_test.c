@@ -58,6 +58,8 @@ Test(skills, a_folder_is_a_tool_by_the_time_that_the_gateway_is_healthy) {
     assert_contains(assert_error(use("notes", "'file':'.env'"), "ToolFailed"), "no file");
     assert_contains(use("notes", "'script':'scripts/say.py','arguments':['a b'],'input':'hi'").body,
                     "['a b'] hi");
+    assert_contains(assert_error(use("notes", "'file':'a','script':'b'"), "ToolFailed"), "not both");
+    assert_contains(use("notes", "'script':'scripts/say.py','arguments':['\\u0000']").body, "NUL");
     assert_contains(assert_error(use("notes", "'script':'/bin/id'"), "ToolFailed"), "no file");
     assert_contains(assert_error(use("notes", "'script':'link.md'"), "ToolFailed"), "no script");
     assert_contains(assert_error(use("notes", "'script':'scripts/deface.sh'"), "ToolFailed"),
@@ -72,6 +74,7 @@ Test(skills, an_edit_waits_for_acceptance_switches_whole_and_can_be_rolled_back)
     const char *first = digest_of("notes");
     assert_contains(assert_not_done(TOOLGATE("skill", "rollback", "notes")), "no earlier version");
     assert_contains(assert_not_done(TOOLGATE("skill", "diff", "note")), "did you mean 'notes'?");
+    assert_contains(assert_not_done(TOOLGATE("tool", "accept", "skill_notes")), "is a skill");
     write_skill("notes", "Two.\xe2\x80\x8b\x1b[8m\n");
     skill_file("notes", "run.sh", "echo two\n");
     unlink(in_site("tools/skills/notes/old.txt"));
