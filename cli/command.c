@@ -8,6 +8,7 @@ const struct command_option command_options[OPTION_COUNT] = {
     [OPTION_SCOPES] = { "--scopes", "A,B", "What the key may do; a final * matches any ending" },
     [OPTION_GROUPS] = { "--groups", "A,B", "Groups of gateway.yaml, whose rights it gets" },
     [OPTION_TOOLS] = { "--tools", "GLOB,GLOB", "Keep the key to tools with these names" },
+    [OPTION_MODELS] = { "--models", "GLOB,GLOB", "Keep the key to models with these names" },
     [OPTION_TAGS] = { "--tags", "A,B", "Only tools that have all of these tags" },
     [OPTION_EXPIRES] = { "--expires", "TIME", "How long it lasts: 90s, 15m, 8h, 30d or 4w" },
     [OPTION_TOOL] = { "--tool", "NAME", "Only the records of this tool" },
@@ -109,10 +110,20 @@ static const struct command tool_commands[] = {
     { 0 },
 };
 
+static const struct command model_commands[] = {
+    { .name = "model stats",
+      .summary = "Show the calls and tokens of each model and caller, and the budgets",
+      .details = "Calls and tokens are counted since the gateway started, and budgets for their\n"
+                 "whole period.",
+      .example = "model stats",
+      .run = command_model_stats },
+    { 0 },
+};
+
 static const struct command key_commands[] = {
     { .name = "key create",
       .operand = "NAME",
-      .options = TAKES(SCOPES) | TAKES(GROUPS) | TAKES(TOOLS) | TAKES(EXPIRES),
+      .options = TAKES(SCOPES) | TAKES(GROUPS) | TAKES(TOOLS) | TAKES(MODELS) | TAKES(EXPIRES),
       .summary = "Make an API key",
       .details = "Standard output gets the key alone. Only its hash is kept, so it cannot be\n"
                  "shown again. `toolgate tool list` gives the scope that each tool needs.",
@@ -338,6 +349,10 @@ static const struct command top_commands[] = {
       .summary = "Look at sandbox policies, and learn the one that a tool needs",
       .example = "policy learn file_search --params '{\"keyword\": \"gateway\"}'",
       .commands = policy_commands },
+    { .name = "model",
+      .summary = "See what the models have been used for",
+      .example = "model stats",
+      .commands = model_commands },
     { .name = "key",
       .summary = "Manage the API keys that agents call with",
       .example = "key create reviewer --scopes filesystem:read",
@@ -375,7 +390,7 @@ const struct command command_root = {
                "then /etc/toolgate. Exit status: 0 done, 1 refused or failed, 2 wrong usage.",
     .example = "--config config/gateway.yaml tool list",
     .commands = top_commands,
-    .unavailable = "backup restore model agent",
+    .unavailable = "backup restore agent",
 };
 
 const char *command_word(const struct command *command) {

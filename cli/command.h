@@ -16,6 +16,7 @@ enum option_id {
     OPTION_SCOPES,
     OPTION_GROUPS,
     OPTION_TOOLS,
+    OPTION_MODELS,
     OPTION_TAGS,
     OPTION_EXPIRES,
     OPTION_TOOL,
@@ -91,6 +92,7 @@ MUST_USE bool invocation_parse(char *const *arguments, struct invocation *invoca
 void help_print(const struct command *command, FILE *out);
 
 command_function command_init, command_import, command_doctor, command_status, command_reload;
+command_function command_model_stats;
 command_function command_tool_stats, command_tool_search, command_tool_lint;
 command_function command_tool_list, command_tool_show, command_tool_test;
 command_function command_tool_diff, command_tool_accept;

@@ -19,6 +19,7 @@
 #include "supervisor/entries/front_link.h"
 #include "supervisor/identity/identity_link.h"
 #include "supervisor/log.h"
+#include "supervisor/models/models.h"
 #include "supervisor/process/child.h"
 #include "supervisor/registry/reload.h"
 #include "supervisor/routing/probes.h"
@@ -169,6 +170,7 @@ static void serve(void) {
     checkpoints_start();
     registry_on_refresh(on_reloaded);
     servers_open();
+    models_open();
     probes_set_running(true);
     log_say(LEVEL_INFO, "serving %zu tools at %s", registry->enabled_count,
             front_link_url(FRONT_FOR_AGENTS));

@@ -79,6 +79,26 @@ static void show_refusals(struct slice refusals) {
     }
 }
 
+static const struct column provider_columns[] = {
+    { "PROVIDER", .member = "name" }, { "TYPE", .member = "type" },
+    { "STATUS", .member = "status" }, { "CALLS", .member = "calls_in_flight" },
+    { "AT", .member = "origin" },     { 0 },
+};
+
+static void show_providers(struct slice providers) {
+    scoped(arena) struct arena arena = { 0 };
+    if (providers.size <= strlen("[]"))
+        return;
+    putchar('\n');
+    table_print(stdout, provider_columns, providers);
+    for (struct span_walk each = span_walk(providers); span_next(&each);)
+        for (struct span_walk w = span_walk(span_member(each.value, "models")); span_next(&w);)
+            if (span_kind(span_member(w.value, "problem")) == SPAN_STRING)
+                say(stdout, STYLE_WARNING, "%s, for '%s': %s.",
+                    table_member(&arena, w.value, "backend"), table_member(&arena, w.value, "name"),
+                    table_member(&arena, w.value, "problem"));
+}
+
 static void show_status(struct slice status) {
     scoped(buffer) struct buffer text = { 0 };
     scoped(memory) char *uptime =
@@ -94,6 +114,7 @@ static void show_status(struct slice status) {
     server_print_table(span_member(status, "servers"));
     for (struct span_walk walk = span_walk(span_member(status, "servers")); span_next(&walk);)
         server_print_concerns(stdout, walk.value);
+    show_providers(span_member(status, "providers"));
     if (span_member(status, "unwell").size > strlen("[]")) {
         putchar('\n');
         table_print(stdout, unwell_columns, span_member(status, "unwell"));

@@ -12,6 +12,7 @@ static const struct column key_columns[] = {
     { "EXPIRES", .member = "expires_at", .if_empty = "never" },
     { "GROUPS", .member = "groups" },
     { "TOOLS", .member = "tools" },
+    { "MODELS", .member = "models" },
     { "SCOPES", .member = "scopes" },
     { 0 },
 };
@@ -20,6 +21,7 @@ static const struct column rights_fields[] = {
     { "  Scopes", .member = "scopes", .if_empty = "none" },
     { "  Groups", .member = "groups" },
     { "  Tools", .member = "tools" },
+    { "  Models", .member = "models" },
     { "  Expires", .member = "expires_at", .if_empty = "never" },
     { 0 },
 };
@@ -53,9 +55,10 @@ enum exit_status command_key_create(const struct invocation *invocation) {
     struct admin_request request = { .name = invocation->operand,
                                      .scopes = options[OPTION_SCOPES],
                                      .groups = options[OPTION_GROUPS],
-                                     .tools = options[OPTION_TOOLS] };
+                                     .tools = options[OPTION_TOOLS],
+                                     .models = options[OPTION_MODELS] };
     /* A list that was cut on its way would grant something else. */
-    for (enum option_id id = OPTION_SCOPES; id <= OPTION_TOOLS; id++)
+    for (enum option_id id = OPTION_SCOPES; id <= OPTION_MODELS; id++)
         if (slice_of(options[id]).size > MAX_ADMIN_LIST_BYTES)
             return report_usage(invocation->command, "%s is over %zu bytes; use a * or a group",
                                 command_options[id].name, MAX_ADMIN_LIST_BYTES);

@@ -1,4 +1,4 @@
-/* tool stats. */
+/* tool stats and model stats. */
 #include "cli/client.h"
 #include "cli/output.h"
 #include "cli/table.h"
@@ -54,13 +54,17 @@ static const struct column fields[] = {
     { 0 },
 };
 
-static void show_one(struct slice tool) {
-    table_print_fields(stdout, fields, tool);
-    struct span_walk backends = span_walk(span_member(tool, "backends"));
+static size_t count_backends(struct slice counts) {
+    struct span_walk backends = span_walk(span_member(counts, "backends"));
     size_t count = 0;
     while (span_next(&backends))
         count++;
-    if (count < 2)
+    return count;
+}
+
+static void show_one(struct slice tool) {
+    table_print_fields(stdout, fields, tool);
+    if (count_backends(tool) < 2)
         return;
     output_heading(stdout, "Backends");
     table_print(stdout, columns, span_member(tool, "backends"));
@@ -79,4 +83,51 @@ enum exit_status command_tool_stats(const struct invocation *invocation) {
     struct admin_request request = { .name = invocation->operand };
     return client_show(invocation, "tool.stats", &request,
                        invocation->operand ? show_one : show_all);
+}
+
+static void show_use(const char *heading, struct slice rows) {
+    const struct column use_columns[] = {
+        { heading, .member = "name" },
+        { "CALLS", .member = "calls" },
+        { "SUCCESS", .member = "success_rate", .rewrite = as_percentage },
+        { "INPUT", .member = "input_tokens" },
+        { "CACHED", .member = "cached_tokens" },
+        { "OUTPUT", .member = "output_tokens" },
+        { "P50 / P90 / P95 / P99 / MAX (MS)", .member = "latency_ms", .rewrite = as_latencies },
+        { "ERRORS", .member = "errors", .rewrite = as_errors },
+        { 0 },
+    };
+    table_print(stdout, use_columns, rows);
+    putchar('\n');
+}
+
+static const struct column budget_columns[] = {
+    { "BUDGET", .member = "name" },      { "CALLER", .member = "caller", .if_empty = "(all)" },
+    { "PER", .member = "per" },          { "TOKENS", .member = "tokens" },
+    { "SPENT", .member = "spent" },      { "LEFT", .member = "left" },
+    { "RENEWS", .member = "renews_at" }, { 0 },
+};
+
+static void show_models(struct slice all) {
+    scoped(arena) struct arena arena = { 0 };
+    bool is_empty = slice_is(span_member(all, "models"), "[]");
+    if (!is_empty) {
+        show_use("MODEL", span_member(all, "models"));
+        for (struct span_walk w = span_walk(span_member(all, "models")); span_next(&w);)
+            if (count_backends(w.value) > 1)
+                show_use(
+                    arena_format(&arena, "BACKEND OF %s", table_member(&arena, w.value, "name")),
+                    span_member(w.value, "backends"));
+        show_use("CALLER", span_member(all, "callers"));
+    }
+    say(stdout, STYLE_FAINT, "%s since the gateway started, at %s.",
+        is_empty ? "No model has been called" : "Counted", table_member(&arena, all, "since"));
+    if (slice_is(span_member(all, "budgets"), "[]"))
+        return;
+    putchar('\n');
+    table_print(stdout, budget_columns, span_member(all, "budgets"));
+}
+
+enum exit_status command_model_stats(const struct invocation *invocation) {
+    return client_show(invocation, "model.stats", NULL, show_models);
 }

@@ -22,6 +22,11 @@
  * - tool.accept `name`, `digest`: {server, digest, accepted: [names], instructions}
  * - tool.disable and tool.enable `name`, which may be NAME@PLACE: {name, disabled, calls_in_flight,
  *   disabled_as (a switch that has it off, or null), disabled_in (a file that does, or null)}
+ * - model.stats: {since, models, callers, budgets: [{name, caller (or null), per, tokens, spent,
+ *   left, renews_at}]}. The first two lists are as tool.stats has them, with input_tokens,
+ *   output_tokens, cached_tokens and estimated_calls; a caller's `backends` are its models. In
+ *   `status`, providers: [{name, type, origin, status, calls_in_flight, models: [{name, backend,
+ *   status, problem, breaker, latency_ms}]}]
  * - skill.list: {skills: [{name, state (of its folder: "current", "changed", "new" or "faulty"),
  *   version, digest, accepted_at, accepted_by, pending_digest, problem (each may be null),
  *   description, files, folder, tool, status, driver, earlier: [{version, digest, accepted_at,
@@ -30,7 +35,7 @@
  *   before, after}]. Those two are null, or {digest, size, executable} with `text` or `unshown`.
  * - skill.accept `name`, `digest` and skill.rollback `name`: that skill, with outcome ("accepted",
  *   "unchanged" or "rolled back")
- * - key.create `name`, `scopes`, `groups`, `tools`, `expires_ms`: a key as below, with `key`
+ * - key.create `name`, `scopes`, `groups`, `tools`, `models`, `expires_ms`: a key, with `key`
  * - key.list: {keys: [{name, scopes, groups, tools, created_at, expires_at (or null), state
  *   ("active", "expired" or "revoked")}]}
  * - key.revoke `name`: that key

@@ -142,6 +142,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(FILE,          ROLE_SUPERVISOR,                      1),
     RULE(FILE_REFUSED,  ROLE_SUPERVISOR,                      0, F(trouble, KiB(1))),
 
+    RULE(STREAMING,     ROLE_SUPERVISOR,                      0, F(req_id, 64)),
     RULE(PROVIDER,      ROLE_SUPERVISOR,                      0,
          F(provider.name, MAX_NAME_BYTES), F(provider.api, API_MESSAGES),
          F(provider.base_url, MAX_TEXT_BYTES), F(provider.headers, 2 * LIST_BYTES),

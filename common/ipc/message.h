@@ -104,8 +104,9 @@ enum message_type {
     MSG_FILE_REFUSED, /* `trouble` says why */
 
     /* A provider's worker. */
-    MSG_PROVIDER, /* the first that it hears, and only once */
-    MSG_USAGE,    /* worker: of a call, whenever that changes */
+    MSG_STREAMING, /* to a front, before a model call's first event: its req_id */
+    MSG_PROVIDER,  /* the first that it hears, and only once */
+    MSG_USAGE,     /* worker: of a call, whenever that changes */
 
     /* An egress worker. `id` is a passage: one sandbox's way out. */
     MSG_EGRESS_POLICY,   /* the first that it hears, and only once */
@@ -629,6 +630,7 @@ struct message {
         struct message_granted granted;
         const char *trouble; /* MSG_ISSUER_STATE: or "" */
         const char *tenancy; /* MSG_EVICT */
+        const char *req_id;  /* MSG_STREAMING */
         const char *path;    /* MSG_FILE_WANTED */
         struct row row;
         struct audit_entry audit; /* MSG_STORE_READY: the last one, without `json`, or number 0 */

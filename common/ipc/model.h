@@ -50,4 +50,6 @@ struct model_usage {
  *   ERR_PROVIDER_FAILED, ERR_TIMEOUT   the provider's fault
  *   ERR_TOOL_OFFLINE                   the same, and the request never left
  *   ERR_PROVIDER_DECLINED              this one will not serve it, and another may
- *   any other                          the request's fault */
+ *   ERR_INVALID_REQUEST                it cannot be put to this one, and perhaps can to another
+ *   ERR_INVALID_ARGUMENTS              the provider finds fault with the request
+ *   ERR_PARSE, ERR_TOO_LARGE           the worker does */

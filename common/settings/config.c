@@ -14,22 +14,25 @@
 #include <unistd.h>
 
 #define SYSTEM_FOLDER "/etc/toolgate"
+#define USUAL_ANSWER_MS 600000
 #define USER_FOLDER "/.config/toolgate"
 
 static const struct setting group_settings[] = {
     { SETTING_AT(struct group, "scopes", scopes), &as_words },
     { SETTING_AT(struct group, "tools", tools), &as_words },
+    { SETTING_AT(struct group, "models", models), &as_words },
     { 0 },
 };
 
 /* Read as absent, an empty list would give every tool to a group that was meant to have none. */
-static void refuse_empty_tools(const struct reading *reading, const struct group *group) {
-    const struct node *tools = node_member(group->source, "tools");
-    if (tools && group->tools.count == 0)
-        node_fault(tools, reading->faults,
-                   "'tools' is empty in the group '%s'; name some, or take it out to allow all "
+static void refuse_empty(const struct reading *reading, const struct group *group, const char *key,
+                         struct strings globs) {
+    const struct node *given = node_member(group->source, key);
+    if (given && globs.count == 0)
+        node_fault(given, reading->faults,
+                   "'%s' is empty in the group '%s'; name some, or take it out to allow all "
                    "that its scopes cover",
-                   group->name);
+                   key, group->name);
 }
 
 static bool parse_groups(const struct setting_value *value, void *field) {
@@ -46,7 +49,8 @@ static bool parse_groups(const struct setting_value *value, void *field) {
             continue;
         settings_apply(value->reading, group_settings, map->items[i], group);
         group->source = map->items[i];
-        refuse_empty_tools(value->reading, group);
+        refuse_empty(value->reading, group, "tools", group->tools);
+        refuse_empty(value->reading, group, "models", group->models);
         config->group_count++;
     }
     return true;
@@ -278,6 +282,25 @@ static const struct setting rows[] = {
     { KEY(sessions.label_idle_ms), &as_integer, "3600000", .least = 1,
       .most = 366.0 * LONGEST_WAIT_MS,
       .doc = "How long a key or subject must be idle for its own labels to lapse." },
+    { KEY(providers), &as_named_maps,
+      .doc = "Where [models](models.md) are served. Each is a [provider](#a-provider)." },
+    { KEY(models), &as_named_maps,
+      .doc = "The names that callers ask for: `default: [local/qwen3, claude/MODEL]`. Each is a "
+             "list of backends, or a [model](#a-model)." },
+    { KEY(budgets), &as_named_maps, .doc = "Limits on tokens. Each is a [budget](#a-budget)." },
+    { KEY(model.first_token_timeout_ms), MILLISECONDS("30000"),
+      .doc = "Time for a provider to send the first token of a stream." },
+    { KEY(model.idle_timeout_ms), MILLISECONDS("60000"),
+      .doc = "How long a stream may be silent after that." },
+    { KEY(model.answer_timeout_ms), &as_integer,
+      .otherwise = "`first_token_timeout_ms` if that is set, or else 600000", .least = 1,
+      .most = LONGEST_WAIT_MS, .doc = "Time for an answer that is not streamed." },
+    { KEY(model.timeout_ms), MILLISECONDS("3600000"),
+      .doc = "Time for the whole of a model call, with all its attempts." },
+    { KEY(model.retry.max_attempts), &as_integer, .otherwise = "`retry.max_attempts`", .least = 1,
+      .most = MOST_ATTEMPTS, .doc = "As `retry.max_attempts`, for models alone." },
+    { KEY(model.retry.backoff_ms), &as_integer, .otherwise = "`retry.backoff_ms`",
+      .most = LONGEST_WAIT_MS, .doc = "As `retry.backoff_ms`, for models alone." },
     { KEY(skills.dir), &as_path, .otherwise = "`skills` in `tool.registry_dir`",
       .doc = "The folder of [skills](skills.md). It need not exist." },
     { KEY(skills.driver), &as_word, "instructions",
@@ -298,10 +321,7 @@ static const struct setting rows[] = {
 
     UNAVAILABLE("guardrails"),
     UNAVAILABLE("store"),
-    UNAVAILABLE("providers"),
-    UNAVAILABLE("models"),
 
-    IDLE("model"),
     IDLE("agent"),
     { 0 },
 };
@@ -439,6 +459,17 @@ static void settle_tls(struct tls_settings *tls, const char *section,
                    "'%s' needs both 'cert' and 'key'; they may name the same file", section);
 }
 
+/* An answer that is not streamed has no first token but its last, and may take minutes. */
+static void settle_model(struct config *config, const struct reading *reading) {
+    bool is_hurried = setting_given(reading, &config->model.first_token_timeout_ms);
+    config->model.answer_timeout_ms_is_set =
+        setting_given(reading, &config->model.answer_timeout_ms);
+    setting_fall_back(reading, &config->model.answer_timeout_ms,
+                      is_hurried ? config->model.first_token_timeout_ms : USUAL_ANSWER_MS);
+    setting_fall_back(reading, &config->model.retry.max_attempts, config->retry.max_attempts);
+    setting_fall_back(reading, &config->model.retry.backoff_ms, config->retry.backoff_ms);
+}
+
 static void settle_skills(struct config *config, const struct reading *reading) {
     config->skills.dir_source = setting_given(reading, &config->skills.dir);
     config->skills.driver_source = setting_given(reading, &config->skills.driver);
@@ -467,6 +498,7 @@ struct config *config_load(const char *path, struct faults *faults, struct fault
     settle_tls(&config->tls, "tls", &reading);
     settle_tls(&config->admin.tls, "admin.tls", &reading);
     check_open_door(config, &reading);
+    settle_model(config, &reading);
     oauth2_settle(config, &reading);
     config->tool.default_timeout_ms_is_set =
         setting_given(&reading, &config->tool.default_timeout_ms);

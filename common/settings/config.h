@@ -151,9 +151,10 @@ struct config {
         uint64_t default_ttl_ms, max_ttl_ms, max_per_caller, max_depth, label_idle_ms;
     } sessions;
     const struct node *rules;                        /* for declarations_load; or NULL */
-    const struct node *providers, *models, *budgets; /* for models_load; or NULL */
-    struct model_limits {
+    const struct node *providers, *models, *budgets; /* for models_read; or NULL */
+    struct {
         uint64_t first_token_timeout_ms, idle_timeout_ms, answer_timeout_ms, timeout_ms;
+        bool answer_timeout_ms_is_set;
         struct retry_policy retry;
     } model;
     struct {

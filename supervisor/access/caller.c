@@ -120,15 +120,24 @@ bool caller_has_scope(const struct caller *caller, const char *scope, const stru
 
 #define deny(err, ...) ((err) ? fail((err), ERR_PERMISSION_DENIED, __VA_ARGS__) : false)
 
+/* Of a caller or a group: its list for things of that kind. */
+#define GLOBS_FOR(holder, what) ((what)->is_model ? (holder)->models : (holder)->tools)
+
+static const char *plural_of(const struct declaration *what) {
+    return what->is_model ? "models" : "tools";
+}
+
 /* Of a server's resources and prompts, nothing changes anything. */
 static bool is_within_session(const struct caller *session, const struct declaration *tool,
                               glob_test *matches, struct error *err) {
     const struct narrowing *narrowing = &session->narrowing;
     if (narrowing->is_read_only && !tool->read_only && matches == glob_matches_tool)
         return deny(err, "this session is read-only, and '%s' is not", tool->name);
-    if (narrowing->has_tools &&
-        (session->tools.count == 0 || !globs_include(session->tools, matches, tool)))
-        return deny(err, "'%s' is not among the tools that this session may use", tool->name);
+    struct strings globs = GLOBS_FOR(session, tool);
+    if ((tool->is_model ? narrowing->has_models : narrowing->has_tools) &&
+        (globs.count == 0 || !globs_include(globs, matches, tool)))
+        return deny(err, "'%s' is not among the %s that this session may use", tool->name,
+                    plural_of(tool));
     if (scope_is_administrative(tool->required_scope) ||
         (narrowing->has_scopes && !grants(session->scopes, tool)))
         return deny(err, "'%s' needs the scope '%s', which this session does not hold", tool->name,
@@ -149,15 +158,17 @@ static bool may_use(const struct caller *caller, const struct declaration *tool,
         const struct group *group = group_find(config, caller->groups.items[i]);
         if (!group)
             return deny(err, "this key's group '%s' is no longer defined", caller->groups.items[i]);
+        struct strings globs = GLOBS_FOR(group, tool);
         if (group->scopes.count > 0) {
-            granted |= grants(group->scopes, tool) && globs_include(group->tools, matches, tool);
-        } else if (group->tools.count > 0) {
+            granted |= grants(group->scopes, tool) && globs_include(globs, matches, tool);
+        } else if (globs.count > 0) {
             narrowed = true;
-            within |= globs_include(group->tools, matches, tool);
+            within |= globs_include(globs, matches, tool);
         }
     }
-    if (!globs_include(caller->tools, matches, tool) || (narrowed && !within))
-        return deny(err, "'%s' is not among the tools that this key may use", tool->name);
+    if (!globs_include(GLOBS_FOR(caller, tool), matches, tool) || (narrowed && !within))
+        return deny(err, "'%s' is not among the %s that this key may use", tool->name,
+                    plural_of(tool));
     if (scope_is_administrative(scope) && !with_admin_scopes)
         return deny(err, "'%s' needs the scope '%s', which never counts on the agents' port",
                     tool->name, scope);

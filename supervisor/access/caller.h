@@ -6,7 +6,7 @@
 /* What a session is kept to, within all that its maker may do. */
 struct narrowing {
     bool is_read_only;
-    bool has_scopes, has_tools; /* so that an empty list leaves nothing */
+    bool has_scopes, has_tools, has_models; /* so that an empty list leaves nothing */
 };
 
 struct caller {
@@ -18,7 +18,7 @@ struct caller {
         *session; /* its id: of one that `create_session` made, or else the principal's own */
     /* Tells this credential from the principal's others, after a restart too; it is no secret. */
     const char *fingerprint;
-    struct strings scopes, groups, tools;
+    struct strings scopes, groups, tools, models;
     uint64_t expires_ms;       /* Unix time, or 0 for never. Whoever made it ends it then. */
     const char *readable_name; /* of a token's subject, for people; or NULL */
     bool is_token;             /* of an OAuth2 issuer */

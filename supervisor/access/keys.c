@@ -15,7 +15,8 @@
 
 #define C(member) COLUMN(struct key_facts, member)
 static const struct column columns[] = {
-    C(sha256), C(scopes), C(groups), C(tools), C(created_ms), C(expires_ms), C(revoked_ms), { 0 },
+    C(sha256),     C(scopes),     C(groups),     C(tools), C(models),
+    C(created_ms), C(expires_ms), C(revoked_ms), { 0 },
 };
 
 static struct map by_name, by_digest;
@@ -135,6 +136,7 @@ void keys_on_row(const struct row *row, bool is_authentic) {
     caller->scopes = key->facts.scopes;
     caller->groups = key->facts.groups;
     caller->tools = key->facts.tools;
+    caller->models = key->facts.models;
     map_put(&by_digest, slice_of(key->facts.sha256), key);
     watch_expiry(key);
 }
@@ -159,6 +161,7 @@ static bool read_rights(const struct admin_request *request, const struct config
                         struct arena *arena, struct key_facts *facts, struct error *err) {
     if (!split_list(request->scopes, "scope", arena, &facts->scopes, err) ||
         !split_list(request->groups, "group", arena, &facts->groups, err) ||
+        !split_list(request->models, "model", arena, &facts->models, err) ||
         !split_list(request->tools, "tool", arena, &facts->tools, err))
         return false;
     for (size_t i = 0; i < facts->scopes.count; i++) {

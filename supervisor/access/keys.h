@@ -13,7 +13,7 @@
 
 struct key_facts {
     const char *sha256;
-    struct strings scopes, groups, tools;
+    struct strings scopes, groups, tools, models;
     uint64_t created_ms, expires_ms, revoked_ms; /* Unix time; 0 is never */
 };
 

@@ -13,6 +13,8 @@ static const struct column columns[] = {
     C(narrowing.has_tools),
     C(scopes),
     C(tools),
+    C(narrowing.has_models),
+    C(models),
     C(labels),
     C(expires_ms),
     C(depth),

@@ -5,7 +5,7 @@
 struct session_facts {
     const char *sha256;
     struct narrowing narrowing;
-    struct strings scopes, tools, labels;
+    struct strings scopes, tools, labels, models;
     uint64_t expires_ms, depth;
     const char *maker; /* its fingerprint, which for a session is its id */
 

@@ -128,6 +128,7 @@ static void bring_to_life(struct session *session, struct caller *maker) {
     caller->scopes = facts->scopes;
     caller->groups = maker->groups;
     caller->tools = facts->tools;
+    caller->models = facts->models;
     caller->first_labels = facts->labels;
     caller->expires_ms = facts->expires_ms;
 
@@ -183,10 +184,13 @@ struct caller *sessions_create(struct caller *maker, const struct session_wish *
     char digest[DIGEST_HEX_SIZE];
     crypto_random_hex(stpcpy(token, SESSION_TOKEN_PREFIX), DIGEST_HEX_SIZE);
     crypto_sha256_hex(slice_of(token), digest);
-    struct session_facts facts = {
-        digest,      wish->narrowing,          wish->scopes,
-        wish->tools, labels_of(maker, &arena), .expires_ms = expiry_for(maker, wish->ttl_ms, config)
-    };
+    struct session_facts facts = { digest,
+                                   wish->narrowing,
+                                   wish->scopes,
+                                   wish->tools,
+                                   labels_of(maker, &arena),
+                                   wish->models,
+                                   .expires_ms = expiry_for(maker, wish->ttl_ms, config) };
     facts.narrowing.is_read_only |= maker->narrowing.is_read_only;
     if (!add_wished_labels(&facts.labels, wish->labels, &arena, err))
         return NULL;

@@ -10,7 +10,7 @@
 
 struct session_wish {
     struct narrowing narrowing;
-    struct strings scopes, tools, labels;
+    struct strings scopes, tools, labels, models;
     uint64_t ttl_ms; /* 0 is the default */
 };
 

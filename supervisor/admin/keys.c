@@ -17,6 +17,7 @@ static void put_key_members(struct buffer *out, const struct key *key) {
     put_strings(out, "scopes", key->caller->scopes);
     put_strings(out, "groups", key->caller->groups);
     put_strings(out, "tools", key->caller->tools);
+    put_strings(out, "models", key->caller->models);
     put_time(out, "created_at", key->facts.created_ms);
     put_time(out, "expires_at", key->facts.expires_ms);
 }
@@ -39,7 +40,7 @@ static bool covers_tool(const char *scope, const struct declaration *tool) {
         if (scope_covers(scope, tool->server_scopes.items[i]))
             return true;
     return slice_starts_with(slice_of(scope), SLICE("admin:")) ||
-           scope_covers(scope, tool->required_scope);
+           scope_covers(scope, MODEL_SCOPE) || scope_covers(scope, tool->required_scope);
 }
 
 static bool names_tool(const char *glob, const struct declaration *tool) {

@@ -25,6 +25,7 @@ static const struct operation {
     { "tool.accept", admin_tool_accept, A_RECORD, NULL },
     { "tool.disable", admin_tool_disable, A_RECORD, NULL },
     { "tool.enable", admin_tool_enable, A_RECORD, NULL },
+    { "model.stats", admin_model_stats, NOTHING, NULL },
     { "skill.list", admin_skill_list, NOTHING, NULL },
     { "skill.diff", admin_skill_diff, NOTHING, NULL },
     { "skill.accept", admin_skill_accept, A_RECORD, NULL },
@@ -87,6 +88,7 @@ static void copy_for_record(struct call *call, const struct admin_request *reque
     put_unless_empty(&json, "scopes", slice_of(request->scopes));
     put_unless_empty(&json, "groups", slice_of(request->groups));
     put_unless_empty(&json, "tools", slice_of(request->tools));
+    put_unless_empty(&json, "models", slice_of(request->models));
     if (request->expires_ms)
         put_number(&json, "expires_ms", request->expires_ms);
     put_unless_empty(&json, "req_id", slice_of(request->filter.req_id));

@@ -25,6 +25,7 @@ void admin_tool_diff(struct admin_task *task);
 void admin_tool_accept(struct admin_task *task);
 void admin_tool_disable(struct admin_task *task);
 void admin_tool_enable(struct admin_task *task);
+void admin_model_stats(struct admin_task *task);
 void admin_skill_list(struct admin_task *task);
 void admin_skill_diff(struct admin_task *task);
 void admin_skill_accept(struct admin_task *task);

@@ -11,6 +11,7 @@
 #include "supervisor/entries/front_link.h"
 #include "supervisor/gateway.h"
 #include "supervisor/identity/identity_link.h"
+#include "supervisor/models/enquiries.h"
 #include "supervisor/process/child.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/registry/reload.h"
@@ -109,6 +110,7 @@ void admin_status(struct admin_task *task) {
     refusals_describe(out);
     put_registry(out, registry);
     admin_put_servers(out, registry);
+    providers_describe(registry, out);
     admin_put_waiting_skills(out);
     put_unwell(out, registry);
     switches_describe(out);

@@ -31,6 +31,8 @@ static void ask_for_the_rest(struct call *call) {
 
 static bool pass_to_entry(struct run *run, const struct message *message, struct error *err) {
     struct command *command = OWNER_OF(run, struct command, run);
+    if (message->type != MSG_CREDIT && !command->is_replayed)
+        drop_memory(&command->kept); /* after output there is no other attempt */
     if (message->type != MSG_CREDIT || !command->is_replayed)
         return call_on_backend_message(command->call, message, err);
     if (!outflow_credit(&command->replay, message->number))

@@ -4,16 +4,20 @@
 #include "supervisor/backends/backend.h"
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/clock.h"
+#include "supervisor/identity/delegation.h"
+#include "supervisor/models/models.h"
+#include "supervisor/models/provider.h"
 #include "supervisor/results/kept.h"
 #include "supervisor/results/processing.h"
 #include "supervisor/servers/server.h"
-#include "supervisor/identity/delegation.h"
 
 #include <inttypes.h>
 
 #define MAX_BACKLOG_BYTES MiB(64)
 
 struct backend *backend_of(const struct tool *tool) {
+    if (tool->declared->is_model)
+        return &model_backend_of(tool)->provider->backend;
     return tool->server ? server_backend(tool->server->process) : &exec_backend;
 }
 
@@ -43,7 +47,8 @@ struct run_order run_order_for(struct call *call) {
                                .trace = call->trace.arena ? &call->trace : NULL,
                                .caller = call->caller,
                                .ruling = call->ruling,
-                               .kind = call->tool ? CALL_TOOL : call->kind,
+                               .meter = call->meter,
+                               .kind = call->tool && !call->meter ? CALL_TOOL : call->kind,
                                .context = call->context,
                                .wants_mcp_result = call->entry == ENTRY_MCP || !call->tool };
     memcpy(order.req_id, call->req_id, sizeof order.req_id);
@@ -62,7 +67,8 @@ bool run_can_start(const struct tool *tool, const struct caller *caller, struct 
         return false;
     if (tool->withheld)
         return fail(err, ERR_TOOL_OFFLINE, "'%s' is withheld: %s", name, tool->withheld);
-    if (!delegation_is_possible(tool, caller, err) || !backend->adapter->is_ready(backend, tool, err))
+    if (!delegation_is_possible(tool, caller, err) ||
+        !backend->adapter->is_ready(backend, tool, err))
         return false;
     /* What a cancelled call sent stays queued, though the gate no longer counts it. */
     if (channel_backlog(backend->channel) > MAX_BACKLOG_BYTES)
@@ -100,7 +106,11 @@ static enum attempt_showing showing_of(const struct run *run, const struct outco
     case ERR_TOOL_FAILED: return run->has_crashed ? SHOWS_FAULT : SHOWS_LIFE;
     case ERR_TOOL_OFFLINE: return SHOWS_FAULT_UNSENT;
     case ERR_TIMEOUT: return run->stage == RUN_RUNNING ? SHOWS_FAULT : SHOWS_NOTHING;
-    case ERR_OUTCOME_UNKNOWN: return SHOWS_FAULT;
+    case ERR_OUTCOME_UNKNOWN:
+    case ERR_PROVIDER_FAILED: return SHOWS_FAULT;
+    case ERR_PROVIDER_DECLINED: return SHOWS_UNWILLING;
+    case ERR_INVALID_REQUEST: return run->order.meter ? SHOWS_UNWILLING : SHOWS_NOTHING;
+    case ERR_INVALID_ARGUMENTS: return run->order.meter ? SHOWS_LIFE : SHOWS_NOTHING;
     default: return SHOWS_NOTHING;
     }
 }
@@ -178,7 +188,7 @@ static void on_turn(struct turn *turn) {
 }
 
 static bool heeds_vitals(const struct run_order *order) {
-    return order->kind == CALL_TOOL && !order->only_prepares && !order->lesson &&
+    return call_kind_is_routed(order->kind) && !order->only_prepares && !order->lesson &&
            !order->is_claimed;
 }
 

@@ -28,6 +28,8 @@ struct run_order {
     const char *rehearsal;   /* the folder for a dry run, or NULL */
     struct evidence *lesson; /* while a policy is learnt: the plan to lease, and what it refuses */
 
+    struct meter *meter; /* of a model's call; or NULL */
+
     double deadline; /* of a retry, on the steady clock; otherwise 0 */
     bool is_repeat;  /* this call has met a fault of this backend already */
     bool is_claimed; /* an approval is spent on it, so no breaker or probe turns it away */

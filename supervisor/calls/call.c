@@ -7,6 +7,7 @@
 #include "supervisor/calls/waiting.h"
 #include "supervisor/clock.h"
 #include "supervisor/entries/entrance.h"
+#include "supervisor/models/metering.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/results/stats.h"
 
@@ -34,7 +35,7 @@ size_t calls_request_bytes(void) {
 
 static bool has_content(enum call_kind kind) {
     return kind == CALL_TOOL || kind == CALL_HOOK_TEST || kind == CALL_RESOURCE ||
-           kind == CALL_PROMPT || kind == CALL_COMPLETION;
+           kind == CALL_PROMPT || kind == CALL_COMPLETION || kind == CALL_MODEL;
 }
 
 struct call *call_new(struct entrance *entrance, const struct message *message) {
@@ -63,6 +64,7 @@ struct call *call_new(struct entrance *entrance, const struct message *message) 
     };
     call->arena = arena;
     call->trace.arena = has_content(call->kind) ? &call->arena : NULL;
+    call->meter = call->kind == CALL_MODEL ? meter_new(call, open->api) : NULL;
     crypto_random_label(call->req_id, sizeof call->req_id);
     map_put(&calls, MAP_KEY(call->id), call);
     map_put(&entrance->calls, MAP_KEY(call->entrance_id), call);
@@ -158,8 +160,12 @@ static bool backend_may_send(struct call *call, const struct message *message) {
 bool call_on_backend_message(struct call *call, const struct message *message, struct error *err) {
     if (!backend_may_send(call, message))
         return call_overran(message, err);
+    if (message->type == MSG_EVENT && !call->has_output && call->entry == ENTRY_MODEL &&
+        call->entrance)
+        CHANNEL_SEND(call->entrance->channel, MSG_STREAMING, call->entrance_id,
+                     .req_id = call->req_id);
     call->has_output |= message->type != MSG_CREDIT;
-    if (message->type == MSG_DATA)
+    if (message->type == MSG_DATA || (message->type == MSG_EVENT && call->meter))
         trace_add(&call->trace, &call->trace.result, message->bytes);
     if (call->entrance) {
         struct message passed = *message;
@@ -259,7 +265,9 @@ void call_finish(struct call *call, const struct outcome *outcome) {
     stats_count(call);
     if (!record_is_wanted(call))
         on_recorded(call, true);
-    else if (!call->was_refused || !refused_read(call, record))
+    else if (call->meter && !call->was_refused)
+        metering_settle(call->meter, record);
+    else if (call->meter || !call->was_refused || !refused_read(call, record))
         record(call);
 }
 

@@ -55,7 +55,8 @@ struct call {
     struct caller *caller;     /* and so the session; NULL if nobody was authenticated */
     struct registry *registry; /* the generation that admitted it */
     struct tool *tool;
-    bool is_built_in;                           /* a call of context_loader, which has no `tool` */
+    struct meter *meter; /* of a call of a model, whose `tool` is a backend of the alias */
+    bool is_built_in;    /* a call of context_loader, which has no `tool` */
     const char *method, *subject, *server_name; /* for the record */
     bool is_audited;                            /* as every refusal is */
     uint64_t retry_after_ms;
@@ -84,6 +85,11 @@ struct call {
     struct trace trace;
     struct refused *refused; /* while its arguments are read, as refused.h says */
 };
+
+/* Whether it goes to one of several backends, by their health. */
+static inline bool call_kind_is_routed(enum call_kind kind) {
+    return kind == CALL_TOOL || kind == CALL_MODEL;
+}
 
 struct call *call_new(struct entrance *entrance, const struct message *message);
 bool call_is_running(uint64_t id);

@@ -15,6 +15,9 @@
 #include "supervisor/entries/entrance.h"
 #include "supervisor/identity/bearer.h"
 #include "supervisor/identity/tokens.h"
+#include "supervisor/models/enquiries.h"
+#include "supervisor/models/metering.h"
+#include "supervisor/models/models.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/results/loader.h"
 #include "supervisor/routing/choice.h"
@@ -55,6 +58,8 @@ static const struct route {
     [CALL_PROMPT] = { &routed_service, "prompts/get", true, true },
     [CALL_COMPLETION] = { &routed_service, "completion/complete", true, true },
     [CALL_SUBSCRIPTION] = { &subscription_service, "resources/subscribe", true, true },
+    [CALL_MODEL] = { &command_service, "call_model", true },
+    [CALL_MODEL_LIST] = { &model_list_service, "list_models", true },
     [CALL_SKILL_LIST] = { &skill_list_service, "skills/list", true },
     [CALL_SKILL_FILE] = { &skill_file_service, "resources/read", true },
     [CALL_PRESENCE] = { &presence_service },
@@ -93,6 +98,8 @@ static bool authenticate(struct call *call, const struct message_open *open, str
 }
 
 static bool find_tool(struct call *call, struct error *err) {
+    if (call->meter)
+        return model_find_for(call, err);
     if (call->kind != CALL_TOOL && call->kind != CALL_HOOK_TEST && call->kind != CALL_EXPLAIN)
         return true;
     call->is_built_in = call->kind == CALL_TOOL && strcmp(call->name, CONTEXT_LOADER) == 0;
@@ -108,6 +115,8 @@ static bool find_tool(struct call *call, struct error *err) {
 static bool authorise(struct call *call, struct error *err) {
     if (call->kind == CALL_ADMIN)
         return admin_authorise(call, err);
+    if (call->meter)
+        return caller_may_use_model(call->caller, call->name, call->registry->config, err);
     if (call->kind == CALL_LEARN)
         return learning_authorise(call, err);
     bool is_as_an_agent = call->entrance->role != ROLE_ADMIN ||
@@ -146,7 +155,7 @@ static bool take_tokens(struct call *call, struct principal *principal, const st
         { principal ? &principal->bucket : NULL, &call->registry->config->rate_limit,
           "this caller's" },
         { tool ? &tool->lane->bucket : NULL, tool ? &tool->declared->rate_limit : NULL,
-          "this tool's" },
+          call->meter ? "this model's" : "this tool's" },
         { server ? &server->self->lane->bucket : NULL,
           server ? &server->declared->base.rate_limit : NULL, "this server's" },
     };
@@ -162,6 +171,8 @@ static bool take_tokens(struct call *call, struct principal *principal, const st
 }
 
 static bool limit_rate(struct call *call, struct error *err) {
+    if (call->meter && !metering_admit(call->meter, err))
+        return false;
     return !routes[call->kind].is_rate_limited ||
            take_tokens(call, call->caller->principal, call->tool,
                        call->tool ? call->tool->server : NULL, err);

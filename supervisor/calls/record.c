@@ -6,6 +6,7 @@
 #include "supervisor/calls/tally.h"
 #include "supervisor/clock.h"
 #include "supervisor/log.h"
+#include "supervisor/models/metering.h"
 #include "supervisor/registry/registry.h"
 
 #define LONGEST_MESSAGE 512
@@ -18,7 +19,7 @@ static void put_duration(struct buffer *out, const char *key, double seconds) {
 }
 
 static const char *tool_name_of(const struct call *call) {
-    if (call->tool)
+    if (call->tool && !call->meter)
         return call->tool->declared->name;
     return call->kind == CALL_TOOL ? call->name : NULL;
 }
@@ -86,6 +87,8 @@ static void describe(const struct call *call, struct buffer *out) {
         put_origin(call->tool, out);
     else
         put_unless_empty(out, "server", slice_of(call->server_name));
+    if (call->meter)
+        metering_describe(call->meter, out);
     if (call->attempts > 0)
         put_number(out, "attempts", call->attempts);
     put_unless_empty(out, "subject", slice_of(call->subject));

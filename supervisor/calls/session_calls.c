@@ -55,12 +55,14 @@ static bool read_wish(struct slice bytes, struct arena *arena, struct session_wi
     struct session_request request;
     if (!record_read(session_request_layout, &bytes, &request) ||
         !access_list_read(request.tools, narrowing_is_valid, arena, &wish->tools) ||
+        !access_list_read(request.models, narrowing_is_valid, arena, &wish->models) ||
         !access_list_read(request.scopes, narrowing_is_valid, arena, &wish->scopes) ||
         !access_list_read(request.labels, label_is_valid, arena, &wish->labels))
         return fail(err, ERR_INVALID_REQUEST, "the request for a session is malformed");
     wish->narrowing = (struct narrowing){ .is_read_only = request.read_only,
                                           .has_scopes = request.gives_scopes,
-                                          .has_tools = request.gives_tools };
+                                          .has_tools = request.gives_tools,
+                                          .has_models = request.gives_models };
     wish->ttl_ms = request.ttl_ms;
     return vet_scopes(wish->scopes, err);
 }
@@ -75,6 +77,8 @@ static void note_limits(struct call *call, const struct caller *session) {
         put_strings(&json, "scopes", session->scopes);
     if (session->narrowing.has_tools)
         put_strings(&json, "tools", session->tools);
+    if (session->narrowing.has_models)
+        put_strings(&json, "models", session->models);
     put_strings(&json, "labels", session->first_labels);
     buffer_add_byte(&json, '}');
     call->trace.arguments.copy = arena_keep(&call->arena, buffer_slice(&json));

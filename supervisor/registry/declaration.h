@@ -56,6 +56,7 @@ struct declaration {
     struct slice ok_exit_codes;
     struct policy policy;
 
+    bool is_model; /* a backend of an alias, as models/models.h says */
     bool is_processor;
     const struct skill *skill; /* or NULL */
     bool dangerous, hook_may_approve;

@@ -6,6 +6,7 @@
 #include "supervisor/access/rule_binding.h"
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/clock.h"
+#include "supervisor/models/models.h"
 #include "supervisor/process/child.h"
 #include "supervisor/registry/backends.h"
 #include "supervisor/registry/identity.h"
@@ -259,6 +260,7 @@ struct load *load_read(struct config *config, const struct load *before, struct 
                            .warnings = *warnings };
     *warnings = (struct faults){ 0 };
     load->declarations = declarations_load(config, faults, &load->warnings);
+    load->models = models_read(config, before ? before->models : NULL, faults, &load->warnings);
     survey(load);
     certificates_read(load, faults);
     struct builder builder = { load, before ?: &nothing, .faults = faults };
@@ -285,6 +287,7 @@ void drop_load(struct load **pointer) {
         drop_server(&load->servers[i].process);
         drop_tool(load->servers[i].self);
     }
+    drop_models(&load->models);
     drop_map(&load->by_name);
     drop_faults(&load->warnings);
     drop_declarations(&load->declarations);

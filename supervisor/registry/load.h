@@ -21,6 +21,7 @@ struct load {
     struct bound_rule *rules;       /* one for each that is declared */
     struct offered_server *servers; /* those that are enabled, by name */
     size_t server_count;
+    struct models *models;
     struct map by_name; /* the local tools, by label */
     struct surroundings surroundings;
     struct arena arena;

@@ -2,6 +2,7 @@
 
 #include "supervisor/access/lint.h"
 #include "supervisor/backends/exec_link.h"
+#include "supervisor/models/models.h"
 #include "supervisor/registry/backends.h"
 #include "supervisor/registry/catalogs.h"
 #include "supervisor/registry/identity.h"
@@ -51,6 +52,8 @@ struct tool *registry_find(const struct registry *registry, const char *name) {
 
 struct backends registry_backends(const struct registry *registry, struct tool *const *tool) {
     const struct declaration *declared = (*tool)->declared;
+    if (declared->is_model)
+        return model_backend_of(*tool)->siblings;
     const struct backends *shared =
         declared->has_priority ? map_get(&registry->shared_names, slice_of(declared->name)) : NULL;
     return shared ? *shared : (struct backends){ tool, 1 };
@@ -208,6 +211,7 @@ void registry_serve(struct load *load) {
     scoped(registry) struct registry *before UNUSED = current ? registry_hold(current) : NULL;
     swap_in(load);
     servers_serve(current);
+    models_serve(load->models);
     probes_follow_load();
     servers_vet_rules();
     watches_review();

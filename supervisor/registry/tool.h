@@ -81,6 +81,8 @@ static inline const char *tool_backend_name(const struct tool *tool) {
 }
 
 static inline const char *tool_source(const struct tool *tool) {
+    if (tool->declared->is_model)
+        return "model";
     if (!tool->server)
         return tool->declared->skill ? "skill" : "local";
     return server_is_rest(tool->server->declared) ? "openapi" : "mcp";

@@ -4,6 +4,7 @@
 #include "common/map.h"
 #include "supervisor/clock.h"
 #include "supervisor/gateway.h"
+#include "supervisor/models/metering.h"
 #include "supervisor/registry/tool.h"
 #include "supervisor/results/histogram.h"
 
@@ -14,6 +15,7 @@
 struct counts {
     uint64_t calls, refused, retried, dry_runs, awaiting_approval;
     uint64_t errors[ERR_INTERNAL + 1];
+    uint64_t input_tokens, output_tokens, cached_tokens, estimated_calls;
     struct histogram latency; /* of the calls that the gate admitted */
 };
 
@@ -29,39 +31,36 @@ struct counted_tool {
 };
 
 static struct arena arena;
-static struct map tools;
-static size_t backend_count;
+static struct book {
+    struct map by_name;
+    size_t backend_count;
+    bool has_tokens;
+} tools, models = { .has_tokens = true }, models_by_caller = { .has_tokens = true };
 
-static struct counted_tool *add_tool(const char *name) {
+static struct counted_tool *add_tool(struct book *book, const char *name) {
     struct counted_tool *tool = arena_allocate(&arena, sizeof *tool);
     tool->name = arena_copy_text(&arena, name);
-    map_put(&tools, slice_of(tool->name), tool);
+    map_put(&book->by_name, slice_of(tool->name), tool);
     return tool;
 }
 
 /* NULL when there is no room for another. */
-static struct counts *counts_of(const char *name, const char *backend) {
-    struct counted_tool *tool = map_get(&tools, slice_of(name));
+static struct counts *counts_of(struct book *book, const char *name, const char *backend) {
+    struct counted_tool *tool = map_get(&book->by_name, slice_of(name));
     for (size_t i = 0; tool && i < tool->count; i++)
         if (strcmp(tool->backends[i]->name, backend) == 0)
             return &tool->backends[i]->counts;
-    if (backend_count == MAX_COUNTED_BACKENDS)
+    if (book->backend_count == MAX_COUNTED_BACKENDS)
         return NULL;
-    backend_count++;
-    tool = tool ?: add_tool(name);
+    book->backend_count++;
+    tool = tool ?: add_tool(book, name);
     struct counted_backend *added = arena_allocate(&arena, sizeof *added);
     added->name = arena_copy_text(&arena, backend);
     *ARENA_PUSH(&arena, tool->backends, tool->count) = added;
     return &added->counts;
 }
 
-void stats_count(const struct call *call) {
-    if (call->kind != CALL_TOOL || (!call->tool && !call->is_built_in))
-        return;
-    const struct declaration *tool = call->tool ? call->tool->declared : NULL;
-    struct counts *counts =
-        tool ? counts_of(tool->name, tool->server ? tool->label : tool->source->file)
-             : counts_of(call->name, "gateway");
+static void count_in(struct counts *counts, const struct call *call) {
     if (!counts)
         return;
     enum error_code error = call->outcome.error;
@@ -74,6 +73,25 @@ void stats_count(const struct call *call) {
         counts->errors[error]++;
     if (!call->was_refused)
         histogram_add(&counts->latency, (uint64_t)((clock_steady() - call->opened) * 1e6));
+    if (call->meter) {
+        counts->input_tokens += call->meter->usage.input;
+        counts->output_tokens += call->meter->usage.output;
+        counts->cached_tokens += call->meter->usage.cached;
+        counts->estimated_calls += call->meter->usage.is_estimate;
+    }
+}
+
+void stats_count(const struct call *call) {
+    const struct declaration *tool = call->tool ? call->tool->declared : NULL;
+    if (call->meter && tool) {
+        count_in(counts_of(&models, tool->name, tool->label), call);
+        count_in(counts_of(&models_by_caller, call->caller->name, tool->name), call);
+    } else if (call->kind == CALL_TOOL && tool) {
+        count_in(counts_of(&tools, tool->name, tool->server ? tool->label : tool->source->file),
+                 call);
+    } else if (call->kind == CALL_TOOL && call->is_built_in) {
+        count_in(counts_of(&tools, call->name, "gateway"), call);
+    }
 }
 
 static void add_counts(struct counts *sum, const struct counts *more) {
@@ -82,6 +100,10 @@ static void add_counts(struct counts *sum, const struct counts *more) {
     sum->retried += more->retried;
     sum->dry_runs += more->dry_runs;
     sum->awaiting_approval += more->awaiting_approval;
+    sum->input_tokens += more->input_tokens;
+    sum->output_tokens += more->output_tokens;
+    sum->cached_tokens += more->cached_tokens;
+    sum->estimated_calls += more->estimated_calls;
     for (size_t i = 0; i < COUNT_OF(sum->errors); i++)
         sum->errors[i] += more->errors[i];
     histogram_merge(&sum->latency, &more->latency);
@@ -107,15 +129,23 @@ static void put_latency(struct buffer *out, const struct histogram *latency) {
     buffer_add_byte(out, '}');
 }
 
-static void put_counts(struct buffer *out, const char *name, const struct counts *counts) {
+static void put_counts(struct buffer *out, const struct book *book, const char *name,
+                       const struct counts *counts) {
     put_text(out, "name", name);
     put_number(out, "calls", counts->calls);
     put_number(out, "succeeded", counts->errors[ERR_NONE]);
     put_ratio(out, "success_rate", counts->errors[ERR_NONE],
               counts->calls - counts->dry_runs - counts->awaiting_approval);
     put_number(out, "refused", counts->refused);
-    put_number(out, "dry_runs", counts->dry_runs);
-    put_number(out, "approval_required", counts->awaiting_approval);
+    if (book->has_tokens) {
+        put_number(out, "input_tokens", counts->input_tokens);
+        put_number(out, "output_tokens", counts->output_tokens);
+        put_number(out, "cached_tokens", counts->cached_tokens);
+        put_number(out, "estimated_calls", counts->estimated_calls);
+    } else {
+        put_number(out, "dry_runs", counts->dry_runs);
+        put_number(out, "approval_required", counts->awaiting_approval);
+    }
     put_json(out, "errors", SLICE("{"));
     for (enum error_code code = ERR_NONE + 1; code <= ERR_INTERNAL; code++)
         if (counts->errors[code] > 0)
@@ -126,15 +156,15 @@ static void put_counts(struct buffer *out, const char *name, const struct counts
     put_latency(out, &counts->latency);
 }
 
-static void put_tool(struct buffer *out, const struct counted_tool *tool) {
+static void put_tool(struct buffer *out, const struct book *book, const struct counted_tool *tool) {
     struct counts sum = { 0 };
     for (size_t i = 0; i < tool->count; i++)
         add_counts(&sum, &tool->backends[i]->counts);
-    put_counts(out, tool->name, &sum);
+    put_counts(out, book, tool->name, &sum);
     put_json(out, "backends", SLICE("["));
     for (size_t i = 0; i < tool->count; i++) {
         put_json(out, NULL, SLICE("{"));
-        put_counts(out, tool->backends[i]->name, &tool->backends[i]->counts);
+        put_counts(out, book, tool->backends[i]->name, &tool->backends[i]->counts);
         buffer_add_byte(out, '}');
     }
     buffer_add_byte(out, ']');
@@ -147,29 +177,41 @@ static void put_since(struct buffer *out) {
 }
 
 bool stats_has(const char *name) {
-    return map_get(&tools, slice_of(name));
+    return map_get(&tools.by_name, slice_of(name));
 }
 
 void stats_put_one(struct buffer *out, const char *name) {
     put_since(out);
-    put_tool(out, map_get(&tools, slice_of(name)) ?: &(struct counted_tool){ .name = name });
+    put_tool(out, &tools,
+             map_get(&tools.by_name, slice_of(name)) ?: &(struct counted_tool){ .name = name });
 }
 
 static int by_name(const void *a, const void *b) {
     return strcmp(((const struct counted_tool *)a)->name, ((const struct counted_tool *)b)->name);
 }
 
-void stats_put_all(struct buffer *out) {
-    scoped(memory) struct counted_tool *sorted = allocate((tools.count + 1) * sizeof *sorted);
-    for (size_t i = 0, position = 0; i < tools.count; i++)
-        sorted[i] = *(struct counted_tool *)map_next(&tools, &position);
-    qsort(sorted, tools.count, sizeof *sorted, by_name);
-    put_since(out);
-    put_json(out, "tools", SLICE("["));
-    for (size_t i = 0; i < tools.count; i++) {
+static void put_book(struct buffer *out, const char *key, const struct book *book) {
+    size_t count = book->by_name.count;
+    scoped(memory) struct counted_tool *sorted = allocate((count + 1) * sizeof *sorted);
+    for (size_t i = 0, position = 0; i < count; i++)
+        sorted[i] = *(struct counted_tool *)map_next(&book->by_name, &position);
+    qsort(sorted, count, sizeof *sorted, by_name);
+    put_json(out, key, SLICE("["));
+    for (size_t i = 0; i < count; i++) {
         put_json(out, NULL, SLICE("{"));
-        put_tool(out, &sorted[i]);
+        put_tool(out, book, &sorted[i]);
         buffer_add_byte(out, '}');
     }
     buffer_add_byte(out, ']');
+}
+
+void stats_put_all(struct buffer *out) {
+    put_since(out);
+    put_book(out, "tools", &tools);
+}
+
+void stats_put_models(struct buffer *out) {
+    put_since(out);
+    put_book(out, "models", &models);
+    put_book(out, "callers", &models_by_caller);
 }

@@ -3,9 +3,10 @@
 #pragma once
 #include "supervisor/calls/call.h"
 
-/* Counts a call that has ended, if it was of a tool that exists. */
+/* Counts a call that has ended, if it was of a tool or a model that exists. */
 void stats_count(const struct call *call);
 bool stats_has(const char *name);
 /* Each puts the members of an answer to tool.stats. */
 void stats_put_one(struct buffer *out, const char *name);
 void stats_put_all(struct buffer *out);
+void stats_put_models(struct buffer *out); /* and this, of model.stats */

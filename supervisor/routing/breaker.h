@@ -9,6 +9,7 @@
 enum attempt_showing {
     SHOWS_NOTHING,      /* bad arguments, a cancellation, our own overload */
     SHOWS_LIFE,         /* it answered, if only to say no */
+    SHOWS_UNWILLING,    /* it will not serve this call, and another backend may */
     SHOWS_FAULT_UNSENT, /* the request provably never left */
     SHOWS_FAULT,
 };

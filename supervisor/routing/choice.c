@@ -15,7 +15,8 @@ static struct backends backends_of(const struct call *call) {
 }
 
 static bool is_first(const struct call *call, const struct tool *tool) {
-    return tool == registry_find(call->registry, tool->declared->name);
+    return tool == (tool->declared->is_model ? backends_of(call).items[0]
+                                             : registry_find(call->registry, tool->declared->name));
 }
 
 /* The gate has charged the call to the first. */
@@ -31,9 +32,10 @@ static bool is_within_rate(const struct call *call, const struct tool *tool, boo
     return true;
 }
 
-/* A scope of one server's does not open another's tool. */
+/* A scope of one server's does not open another's tool. A right to a model is to its name. */
 static bool is_permitted(const struct call *call, const struct tool *tool, struct error *err) {
-    return caller_may_use(call->caller, tool->declared, call->registry->config,
+    return tool->declared->is_model ||
+           caller_may_use(call->caller, tool->declared, call->registry->config,
                           call->entry == ENTRY_CLI, err);
 }
 
@@ -71,7 +73,7 @@ struct tool *choice_among(const struct call *call, uint64_t shunned) {
 
 void choice_take(struct call *call, struct tool *tool) {
     struct backends backends = backends_of(call);
-    for (size_t i = 0; i < backends.count && call->kind == CALL_TOOL; i++) {
+    for (size_t i = 0; i < backends.count && call_kind_is_routed(call->kind); i++) {
         struct tool *other = backends.items[i];
         if (other == tool)
             is_within_rate(call, tool, true);

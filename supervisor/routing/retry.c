@@ -11,9 +11,11 @@
 
 struct retry {
     uint64_t tried;  /* backends, as bits */
+    uint64_t spent;  /* those of them that it is no use to try again */
     uint64_t pauses; /* so far; a failover takes none */
     struct tool *next;
     struct outcome doubt; /* of the latest attempt that may have taken effect */
+    struct outcome last;  /* what the caller would have been told before this attempt */
     bool is_in_doubt;
     void (*resume)(struct call *call);
 };
@@ -23,7 +25,7 @@ static double deadline_on(const struct call *call, const struct tool *tool) {
 }
 
 bool retry_is_possible(const struct call *call) {
-    return call->request_size <= MAX_RETRIED_REQUEST_BYTES &&
+    return (call->request_size <= MAX_RETRIED_REQUEST_BYTES || call->kind == CALL_MODEL) &&
            (call->tool->declared->retry.max_attempts > 1 || tool_backend_name(call->tool));
 }
 
@@ -41,7 +43,7 @@ struct run_order retry_next_order(struct call *call) {
 /* Those that might repeat an effect, or have no time left. */
 static uint64_t unfit_backends(const struct call *call, bool may_move, double when) {
     struct backends backends = registry_backends(call->registry, &call->tool);
-    uint64_t unfit = may_move ? 0 : ~choice_bit(call);
+    uint64_t unfit = call->retry->spent | (may_move ? 0 : ~choice_bit(call));
     for (size_t i = 0; i < backends.count; i++)
         if ((call->retry->is_in_doubt && !declaration_is_repeatable(backends.items[i]->declared)) ||
             when >= deadline_on(call, backends.items[i]))
@@ -87,11 +89,14 @@ static void on_pause_over(struct ev_loop *loop UNUSED, ev_timer *timer, int even
 bool retry_later(struct call *call, const struct run *run, const struct outcome *outcome,
                  bool may_move, void (*resume)(struct call *call)) {
     bool may_have_left = run->showing == SHOWS_FAULT;
-    if (run->showing < SHOWS_FAULT_UNSENT || call->has_output || !retry_is_possible(call) ||
+    if (run->showing < SHOWS_UNWILLING || call->has_output || !retry_is_possible(call) ||
         (may_have_left && !declaration_is_repeatable(call->tool->declared)))
         return false;
     struct retry *retry = call->retry = call->retry ?: arena_allocate(&call->arena, sizeof *retry);
     retry->tried |= choice_bit(call);
+    if (run->showing == SHOWS_UNWILLING ||
+        (call->kind == CALL_MODEL && outcome->error == ERR_TIMEOUT))
+        retry->spent |= choice_bit(call);
     if (may_have_left) {
         retry->doubt = outcome_copy(outcome, &call->arena);
         retry->is_in_doubt = true;
@@ -101,6 +106,7 @@ bool retry_later(struct call *call, const struct run *run, const struct outcome 
     if (!retry->next)
         return false;
     log_retry(call, outcome, pause);
+    retry->last = outcome_copy(retry_last_word(call, run, outcome), &call->arena);
     retry->resume = resume;
     ev_timer_init(&call->backoff, on_pause_over, pause, 0);
     ev_timer_start(EV_DEFAULT, &call->backoff);
@@ -109,6 +115,10 @@ bool retry_later(struct call *call, const struct run *run, const struct outcome 
 
 const struct outcome *retry_last_word(const struct call *call, const struct run *run,
                                       const struct outcome *outcome) {
-    bool was_reached = run->showing == SHOWS_LIFE || run->showing == SHOWS_FAULT;
+    bool is_unfit = run->showing == SHOWS_UNWILLING && outcome->error == ERR_INVALID_REQUEST;
+    if (is_unfit && call->retry && call->retry->last.error)
+        return &call->retry->last;
+    bool was_reached = run->showing == SHOWS_LIFE || run->showing == SHOWS_FAULT ||
+                       outcome->error == ERR_PROVIDER_DECLINED;
     return call->retry && call->retry->is_in_doubt && !was_reached ? &call->retry->doubt : outcome;
 }

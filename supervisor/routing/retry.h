@@ -2,7 +2,7 @@
 #pragma once
 #include "supervisor/backends/run.h"
 
-#define MAX_RETRIED_REQUEST_BYTES MiB(1)
+#define MAX_RETRIED_REQUEST_BYTES MiB(1) /* of a tool; a conversation is kept whatever its size */
 
 /* Whether a request is worth keeping. */
 bool retry_is_possible(const struct call *call);
@@ -13,6 +13,7 @@ struct run_order retry_next_order(struct call *call);
 MUST_USE bool retry_later(struct call *call, const struct run *run, const struct outcome *outcome,
                           bool may_move, void (*resume)(struct call *call));
 /* What to tell the caller once there will be no more: an attempt that may have taken effect is not
- * hidden by a later one that never began. */
+ * hidden by a later one that never began, nor any failure by a backend that could not be sent the
+ * request. */
 const struct outcome *retry_last_word(const struct call *call, const struct run *run,
                                       const struct outcome *outcome);

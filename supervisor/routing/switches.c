@@ -32,7 +32,7 @@ static const char *off_at_place(const char *name, const char *place) {
 
 const char *switched_off_as(const struct tool *tool) {
     const struct declaration *declared = tool->declared;
-    if (off_count == 0 || !declared->place)
+    if (off_count == 0 || !declared->place || declared->is_model)
         return NULL;
     return off_at_place(declared->name, declared->place)
                ?: declared->server ? off_at_place(declared->server, declared->place)
@@ -42,7 +42,7 @@ const char *switched_off_as(const struct tool *tool) {
 bool switch_governs(const char *name, const struct tool *tool) {
     const struct declaration *declared = tool->declared;
     struct slice subject = { name, strcspn(name, "@") };
-    return declared->place &&
+    return declared->place && !declared->is_model &&
            (!name[subject.size] || strcmp(name + subject.size + 1, declared->place) == 0) &&
            (slice_is(subject, declared->name) ||
             (declared->server && slice_is(subject, declared->server)));

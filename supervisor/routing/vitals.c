@@ -120,7 +120,7 @@ bool vitals_admit(const struct tool *tool, const struct caller *caller, struct e
 
 /* A caller's real call of a tool, and not one of an aide. */
 static bool is_telling(const struct run_order *order) {
-    return order->kind == CALL_TOOL && order->caller && order->tool->declared->place &&
+    return call_kind_is_routed(order->kind) && order->caller && order->tool->declared->place &&
            !order->only_prepares && !order->rehearsal && !order->lesson;
 }
 

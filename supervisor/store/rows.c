@@ -6,6 +6,7 @@
 #include "supervisor/access/sessions.h"
 #include "supervisor/approvals/grants.h"
 #include "supervisor/log.h"
+#include "supervisor/models/spending.h"
 #include "supervisor/registry/catalogs.h"
 #include "supervisor/routing/switches.h"
 #include "supervisor/skills/ledger.h"
@@ -22,7 +23,8 @@ static const struct {
     { KEY_ROW_KIND, keys_on_row },        { SESSION_ROW_KIND, sessions_on_row },
     { LABELS_ROW_KIND, labels_on_row },   { APPROVAL_ROW_KIND, approvals_on_row },
     { GRANT_ROW_KIND, grants_on_row },    { CATALOG_ROW_KIND, catalogs_on_row },
-    { SWITCH_ROW_KIND, switches_on_row }, { SKILL_ROW_KIND, ledger_on_row },
+    { SWITCH_ROW_KIND, switches_on_row }, { SPENDING_ROW_KIND, spending_on_row },
+    { SKILL_ROW_KIND, ledger_on_row },
 };
 
 struct row_write {

@@ -52,6 +52,8 @@ void previews_measure(void);
 void network_compare(const struct bench_options *options);
 /* Prints tables of what HTTP, SSE, WebSocket and batches cost. */
 void entries_compare(const struct bench_options *options);
+/* Prints tables of what calls to models cost. */
+void models_compare(const struct bench_options *options);
 /* Prints tables of what calls to MCP servers cost. */
 void mcp_compare(const struct bench_options *options);
 

@@ -106,7 +106,8 @@ int main(int argc, char **argv) {
     printf("%ld cores, %s\n", sysconf(_SC_NPROCESSORS_ONLN), geteuid() ? "rootless" : "as root");
 
     bool is_only_mcp = strncmp(options.part, "mcp", strlen("mcp")) == 0;
-    if (!is_only_mcp && strcmp(options.part, "entries") != 0) {
+    if (!is_only_mcp && strcmp(options.part, "entries") != 0 &&
+        strcmp(options.part, "models") != 0) {
         toolgate_start(options.toolgated);
         bubblewrap_prepare();
         if (strcmp(options.part, "previews") != 0 && strcmp(options.part, "network") != 0)
@@ -126,6 +127,11 @@ int main(int argc, char **argv) {
     if (bench_wants(&options, "entries")) {
         toolgate_start(options.toolgated);
         entries_compare(&options);
+        toolgate_stop();
+    }
+    if (bench_wants(&options, "models")) {
+        toolgate_start(options.toolgated);
+        models_compare(&options);
         toolgate_stop();
     }
     return EXIT_SUCCESS;

@@ -80,30 +80,11 @@ static bool wants_any(const char *section) {
     return false;
 }
 
-struct standing {
-    double rate, p50_us, p99_us, cpu_us;
-};
-
-/* Contenders take turns, so that a noisy moment costs each of them one round and no more. */
 static void contest(const struct mcp_target targets[CONTENDERS], int payload, int connections,
                     struct standing standings[CONTENDERS]) {
-    double rates[CONTENDERS][ROUNDS], p50s[CONTENDERS][ROUNDS], p99s[CONTENDERS][ROUNDS],
-        cpus[CONTENDERS][ROUNDS];
-    for (int i = 0; i < CONTENDERS; i++)
-        run(&targets[i], payload, connections, WARM_UP_S);
-    for (int round = 0; round < ROUNDS; round++) {
-        for (int i = 0; i < CONTENDERS; i++) {
-            struct mcp_figures figures = run(&targets[i], payload, connections, ROUND_S);
-            cpus[i][round] =
-                (figures.after.total.cpu_us - figures.before.total.cpu_us) / (double)figures.calls;
-            rates[i][round] = figures.calls_a_second;
-            p50s[i][round] = figures.p50_us;
-            p99s[i][round] = figures.p99_us;
-        }
-    }
-    for (int i = 0; i < CONTENDERS; i++)
-        standings[i] = (struct standing){ median(rates[i], ROUNDS), median(p50s[i], ROUNDS),
-                                          median(p99s[i], ROUNDS), median(cpus[i], ROUNDS) };
+    mcp_contest(
+        (struct mcp_load){ targets, &payloads[payload], connections, ROUND_S * chosen->scale, 0 },
+        CONTENDERS, WARM_UP_S * chosen->scale, standings);
 }
 
 static const char *verdict(bool is_met) {

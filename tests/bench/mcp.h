@@ -23,12 +23,14 @@ struct mcp_target {
     unsigned port;
     pid_t pid;
     struct slice key;
+    const char *headers; /* further ones, each with CR LF; or NULL */
 };
 
 struct mcp_payload {
     const char *title;
     struct buffer arguments;
     struct slice echo; /* the part of them that each result must hold */
+    const char *path;  /* if it is set, there is no MCP: `arguments` are posted here as they are */
 };
 
 struct mcp_load {
@@ -48,6 +50,12 @@ struct mcp_figures {
 /* Each connection shakes hands, and then makes one call after another. Every reply is checked. */
 struct mcp_figures mcp_measure(const struct mcp_load *load);
 
+struct standing {
+    double rate, p50_us, p99_us, cpu_us;
+};
+/* The medians of several rounds of `load`, for each of `count` targets from its own on. */
+void mcp_contest(struct mcp_load load, int count, double warm_up_s, struct standing *standings);
+
 /* Has the gateway accept tokens beside keys from now on. Returns one: RS256, of 1 KiB. */
 const char *tokens_trust_an_issuer(void);
 
@@ -55,5 +63,12 @@ const char *tokens_trust_an_issuer(void);
 struct mcp_peers {
     struct mcp_target direct, nginx, mcp_proxy, supergateway;
 };
+/* Returns once it listens. */
+struct mcp_target peer_start(const char *title, const char *port, const char *const *argv);
+#define PEER_START(title, port, ...)                                                               \
+    peer_start(title, port, (const char *const[]){ __VA_ARGS__, NULL })
+/* Only the first two. */
+struct mcp_peers plain_peers_start(const struct bench_options *options);
+void peer_stop(const struct mcp_target *peer);
 struct mcp_peers mcp_peers_start(const struct bench_options *options);
 void mcp_peers_stop(const struct mcp_peers *peers);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define PATIENCE_MS 20000
+#define ROUNDS 5
 #define REVISION "2025-11-25"
 
 struct connection {
@@ -70,18 +71,21 @@ static void exchange(struct connection *connection, const struct mcp_target *tar
         bench_die("%s refused the handshake: %s", target->title, buffer_text(&connection->body));
 }
 
-static void shake_hands(struct connection *connection, const struct mcp_target *target) {
+static void open_connection(struct connection *connection, const struct mcp_target *target,
+                            const char *path) {
     connection->fd = bench_connect(target->port);
     if (connection->fd < 0)
         bench_die("cannot connect to %s: %m", target->title);
     llhttp_init(&connection->parser, HTTP_RESPONSE, &callbacks);
     connection->parser.data = connection;
     buffer_format(&connection->headers,
-                  "POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:%u\r\nAuthorization: Bearer %.*s\r\n"
+                  "POST %s HTTP/1.1\r\nHost: 127.0.0.1:%u\r\nAuthorization: Bearer %.*s\r\n"
                   "Accept: application/json, text/event-stream\r\n"
-                  "Content-Type: application/json\r\nMCP-Protocol-Version: " REVISION "\r\n",
-                  target->port, SLICE_ARGS(target->key));
+                  "Content-Type: application/json\r\nMCP-Protocol-Version: " REVISION "\r\n%s",
+                  path, target->port, SLICE_ARGS(target->key), target->headers ?: "");
+}
 
+static void shake_hands(struct connection *connection, const struct mcp_target *target) {
     connection->keeps_head = true;
     exchange(connection, target,
              "{\"jsonrpc\":\"2.0\",\"id\":0,\"method\":\"initialize\",\"params\":{"
@@ -102,6 +106,9 @@ static void take_leave(struct connection *connection, const struct mcp_target *t
     connection->is_answered = !fd_write_all(connection->fd, buffer_slice(&request));
     while (!connection->is_answered)
         receive(connection, target);
+}
+
+static void close_connection(struct connection *connection) {
     close(connection->fd);
     drop_buffer(&connection->headers);
     drop_buffer(&connection->head);
@@ -109,6 +116,10 @@ static void take_leave(struct connection *connection, const struct mcp_target *t
 }
 
 static void send_call(struct connection *connection, const struct mcp_load *load, size_t id) {
+    if (load->payload->path) {
+        post(connection, "", buffer_slice(&load->payload->arguments), "");
+        return;
+    }
     char start[128];
     snprintf(start, sizeof start,
              "{\"jsonrpc\":\"2.0\",\"id\":%zu,\"method\":\"tools/call\","
@@ -118,12 +129,15 @@ static void send_call(struct connection *connection, const struct mcp_load *load
 }
 
 /* The id comes before the echo or after it, as each contender likes. */
-static bool is_right(struct connection *connection, struct slice echo) {
+static bool is_right(struct connection *connection, const struct mcp_payload *payload) {
+    struct slice echo = payload->echo;
     const char *body = buffer_text(&connection->body);
     const char *found = memmem(body, connection->body.size, echo.data, MIN(echo.size, 16));
     if (!found ||
         !slice_starts_with(slice_after(buffer_slice(&connection->body), found - body), echo))
         return false;
+    if (payload->path)
+        return connection->parser.status_code == 200;
     const char *id = memmem(body, found - body, "\"id\":", strlen("\"id\":"));
     id = id ? id : strstr(found + echo.size, "\"id\":");
     return id && strtoul(id + strlen("\"id\":"), NULL, 10) == connection->id;
@@ -148,7 +162,7 @@ static void keep_calling(const struct mcp_load *load, struct connection *all,
             if (!receive(one, load->target))
                 continue;
             double now = measure_now(), time = (now - one->sent_at) * 1e6;
-            if (!is_right(one, load->payload->echo))
+            if (!is_right(one, load->payload))
                 bench_die("%s gave a wrong answer: %.500s", load->target->title, one->body.data);
             buffer_add(times, (struct slice){ (const char *)&time, sizeof time });
             if (load->most_calls ? sent < load->most_calls : now < until)
@@ -162,15 +176,20 @@ struct mcp_figures mcp_measure(const struct mcp_load *load) {
     scoped(buffer) struct buffer times = { 0 };
     for (int i = 0; i < load->connections; i++) {
         all[i] = (struct connection){ 0 };
-        shake_hands(&all[i], load->target);
+        open_connection(&all[i], load->target, load->payload->path ?: "/mcp");
+        if (!load->payload->path)
+            shake_hands(&all[i], load->target);
     }
     struct mcp_figures figures = { .before = usage_of(load->target->pid) };
     double start = measure_now();
     keep_calling(load, all, &times);
     double took = measure_now() - start;
     figures.after = usage_of(load->target->pid);
-    for (int i = 0; i < load->connections; i++)
-        take_leave(&all[i], load->target);
+    for (int i = 0; i < load->connections; i++) {
+        if (!load->payload->path)
+            take_leave(&all[i], load->target);
+        close_connection(&all[i]);
+    }
 
     double *sorted = (double *)(void *)times.data;
     if (!sorted)
@@ -180,4 +199,30 @@ struct mcp_figures mcp_measure(const struct mcp_load *load) {
     figures.p50_us = median(sorted, figures.calls);
     figures.p99_us = sorted[figures.calls * 99 / 100];
     return figures;
+}
+
+/* Contenders take turns, so that a noisy moment costs each of them one round and no more. */
+void mcp_contest(struct mcp_load load, int count, double warm_up_s, struct standing *standings) {
+    scoped(memory) struct {
+        double rates[ROUNDS], p50s[ROUNDS], p99s[ROUNDS], cpus[ROUNDS];
+    } *all = allocate((size_t)count * sizeof *all);
+    const struct mcp_target *targets = load.target;
+    for (int i = 0; i < count; i++)
+        mcp_measure(
+            &(struct mcp_load){ &targets[i], load.payload, load.connections, warm_up_s, 0 });
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < count; i++) {
+            load.target = &targets[i];
+            struct mcp_figures figures = mcp_measure(&load);
+            all[i].cpus[round] =
+                (figures.after.total.cpu_us - figures.before.total.cpu_us) / (double)figures.calls;
+            all[i].rates[round] = figures.calls_a_second;
+            all[i].p50s[round] = figures.p50_us;
+            all[i].p99s[round] = figures.p99_us;
+        }
+    }
+    for (int i = 0; i < count; i++)
+        standings[i] =
+            (struct standing){ median(all[i].rates, ROUNDS), median(all[i].p50s, ROUNDS),
+                               median(all[i].p99s, ROUNDS), median(all[i].cpus, ROUNDS) };
 }

@@ -34,8 +34,9 @@ static const char nginx_settings[] =
     "  }\n"
     "}\n";
 
-static struct mcp_target start(const char *title, const char *port, const char *const *argv) {
-    struct mcp_target target = { title, "echo", strtoul(port, NULL, 10), fork(), SLICE("none") };
+struct mcp_target peer_start(const char *title, const char *port, const char *const *argv) {
+    struct mcp_target target = { title, "echo", strtoul(port, NULL, 10), fork(),
+                                 .key = SLICE("none") };
     if (target.pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         int log = open("peers.log", O_WRONLY | O_CREAT | O_APPEND, 0600);
@@ -52,35 +53,43 @@ static struct mcp_target start(const char *title, const char *port, const char *
             bench_die("%s did not start; see %s/peers.log", title, get_current_dir_name());
     }
 }
-#define START(title, port, ...) start(title, port, (const char *const[]){ __VA_ARGS__, NULL })
+
+struct mcp_peers plain_peers_start(const struct bench_options *options) {
+    struct error err;
+    if (!file_replace("nginx.conf", slice_of(nginx_settings), 0644, &err))
+        bench_die("%s", err.message);
+
+    struct mcp_peers peers = { 0 };
+    peers.direct = PEER_START("no gateway", ECHO_PORT, options->echo, ECHO_PORT);
+    peers.nginx = PEER_START("nginx", NGINX_PORT, "/usr/sbin/nginx", "-p", ".", "-e", "stderr",
+                             "-c", "nginx.conf");
+    return peers;
+}
 
 struct mcp_peers mcp_peers_start(const struct bench_options *options) {
     char proxy[PATH_MAX], supergateway[PATH_MAX], command[PATH_MAX];
     snprintf(proxy, sizeof proxy, "%s/.bin/mcp-proxy", options->node_modules);
     snprintf(supergateway, sizeof supergateway, "%s/.bin/supergateway", options->node_modules);
     snprintf(command, sizeof command, "exec '%s' stdio", options->echo);
-    struct error err;
-    if (!file_replace("nginx.conf", slice_of(nginx_settings), 0644, &err))
-        bench_die("%s", err.message);
-
-    struct mcp_peers peers;
-    peers.direct = START("no gateway", ECHO_PORT, options->echo, ECHO_PORT);
-    peers.nginx = START("nginx", NGINX_PORT, "/usr/sbin/nginx", "-p", ".", "-e", "stderr", "-c",
-                        "nginx.conf");
+    struct mcp_peers peers = plain_peers_start(options);
     peers.mcp_proxy =
-        START("mcp-proxy", MCP_PROXY_PORT, options->node, proxy, "--host", "127.0.0.1", "--port",
-              MCP_PROXY_PORT, "--server", "stream", "--", options->echo, "stdio");
-    peers.supergateway = START("supergateway", SUPERGATEWAY_PORT, options->node, supergateway,
-                               "--port", SUPERGATEWAY_PORT, "--outputTransport", "streamableHttp",
-                               "--stateful", "--logLevel", "none", "--stdio", command);
+        PEER_START("mcp-proxy", MCP_PROXY_PORT, options->node, proxy, "--host", "127.0.0.1",
+                   "--port", MCP_PROXY_PORT, "--server", "stream", "--", options->echo, "stdio");
+    peers.supergateway =
+        PEER_START("supergateway", SUPERGATEWAY_PORT, options->node, supergateway, "--port",
+                   SUPERGATEWAY_PORT, "--outputTransport", "streamableHttp", "--stateful",
+                   "--logLevel", "none", "--stdio", command);
     return peers;
 }
 
+void peer_stop(const struct mcp_target *peer) {
+    if (peer->pid > 0 && kill(peer->pid, SIGKILL) == 0)
+        waitpid(peer->pid, NULL, 0);
+}
+
 void mcp_peers_stop(const struct mcp_peers *peers) {
-    const pid_t pids[] = { peers->supergateway.pid, peers->mcp_proxy.pid, peers->nginx.pid,
-                           peers->direct.pid };
-    for (size_t i = 0; i < COUNT_OF(pids); i++) {
-        kill(pids[i], SIGKILL);
-        waitpid(pids[i], NULL, 0);
-    }
+    peer_stop(&peers->supergateway);
+    peer_stop(&peers->mcp_proxy);
+    peer_stop(&peers->nginx);
+    peer_stop(&peers->direct);
 }

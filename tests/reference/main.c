@@ -1,13 +1,14 @@
 /* Copies docs/settings.md from standard input to standard output, with what stands between
  * <!-- keys of NAME --> and <!-- end --> written afresh from the tables of settings. */
 #include "common/files.h"
+#include "common/settings/credential.h"
 #include "common/settings/types.h"
 #include "supervisor/access/rule.h"
+#include "supervisor/models/settings.h"
 #include "supervisor/registry/draft.h"
 #include "supervisor/registry/local_tool.h"
 #include "supervisor/registry/server_declaration.h"
 #include "supervisor/skills/settings.h"
-#include "common/settings/credential.h"
 
 #include <unistd.h>
 
@@ -62,6 +63,12 @@ static const struct setting *table_marked_by(struct slice line) {
         return config_settings;
     if (slice_is(line, "<!-- keys of a rule -->"))
         return rule_settings;
+    if (slice_is(line, "<!-- keys of a provider -->"))
+        return provider_settings;
+    if (slice_is(line, "<!-- keys of a model -->"))
+        return alias_settings;
+    if (slice_is(line, "<!-- keys of a budget -->"))
+        return budget_settings;
     if (slice_is(line, "<!-- keys of a declaration -->"))
         return declaration_settings;
     if (slice_is(line, "<!-- keys of a tool -->"))

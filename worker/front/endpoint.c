@@ -20,6 +20,7 @@ struct visit {
     struct event_source events;
     ev_timer silence; /* until a stream that was asked for begins unprompted */
     struct socket *socket;
+    struct guest *guest;
     bool is_delivering, has_responded;
     size_t body_wanted;
     struct portion body_held;
@@ -32,13 +33,14 @@ struct visit {
 };
 
 /* What is no bearer token is replaced whole, since a part of it might be a key. */
-static struct slice credential_in(const struct http_request *request) {
+static struct slice credential_in(const struct http_request *request, enum entry entry) {
     struct slice header = request->headers[HEADER_AUTHORIZATION];
     struct slice scheme = SLICE("Bearer "), malformed = SLICE("(malformed)");
     if (header.size > 0 && !request_token_equal(slice_head(header, scheme.size), scheme))
         return malformed;
-    struct slice token =
-        header.size > 0 ? slice_after(header, scheme.size) : upgrade_offered_key(request);
+    struct slice token = header.size > 0        ? slice_after(header, scheme.size)
+                         : entry == ENTRY_MODEL ? request->headers[HEADER_API_KEY]
+                                                : upgrade_offered_key(request);
     if (token.size == 0)
         return SLICE("");
     while (slice_starts_with(token, SLICE(" ")))
@@ -64,7 +66,7 @@ static struct visit *visit_for(const struct endpoint *endpoint, struct exchange 
     if (exchange->handling)
         return exchange->handling;
     const struct http_request *request = &exchange->request;
-    struct slice credential = credential_in(request);
+    struct slice credential = credential_in(request, endpoint->protocol->entry);
     size_t subject_size = strlen(exchange->certificate) + 1;
     struct visit *visit = allocate(sizeof *visit + credential.size + 1 + subject_size);
     const char *subject =
@@ -133,15 +135,22 @@ static void add_headers(struct visit *visit, unsigned status, const struct messa
         response_add_header(response, "X-Request-Id", slice_of(answer->req_id));
     if (new_session[0])
         response_add_header(response, "Mcp-Session-Id", slice_of(new_session));
-    if (status == 401)
+    if (status == 401) {
+        drop_buffer(visit->exchange->memo);
         oauth_challenge(visit->exchange, visit->credential[0] ? "invalid_token" : NULL, NULL);
+    }
     if (lacks_scope(answer))
         oauth_challenge(visit->exchange, "insufficient_scope", answer->wanted_scopes);
-    if (status == 429 || status == 503) {
+    if (status == 429 || status == 503 || status == 529) {
         scoped(buffer) struct buffer seconds = { 0 };
         buffer_add_number(&seconds, MAX(howmany(answer->retry_after_ms, 1000), 1));
         response_add_header(response, "Retry-After", buffer_slice(&seconds));
     }
+}
+
+void endpoint_add_headers(struct exchange *exchange, unsigned status,
+                          const struct message_answer *answer) {
+    add_headers(exchange->handling, status, answer);
 }
 
 static bool has_nothing_to_say(const struct invocation *lead) {
@@ -178,8 +187,6 @@ static void respond_at_once(struct visit *visit, const struct message_answer *an
         response->body = lead->reply;
         lead->reply = (struct splice){ 0 };
     }
-    if (status == 401)
-        drop_buffer(visit->exchange->memo);
     add_headers(visit, status, answer);
     connection_respond(visit->exchange, status);
 }
@@ -192,6 +199,8 @@ static void respond(struct delivery *delivery, const struct message_answer *answ
         free_visit(visit);
     else if (visit->has_responded)
         drop_delivery(delivery);
+    else if (visit->endpoint->refuse)
+        visit->endpoint->refuse(visit->exchange, delivery->lead->http_status, answer);
     else
         respond_at_once(visit, answer);
 }
@@ -389,8 +398,23 @@ void endpoint_report_health(const struct endpoint *endpoint, struct exchange *ex
     invocation_open(delivery_start_bare(delivery), CALL_HEALTH, NULL);
 }
 
+const struct sender *endpoint_hand_over(const struct endpoint *endpoint, struct exchange *exchange,
+                                        struct guest *guest) {
+    struct visit *visit = visit_for(endpoint, exchange);
+    visit->guest = guest;
+    return &visit->delivery.sender;
+}
+
+void endpoint_drop_body(struct exchange *exchange) {
+    struct visit *visit = exchange->handling;
+    drop_buffer(&exchange->request.body);
+    portion_set(&large_requests, &visit->body_held, 0);
+}
+
 bool endpoint_fill(struct exchange *exchange, struct buffer *out, bool is_quiet) {
     struct visit *visit = exchange->handling;
+    if (visit->guest)
+        return visit->guest->fill(visit->guest, out, is_quiet);
     return visit->socket ? socket_fill(visit->socket, out, is_quiet)
                          : events_fill(&visit->events, out, is_quiet);
 }
@@ -403,6 +427,8 @@ void endpoint_hear(struct exchange *exchange, struct slice *input) {
 void endpoint_on_leave(struct exchange *exchange) {
     struct visit *visit = exchange->handling;
     visit->has_left = true;
+    if (visit->guest)
+        visit->guest->on_leave(visit->guest);
     if (visit->delivery.sender.leaving_cancels)
         delivery_cancel(&visit->delivery);
 }
@@ -411,6 +437,8 @@ void endpoint_on_end(struct exchange *exchange) {
     struct visit *visit = exchange->handling;
     if (!visit)
         return;
+    if (visit->guest)
+        visit->guest->on_end(visit->guest);
     drop_event_source(&visit->events);
     drop_socket(&visit->socket);
     visit->exchange = NULL;

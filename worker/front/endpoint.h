@@ -14,7 +14,25 @@ struct endpoint {
     /* Set where a POST is only accepted, and its reply goes to the stream of the session that its
      * query names. NULL refuses it: for want of that session, unless `err` is Overloaded. */
     struct stream *(*find_stream)(const struct sender *sender, struct error *err);
+    /* Set where errors are not JSON-RPC's: replies to a request that this file has refused. */
+    void (*refuse)(struct exchange *exchange, unsigned status, const struct message_answer *answer);
 };
+
+/* What serves a request in another protocol, once its body is here. */
+struct guest {
+    bool (*fill)(struct guest *guest, struct buffer *out, bool is_quiet);
+    void (*on_leave)(struct guest *guest);
+    void (*on_end)(struct guest *guest); /* the exchange has gone */
+};
+
+/* The guest replies. The sender is borrowed until it does. */
+const struct sender *endpoint_hand_over(const struct endpoint *endpoint, struct exchange *exchange,
+                                        struct guest *guest);
+/* Gives the memory of a guest's request back early. */
+void endpoint_drop_body(struct exchange *exchange);
+/* X-Request-Id, and whatever the status calls for. */
+void endpoint_add_headers(struct exchange *exchange, unsigned status,
+                          const struct message_answer *answer);
 
 /* Whether it is known whose sessions the request may use. If not, the gate is asked, and then the
  * request is either refused or given to `again`. */

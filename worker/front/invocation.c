@@ -82,7 +82,7 @@ static void on_question(struct link_call *call, struct slice question) {
         link_cancel(call);
 }
 
-static const struct link_handlers handlers = { on_answer, on_event, on_question };
+static const struct link_handlers handlers = { on_answer, on_event, .on_question = on_question };
 
 static void open_call(struct invocation *invocation, struct message_open open,
                       struct slice request) {

@@ -144,6 +144,7 @@ bool link_on_message(const struct message *message, struct error *err) {
     switch (message->type) {
     case MSG_DATA: on_data(call, message->bytes); return true;
     case MSG_EVENT: on_event(call, message->bytes); return true;
+    case MSG_STREAMING: call->handlers->on_streaming(call, message->req_id); return true;
     case MSG_ASK: on_question(call, message->bytes); return true;
     case MSG_CREDIT: return on_credit(call, message->number, err);
     case MSG_ANSWER: on_answer(call, message->answer); return true;

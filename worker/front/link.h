@@ -11,6 +11,7 @@ struct link_handlers {
     void (*on_answer)(struct link_call *call, const struct message_answer *answer);
     void (*on_event)(struct link_call *call, struct slice event);       /* may be NULL */
     void (*on_question)(struct link_call *call, struct slice question); /* likewise */
+    void (*on_streaming)(struct link_call *call, const char *req_id);   /* under ENTRY_MODEL */
 };
 
 /* Zeroed is ready. From link_open until it is answered, only link_move may move it. */

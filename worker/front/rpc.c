@@ -192,6 +192,7 @@ static const struct method methods[] = {
       .parameters = {
           [SESSION_READ_ONLY] = { "read_only", "true or false", .accepts = parameter_is_boolean },
           [SESSION_TOOLS] = { "tools", "an array of at most 64 tools' names, in which * is any text", .accepts = parameter_is_narrowing },
+          [SESSION_MODELS] = { "models", "an array of at most 64 models' names, in which * is any text", .accepts = parameter_is_narrowing },
           [SESSION_SCOPES] = { "scopes", "an array of at most 64 scopes", .accepts = parameter_is_narrowing },
           [SESSION_LABELS] = { "labels", LABELS_FORM, .accepts = parameter_is_labels },
           [SESSION_TTL_MS] = { "ttl_ms", "a whole number above 0", .accepts = parameter_is_ttl },

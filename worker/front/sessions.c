@@ -53,12 +53,16 @@ void rpc_create_session(struct invocation *invocation, const struct slice *given
     scoped(buffer) struct buffer tools = { 0 };
     scoped(buffer) struct buffer scopes = { 0 };
     scoped(buffer) struct buffer labels = { 0 };
+    scoped(buffer) struct buffer models = { 0 };
+    parameter_add_list(given[SESSION_MODELS], &models);
     parameter_add_list(given[SESSION_TOOLS], &tools);
     parameter_add_list(given[SESSION_SCOPES], &scopes);
     parameter_add_list(given[SESSION_LABELS], &labels);
     struct session_request request = { .read_only = slice_is(given[SESSION_READ_ONLY], "true"),
                                        .gives_tools = given[SESSION_TOOLS].data != NULL,
                                        .gives_scopes = given[SESSION_SCOPES].data != NULL,
+                                       .gives_models = given[SESSION_MODELS].data != NULL,
+                                       .models = buffer_text(&models),
                                        .tools = buffer_text(&tools),
                                        .scopes = buffer_text(&scopes),
                                        .labels = buffer_text(&labels),

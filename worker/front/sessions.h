@@ -15,7 +15,8 @@ enum {
     SESSION_TOOLS,
     SESSION_SCOPES,
     SESSION_LABELS,
-    SESSION_TTL_MS
+    SESSION_TTL_MS,
+    SESSION_MODELS
 };
 bool parameter_is_narrowing(struct slice value);
 bool parameter_is_ttl(struct slice value);

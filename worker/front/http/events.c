@@ -8,12 +8,16 @@ static void on_change(struct stream_reader *reader) {
     connection_wake(OWNER_OF(reader, struct event_source, reader)->exchange);
 }
 
-void events_begin(struct event_source *source, struct exchange *exchange, struct stream *stream) {
-    *source = (struct event_source){ .reader.on_change = on_change, .exchange = exchange };
-    stream_attach(stream, &source->reader);
+void events_respond(struct exchange *exchange) {
     response_add_header(&exchange->response, "Content-Type", SLICE("text/event-stream"));
     response_add_header(&exchange->response, "X-Accel-Buffering", SLICE("no"));
     connection_stream(exchange);
+}
+
+void events_begin(struct event_source *source, struct exchange *exchange, struct stream *stream) {
+    *source = (struct event_source){ .reader.on_change = on_change, .exchange = exchange };
+    stream_attach(stream, &source->reader);
+    events_respond(exchange);
 }
 
 /* A large message leaves in parts, so that a connection never holds a second copy of it. */
@@ -41,7 +45,7 @@ bool events_fill(struct event_source *source, struct buffer *out, bool is_quiet)
     if (!stream)
         return false;
     if (is_quiet && !stream->next)
-        buffer_add(out, SLICE(": keep-alive\n\n"));
+        buffer_add(out, KEEP_ALIVE_COMMENT);
     while (stream->next && out->size < FILL_BYTES)
         add_part(source, stream, out);
     return stream->next || !stream->is_ended;

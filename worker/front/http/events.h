@@ -10,6 +10,10 @@ struct event_source {
     size_t taken; /* of the next message */
 };
 
+#define KEEP_ALIVE_COMMENT SLICE(": keep-alive\n\n")
+
+/* Responds with events that the service's `fill` supplies. */
+void events_respond(struct exchange *exchange);
 /* Responds to the exchange with the stream. */
 void events_begin(struct event_source *source, struct exchange *exchange, struct stream *stream);
 /* As `fill` in struct http_service. */

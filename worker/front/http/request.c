@@ -13,6 +13,7 @@
 static const struct slice header_names[HEADER_COUNT] = {
     [HEADER_HOST] = NAME("Host"),
     [HEADER_AUTHORIZATION] = NAME("Authorization"),
+    [HEADER_API_KEY] = NAME("X-Api-Key"),
     [HEADER_ORIGIN] = NAME("Origin"),
     [HEADER_EXPECT] = NAME("Expect"),
     [HEADER_TRANSFER_ENCODING] = NAME("Transfer-Encoding"),

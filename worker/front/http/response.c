@@ -24,6 +24,9 @@ static const char *reason_phrase(unsigned status) {
     case 426: return "Upgrade Required";
     case 429: return "Too Many Requests";
     case 431: return "Request Header Fields Too Large";
+    case 500: return "Internal Server Error";
+    case 502: return "Bad Gateway";
+    case 504: return "Gateway Timeout";
     case 503: return "Service Unavailable";
     case 505: return "HTTP Version Not Supported";
     default: return "";

@@ -1,0 +1,11 @@
+/* enquiries.h: what callers and operators may ask about models. A caller learns only of those that
+ * it may use. */
+#pragma once
+#include "supervisor/calls/call.h"
+
+extern const struct service model_list_service;
+
+/* For the gate: sets `call->tool` to the first backend of the model that it names. */
+MUST_USE bool model_find_for(struct call *call, struct error *err);
+/* Puts `providers`, for `status`. */
+void providers_describe(const struct registry *registry, struct buffer *json);

@@ -1,0 +1,31 @@
+/* metering.h: what one call of a model uses. It is charged as the worker reports it, so a call that
+ * is cut short, even by our own death, still counts. */
+#pragma once
+#include "supervisor/calls/call.h"
+#include "supervisor/models/spending.h"
+
+/* It lies in its call's arena. */
+struct meter {
+    struct call *call;
+    const char *model; /* as the caller named it */
+    enum model_api api;
+    struct model_usage usage;
+    double first_output; /* of a stream, on the steady clock; or 0 */
+    struct charged {
+        const struct budget *budget;
+        struct account *account;
+    } * accounts;
+    size_t account_count;
+    struct spending_waiter waiter;
+    void (*then)(struct call *call);
+};
+
+struct meter *meter_new(struct call *call, enum model_api api);
+/* For the gate. False if one of its budgets is spent. */
+MUST_USE bool metering_admit(struct meter *meter, struct error *err);
+void metering_count(struct meter *meter, const struct model_usage *usage);
+void metering_note_output(struct meter *meter);
+/* Runs `then` once its charges are stored, perhaps at once. */
+void metering_settle(struct meter *meter, void (*then)(struct call *call));
+/* Puts the members of its record. */
+void metering_describe(const struct meter *meter, struct buffer *json);

@@ -1,0 +1,95 @@
+#include "supervisor/models/provider.h"
+
+#include "supervisor/models/metering.h"
+
+#include <stdlib.h>
+
+static LIST_HEAD(, provider) providers;
+
+static struct provider *provider_of(struct child *worker) {
+    return OWNER_OF(worker, struct provider, worker);
+}
+
+static void on_connected(struct child *worker) {
+    provider_of(worker)->backend.channel = worker->channel;
+    channel_send(worker->channel, &provider_of(worker)->told);
+}
+
+static void on_up(struct child *worker UNUSED) {
+}
+
+static void on_down(struct child *worker) {
+    backend_lose_worker(&provider_of(worker)->backend);
+}
+
+static bool on_message(struct child *worker, struct message *message, struct error *err) {
+    struct backend *backend = &provider_of(worker)->backend;
+    if (message->type != MSG_USAGE)
+        return backend_on_message(backend, message, err);
+    struct run *run;
+    if (!backend_find_run(backend, message->id, &run, err))
+        return false;
+    if (run)
+        metering_count(run->order.meter, &message->usage);
+    return true;
+}
+
+struct provider *provider_obtain(const struct provider_declaration *declared) {
+    struct message told = { MSG_PROVIDER, .provider = declared->told };
+    scoped(buffer) struct buffer bytes = { 0 };
+    message_write(&told, &bytes);
+    struct digest identity = crypto_sha256(buffer_slice(&bytes));
+    struct provider *provider;
+    LIST_FOREACH(provider, &providers, link)
+        if (slice_equal(digest_slice(&provider->identity), digest_slice(&identity))) {
+            provider->references++;
+            return provider;
+        }
+    provider = allocate(sizeof *provider);
+    *provider = (struct provider){ 1, .identity = identity, .backend.adapter = &model_adapter };
+    provider->told = message_keep(&told, &provider->arena);
+    provider->worker =
+        (struct child){ .name = arena_format(&provider->arena, "model:%s", declared->told.name),
+                        .program = "model",
+                        .role = ROLE_MODEL,
+                        .resource = -1,
+                        .is_optional = true,
+                        .on_connected = on_connected,
+                        .on_up = on_up,
+                        .on_down = on_down,
+                        .on_message = on_message };
+    road_set_limit(&provider->backend.road, SIZE_MAX);
+    LIST_INSERT_HEAD(&providers, provider, link);
+    return provider;
+}
+
+void provider_start_once(struct provider *provider) {
+    if (!provider->is_started)
+        child_start_in(&provider->worker, 0);
+    provider->is_started = true;
+}
+
+static void on_gone(struct child *worker) {
+    struct provider *provider = provider_of(worker);
+    drop_road(&provider->backend.road);
+    drop_map(&provider->backend.runs);
+    drop_arena(&provider->arena);
+    free(provider);
+}
+
+void drop_provider(struct provider **pointer) {
+    struct provider *provider = take(*pointer);
+    if (!provider || --provider->references > 0)
+        return;
+    LIST_REMOVE(provider, link);
+    if (provider->is_started)
+        child_dismiss(&provider->worker, on_gone);
+    else
+        on_gone(&provider->worker);
+}
+
+const char *provider_trouble(const struct provider *provider) {
+    return provider->worker.state == CHILD_DOWN && provider->worker.early_deaths > 0
+               ? "its worker has died, and will be started again; the log says why"
+               : NULL;
+}
