@@ -145,12 +145,12 @@ Test(search, tools_that_the_caller_may_not_use_change_nothing_in_its_results) {
 }
 
 Test(search, the_index_follows_discovery_reloads_and_the_loss_of_its_worker) {
-    scripted_list("s", "tools", JSON("[{'name':'a','description':'Feed the llama'}]"));
+    scripted_list("s", "tools", JSON("[{'name':'a','description':'Feed the llama','inputSchema':{'type':'object'}}]"));
     SCRIPTED("s", .quirks = "watch", .yaml = "pin: false");
     gateway_start("");
     await_tool("s.a");
     cr_assert_str_eq(found("llama"), "s.a ");
-    scripted_list("s", "tools", JSON("[{'name':'b','description':'Shear the llama'}]"));
+    scripted_list("s", "tools", JSON("[{'name':'b','description':'Shear the llama','inputSchema':{'type':'object'}}]"));
     await_tool("s.b");
     cr_assert_str_eq(found("llama"), "s.b ");
 
@@ -309,7 +309,7 @@ Test(search, words_alone_reach_an_ndcg_of_0_55_on_toole) {
     const char *name;
     json_object_foreach(described, name, description)
         json_array_append_new(tools,
-                              json_pack("{sssO}", "name", plain(name), "description", description));
+                              json_pack("{sssOs{ss}}", "name", plain(name), "description", description, "inputSchema", "type", "object"));
     serve_tools(tools);
     json_t *rows = RUN("python3", "-c",
                        "import csv, json, sys\n"
