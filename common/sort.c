@@ -1,5 +1,7 @@
 #include "common/sort.h"
 
+#include <stdlib.h>
+
 #define SHORT_RUN 10
 
 static inline int compare(struct sort_item a, struct sort_item b, struct sort_order *order) {
@@ -52,4 +54,13 @@ bool sort_distinct(struct sort_item *items, size_t count, struct sort_order *ord
         return insertion_sort(items, count, order);
     scoped(memory) struct sort_item *spare = reallocate(NULL, count / 2, sizeof *spare);
     return merge_sort(items, count, spare, order);
+}
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void sort_strings(struct strings strings) {
+    if (strings.count > 0)
+        qsort(strings.items, strings.count, sizeof *strings.items, by_text);
 }

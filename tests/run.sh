@@ -25,7 +25,8 @@ tar -c --exclude=./.git --exclude=./build --exclude=./state . | tar -x -C "$copy
 (cd "$build" && cp -a bin libexec tests toolgate toolgated "$copy/checkout/$build")
 if [ -d ../shared/data/json-schema-suite ]; then
     mkdir -p "$copy/shared/data"
-    cp -rL ../shared/data/json-schema-suite ../shared/data/mcp-* "$copy/shared/data"
+    cp -rL ../shared/data/json-schema-suite ../shared/data/mcp-* ../shared/data/skills \
+        "$copy/shared/data"
 fi
 chown -R nobody:nogroup "$copy"
 cd "$copy/checkout"

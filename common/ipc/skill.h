@@ -36,11 +36,13 @@ struct skill_card {
     const char *uri;
     struct slice front_matter; /* a JSON object */
 };
+// NOLINTBEGIN(bugprone-macro-parentheses): `card` names a member
 #define SKILL_CARD_FIELDS(field, card)                                                             \
     field(card.fault, KiB(1)), field(card.line, UINT32_MAX), field(card.warnings, KiB(4)),         \
         field(card.name, MAX_SKILL_NAME_BYTES),                                                    \
         field(card.description, MAX_SKILL_DESCRIPTION_BYTES),                                      \
         field(card.uri, MAX_SKILL_URI_BYTES), field(card.front_matter, MAX_FRONT_MATTER_BYTES)
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct skill_file {
     const char *path;   /* within the skill */

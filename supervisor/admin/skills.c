@@ -268,7 +268,7 @@ static void on_stored(void *owner, bool is_written) {
 
 static bool may_accept(const struct found_skill *found, const char *digest, struct error *err) {
     const char *expected = digest[0] ? digest : ledger_history(found->name)->shown;
-    if (found->fault)
+    if (!found->snapshot)
         return fail(err, ERR_INVALID_REQUEST, "%s", found->fault);
     return !expected[0] || strcmp(expected, found->snapshot->digest) == 0 ||
            fail(err, ERR_INVALID_REQUEST,

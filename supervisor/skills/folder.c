@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 #include "common/ipc/skill.h"
+#include "common/sort.h"
 #include "common/text.h"
 #include "supervisor/registry/fingerprint.h"
 
@@ -175,10 +176,6 @@ static bool walk_in(struct walk *walk, const char *prefix, struct error *err) {
     return true;
 }
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 bool folder_list_files(const char *path, struct arena *arena, struct skill_tree *tree,
                        struct error *err) {
     *tree = (struct skill_tree){ .stamp = 1 };
@@ -187,7 +184,7 @@ bool folder_list_files(const char *path, struct arena *arena, struct skill_tree 
                     (strings_have(tree->paths, SKILL_FILE) ||
                      fail(err, ERR_CONFIG, "its " SKILL_FILE " is no file"));
     if (is_sound)
-        qsort(tree->paths.items, tree->paths.count, sizeof *tree->paths.items, by_text);
+        sort_strings(tree->paths);
     else
         fingerprint_mix_text(&tree->stamp, err->message);
     return is_sound;

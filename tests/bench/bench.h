@@ -48,6 +48,8 @@ const char *toolgate_exchange(int connection, const struct workload *workload,
                               struct buffer *scratch);
 /* Prints a table of what dry runs and approved changes cost, on the gateway that was started. */
 void previews_measure(void);
+/* Likewise, of what calls of a skill cost. */
+void skills_measure(void);
 /* Prints a table of what a network costs a sandbox. Needs bubblewrap_prepare. */
 void network_compare(const struct bench_options *options);
 /* Prints tables of what HTTP, SSE, WebSocket and batches cost. */

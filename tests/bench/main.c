@@ -110,12 +110,15 @@ int main(int argc, char **argv) {
         strcmp(options.part, "models") != 0) {
         toolgate_start(options.toolgated);
         bubblewrap_prepare();
-        if (strcmp(options.part, "previews") != 0 && strcmp(options.part, "network") != 0)
+        if (strcmp(options.part, "previews") != 0 && strcmp(options.part, "network") != 0 &&
+            strcmp(options.part, "skills") != 0)
             compare_commands(&options);
         if (bench_wants(&options, "previews"))
             previews_measure();
         if (bench_wants(&options, "network"))
             network_compare(&options);
+        if (bench_wants(&options, "skills"))
+            skills_measure();
         toolgate_stop();
     }
     /* On a fresh gateway, since its idle memory is one of the figures. */

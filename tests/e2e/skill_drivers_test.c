@@ -101,7 +101,8 @@ Test(skill_drivers, a_driver_takes_the_task_as_a_word_waits_for_approval_and_end
                   "    wait: {command: [sh, -c, 'touch $SITE/data/begun; sleep 60'],\n"
                   "           sandbox: {write: [$SITE/data]}}\n"
                   "  overrides: {worded: {driver: say, dangerous: true}, stuck: {driver: wait}}\n");
-    assert_done(TOOLGATE("approval", "approve", assert_waits(drive(NULL, "skill_worded", "$(id)"))));
+    assert_done(
+        TOOLGATE("approval", "approve", assert_waits(drive(NULL, "skill_worded", "$(id)"))));
     assert_contains(drive(NULL, "skill_worded", "$(id)").body, "task: $(id)");
     struct pending_call *running = call_begin(key_with_scopes("brief", "*"), "skill_stuck", TASK);
     EVENTUALLY(site_read("data/begun"));

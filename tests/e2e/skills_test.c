@@ -58,7 +58,8 @@ Test(skills, a_folder_is_a_tool_by_the_time_that_the_gateway_is_healthy) {
     assert_contains(assert_error(use("notes", "'file':'.env'"), "ToolFailed"), "no file");
     assert_contains(use("notes", "'script':'scripts/say.py','arguments':['a b'],'input':'hi'").body,
                     "['a b'] hi");
-    assert_contains(assert_error(use("notes", "'file':'a','script':'b'"), "ToolFailed"), "not both");
+    assert_contains(assert_error(use("notes", "'file':'a','script':'b'"), "ToolFailed"),
+                    "not both");
     assert_contains(use("notes", "'script':'scripts/say.py','arguments':['\\u0000']").body, "NUL");
     assert_contains(assert_error(use("notes", "'script':'/bin/id'"), "ToolFailed"), "no file");
     assert_contains(assert_error(use("notes", "'script':'link.md'"), "ToolFailed"), "no script");

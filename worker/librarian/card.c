@@ -66,7 +66,7 @@ static bool read_description(const struct node *root, struct skill_card *card, s
     if (node && !node_is_scalar(node))
         return fault_on(err, line, "'description' is %s; put quotes around it",
                         node_kind_name(node));
-    if (trimmed_text_of(node).size == 0)
+    if (!node || trimmed_text_of(node).size == 0)
         return fault_on(err, line,
                         "'description' is missing; say what the skill does, and when to use it");
     if (node->text.size > MAX_SKILL_DESCRIPTION_BYTES)

@@ -5,6 +5,7 @@
 #include "common/ipc/skill.h"
 #include "common/json/scan.h"
 #include "common/json/write.h"
+#include "common/sort.h"
 #include "common/text.h"
 #include "worker/librarian/front_matter.h"
 #include "worker/shared/encoding.h"
@@ -26,14 +27,10 @@ static int note_file(const char *path, const struct stat *status UNUSED, int typ
     return 0;
 }
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool list_files(struct error *err) {
     if (ftw(SKILL_MOUNT, note_file, OPEN_FOLDERS) != 0 || files.count == 0)
         return fail(err, ERR_IO, "this program is started by toolgated, not by hand");
-    qsort(files.items, files.count, sizeof *files.items, by_text);
+    sort_strings(files);
     return true;
 }
 

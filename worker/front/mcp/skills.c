@@ -1,10 +1,9 @@
 #include "worker/front/mcp/skills.h"
 
 #include "common/json/write.h"
+#include "common/settings/proxy.h"
 #include "worker/front/mcp/calls.h"
 #include "worker/shared/encoding.h"
-
-#include <ctype.h>
 
 struct skill_uri {
     struct buffer tool, path; /* the latter is all that follows the folder's name, decoded */
@@ -15,27 +14,15 @@ static void drop_skill_uri(struct skill_uri *uri) {
     drop_buffer(&uri->path);
 }
 
-static void add_decoded(struct buffer *out, struct slice text) {
-    for (size_t i = 0; i < text.size; i++) {
-        char byte = text.data[i];
-        if (byte == '%' && i + 2 < text.size && isxdigit((unsigned char)text.data[i + 1]) &&
-            isxdigit((unsigned char)text.data[i + 2])) {
-            char digits[] = { (char)tolower(text.data[i + 1]), (char)tolower(text.data[i + 2]), 0 };
-            text_from_hex(digits, &byte, 1);
-            i += 2;
-        }
-        buffer_add_byte(out, byte);
-    }
-}
-
 /* False if no skill of ours could have it. */
 static bool read_uri(struct slice text, struct skill_uri *uri) {
     struct slice rest = slice_after(text, strlen(SKILL_URI_SCHEME)), folder;
     if (!slice_starts_with(text, SLICE(SKILL_URI_SCHEME)) || !slice_split(&rest, '/', &folder))
         return false;
+    scoped(arena) struct arena arena = { 0 };
     buffer_add_text(&uri->tool, SKILL_TOOL_PREFIX);
-    add_decoded(&uri->tool, folder);
-    add_decoded(&uri->path, rest);
+    buffer_add(&uri->tool, percent_decoded(folder, &arena));
+    buffer_add(&uri->path, percent_decoded(rest, &arena));
     return uri->tool.size <= MAX_NAME_BYTES && strlen(buffer_text(&uri->tool)) == uri->tool.size &&
            strlen(buffer_text(&uri->path)) == uri->path.size;
 }
