@@ -154,7 +154,8 @@ static bool split_list(const char *list, const char *what, struct arena *arena,
                         MAX_NAME_BYTES);
         strings_add(items, arena, item);
     }
-    return items->count > 0 || !list[0] || fail(err, ERR_INVALID_REQUEST, "no %s is named", what);
+    return items->count > 0 || slice_of(list).size == 0 ||
+           fail(err, ERR_INVALID_REQUEST, "no %s is named", what);
 }
 
 static bool read_rights(const struct admin_request *request, const struct config *config,
