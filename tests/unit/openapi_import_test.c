@@ -183,6 +183,41 @@ Test(openapi_import, references_that_multiply_the_work_are_refused) {
     assert_contains(FAULT(buffer_text(&text), 0), "takes too long");
 }
 
+static const char *numbered(const char *before, const char *after, int count) {
+    scoped(buffer) struct buffer text = { 0 };
+    for (int i = 0; i < count; i++)
+        buffer_format(&text, "%s%d%s", before, i, after);
+    return format("%s", buffer_text(&text));
+}
+
+Test(openapi_import, an_operation_past_a_limit_is_reported) {
+    const char *nested = "{}";
+    for (int i = 0; i < 11; i++)
+        nested = format("{nullable: true, allOf: [%s]}", nested);
+    const char *const cases[][2] = {
+        { with_body(V30, nested, ""), "nested too deeply" },
+        { with_body(V31, "{patternProperties: {'(': {}}}", ""), "not a regular expression" },
+        { format(V30 "paths:\n  ? /%03000d\n  : {get: {}}", 0), "over 2 KiB" },
+        { format(V30 "paths: {/a: {get: {parameters: [%s]}}}",
+                 numbered("{in: query, name: p", "},", 1001)),
+          "1000 parameters" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_contains(LOADED(cases[i][0], 0)->operations->problem, cases[i][1]);
+    assert_contains(
+        FAULT(format(V30 "item: {get: {}, put: {}, post: {}, head: {}, patch: {}}\npaths:\n%s",
+                     numbered("  /a", ": {$ref: '#/item'}\n", 20001)),
+              0),
+        "100000 operations");
+    scoped(buffer) struct buffer text = { 0 };
+    for (int i = 0; i < MAX_OPENAPI_FILES; i++)
+        buffer_format(&text, "  /a%d: {$ref: f%d}\n", i, i);
+    assert_contains(LOADED(format(V30 "paths:\n%s", buffer_text(&text)), 0)
+                        ->operations[MAX_OPENAPI_FILES - 1]
+                        .problem,
+                    "10000 files");
+}
+
 Test(openapi_import, files_as_people_save_them_are_read_and_numbers_keep_their_digits) {
     assert_contains(
         definition_of(

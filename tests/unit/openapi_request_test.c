@@ -44,6 +44,7 @@ Test(openapi_request, each_style_is_written_as_the_specification_shows) {
                 "/a?c=a/b:c%26d%23");
     assert_sent(taking(V30, "query", ""), "{'c':[9007199254740993,19.990]}",
                 "/a?c=9007199254740993&c=19.990");
+    assert_sent(taking(V30, "path", "style: matrix"), "{'c':''}", "/a/;c");
     assert_sent(taking(V30, "query", ""), "{'c':null}", "/a");
 }
 
@@ -186,16 +187,24 @@ Test(openapi_request, a_multipart_body_has_files_and_fields) {
     const char *part = format("--%s\r\nContent-Disposition: form-data; name=", boundary);
     cr_assert_str_eq(
         text, format("/a\nContent-Type: multipart/form-data; boundary=%s\n"
+                     "%s\"o\"\r\nContent-Type: application/json\r\n\r\n{\"a\":1}\r\n"
+                     "%s\"d[k]\"\r\n\r\n2\r\n"
                      "%s\"f\"; filename=\"f\"\r\nContent-Type: image/png\r\n\r\nhi\r\n"
                      "%s\"f\"; filename=\"a%%22%%0D%%0Ab\"\r\nContent-Type: text/csv\r\n\r\nt\r\n"
-                     "%s\"o\"\r\nContent-Type: application/json\r\n\r\n{\"a\":1}\r\n"
-                     "%s\"d[k]\"\r\n\r\n2\r\n--%s--\r\n",
+                     "--%s--\r\n",
                      boundary, part, part, part, part, boundary));
     assert_contains(
         sent(
             first_of(V2 "paths: {/a: {post: {parameters: [{name: f, in: formData, type: file}]}}}"),
             "{'body':{'f':'aGk='}}"),
         "application/octet-stream\r\n\r\nhi\r\n");
+}
+
+Test(openapi_request, a_file_that_is_declared_as_a_string_can_still_be_uploaded) {
+    const struct openapi_operation *operation =
+        posting("multipart/form-data: {schema: {properties: {file: {type: string}}}}");
+    assert_contains(sent(operation, "{'body':{'file':'aGk='}}"), "name=\"file\"\r\n\r\naGk=\r\n");
+    assert_contains(sent(operation, "{'body':{'file':{'base64':'aGk='}}}"), "stream\r\n\r\nhi\r\n");
 }
 
 Test(openapi_request, text_and_bytes_are_sent_as_they_are) {

@@ -43,17 +43,36 @@ static const struct definition any_text = { .description = "",
                                             .annotated = SLICE("\"type\":\"string\""),
                                             .bare = SLICE("\"type\":\"string\"") };
 
-static struct strings files_in(struct source *source, const struct node *schema) {
+struct uploads {
+    struct upload {
+        const char *name;
+        enum openapi_upload kind;
+    } * items;
+    size_t count;
+};
+
+static struct uploads files_in(struct source *source, const struct node *schema) {
     scoped(family) struct family family = family_of(source, schema, KIN_ANY);
-    struct strings names = { 0 };
+    struct uploads uploads = { 0 };
     for (size_t i = 0; i < family.count; i++) {
         const struct node *properties = map_in(family.members[i], "properties");
-        for (size_t j = 0; j < properties->count && source_spend(source, 1); j++)
-            if (schema_is_file(source, properties->items[j]) ||
-                schema_is_file_list(source, properties->items[j]))
-                strings_add(&names, &source->arena, properties->keys[j]->text.data);
+        for (size_t j = 0; j < properties->count && source_spend(source, 1); j++) {
+            const char *name = properties->keys[j]->text.data;
+            enum openapi_upload kind = schema_as_upload(source, name, properties->items[j]);
+            if (kind != UPLOAD_NONE)
+                *ARENA_PUSH(&source->arena, uploads.items, uploads.count) =
+                    (struct upload){ name, kind };
+        }
     }
-    return names;
+    return uploads;
+}
+
+static bool has_files(struct source *source, const struct node *schema) {
+    struct uploads uploads = files_in(source, schema);
+    for (size_t i = 0; i < uploads.count; i++)
+        if (uploads.items[i].kind != UPLOAD_FILE_OR_TEXT)
+            return true;
+    return false;
 }
 
 static bool is_textual(const char *type) {
@@ -90,7 +109,7 @@ static enum rank rank_of(struct source *source, const struct offer *offer) {
     if (!is_string && media_matches(type, FORM_TYPE))
         return RANK_FORM;
     if (!is_string && media_matches(type, "multipart/*"))
-        return files_in(source, offer->schema).count ? RANK_MULTIPART_WITH_FILES : RANK_MULTIPART;
+        return has_files(source, offer->schema) ? RANK_MULTIPART_WITH_FILES : RANK_MULTIPART;
     return is_textual(type) ? RANK_TEXT : RANK_BINARY;
 }
 
@@ -152,10 +171,10 @@ static void offer_form_parameters(struct import *import, const struct draft *dra
         if (media_matches(type, FORM_TYPE) || media_matches(type, MULTIPART_TYPE))
             add_offer(source, offers, (struct offer){ type, schema, .encoding = properties });
     }
-    bool has_files = files_in(source, schema).count > 0;
-    if (has_files || offers->count == 0)
+    bool needs_parts = has_files(source, schema);
+    if (needs_parts || offers->count == 0)
         add_offer(source, offers,
-                  (struct offer){ has_files ? MULTIPART_TYPE : FORM_TYPE, schema,
+                  (struct offer){ needs_parts ? MULTIPART_TYPE : FORM_TYPE, schema,
                                   .encoding = properties });
 }
 
@@ -216,9 +235,9 @@ static bool read_fields(struct import *import, const struct offer *offer, struct
         if (!read_encoding(import, offer->encoding->items[i],
                            field_named(import, body, offer->encoding->keys[i]->text.data), err))
             return false;
-    struct strings files = files_in(source, body->kind == BODY_MULTIPART ? offer->schema : NULL);
+    struct uploads files = files_in(source, body->kind == BODY_MULTIPART ? offer->schema : NULL);
     for (size_t i = 0; i < files.count && source_spend(source, 1); i++)
-        field_named(import, body, files.items[i])->is_file = true;
+        field_named(import, body, files.items[i].name)->upload = files.items[i].kind;
     return true;
 }
 
@@ -257,7 +276,7 @@ static const struct definition *definition_for(struct import *import, const stru
     /* A model finds the body's own fields more surely in place than behind a $ref. */
     if (schema->count == 1 && node_member(schema, "$ref"))
         schema = source_target(source, node_member(schema, "$ref"), err);
-    enum variant variant = offer->rank == RANK_MULTIPART_WITH_FILES ? VARIANT_MULTIPART : 0;
+    enum variant variant = offer->kind == BODY_MULTIPART ? VARIANT_MULTIPART : 0;
     return schema ? definitions_need(&import->definitions, schema, variant, err) : NULL;
 }
 
@@ -267,8 +286,12 @@ static const char *describe(struct import *import, const struct offers *offers,
         prose_keep(import->arena, text_in(offers->node, "description", ""), LONGEST_NOTE);
     if (body->kind != BODY_TEXT && body->kind != BODY_BINARY)
         return own;
-    return arena_format(import->arena, "%s%s%sIt is sent as %s.", own, *own ? " " : "",
-                        body->kind == BODY_BINARY ? FILE_NOTE " " : "", body->media_type);
+    scoped(buffer) struct buffer text = { 0 };
+    prose_add_sentence(&text, own);
+    prose_add_sentence(&text, body->kind == BODY_BINARY ? FILE_NOTE : "");
+    prose_add_sentence(&text,
+                       arena_format(&import->source.arena, "It is sent as %s", body->media_type));
+    return arena_copy(import->arena, buffer_slice(&text));
 }
 
 static bool accept_offer(struct import *import, struct draft *draft, const struct offers *offers,

@@ -6,14 +6,14 @@
 #define LONGEST_NOTE 400 /* the description of a value */
 
 /* Members of a schema for bytes. */
-#define FILE_RULES                                                                                 \
-    "\"type\":[\"string\",\"object\"],\"contentEncoding\":\"base64\",\"properties\":{"             \
+#define FILE_OR_TEXT_RULES                                                                         \
+    "\"type\":[\"string\",\"object\"],\"properties\":{"                                            \
     "\"text\":{\"type\":\"string\"},\"base64\":{\"type\":\"string\"},"                             \
     "\"filename\":{\"type\":\"string\"},\"content_type\":{\"type\":\"string\"}},"                  \
     "\"additionalProperties\":false"
-#define FILE_NOTE                                                                                  \
-    "A file: its bytes in base64, or an object with text or base64, and perhaps filename and "     \
-    "content_type."
+#define FILE_RULES FILE_OR_TEXT_RULES ",\"contentEncoding\":\"base64\""
+#define FILE_OBJECT_NOTE "an object with text or base64, and perhaps filename and content_type."
+#define FILE_NOTE "A file: its bytes in base64, or " FILE_OBJECT_NOTE
 
 /* How a schema is used, where that changes what is written. */
 enum variant {

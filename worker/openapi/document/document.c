@@ -119,11 +119,6 @@ static bool list_operations(struct import *import, struct drafts *drafts, struct
                                             "the document has no operations under 'paths'");
 }
 
-static void add_sentence(struct buffer *out, const char *text) {
-    if (*text)
-        buffer_format(out, "%s%s ", text, strchr(".!?:", text[strlen(text) - 1]) ? "" : ".");
-}
-
 static const char *words_on(struct import *import, const struct draft *draft, const char *key,
                             size_t size) {
     return prose_keep(&import->source.arena,
@@ -136,12 +131,12 @@ static const char *describe(struct import *import, const struct draft *draft) {
     const char *details = words_on(import, draft, "description", LONGEST_DESCRIPTION);
     const char *success = openapi_describe_status(operation, 200);
     scoped(buffer) struct buffer text = { 0 };
-    add_sentence(&text, flag_in(draft->node, "deprecated", false) ? "Deprecated" : "");
-    add_sentence(&text, strncasecmp(details, summary, strlen(summary)) == 0 ? "" : summary);
-    add_sentence(&text, details);
+    prose_add_sentence(&text, flag_in(draft->node, "deprecated", false) ? "Deprecated" : "");
+    prose_add_sentence(&text, strncasecmp(details, summary, strlen(summary)) == 0 ? "" : summary);
+    prose_add_sentence(&text, details);
     if (!*summary && !*details && success)
-        add_sentence(&text, arena_format(&import->source.arena, "Returns: %s", success));
-    buffer_format(&text, "(%s %s)", operation->method, operation->path);
+        prose_add_sentence(&text, arena_format(&import->source.arena, "Returns: %s", success));
+    buffer_format(&text, "%s(%s %s)", text.size ? " " : "", operation->method, operation->path);
     return arena_copy(import->arena, buffer_slice(&text));
 }
 

@@ -25,6 +25,13 @@ enum openapi_style {
     STYLE_FIELD /* of a form: once for each item of an array, and an object as JSON */
 };
 
+enum openapi_upload {
+    UPLOAD_NONE,
+    UPLOAD_FILE,
+    UPLOAD_FILES,
+    UPLOAD_FILE_OR_TEXT /* named as a file, but declared as any string */
+};
+
 /* A parameter, or a field of a form. */
 struct openapi_parameter {
     const char *name;     /* as the service knows it */
@@ -32,7 +39,8 @@ struct openapi_parameter {
     enum openapi_place place;
     enum openapi_style style;
     char delimiter; /* between the items of a value that is not exploded */
-    bool explodes, allows_reserved, is_required, is_file;
+    bool explodes, allows_reserved, is_required;
+    enum openapi_upload upload;
     const char *media_type; /* of a part; or NULL */
 };
 

@@ -2,6 +2,10 @@
 
 #include <strings.h>
 
+static bool family_has(const struct family *family, const struct node *schema) {
+    return map_get(&family->known, MAP_KEY(schema));
+}
+
 static void adopt(struct family *family, const struct node *schema) {
     if (!schema || schema->kind != NODE_MAP || family_has(family, schema))
         return;
@@ -26,10 +30,12 @@ static void adopt_alternatives(struct source *source, struct family *family,
         adopt(family, node_member(schema, single[i]));
 }
 
-struct family family_of(struct source *source, const struct node *schema, enum kinship kinship) {
+/* Stops once it has found `sought`. */
+static struct family gather(struct source *source, const struct node *schema, enum kinship kinship,
+                            const struct node *sought) {
     struct family family = { 0 };
     adopt(&family, schema);
-    for (size_t i = 0; i < family.count; i++) {
+    for (size_t i = 0; i < family.count && !(sought && family_has(&family, sought)); i++) {
         const struct node *member = family.members[i];
         if (!source_spend(source, 2 + member->count / 4))
             break;
@@ -44,13 +50,19 @@ struct family family_of(struct source *source, const struct node *schema, enum k
     return family;
 }
 
+struct family family_of(struct source *source, const struct node *schema, enum kinship kinship) {
+    return gather(source, schema, kinship, NULL);
+}
+
+bool family_includes(struct source *source, const struct node *schema, enum kinship kinship,
+                     const struct node *member) {
+    scoped(family) struct family family = gather(source, schema, kinship, member);
+    return family_has(&family, member);
+}
+
 void drop_family(struct family *family) {
     drop_map(&family->known);
     drop_arena(&family->arena);
-}
-
-bool family_has(const struct family *family, const struct node *schema) {
-    return map_get(&family->known, MAP_KEY(schema));
 }
 
 const struct node *family_keyword(const struct family *family, const char *keyword) {
@@ -99,12 +111,17 @@ static const struct node *without_null(struct source *source, const struct node 
                : schema;
 }
 
-bool schema_is_file(struct source *source, const struct node *schema) {
-    return schema_is_binary(source, without_null(source, schema));
-}
-
-bool schema_is_file_list(struct source *source, const struct node *schema) {
-    scoped(family) struct family family =
-        family_of(source, without_null(source, schema), KIN_CONJUNCT);
-    return schema_is_binary(source, family_keyword(&family, "items"));
+enum openapi_upload schema_as_upload(struct source *source, const char *name,
+                                     const struct node *schema) {
+    schema = without_null(source, schema);
+    if (schema_is_binary(source, schema))
+        return UPLOAD_FILE;
+    scoped(family) struct family family = family_of(source, schema, KIN_ANY);
+    if (schema_is_binary(source, family_keyword(&family, "items")))
+        return UPLOAD_FILES;
+    const struct node *types = family_keyword(&family, "type");
+    bool is_free_text = (!types || names_type(types, "string")) &&
+                        !family_keyword(&family, "enum") && !family_keyword(&family, "format") &&
+                        !family_keyword(&family, "properties");
+    return is_free_text && strcasecmp(name, "file") == 0 ? UPLOAD_FILE_OR_TEXT : UPLOAD_NONE;
 }

@@ -19,7 +19,8 @@ struct family {
 struct family family_of(struct source *source, const struct node *schema, enum kinship kinship);
 void drop_family(struct family *family);
 
-bool family_has(const struct family *family, const struct node *schema);
+bool family_includes(struct source *source, const struct node *schema, enum kinship kinship,
+                     const struct node *member);
 /* The first member's value for a keyword, or NULL. */
 const struct node *family_keyword(const struct family *family, const char *keyword);
 
@@ -28,6 +29,6 @@ bool schema_has_type(struct source *source, const struct node *schema, const cha
 bool schema_is_read_only(struct source *source, const struct node *schema);
 /* Whether it stands for raw bytes. */
 bool schema_is_binary(struct source *source, const struct node *schema);
-/* Whether a field of a multipart body is a file, or an array of them. */
-bool schema_is_file(struct source *source, const struct node *schema);
-bool schema_is_file_list(struct source *source, const struct node *schema);
+/* What a field of a multipart body is. */
+enum openapi_upload schema_as_upload(struct source *source, const char *name,
+                                     const struct node *schema);

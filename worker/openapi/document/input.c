@@ -95,7 +95,8 @@ static void add_schema(const struct openapi_detail *detail, bool is_shown, struc
     scoped(closure) struct closure closure = { 0 };
     struct allowance allowance = { .whole = SIZE_MAX };
     if (is_shown)
-        allowance = (struct allowance){ MOST_ANNOTATED_ARGUMENTS, detail->most_shown };
+        allowance = (struct allowance){ MIN(MOST_ANNOTATED_ARGUMENTS, detail->most_shown / 2),
+                                        detail->most_shown };
     buffer_add_text(out, "{\"type\":\"object\"");
     add_arguments(detail, is_shown, &allowance, &closure, out);
     add_required(detail, out);

@@ -129,7 +129,7 @@ static bool gather(struct source *source, const struct node *owner, struct node 
         if (!is_in(node, "body") && strlen(text_in(node, "name", "")) - 1 >= LONGEST_NAME)
             return source_fail(source, node, err, "a parameter needs a name of at most %d bytes",
                                LONGEST_NAME);
-        if (all->count == MOST_PARAMETERS || !source_spend(source, 64 + all->count))
+        if (all->count == MOST_PARAMETERS || !source_spend(source, 64 + 8 * all->count))
             return source_fail(source, list, err, "an operation may have %d parameters",
                                MOST_PARAMETERS);
         size_t at = 0;
@@ -155,7 +155,7 @@ static bool add_parameter(struct import *import, struct draft *draft, const stru
                           enum openapi_place place, struct error *err) {
     struct openapi_operation *operation = &draft->operation;
     struct openapi_parameter parameter = {
-        .name = arena_copy_text(import->arena, text_in(node, "name", "")),
+        .name = arena_copy(import->arena, slice_of(text_in(node, "name", ""))),
         .place = place,
         .is_required = place == IN_PATH || flag_in(node, "required", false)
     };

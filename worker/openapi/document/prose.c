@@ -49,6 +49,12 @@ const char *prose_keep(struct arena *arena, const char *text, size_t size) {
     return arena_copy(arena, buffer_slice(&plain));
 }
 
+void prose_add_sentence(struct buffer *out, const char *text) {
+    if (*text)
+        buffer_format(out, "%s%s%s", out->size ? " " : "", text,
+                      strchr(".!?:", text[strlen(text) - 1]) ? "" : ".");
+}
+
 void prose_add_identifier(struct buffer *out, struct slice text, const char *kept) {
     bool owes_gap = true;
     for (size_t i = 0; i < text.size; i++) {

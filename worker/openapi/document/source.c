@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#define FREE_STEPS 5000000
+#define FREE_STEPS 20000000
 #define STEPS_FOR_EACH_BYTE 4
 #define LARGEST_UNINDEXED_MAP 24
 #define LONGEST_CHAIN 64

@@ -51,19 +51,18 @@ static const char *description_of(const struct node *schema) {
     return text_in(schema, "description", text_in(schema, "title", ""));
 }
 
-static void add_description(struct translation *t, const struct node *schema, const char *more) {
+static void add_description(struct translation *t, const struct node *schema, const char *note) {
     if (!t->annotates)
         return;
     scoped(buffer) struct buffer text = { 0 };
+    prose_add_sentence(&text, note);
+    buffer_add_text(&text, text.size ? " " : "");
     prose_add(&text, description_of(schema), LONGEST_NOTE);
-    buffer_add_text(&text, text.size && *more ? " " : "");
-    buffer_add_text(&text, more);
     put_unless_empty(&t->out, "description", buffer_slice(&text));
 }
 
 static bool leads_back(struct translation *t, const struct node *target, enum kinship kinship) {
-    scoped(family) struct family family = family_of(t->source, target, kinship);
-    return family_has(&family, t->definition->key.schema);
+    return family_includes(t->source, target, kinship, t->definition->key.schema);
 }
 
 /* A pet is one of a cat and a dog, and a cat is all of a pet and more. Checking that would never
@@ -122,16 +121,22 @@ static bool add_map(struct translation *t, const struct node *schema, const char
     return true;
 }
 
-static bool add_property(struct translation *t, const struct node *schema, struct position at) {
-    bool is_file = at.variant & VARIANT_MULTIPART && schema_is_file(t->source, schema);
-    bool is_list = at.variant & VARIANT_MULTIPART && schema_is_file_list(t->source, schema);
-    if (!is_file && !is_list)
+static bool add_property(struct translation *t, const char *name, const struct node *schema,
+                         struct position at) {
+    static const char *const forms[][2] = {
+        [UPLOAD_FILE] = { FILE_NOTE, FILE_RULES },
+        [UPLOAD_FILES] = { "A list of files. " FILE_NOTE,
+                           "\"type\":\"array\",\"items\":{" FILE_RULES "}" },
+        [UPLOAD_FILE_OR_TEXT] = { "To send a file, give " FILE_OBJECT_NOTE, FILE_OR_TEXT_RULES },
+    };
+    enum openapi_upload upload =
+        at.variant & VARIANT_MULTIPART ? schema_as_upload(t->source, name, schema) : UPLOAD_NONE;
+    if (upload == UPLOAD_NONE)
         return add_schema(t, schema, beneath(at));
     buffer_add_byte(&t->out, '{');
-    add_description(t, schema, is_file ? FILE_NOTE : "A list of files. " FILE_NOTE);
-    put_json(&t->out, NULL,
-             is_file ? SLICE(FILE_RULES "}")
-                     : SLICE("\"type\":\"array\",\"items\":{" FILE_RULES "}}"));
+    add_description(t, schema, forms[upload][0]);
+    put_json(&t->out, NULL, slice_of(forms[upload][1]));
+    buffer_add_byte(&t->out, '}');
     return true;
 }
 
@@ -144,7 +149,7 @@ static bool add_properties(struct translation *t, const struct node *schema, str
         if (schema_is_read_only(t->source, properties->items[i]))
             continue;
         add_key(t, properties->keys[i]->text);
-        if (!add_property(t, properties->items[i], at))
+        if (!add_property(t, properties->keys[i]->text.data, properties->items[i], at))
             return false;
     }
     buffer_add_byte(&t->out, '}');

@@ -99,10 +99,15 @@ static bool add_file_part(struct sink *sink, struct slice name, struct slice val
     return style_fits(sink);
 }
 
+static bool is_file(const struct openapi_parameter *field, struct slice value) {
+    return field->upload == UPLOAD_FILE_OR_TEXT ? span_kind(value) == SPAN_OBJECT
+                                                : field->upload != UPLOAD_NONE;
+}
+
 static bool add_part(struct sink *sink, struct slice name, struct slice value) {
     if (span_kind(value) == SPAN_NULL)
         return true;
-    if (sink->parameter->is_file)
+    if (is_file(sink->parameter, value))
         return add_file_part(sink, name, value);
     const char *usual = span_kind(value) >= SPAN_ARRAY ? "application/json" : NULL;
     begin_part(sink, name, SLICE(""), sink->parameter->media_type ?: usual);
@@ -112,7 +117,7 @@ static bool add_part(struct sink *sink, struct slice name, struct slice value) {
 
 static bool add_parts(struct sink *sink, struct slice value) {
     struct slice name = slice_of(sink->parameter->name);
-    if (sink->parameter->style != STYLE_FIELD && !sink->parameter->is_file)
+    if (sink->parameter->style != STYLE_FIELD && !is_file(sink->parameter, value))
         return style_add(sink, value);
     if (span_kind(value) != SPAN_ARRAY)
         return add_part(sink, name, value);
@@ -129,8 +134,9 @@ static struct openapi_parameter field_named(const struct openapi_body *body, con
     return (struct openapi_parameter){ name, name, IN_FORM, .style = STYLE_FIELD };
 }
 
-/* Without a boundary, the form is URL-encoded. */
-static bool add_fields(struct building *building, struct slice value, const char *boundary) {
+/* Without a boundary, the form is URL-encoded. Adds either its files or its other fields. */
+static bool add_fields(struct building *building, struct slice value, const char *boundary,
+                       bool wants_files) {
     if (span_kind(value) != SPAN_OBJECT)
         return building_refuse(building, "body", "must be an object, with a member for each field");
     scoped(buffer) struct buffer name = { 0 };
@@ -139,6 +145,8 @@ static bool add_fields(struct building *building, struct slice value, const char
         if (strlen(buffer_text(&name)) != name.size)
             return building_refuse(building, "body", "has NUL in the name of a field");
         struct openapi_parameter field = field_named(&building->operation->body, name.data);
+        if (span_kind(walk.value) == SPAN_NULL || is_file(&field, walk.value) != wants_files)
+            continue;
         struct sink sink = { building,
                              &field,
                              &building->request->storage,
@@ -146,8 +154,7 @@ static bool add_fields(struct building *building, struct slice value, const char
                              boundary ? NULL : style_kept_in_query(&field),
                              boundary ? begin_plain_part : style_begin_pair,
                              boundary ?: "&" };
-        if (span_kind(walk.value) != SPAN_NULL &&
-            !(boundary ? add_parts(&sink, walk.value) : style_add(&sink, walk.value)))
+        if (!(boundary ? add_parts(&sink, walk.value) : style_add(&sink, walk.value)))
             return false;
     }
     return true;
@@ -159,7 +166,9 @@ static bool add_multipart(struct building *building, struct slice value, struct 
     char boundary[2 * BOUNDARY_BYTES + 1];
     text_to_hex(SHA256((const unsigned char *)value.data, value.size, digest), BOUNDARY_BYTES,
                 boundary);
-    if (!add_fields(building, value, boundary))
+    /* A service that streams a file wants the other fields first. */
+    if (!add_fields(building, value, boundary, false) ||
+        !add_fields(building, value, boundary, true))
         return false;
     struct buffer *out = &building->request->storage;
     buffer_format(out, "%s--%s--\r\n", out->size > 0 ? "\r\n" : "", boundary);
@@ -193,7 +202,7 @@ static bool add_binary(struct building *building, struct slice value, struct buf
 
 static bool add_content(struct building *building, struct slice value, struct buffer *type) {
     switch (building->operation->body.kind) {
-    case BODY_FORM: return add_fields(building, value, NULL);
+    case BODY_FORM: return add_fields(building, value, NULL, false);
     case BODY_MULTIPART: return add_multipart(building, value, type);
     case BODY_BINARY: return add_binary(building, value, type);
     case BODY_TEXT:

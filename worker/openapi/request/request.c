@@ -72,7 +72,7 @@ static bool add_variable(struct building *building, const struct openapi_paramet
     };
     if (value.data && !style_add(&sink, value))
         return false;
-    if (parameter->style == STYLE_MATRIX && slice_is(value, "\"\""))
+    if (parameter->style == STYLE_MATRIX && span_is(value, ""))
         target->size--;
     return target->size > start || sink_refuse(&sink, "must not be empty: it is part of the path");
 }
