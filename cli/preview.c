@@ -182,6 +182,7 @@ static void print_effect(struct slice preview) {
 bool request_print_preview(struct slice preview, bool is_whole) {
     bool showed_all = print_command(span_member(preview, "command"), is_whole);
     print_server_tool(preview);
+    showed_all &= print_output("Request", span_member(preview, "request"), is_whole);
     showed_all &= print_changes(span_member(preview, "changes"), is_whole);
     showed_all &= print_output("Output of the dry run", span_member(preview, "output"), is_whole);
     print_caveat_on_output(span_member(preview, "output_detail"));

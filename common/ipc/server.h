@@ -42,6 +42,9 @@ static inline bool detail_is_mcp(struct slice detail) {
     return slice_starts_with(detail, SLICE(MCP_RESULT_MARK));
 }
 
+/* The member of a REST tool's definition that says what request it makes. No client is shown it. */
+#define REQUEST_MEMBER "x-request"
+
 /* The detail of a call that a REST service has answered starts so, and the status follows. */
 #define HTTP_STATUS_MARK "{\"http_status\":"
 

@@ -4,19 +4,48 @@
 #include "worker/front/mcp/content.h"
 #include "worker/front/mcp/pending.h"
 
+/* Those of a REST service that lead to the next call. */
+static void add_headers(struct buffer *text, struct slice detail) {
+    struct slice headers = span_member(detail, "headers");
+    for (struct span_walk header = span_walk(headers); header.in_object && span_next(&header);) {
+        if (span_kind(header.value) != SPAN_STRING || span_is(header.key, "last-modified"))
+            continue;
+        buffer_add_byte(text, '\n');
+        span_unescape(header.key, text);
+        buffer_add_text(text, ": ");
+        span_unescape(header.value, text);
+    }
+}
+
+static void put_http_note(struct buffer *out, struct slice status, struct slice detail,
+                          bool is_empty) {
+    scoped(buffer) struct buffer headers = { 0 };
+    add_headers(&headers, detail);
+    if (headers.size == 0 && !is_empty)
+        return;
+    scoped(buffer) struct buffer note = { 0 };
+    buffer_format(&note, "[HTTP %.*s%s%s]", SLICE_ARGS(status), is_empty ? ", with no content" : "",
+                  buffer_text(&headers));
+    content_put_text(out, buffer_slice(&note));
+}
+
 static void put_content(struct splice *reply, struct slice data, struct slice detail) {
     struct buffer *out = &reply->text;
+    struct slice status = span_member(detail, "http_status");
+    bool is_empty = status.data && span_kind(data) == SPAN_NULL;
     put_json(out, "content", SLICE("["));
     if (span_kind(data) == SPAN_STRING) {
         put_json(out, NULL, SLICE("{\"type\":\"text\",\"text\":"));
         splice_insert(reply, data);
         buffer_add_byte(out, '}');
-    } else {
+    } else if (!is_empty) {
         content_put_text(out, data);
     }
     /* A model sees only the content. */
     if (span_is(span_member(detail, "encoding"), "base64"))
         content_put_text(out, SLICE("[The result is not text, so it is given in base64.]"));
+    if (status.data)
+        put_http_note(out, status, detail, is_empty);
     content_put_cut_notice(out, detail);
     buffer_add_byte(out, ']');
     if (span_kind(data) == SPAN_OBJECT) {
@@ -59,6 +88,10 @@ static void put_failure(struct buffer *out, const struct outcome *outcome) {
     scoped(buffer) struct buffer text = { 0 };
     buffer_format(&text, "%s: %s", error_name(outcome->error), outcome->message);
     add_argument_faults(&text, outcome);
+    add_headers(&text, outcome->detail);
+    struct slice body = span_member(outcome->detail, "body");
+    if (span_kind(body) >= SPAN_ARRAY)
+        buffer_format(&text, "\n%.*s", SLICE_ARGS(body));
     put_only_text(out, buffer_slice(&text));
 }
 

@@ -110,7 +110,7 @@ void mcp_put_tool(struct buffer *out, const struct listing *tool, enum revision 
     put_annotations(out, tool, is_servers);
     for (struct span_walk member = span_walk(tool->definition); span_next(&member);)
         if (!jsonrpc_is_among(member.key, EXCEPT("name", "description", "inputSchema",
-                                                 "outputSchema", "annotations")))
+                                                 "outputSchema", "annotations", REQUEST_MEMBER)))
             shape_put_member(out, tool_members, &member);
     buffer_add_byte(out, '}');
 }

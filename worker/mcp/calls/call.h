@@ -1,10 +1,10 @@
 /* call.h: a call that is being forwarded to the server, and the parts that work on it. A function
  * that ends a call may free it. */
 #pragma once
-#include "worker/shared/assignment.h"
 #include "worker/mcp/calls/context.h"
 #include "worker/mcp/calls/tool.h"
 #include "worker/mcp/session/upstream.h"
+#include "worker/shared/assignment.h"
 
 #define MAX_EVENT_BYTES (MAX_CHUNK_BYTES - sizeof(struct frame_header))
 #define NO_COMPLETIONS "{\"completion\":{\"values\":[]}}"

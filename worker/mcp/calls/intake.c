@@ -36,7 +36,8 @@ static void prepare(struct forward *call, struct slice arguments) {
     scoped(buffer) struct buffer spare = { 0 };
     struct slice shown = arguments_as_shown(arguments, call->start.masked_fields, &spare);
     scoped(buffer) struct buffer errors = { 0 };
-    const struct argument_rules *rules = call->start.matches_rules ? &call->tool->entry.rules : NULL;
+    const struct argument_rules *rules =
+        call->start.matches_rules ? &call->tool->entry.rules : NULL;
     if (arguments_prepare(call->tool->schema, rules, arguments, shown, SLICE("[]"), &record,
                           &errors, &err))
         forward_end(call, buffer_slice(&record), (struct outcome){ 0 });

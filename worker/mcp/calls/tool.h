@@ -8,7 +8,7 @@ struct declared_tool {
     char *name;            /* the server's own */
     struct buffer members; /* of a call's `params`, up to where its arguments go */
     struct digest digest;
-    struct schema *schema; /* NULL if it has a problem */
+    struct schema *schema;        /* NULL if it has a problem */
     struct schema *output_schema; /* NULL if it has none that can be used */
     char *problem;
     struct mirrors mirrors;
