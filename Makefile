@@ -146,7 +146,11 @@ $(BUILD)/tests/reference: $(call objects,tests/reference/main.c) $(BUILD)/superv
 docs: $(BUILD)/tests/reference
 	$< <docs/settings.md >$(BUILD)/settings.md && cp $(BUILD)/settings.md docs/settings.md
 
-test-programs: all $(addprefix $(BUILD)/tests/,unit e2e reference) $(FIXTURES) $(NODE_PACKAGES)
+build/alertmanager/swagger.json: | packages
+	$(call QUIET,APT,prometheus-alertmanager) tests/alertmanager.sh $(@D)
+
+test-programs: all $(addprefix $(BUILD)/tests/,unit e2e reference) $(FIXTURES) $(NODE_PACKAGES) \
+	build/alertmanager/swagger.json
 
 test: test-programs
 	tests/run.sh $(BUILD)

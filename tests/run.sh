@@ -23,9 +23,11 @@ trap 'rm -rf "$copy"' EXIT
 mkdir -p "$copy/checkout/$build" "$copy/home"
 tar -c --exclude=./.git --exclude=./build --exclude=./state . | tar -x -C "$copy/checkout"
 (cd "$build" && cp -a bin libexec tests toolgate toolgated "$copy/checkout/$build")
+[ ! -d build/alertmanager ] || cp -a build/alertmanager "$copy/checkout/build"
 if [ -d ../shared/data/json-schema-suite ]; then
     mkdir -p "$copy/shared/data"
-    cp -rL ../shared/data/json-schema-suite ../shared/data/mcp-* ../shared/data/skills \
+    cp -rL ../shared/data/json-schema-suite ../shared/data/mcp-* ../shared/data/openapi \
+        ../shared/data/skills \
         "$copy/shared/data"
 fi
 chown -R nobody:nogroup "$copy"

@@ -27,22 +27,30 @@ static const char *program(void) {
     return in_site("scripted/main.py");
 }
 
-static void start_on_loopback(struct scripted *server, const char *folder) {
-    const char *script = program();
+pid_t python_serve(const char *const *words, unsigned *port) {
+    const char *argv[8] = { PYTHON, "-ESB" };
+    for (size_t i = 0; words[i]; i++)
+        argv[2 + i] = words[i];
     int ends[2];
     cr_assert_eq(pipe2(ends, O_CLOEXEC), 0);
-    server->pid = fork();
-    if (server->pid == 0) {
+    pid_t pid = fork();
+    if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(ends[1], STDOUT_FILENO);
-        execl(PYTHON, PYTHON, "-ESB", script, server->transport, server->revision, folder, NULL);
+        execv(PYTHON, (char *const *)argv);
         _exit(127);
     }
     close(ends[1]);
-    char port[16] = "";
-    cr_assert_gt(read(ends[0], port, sizeof port - 1), 0, "the scripted server did not start");
+    char line[16] = "";
+    cr_assert_gt(read(ends[0], line, sizeof line - 1), 0, "%s did not start", words[0]);
     close(ends[0]);
-    server->port = strtoul(port, NULL, 10);
+    *port = strtoul(line, NULL, 10);
+    return pid;
+}
+
+static void start_on_loopback(struct scripted *server, const char *folder) {
+    const char *const words[] = { program(), server->transport, server->revision, folder, NULL };
+    server->pid = python_serve(words, &server->port);
     server->url = format("http%s://127.0.0.1:%u/%s", strstr(server->quirks, "tls=") ? "s" : "",
                          server->port, strcmp(server->transport, "sse") ? "mcp" : "sse");
 }

@@ -57,6 +57,9 @@ size_t scripted_count(const char *name, const char *part); /* how often that is 
 void scripted_await(const char *name, const char *part);
 void scripted_release(const char *name, const char *id); /* of `hold` */
 
+/* Starts a script that prints its port, and ends with the test. Up to five `words`, then NULL. */
+pid_t python_serve(const char *const *words, unsigned *port);
+
 /* Whether the agent is offered a tool, by its whole name: "notes.echo". */
 bool tool_is_offered(const char *tool);
 void await_tool(const char *tool);
