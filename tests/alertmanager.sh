@@ -15,12 +15,12 @@ if ! command -v apt-get >/dev/null ||
     echo "prometheus-alertmanager cannot be had, so its test will be skipped" >&2
     exit 0
 fi
-dpkg-deb --fsys-tarfile ./*.deb | tar -x --strip-components=3 ./usr/bin/prometheus-alertmanager
+dpkg-deb --fsys-tarfile ./*.deb | tar -x --strip-components=2 ./usr/bin ./usr/share/prometheus
 rm ./*.deb
 python3 - <<'END'
 import json
 
-program = open("prometheus-alertmanager", "rb").read()
+program = open("bin/prometheus-alertmanager", "rb").read()
 start = program.rindex(b'{\n  "consumes"', 0, program.index(b'"title": "Alertmanager API"'))
 text = program[start:program.index(b"\n}", start) + 2]
 json.loads(text)

@@ -41,15 +41,22 @@ bool document_parts_resemble(const struct node *root) {
     return root && (!name || !node_is_scalar(name) || node_member(root, "in"));
 }
 
+/* By where its name lies, since it may be a link. */
+static bool is_in_a_folder(const struct document_parts *parts, const struct surveyed_file *file) {
+    scoped(arena) struct arena arena = { 0 };
+    char real[PATH_MAX];
+    if (parts->folders.count == 0 || !realpath(path_folder(&arena, file->path), real))
+        return false;
+    for (size_t end = strlen(real); end > 0; end--)
+        if ((real[end] == '\0' || real[end] == '/') &&
+            map_get(&parts->folders, (struct slice){ real, end }))
+            return true;
+    return false;
+}
+
 bool document_parts_has(const struct document_parts *parts, const struct surveyed_file *file,
                         bool resembles) {
-    char real[PATH_MAX];
-    if (parts->documents.count == 0 || !realpath(file->path, real))
-        return false;
-    for (const char *slash = real; resembles && (slash = strchr(slash + 1, '/'));)
-        if (map_get(&parts->folders, (struct slice){ real, (size_t)(slash - real) }))
-            return true;
-    return map_get(&parts->documents, slice_of(real));
+    return (resembles && is_in_a_folder(parts, file)) || document_parts_has_document(parts, file);
 }
 
 void drop_document_parts(struct document_parts *parts) {

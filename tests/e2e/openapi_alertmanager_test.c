@@ -3,7 +3,6 @@
 #include "tests/support/loopback.h"
 #include "tests/support/mcp_steps.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -23,10 +22,18 @@ static const char *unpacked(const char *name) {
 static unsigned start_alertmanager(void) {
     unsigned port;
     scoped(fd) int reservation UNUSED = loopback_reserve(&port);
-    const char *program = unpacked("prometheus-alertmanager");
+    const char *program = unpacked("bin/prometheus-alertmanager");
     const char *settings = site_write("alertmanager/settings.yml",
                                       "route: {receiver: nobody}\nreceivers: [{name: nobody}]\n");
-    const char *const argv[] = { program,
+    /* It looks for its templates where they would have been installed. */
+    const char *const argv[] = { "unshare",
+                                 "--map-root-user",
+                                 "--mount",
+                                 "sh",
+                                 "-c",
+                                 "mount --bind \"$0\" /usr/share && exec \"$@\"",
+                                 unpacked("share"),
+                                 program,
                                  format("--config.file=%s", settings),
                                  format("--storage.path=%s", in_site("alertmanager")),
                                  format("--web.listen-address=127.0.0.1:%u", port),
@@ -35,7 +42,7 @@ static unsigned start_alertmanager(void) {
                                  NULL };
     if (fork() == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        execv(program, (char *const *)argv);
+        execvp(argv[0], (char *const *)argv);
         _exit(127);
     }
     EVENTUALLY(HTTP(.path = "/-/ready", .port = port, .key = "").status == 200);

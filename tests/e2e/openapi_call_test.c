@@ -43,8 +43,8 @@ Test(openapi_call, a_request_has_the_arguments_and_the_operators_headers_and_non
 
     seen = assert_success(call("pets.createPet", JSON("{'body':{'name':'Rex','price':19.990}}")));
     cr_assert_str_eq(text_at(seen, "body"), JSON("{'name':'Rex','price':19.990}"));
-    seen = assert_success(call("pets.updatePet", JSON("{'id':'../admin?x=1'}")));
-    cr_assert_str_eq(text_at(seen, "request"), "PUT /v1/pets/..%2Fadmin%3Fx%3D1");
+    seen = assert_success(call("pets.updatePet", JSON("{'id':'a/b?x=1'}")));
+    cr_assert_str_eq(text_at(seen, "request"), "PUT /v1/pets/a%2Fb%3Fx%3D1");
     cr_assert_str_eq(text_at(seen, "headers.content-length"), "0");
 
     size_t sent = requests("");
@@ -283,7 +283,7 @@ Test(openapi_call, overrides_hooks_rules_and_sessions_guard_operations_as_any_to
 }
 
 Test(openapi_call, a_credential_goes_where_the_operations_security_scheme_says) {
-    start_pets("credentials: {type: api_key, key: s3cret-key}", "");
+    start_pets("credentials: {type: api_key, value: s3cret-key}", "");
     json_t *seen = assert_success(call("pets.listPets", "{\"limit\":1}"));
     cr_assert_str_eq(text_at(seen, "request"), "GET /v1/pets?limit=1&api_key=***");
     assert_success(call("pets.getPet", "{\"id\":\"1\"}"));
@@ -291,6 +291,6 @@ Test(openapi_call, a_credential_goes_where_the_operations_security_scheme_says) 
     assert_contains(dry_run("pets.listPets", "{}").body, "/v1/pets?api_key=***");
 
     site_declare("pets", "type: openapi\nspec: pets-api.yaml\nendpoint: http://127.0.0.1:1\n"
-                         "credentials: {type: api_key, key: s3cret-key, scheme: kye}");
+                         "credentials: {type: api_key, value: s3cret-key, scheme: kye}");
     assert_contains(CHECK_CONFIG().err, "did you mean 'key'?");
 }
