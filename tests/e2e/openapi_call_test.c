@@ -57,7 +57,7 @@ Test(openapi_call, a_request_has_the_arguments_and_the_operators_headers_and_non
     cr_assert_eq(requests(""), sent);
 
     const char *name = format("%0300000d", 7);
-    seen = assert_success(
+    assert_success(
         call("pets.createPet", replying("{'text':'taken'}", format("'body':{'name':'%s'}", name))));
     cr_assert_eq(scripted_count("pets", format("\\\"%s\\\"", name)), 1);
 }
