@@ -1,10 +1,9 @@
 #include "tests/support/access_steps.h"
 #include "tests/support/certificates.h"
 #include "tests/support/signing.h"
+#include "tests/support/helper.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -19,23 +18,6 @@ static void publish(const char *members) {
 static void make_key(const char *kid) {
     signer = signer_new("ES256", kid, 0);
     publish(signer.jwk);
-}
-
-/* Returns the first line that the program prints. */
-static const char *start_helper(const char *program, const char *script, const char *argument) {
-    int ends[2];
-    cr_assert_eq(pipe2(ends, O_CLOEXEC), 0);
-    if (fork() == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        dup2(ends[1], STDOUT_FILENO);
-        dup2(open(in_site("helper.log"), O_WRONLY | O_CREAT, 0600), STDERR_FILENO);
-        execlp(program, program, script, argument, NULL);
-        _exit(127);
-    }
-    close(ends[1]);
-    char line[64] = "";
-    cr_assert_gt(read(ends[0], line, sizeof line - 1), 0, "%s", site_read("helper.log"));
-    return format("%.*s", (int)strcspn(line, "\n"), line);
 }
 
 static void start_issuer(void) {

@@ -1,0 +1,310 @@
+#include "tests/support/access_steps.h"
+#include "tests/support/certificates.h"
+#include "tests/support/helper.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define HINTS "overrides: {read: {read_only: true}, write: {dangerous: %s}}\n"
+#define ROBOT_SECRET "robot's s3cret+"
+#define GATE_SECRET "gate's s3cret+"
+#define ROBOT(more)                                                                                \
+    format("{type: client_credentials, token_url: '%s/token', client_id: robot, client_secret: "   \
+           "\"" ROBOT_SECRET "\", scopes: [docs], " more "}",                                      \
+           service)
+
+static const char *service;
+
+static const char *start_service(const char *mode) {
+    return service = start_helper("node", in_checkout("tests/interop/guarded_service.mjs"), mode);
+}
+
+static struct reply steer(const char *control) {
+    return HTTP(.port = (unsigned)strtoul(strrchr(service, ':') + 1, NULL, 10), .key = "",
+                .path = format("/test/%s", control));
+}
+
+static size_t count_in(const char *control, const char *part) {
+    size_t count = 0;
+    for (const char *at = steer(control).body; (at = strstr(at, part)); at++)
+        count++;
+    return count;
+}
+
+static json_t *last_of(const char *control) {
+    json_t *all = steer(control).json;
+    return json_array_get(all, json_array_size(all) - 1);
+}
+
+static json_t *last_call(void) {
+    json_t *all = steer("seen").json, *last = NULL;
+    for (size_t i = 0; i < json_array_size(all); i++)
+        if (at(json_array_get(all, i), "tool") ||
+            strstr(text_at(json_array_get(all, i), "url"), "/api"))
+            last = json_array_get(all, i);
+    return last;
+}
+
+static void declare_mcp(const char *name, const char *credentials, const char *more) {
+    site_declare(name, format("type: mcp\nendpoint: %s/mcp?v=1\ncredentials: %s\n" HINTS "%s",
+                              service, credentials, more[0] == '#' ? "true" : "false", more));
+}
+#define WRITE_IS_DANGEROUS "#"
+
+static const char *who_calls(const char *key, const char *tool) {
+    return text_at(assert_success(call_as(key, tool, "{}")), "who");
+}
+
+static void assert_kept_nowhere(const char *secret) {
+    cr_assert_gt(strlen(secret), 7);
+    struct run found = RUN("grep", "-rlaF", "-D", "skip", "--", secret, in_site("state"),
+                           in_site("gateway.log"));
+    cr_assert_eq(found.status, 1, "%.20s... is in %s%s", secret, found.out, found.err);
+    assert_lacks(TOOLGATE("audit", "export").out, secret);
+    assert_lacks(TOOLGATE("status", "--json").out, secret);
+}
+
+/* Only root may look. The sanitizers' vast mappings are passed over. */
+static bool is_in_memory(const char *worker, const char *text) {
+    pid_t pid = gateway_worker(worker);
+    scoped(file) FILE *maps = fopen(format("/proc/%d/maps", pid), "re");
+    scoped(fd) int memory = open(format("/proc/%d/mem", pid), O_RDONLY | O_CLOEXEC);
+    cr_assert(maps && memory >= 0, "%s", worker);
+    for (char line[512], *rest; fgets(line, sizeof line, maps);) {
+        size_t from = strtoul(line, &rest, 16), size = strtoul(rest + 1, &rest, 16) - from;
+        if (strncmp(rest, " rw", 3) != 0 || size > MiB(16))
+            continue;
+        scoped(memory) char *bytes = allocate(size);
+        if (pread(memory, bytes, size, (off_t)from) > 0 && memmem(bytes, size, text, strlen(text)))
+            return true;
+    }
+    return false;
+}
+
+Test(credentials, each_fixed_kind_arrives_in_its_place_and_none_comes_back) {
+    start_service(NULL);
+    site_write("key", "query/key &1\n");
+    declare_mcp("a",
+                "[{type: basic, username: ada, password: 'pass:word'},"
+                " {type: api_key, header: X-Key, prefix: 'Token ', value: header-key},"
+                " {type: api_key, query: v, value: '${file:$SITE/key}'},"
+                " {type: api_key, cookie: sid, value: 'cookie;key'}]",
+                "headers: {Cookie: 'theme=dark; sid=old'}");
+    declare_mcp("b", "{type: bearer, value: bearer-token}", "");
+    declare_mcp("c", "{type: bearer, value: wrong-token}", "");
+    gateway_start("");
+    await_tool("a.read");
+    await_tool("b.read");
+
+    const char *said = call("a.read", "{}").body;
+    json_t *sent = last_call();
+    cr_assert_str_eq(text_at(sent, "headers.authorization"), "Basic YWRhOnBhc3M6d29yZA==");
+    cr_assert_str_eq(text_at(sent, "headers.x-key"), "Token header-key");
+    cr_assert_str_eq(text_at(sent, "url"), "/mcp?v=query%2Fkey%20%261");
+    cr_assert_str_eq(text_at(sent, "headers.cookie"), "theme=dark; sid=cookie%3Bkey");
+    assert_contains(said, "\"x-key\":\"Token ***\"");
+    const char *const secrets[] = { "YWRhOnBhc3M", "pass:word",    "header-key", "query%2Fkey",
+                                    "query/key",   "cookie%3Bkey", "wrong-token" };
+    EVENTUALLY(strstr(TOOLGATE("status", "--json").out, "401"));
+    for (size_t i = 0; i < COUNT_OF(secrets); i++) {
+        assert_lacks(said, secrets[i]);
+        assert_lacks(TOOLGATE("tool", "show", "a.read", "--json").out, secrets[i]);
+        assert_kept_nowhere(secrets[i]);
+    }
+    assert_contains(call("b.read", "{}").body, "Bearer ***");
+    cr_assert_str_eq(text_at(last_call(), "headers.authorization"), "Bearer bearer-token");
+    cr_assert_null(at(last_call(), "headers.x-key"));
+}
+
+Test(credentials, a_client_certificate_is_shown) {
+    const char *server = certificates_make().server;
+    certificates_issue("client.pem", "/CN=the-gateway", NULL);
+    start_service(server);
+    declare_mcp("a", "{type: client_certificate, cert: ../client.pem}", "ca_file: ../ca.pem");
+    declare_mcp("bare", "[]", "ca_file: ../ca.pem");
+    gateway_start("");
+    await_tool("a.read");
+    cr_assert_str_eq(who_calls(NULL, "a.read"), "the-gateway");
+    cr_assert_not(tool_is_offered("bare.read"));
+}
+
+static const char *secret_of(const char *caller) {
+    return format("secret-of-%s-for-the-service", caller);
+}
+
+static void write_secrets(const char *more) {
+    scoped(buffer) struct buffer lines = { 0 };
+    for (int i = 0; i < 2000; i++)
+        buffer_format(&lines, "oauth2:u%d: other-secret-%d\r\n", i, i);
+    site_write("tools/secrets.yaml",
+               format("%sada: %s\nboss: %s\neve: wrong-secret\n%s", buffer_text(&lines),
+                      secret_of("ada"), secret_of("boss"), more));
+}
+
+Test(credentials, each_caller_is_sent_with_its_own_secret_or_not_at_all) {
+    start_service(NULL);
+    write_secrets("");
+    declare_mcp("a",
+                "[{type: bearer, callers: secrets.yaml},"
+                " {type: bearer, value: for-listing, discovery: true}]",
+                WRITE_IS_DANGEROUS);
+    gateway_start("circuit_breaker: {failures: 1}");
+    await_tool("a.read");
+    const char *ada = key_with_scopes("ada", "*"), *boss = key_with_scopes("boss", "*");
+    const char *eve = key_with_scopes("eve", "*"), *newcomer = key_with_scopes("newcomer", "*");
+
+    const char *const calls[][2] = { { ada, "ada" }, { boss, "boss" }, { session_of(ada, "{}"), "ada" } };
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        assert_success(call_as(calls[i][0], "a.read", "{}"));
+        cr_assert_str_eq(text_at(last_call(), "headers.authorization"),
+                         format("Bearer %s", secret_of(calls[i][1])));
+    }
+    assert_lacks(TOOLGATE("tool", "list").out, "secret_plans");
+
+    size_t before = count_in("seen", "tools/call");
+    assert_contains(assert_denied(newcomer, "a.read", "{}"), "has none for newcomer");
+    assert_denied(newcomer, "a.write", "{}");
+    for (int i = 0; i < 3; i++)
+        assert_contains(assert_denied(eve, "a.read", "{}"), "did not accept this caller's");
+    cr_assert_eq(count_in("seen", "tools/call"), before);
+    cr_assert_str_eq(text_at(TOOLGATE("tool", "show", "a.read", "--json").json, "status"), "ready");
+
+    const char *gossip = call_as(ada, "a.gossip", "{}").body;
+    assert_contains(gossip, "Bearer ***");
+    const char *const secrets[] = { secret_of("ada"), secret_of("boss"), "wrong-secret", "for-listing" };
+    for (size_t i = 0; i < COUNT_OF(secrets); i++) {
+        assert_lacks(gossip, secrets[i]);
+        assert_kept_nowhere(secrets[i]);
+    }
+
+    write_secrets("newcomer: newly-given\n");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    EVENTUALLY(at(call_as(newcomer, "a.read", "{}").json, "result"));
+    cr_assert_str_eq(text_at(last_call(), "headers.authorization"), "Bearer newly-given");
+}
+
+/* The token endpoint answers only when all of them have reached the gateway. */
+static void call_at_once(const char *key, const char *tool, const char *who) {
+    struct pending_call *calls[12];
+    steer("hold");
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        calls[i] = call_begin(key, tool, "{}");
+    EVENTUALLY(json_integer_value(at(gateway_status(), "calls_in_flight")) >= 12);
+    steer("release");
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        cr_assert_str_eq(text_at(assert_success(call_wait(calls[i])), "who"), who);
+}
+
+static const char *posting(const char *secret) {
+    return format("{type: client_credentials, token_url: '%s/token', client_id: poster, "
+                  "client_secret: \"%s\", client_auth: post}", service, secret);
+}
+
+Test(credentials, a_clients_token_is_fetched_once_and_only_a_read_is_repeated_after_a_401) {
+    start_service("issuer");
+    declare_mcp("a", ROBOT(""), "");
+    gateway_start("");
+    await_tool("a.read");
+    cr_assert_str_eq(who_calls(NULL, "a.read"), "robot");
+    cr_assert_str_eq(who_calls(NULL, "a.write"), "robot");
+    cr_assert_eq(count_in("grants", "\"scope\":\"docs\""), 1);
+
+    steer("spoil");
+    call_at_once(NULL, "a.read", "robot");
+    cr_assert_eq(count_in("grants", "\"token\""), 2);
+
+    steer("spoil");
+    steer("life/1");
+    assert_contains(assert_error(call("a.write", "{}"), "ToolFailed"), "try again");
+    cr_assert_eq(count_in("seen", "\"tool\":\"write\""), 2);
+    steer("life/1");
+    EVENTUALLY(at(call("a.read", "{}").json, "result") && count_in("grants", "\"token\"") >= 4);
+    steer("life/600");
+
+    const char *gossip = call("a.gossip", "{}").body;
+    assert_contains(gossip, "Bearer ***");
+    json_t *grants = steer("grants").json;
+    for (size_t i = 0; i < 3; i++) {
+        assert_lacks(gossip, text_at(json_array_get(grants, i), "token"));
+        assert_kept_nowhere(text_at(json_array_get(grants, i), "token"));
+    }
+
+    declare_mcp("posted", posting("poster's s3cret+"), "");
+    declare_mcp("unknown", posting("mistaken-secret"), "");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    await_tool("posted.read");
+    cr_assert_str_eq(who_calls(NULL, "posted.read"), "poster");
+    EVENTUALLY(strstr(TOOLGATE("status", "--json").out, "check client_id, client_secret"));
+    assert_kept_nowhere("mistaken-secret");
+    assert_kept_nowhere(ROBOT_SECRET);
+}
+
+static const char *user(const char *name) {
+    return steer(format("user/%s", name)).body;
+}
+
+static const char *exchanging(void) {
+    return format("[{type: token_exchange, audience: docs, scopes: [docs], client_id: gate, "
+                  "client_secret: \"" GATE_SECRET "\"}, %s]",
+                  ROBOT("discovery: true"));
+}
+
+static void start_with_issuer(void) {
+    gateway_start(format("auth: {mode: oauth2, oauth2: {issuer: '%s', audience: gate}}\n"
+                         "circuit_breaker: {failures: 1}",
+                         service));
+}
+
+static void assert_who_is_refused(void) {
+    size_t before = count_in("seen", "tools/call");
+    assert_contains(assert_denied(NULL, "a.read", "{}"), "called as the signed-in user");
+    const char *banned = user("banned"), *mirrored = user("mirror");
+    assert_contains(assert_logged_error(call_as(banned, "a.read", "{}"), "PermissionDenied"),
+                    "invalid_request: not for ***");
+    assert_contains(assert_logged_error(call_as(mirrored, "a.read", "{}"), "IssuerUnavailable"),
+                    "own token back");
+    cr_assert_eq(count_in("seen", "tools/call"), before);
+    assert_lacks(steer("seen").body, mirrored);
+    assert_kept_nowhere(banned);
+    assert_kept_nowhere(mirrored);
+}
+
+Test(credentials, a_users_token_is_exchanged_and_goes_nowhere_but_to_the_issuer) {
+    start_service("issuer");
+    declare_mcp("a", exchanging(), WRITE_IS_DANGEROUS);
+    start_with_issuer();
+    await_tool("a.read");
+    const char *ada = user("ada"), *bob = user("bob"), *session = session_of(ada, "{}");
+    call_at_once(ada, "a.read", "ada");
+    const char *exchanged = text_at(last_of("grants"), "token");
+    cr_assert_str_eq(text_at(last_of("grants"), "audience"), "docs");
+    cr_assert_str_eq(who_calls(session, "a.read"), "ada");
+    cr_assert_str_eq(who_calls(bob, "a.read"), "bob");
+    cr_assert_eq(count_in("grants", "\"client\":\"gate\""), 2);
+    assert_who_is_refused();
+    assert_lacks(call_as(bob, "a.gossip", "{}").body, exchanged);
+    if (geteuid() == 0) {
+        cr_assert(is_in_memory("mcp:a", exchanged));
+        cr_assert_not(is_in_memory("mcp:a", strrchr(ada, '.')));
+        cr_assert_not(is_in_memory("mcp:a", GATE_SECRET));
+        cr_assert_not(is_in_memory("store", strrchr(ada, '.')));
+    }
+
+    steer("spoil");
+    kill(gateway_worker("identity"), SIGKILL);
+    EVENTUALLY(at(call_as(ada, "a.read", "{}").json, "result"));
+
+    const char *id = assert_waits(call_as(ada, "a.write", "{}"));
+    cr_assert_eq(gateway_stop(), 0);
+    start_with_issuer();
+    await_tool("a.read");
+    assert_contains(assert_denied(session, "a.read", "{}"), "restart");
+    cr_assert_eq(TOOLGATE("approval", "approve", id).status, 0);
+    cr_assert_str_eq(who_calls(user("ada"), "a.write"), "ada");
+
+    assert_lacks(steer("seen").body, strrchr(ada, '.'));
+    const char *const secrets[] = { strrchr(ada, '.'), strrchr(bob, '.'), exchanged, GATE_SECRET };
+    for (size_t i = 0; i < COUNT_OF(secrets); i++)
+        assert_kept_nowhere(secrets[i]);
+}
