@@ -7,6 +7,7 @@
 #define MAX_TOKEN_SUBJECT_BYTES 255
 #define MAX_RIGHTS_BYTES KiB(32) /* of one token's scopes, and of its groups */
 #define MAX_SCOPE_HINT_BYTES KiB(4)
+#define SIGNER_BYTES 64 /* the SHA-256 of a public key, in hex */
 #define MAX_MAPPING_BYTES MiB(4)
 /* Clients' addresses are spread over this many, and each has limits of its own. */
 #define TOKEN_SOURCES 256
@@ -44,6 +45,7 @@ struct message_bearer {
     const char *scopes, *groups; /* lists */
     uint64_t expires_ms;         /* Unix time, with the leeway */
     uint64_t fresh_ms;           /* how long this answer holds, if not until then; or 0 */
+    const char *signer;          /* the key that signed it; or "" */
 };
 
 /* Whether a credential may be an issuer's. One with a key or a session's token anywhere in it is

@@ -123,6 +123,7 @@ enum message_type {
     MSG_TOKEN,          /* whose is this? */
     MSG_BEARER,         /* worker: the answer, under the same id */
     MSG_KEYS_WITHDRAWN, /* worker: some of my earlier answers may no longer hold */
+    MSG_SIGNERS,        /* worker: the keys that I now have; with none, nothing can be checked */
     MSG_ISSUER_STATE,   /* worker: after each try to reach the issuer */
 
     /* Acting as the caller. `id` is the question's. */
@@ -629,6 +630,7 @@ struct message {
         struct message_exchange exchange;
         struct message_granted granted;
         const char *trouble; /* MSG_ISSUER_STATE: or "" */
+        const char *signers; /* each followed by a line end */
         const char *tenancy; /* MSG_EVICT */
         const char *req_id;  /* MSG_STREAMING */
         const char *path;    /* MSG_FILE_WANTED */

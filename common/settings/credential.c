@@ -105,7 +105,8 @@ const struct setting credential_settings[] = {
       .otherwise = "`\"Bearer \"` or `\"Basic \"`; none for an API key",
       .doc = "Stands before it in its header." },
     { KEY("scheme", credential.scheme), &as_label,
-      .doc = "The security scheme of an OpenAPI document. It is sent only where that is asked for." },
+      .doc =
+          "The security scheme of an OpenAPI document. It is sent only where that is asked for." },
     { KEY("discovery", is_for_discovery), &as_boolean, "false",
       .doc = "Whether it is only for listing tools and checking health, and never for a call." },
     { KEY("cert", credential.certificate), &as_certificate,

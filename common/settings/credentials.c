@@ -41,8 +41,8 @@ static const char *clash_between(const struct credential *one, const struct cred
     if (is_personal(one) && is_personal(other) &&
         (one->type == CREDENTIAL_EXCHANGE || other->type == CREDENTIAL_EXCHANGE))
         return "token_exchange beside another way to act as the caller; keep one";
-    bool share_header = header_of(one) && header_of(other) &&
-                        strcasecmp(header_of(one), header_of(other)) == 0;
+    bool share_header =
+        header_of(one) && header_of(other) && strcasecmp(header_of(one), header_of(other)) == 0;
     bool share_scheme = one->scheme[0] && strcmp(one->scheme, other->scheme) == 0;
     if ((share_header || share_scheme) && !never_meet(one, other) && !never_meet(other, one))
         return "two entries for one header or scheme; keep one, or if the gateway's own is for "

@@ -11,9 +11,9 @@ struct credentials {
 
     /* For the supervisor alone. */
     bool is_per_caller;
-    struct strings callers;       /* then those that have a secret, sorted */
-    struct token_order *exchange; /* or NULL */
-    struct strings header_names;  /* that they fill */
+    struct strings callers;                        /* then those that have a secret, sorted */
+    struct token_order *exchange;                  /* or NULL */
+    struct strings header_names;                   /* that they fill */
     const struct node *needs_document, *needs_tls; /* an entry that does; or NULL */
 };
 

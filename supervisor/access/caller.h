@@ -27,6 +27,7 @@ struct caller {
 
     /* Of a token: its issuer is asked now and then whether it stands; and cannot say just now. */
     bool is_revocable, is_in_doubt;
+    const char *signer; /* of a signed token, even one that is only remembered; or NULL or "" */
 
     /* Of a session. Its `groups` are its maker's. */
     struct caller *maker;

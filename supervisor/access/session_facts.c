@@ -22,6 +22,7 @@ static const struct column columns[] = {
     C(root.id),
     C(root.name),
     C(root.basis),
+    C(root.signer),
     C(root.scopes),
     C(root.groups),
     C(root.tools),
@@ -68,10 +69,12 @@ void session_facts_name_maker(struct session_facts *facts, const struct caller *
                               struct arena *arena) {
     facts->maker = maker->fingerprint;
     facts->depth = caller_depth(maker) + 1;
-    facts->root = (typeof(facts->root)){ maker->principal->id, maker->name, .basis = "" };
+    facts->root =
+        (typeof(facts->root)){ maker->principal->id, maker->name, .basis = "", .signer = "" };
     if (maker->maker || active_key(maker->name, maker->fingerprint))
         return;
     facts->root.basis = current_basis(arena);
+    facts->root.signer = maker->signer ?: "";
     facts->root.scopes = maker->scopes;
     facts->root.groups = maker->groups;
     facts->root.tools = maker->tools;
@@ -91,6 +94,7 @@ struct caller *session_root_restore(const struct session_facts *facts) {
         return caller_hold(active_key(facts->root.name, facts->maker));
     struct caller *root = caller_new(facts->root.id, facts->root.name);
     root->fingerprint = arena_copy_text(&root->arena, facts->maker);
+    root->signer = arena_copy_text(&root->arena, facts->root.signer);
     strings_add_missing(&root->scopes, &root->arena, facts->root.scopes);
     strings_add_missing(&root->groups, &root->arena, facts->root.groups);
     strings_add_missing(&root->tools, &root->arena, facts->root.tools);

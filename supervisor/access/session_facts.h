@@ -13,6 +13,7 @@ struct session_facts {
     struct {
         const char *id, *name;
         const char *basis; /* the settings under which it was let in, or "" for a key */
+        const char *signer;
         struct strings scopes, groups, tools;
         bool is_revocable; /* and no restart could tell, since its text is not stored */
     } root;

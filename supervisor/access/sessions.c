@@ -258,16 +258,45 @@ void sessions_restore(void) {
 }
 
 /* Makers come before their sessions, so nothing before the one that ends is disturbed. */
-void sessions_review(void) {
-    static const struct error why = { ERR_CANCELLED,
-                                      .message = "a reload has changed how callers are let in" };
+static void keep_only(bool (*stands)(const struct session *session, const char *context),
+                      const char *context, const struct error *why) {
     for (struct session *each = TAILQ_FIRST(&living), *kept = NULL; each;
          each = kept ? TAILQ_NEXT(kept, link) : TAILQ_FIRST(&living)) {
-        if (!each->facts.root.basis[0] || session_root_stands(&each->facts)) {
+        if (stands(each, context)) {
             kept = each;
             continue;
         }
         remove_row(each->id, NULL, NULL);
-        finish(each, ENDING_REVOKED, &why);
+        finish(each, ENDING_REVOKED, why);
     }
+}
+
+static bool has_its_basis(const struct session *session, const char *context UNUSED) {
+    return !session->facts.root.basis[0] || session_root_stands(&session->facts);
+}
+
+void sessions_review(void) {
+    keep_only(
+        has_its_basis, NULL,
+        &(struct error){ ERR_CANCELLED, .message = "a reload has changed how callers are let in" });
+}
+
+/* A token that is still at hand is checked again instead. */
+static bool rests_on_a_remembered_token(const struct session *session) {
+    return session->facts.root.signer[0] && !session->caller->maker->is_token;
+}
+
+static bool has_its_signer(const struct session *session, const char *signers) {
+    return !rests_on_a_remembered_token(session) || strstr(signers, session->facts.root.signer);
+}
+
+void sessions_review_signers(const char *signers) {
+    struct session *each;
+    TAILQ_FOREACH(each, &living, link)
+        if (rests_on_a_remembered_token(each))
+            each->caller->maker->is_in_doubt = !signers[0];
+    if (signers[0])
+        keep_only(has_its_signer, signers,
+                  &(struct error){ ERR_CANCELLED,
+                                   .message = "the issuer has withdrawn its token's key" });
 }

@@ -34,4 +34,7 @@ void sessions_end_those_of(const struct caller *maker, enum ending ending, const
 void sessions_restore(void);
 /* After a reload: ends those whose maker would no longer be let in. */
 void sessions_review(void);
+/* After a restart only the key that signed a token is remembered. Ends the sessions of those whose
+ * key is not among `signers`; with none at all, refuses them for now. */
+void sessions_review_signers(const char *signers);
 void sessions_on_row(const struct row *row, bool is_authentic);

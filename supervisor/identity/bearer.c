@@ -26,6 +26,7 @@ struct caller *bearer_as_caller(const struct message_bearer *bearer, const struc
     text_to_hex(digest->bytes, sizeof digest->bytes, fingerprint);
     caller->fingerprint = fingerprint;
     caller->is_token = true;
+    caller->signer = arena_copy_text(arena, bearer->signer);
     caller->is_revocable = bearer->fresh_ms > 0;
     caller->readable_name = arena_copy_text(arena, bearer->name);
     caller->expires_ms = bearer->expires_ms;

@@ -65,7 +65,8 @@ static void conclude(struct open_exchange *open, const struct message_granted *g
 }
 
 static const struct message_granted unanswered = {
-    ERR_ISSUER_UNAVAILABLE, .message = "the caller's token could not be exchanged in time; try again"
+    ERR_ISSUER_UNAVAILABLE,
+    .message = "the caller's token could not be exchanged in time; try again"
 };
 
 static void on_deadline(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
@@ -81,7 +82,8 @@ static bool begin(struct server *server, uint64_t question, const struct run *ru
                   struct error *err) {
     static uint64_t last_id;
     if (!run)
-        return fail(err, ERR_CANCELLED, "the call that was to fetch the token has ended; try again");
+        return fail(err, ERR_CANCELLED,
+                    "the call that was to fetch the token has ended; try again");
     if (!delegation_is_possible(run->order.tool, run->order.caller, err))
         return false;
     if (server->open_exchanges >= MAX_OPEN_EXCHANGES)
@@ -105,8 +107,8 @@ bool delegation_on_wanted(struct server *server, const struct message *message, 
     struct error why;
     if (!backend_find_run(&server->backend, message->number, &run, err))
         return false;
-    if (run &&
-        (run->stage != RUN_RUNNING || !run->order.caller || !credentials_of(run->order.tool)->exchange))
+    if (run && (run->stage != RUN_RUNNING || !run->order.caller ||
+                !credentials_of(run->order.tool)->exchange))
         return fail(err, ERR_PROTOCOL, "it asked for a token that the call does not need");
     if (!begin(server, message->id, run, &why))
         CHANNEL_SEND(server->backend.channel, MSG_GRANTED, message->id,

@@ -1,11 +1,12 @@
 #include "supervisor/identity/identity_link.h"
 
+#include "supervisor/access/sessions.h"
 #include "supervisor/crypto.h"
+#include "supervisor/identity/delegation.h"
 #include "supervisor/identity/tokens.h"
 #include "supervisor/log.h"
 #include "supervisor/process/child.h"
 #include "supervisor/registry/registry.h"
-#include "supervisor/identity/delegation.h"
 
 #include <stdlib.h>
 
@@ -92,6 +93,8 @@ static bool on_message(struct child *child UNUSED, struct message *message, stru
         return delegation_on_granted(message, err);
     if (message->type == MSG_KEYS_WITHDRAWN)
         tokens_doubt_all(DOUBT_ANSWERS);
+    else if (message->type == MSG_SIGNERS)
+        sessions_review_signers(message->signers);
     else
         note_trouble(message->trouble);
     return true;

@@ -8,7 +8,8 @@
 struct caller *tokens_authenticate(struct call *call, const struct message_open *open,
                                    struct error *err);
 
-/* The good token that this caller is, or that its session goes back to; or NULL. For identity alone. */
+/* The good token that this caller is, or that its session goes back to; or NULL. For identity
+ * alone. */
 const char *tokens_text_behind(const struct caller *caller);
 
 /* The rest are for the link. False if the answer is malformed. */

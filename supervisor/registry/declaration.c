@@ -92,9 +92,9 @@ static int by_size(const void *a, const void *b) {
 /* Sorts the files, and notes the paths that declarations name. The small ones come first, so that a
  * document is known as one before its turn, and is never read here. */
 static void look_ahead(struct loader *loader, const struct survey *survey, enum file_sort *sorts) {
-    static const char *const naming_keys[] = { "endpoint",   "sandbox", "command",   "spec",
-                                               "guardrails", "preview", "overrides", "health",
-                                               "cwd",        "env", "credentials" };
+    static const char *const naming_keys[] = { "endpoint",   "sandbox", "command",    "spec",
+                                               "guardrails", "preview", "overrides",  "health",
+                                               "cwd",        "env",     "credentials" };
     const struct surveyed_file **files =
         arena_allocate(&loader->scratch, survey->count * sizeof(struct surveyed_file *));
     for (size_t i = 0; i < survey->count; i++)

@@ -199,7 +199,8 @@ static void settle_credentials(const struct reading *reading, const struct confi
     struct server_declaration *server = &draft->server;
     struct message_serve *serve = &server->serve;
     credentials_settle(reading, config,
-                       (struct credentials_setting){ serve->endpoint, serve->headers, draft->transport == TRANSPORT_OPENAPI },
+                       (struct credentials_setting){ serve->endpoint, serve->headers,
+                                                     draft->transport == TRANSPORT_OPENAPI },
                        &server->credentials);
     serve->credentials = server->credentials.records;
     const struct node *isolation = setting_given(reading, &draft->isolation);

@@ -1,9 +1,9 @@
 /* server_declaration.h: an MCP server or a REST service, as its operator's file declares it. */
 #pragma once
+#include "common/settings/credentials.h"
 #include "common/settings/table.h"
 #include "supervisor/crypto.h"
 #include "supervisor/registry/declaration.h"
-#include "common/settings/credentials.h"
 
 struct policies;
 

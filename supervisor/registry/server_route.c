@@ -13,7 +13,8 @@ static bool check_header_name(const struct setting_value *headers, size_t index)
         return setting_fault(&key, "has '%.100s', which is no header's name; write Name: value",
                              name.data);
     bool is_for_rest = headers->setting->type == &as_rest_headers;
-    if (header_is_the_transports(name.data) && !(is_for_rest && strcasecmp(name.data, "Accept") == 0))
+    if (header_is_the_transports(name.data) &&
+        !(is_for_rest && strcasecmp(name.data, "Accept") == 0))
         return setting_fault(&key, "cannot hold %s, which the gateway sets itself; remove it",
                              name.data);
     for (size_t i = 0; i < index; i++)
@@ -111,7 +112,8 @@ static void refuse_keys(const struct reading *reading, const struct node *root, 
 static void settle_command(struct reading *reading, struct policies *policies,
                            struct server_draft *draft) {
     struct declaration *base = &draft->common.tool;
-    refuse_keys(reading, base->source, "endpoint headers credentials ca_file proxy", "is reached over HTTP");
+    refuse_keys(reading, base->source, "endpoint headers credentials ca_file proxy",
+                "is reached over HTTP");
     if (base->command)
         command_line_compile_literal(reading, base);
     else

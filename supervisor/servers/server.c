@@ -1,5 +1,6 @@
 #include "common/json/write.h"
 #include "supervisor/advice/refusals.h"
+#include "supervisor/identity/delegation.h"
 #include "supervisor/log.h"
 #include "supervisor/registry/discovery.h"
 #include "supervisor/routing/probes.h"
@@ -8,7 +9,6 @@
 #include "supervisor/servers/documents.h"
 #include "supervisor/servers/standing.h"
 #include "supervisor/servers/trial.h"
-#include "supervisor/identity/delegation.h"
 
 #include <stdlib.h>
 

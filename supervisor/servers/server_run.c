@@ -1,9 +1,9 @@
 /* The adapters for MCP servers and REST services. A run that troubles the server takes one of its
  * turns, except while it waits for a person's reply. */
 #include "common/json/write.h"
+#include "supervisor/identity/delegation.h"
 #include "supervisor/routing/probes.h"
 #include "supervisor/servers/declaring.h"
-#include "supervisor/identity/delegation.h"
 
 #include <inttypes.h>
 
@@ -66,7 +66,8 @@ static bool start(struct run *run, struct message *message) {
     start->kind = order->kind;
     start->session = order->session;
     start->holder = delegation_holder(order);
-    start->is_repeatable = order->kind != CALL_TOOL || declaration_is_repeatable(order->tool->declared);
+    start->is_repeatable =
+        order->kind != CALL_TOOL || declaration_is_repeatable(order->tool->declared);
     start->context = is_canvass(order) ? (struct slice){ 0 } : order->context;
     start->has_turn = run->stage == RUN_PREPARING || run->stage == RUN_RUNNING;
     start->only_claims = order->only_claims;

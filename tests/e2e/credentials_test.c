@@ -58,8 +58,8 @@ static const char *who_calls(const char *key, const char *tool) {
 
 static void assert_kept_nowhere(const char *secret) {
     cr_assert_gt(strlen(secret), 7);
-    struct run found = RUN("grep", "-rlaF", "-D", "skip", "--", secret, in_site("state"),
-                           in_site("gateway.log"));
+    struct run found =
+        RUN("grep", "-rlaF", "-D", "skip", "--", secret, in_site("state"), in_site("gateway.log"));
     cr_assert_eq(found.status, 1, "%.20s... is in %s%s", secret, found.out, found.err);
     assert_lacks(TOOLGATE("audit", "export").out, secret);
     assert_lacks(TOOLGATE("status", "--json").out, secret);
@@ -154,7 +154,9 @@ Test(credentials, each_caller_is_sent_with_its_own_secret_or_not_at_all) {
     const char *ada = key_with_scopes("ada", "*"), *boss = key_with_scopes("boss", "*");
     const char *eve = key_with_scopes("eve", "*"), *newcomer = key_with_scopes("newcomer", "*");
 
-    const char *const calls[][2] = { { ada, "ada" }, { boss, "boss" }, { session_of(ada, "{}"), "ada" } };
+    const char *const calls[][2] = { { ada, "ada" },
+                                     { boss, "boss" },
+                                     { session_of(ada, "{}"), "ada" } };
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         assert_success(call_as(calls[i][0], "a.read", "{}"));
         cr_assert_str_eq(text_at(last_call(), "headers.authorization"),
@@ -172,7 +174,8 @@ Test(credentials, each_caller_is_sent_with_its_own_secret_or_not_at_all) {
 
     const char *gossip = call_as(ada, "a.gossip", "{}").body;
     assert_contains(gossip, "Bearer ***");
-    const char *const secrets[] = { secret_of("ada"), secret_of("boss"), "wrong-secret", "for-listing" };
+    const char *const secrets[] = { secret_of("ada"), secret_of("boss"), "wrong-secret",
+                                    "for-listing" };
     for (size_t i = 0; i < COUNT_OF(secrets); i++) {
         assert_lacks(gossip, secrets[i]);
         assert_kept_nowhere(secrets[i]);
@@ -198,7 +201,8 @@ static void call_at_once(const char *key, const char *tool, const char *who) {
 
 static const char *posting(const char *secret) {
     return format("{type: client_credentials, token_url: '%s/token', client_id: poster, "
-                  "client_secret: \"%s\", client_auth: post}", service, secret);
+                  "client_secret: \"%s\", client_auth: post}",
+                  service, secret);
 }
 
 Test(credentials, a_clients_token_is_fetched_once_and_only_a_read_is_repeated_after_a_401) {
@@ -215,12 +219,12 @@ Test(credentials, a_clients_token_is_fetched_once_and_only_a_read_is_repeated_af
     cr_assert_eq(count_in("grants", "\"token\""), 2);
 
     steer("spoil");
-    steer("life/1");
+    steer("life/2");
     assert_contains(assert_error(call("a.write", "{}"), "ToolFailed"), "try again");
     cr_assert_eq(count_in("seen", "\"tool\":\"write\""), 2);
-    steer("life/1");
-    EVENTUALLY(at(call("a.read", "{}").json, "result") && count_in("grants", "\"token\"") >= 4);
+    EVENTUALLY(count_in("grants", "\"token\"") == 3);
     steer("life/600");
+    EVENTUALLY(at(call("a.read", "{}").json, "result") && count_in("grants", "\"token\"") == 4);
 
     const char *gossip = call("a.gossip", "{}").body;
     assert_contains(gossip, "Bearer ***");

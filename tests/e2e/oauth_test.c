@@ -1,7 +1,7 @@
 #include "tests/support/access_steps.h"
 #include "tests/support/certificates.h"
-#include "tests/support/signing.h"
 #include "tests/support/helper.h"
+#include "tests/support/signing.h"
 
 #include <signal.h>
 #include <time.h>
@@ -167,6 +167,56 @@ Test(oauth, a_tokens_session_outlives_a_restart_but_not_the_settings_that_gave_i
     site_configure(mapped);
     cr_assert_eq(TOOLGATE("reload").status, 0);
     cr_assert_eq(status_as(session), 401);
+}
+
+Test(oauth, a_session_from_before_a_restart_ends_with_the_key_that_signed_its_token) {
+    start_issuer();
+    struct signer first = signer, second = signer_new("ES256", "second", 0);
+    publish(format("%s},{%s", first.jwk, second.jwk));
+    gateway_start(settings("jwks_retry_ms: 50, jwks_refresh_ms: 1000"));
+    const char *doomed = session_of(session_of(token(), "{}"), "{}");
+    signer = second;
+    const char *spared = session_of(token(), "{}");
+
+    cr_assert_eq(gateway_stop(), 0);
+    site_write("issuer/down", "");
+    gateway_start(NULL);
+    EVENTUALLY(status_as(spared) == 503);
+    publish(second.jwk);
+    unlink(in_site("issuer/down"));
+    EVENTUALLY(status_as(spared) == 200);
+    cr_assert_eq(status_as(doomed), 401);
+}
+
+Test(oauth, the_issuer_is_reached_through_its_proxy) {
+    start_issuer();
+    int port = (int)strtol(strrchr(issuer, ':') + 1, NULL, 10);
+    gateway_start(settings(format("proxy: 'http://me:hunter2@127.0.0.1:%d'", port)));
+    cr_assert_eq(status_as(token()), 200);
+    cr_assert_eq(issuer_count("as a proxy, for Basic bWU6aHVudGVyMg==\n/jwks"), 1);
+    cr_assert_eq(issuer_count("as a proxy"), issuer_count("\n") / 2);
+    assert_lacks(gateway_log(), "hunter2");
+}
+
+/* Each of these tokens is mapped to 30 KB of scopes, and so counts for 62 KB. */
+Test(oauth, the_longest_unused_answer_makes_room_for_new_ones) {
+    make_key("k");
+    scoped(buffer) struct buffer scopes = { 0 };
+    for (int i = 0; i < 300; i++)
+        buffer_format(&scopes, "s%099d,", i);
+    gateway_start(settings(
+        format(OFFLINE "timeout_ms: 500, scope_map: {'cat:use': [%s]}", buffer_text(&scopes))));
+    const char *forgotten = token(), *kept = token();
+    cr_assert_eq(ask_as(forgotten, "list_tools", "{}").status, 200);
+    for (int i = 0; i < 1100; i++)
+        cr_assert_eq(ask_as(i % 500 ? token() : kept, "list_tools", "{}").status, 200);
+    pid_t worker = gateway_worker("identity");
+    kill(worker, SIGSTOP);
+    long statuses[] = { ask_as(kept, "list_tools", "{}").status,
+                        ask_as(forgotten, "list_tools", "{}").status };
+    kill(worker, SIGCONT);
+    cr_assert(statuses[0] == 200 && statuses[1] == 503, "%ld, %ld", statuses[0], statuses[1]);
+    cr_assert_eq(ask_as(forgotten, "list_tools", "{}").status, 200);
 }
 
 Test(oauth, expiry_ends_a_stream_and_the_session_goes_on_with_its_subjects_next_token) {

@@ -8,11 +8,13 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#define OAUTH2(more) "auth: {mode: oauth2, oauth2: {issuer: 'https://i.invalid', audience: gate, " more "}}"
+#define OAUTH2(more)                                                                               \
+    "auth: {mode: oauth2, oauth2: {issuer: 'https://i.invalid', audience: gate, " more "}}"
 #define EXCHANGE(more) "{type: token_exchange, client_id: a, client_secret: b, " more "}"
 
 static struct loaded declare(const char *credentials) {
-    site_declare("a", format("type: mcp\nendpoint: http://a.invalid\ncredentials: %s", credentials));
+    site_declare("a",
+                 format("type: mcp\nendpoint: http://a.invalid\ncredentials: %s", credentials));
     return load_site();
 }
 
@@ -85,7 +87,8 @@ Test(credentials, each_slip_is_one_fault_that_names_its_cure_and_quotes_no_secre
 
 Test(credentials, the_gateways_client_at_the_issuer_is_lent_only_to_the_issuer) {
     site_configure(OAUTH2("introspection: {client_id: gate, client_secret: hunter2}"));
-    struct declarations *loaded = assert_sound(declare("{type: token_exchange, audience: a}")).tools;
+    struct declarations *loaded =
+        assert_sound(declare("{type: token_exchange, audience: a}")).tools;
     cr_assert_str_eq(loaded->servers[0].credentials.exchange->client_secret, "hunter2");
     assert_one_fault(declare("{type: token_exchange, audience: a, token_url: 'https://b.invalid'}"),
                      "needs 'client_id'");
@@ -113,15 +116,18 @@ Test(credentials, one_that_names_a_scheme_is_sent_only_where_that_is_asked_for) 
     const struct credential_scheme schemes[] = { { "app", PLACE_QUERY, "app id" },
                                                  { "other", PLACE_HEADER, "X\r\nKey" },
                                                  { "admin", PLACE_USUAL, NULL } };
-    const char *const expected[] = { "/a?app%20id=x&b=1 ", "/a?b=1&app%20id=*** ",
-                                     "/a?b=1&app%20id=*** X%0D%0AKey: ***\n",
-                                     "/a?b=1&app%20id=*** X%0D%0AKey: ***\nAuthorization: Basic ***\n" };
+    const char *const expected[] = {
+        "/a?app%20id=x&b=1 ", "/a?b=1&app%20id=*** ", "/a?b=1&app%20id=*** X%0D%0AKey: ***\n",
+        "/a?b=1&app%20id=*** X%0D%0AKey: ***\nAuthorization: Basic ***\n"
+    };
     for (size_t count = 0; count <= COUNT_OF(schemes); count++) {
         scoped(buffer) struct buffer url = { 0 };
         scoped(buffer) struct buffer headers = { 0 };
         buffer_add_text(&url, "/a?app%20id=x&b=1");
-        credentials_show(&(struct credential_use){ { .holder = "ada" }, schemes, count }, &url, &headers);
-        cr_assert_str_eq(format("%s %s", buffer_text(&url), buffer_text(&headers)), expected[count]);
+        credentials_show(&(struct credential_use){ { .holder = "ada" }, schemes, count }, &url,
+                         &headers);
+        cr_assert_str_eq(format("%s %s", buffer_text(&url), buffer_text(&headers)),
+                         expected[count]);
     }
     cr_assert(credentials_meet(&schemes[2]));
     cr_assert_not(credentials_meet(&(struct credential_scheme){ "oauth", PLACE_USUAL, NULL }));
@@ -134,7 +140,8 @@ Test(credentials, only_a_usable_token_is_taken_from_an_endpoint) {
         enum error_code code;
         uint64_t lasts_ms;
     } cases[] = {
-        { 200, "{\"access_token\":\"t\",\"token_type\":\"bearer\",\"expires_in\":\"60\"}", 0, 60000 },
+        { 200, "{\"access_token\":\"t\",\"token_type\":\"bearer\",\"expires_in\":\"60\"}", 0,
+          60000 },
         { 200, "{\"access_token\":\"t\"}", 0, 300000 },
         { 200, "{\"access_token\":\"t\",\"expires_in\":1e99}", 0, 86400000 },
         { 200, "{\"access_token\":\"t\",\"expires_in\":-1}", 0, 0 },
@@ -143,7 +150,8 @@ Test(credentials, only_a_usable_token_is_taken_from_an_endpoint) {
         { 200, "{\"access_token\":\"t\",\"token_type\":\"DPoP\"}", ERR_ISSUER_UNAVAILABLE, 0 },
         { 200, "<html>", ERR_ISSUER_UNAVAILABLE, 0 },
         { 302, "{\"access_token\":\"t\"}", ERR_ISSUER_UNAVAILABLE, 0 },
-        { 400, "{\"error\":\"invalid_target\",\"error_description\":\"hunter2\"}", ERR_PERMISSION_DENIED, 0 },
+        { 400, "{\"error\":\"invalid_target\",\"error_description\":\"hunter2\"}",
+          ERR_PERMISSION_DENIED, 0 },
         { 400, "{\"error\":\"invalid_client\"}", ERR_CONFIG, 0 },
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -151,8 +159,8 @@ Test(credentials, only_a_usable_token_is_taken_from_an_endpoint) {
         scoped(grant) struct grant grant = { 0 };
         struct error err = { 0 };
         buffer_add_text(&body, cases[i].body);
-        bool is_taken = grant_read(&(struct exchange){ .status = cases[i].status, .body = body }, NULL,
-                                   SLICE("hunter2\0"), &grant, &err);
+        bool is_taken = grant_read(&(struct exchange){ .status = cases[i].status, .body = body },
+                                   NULL, SLICE("hunter2\0"), &grant, &err);
         cr_assert_eq(is_taken ? ERR_NONE : err.code, cases[i].code, "%zu", i);
         cr_assert_eq(grant.lasts_ms, cases[i].lasts_ms, "%zu", i);
         assert_lacks(err.message, "hunter2");
@@ -233,7 +241,9 @@ Test(credentials, a_set_of_secrets_marks_what_a_search_for_each_would) {
         struct slice whole = { text, sizeof text };
         for (int i = 0; i < 60; i++) {
             size_t size = 4 + random_below(&seed, 30), room = sizeof text - size;
-            struct slice secret = { text + (i < 20 ? (size_t)(i % 2) * room : random_below(&seed, room)), size };
+            struct slice secret = {
+                text + (i < 20 ? (size_t)(i % 2) * room : random_below(&seed, room)), size
+            };
             struct set_secret *added = secret_set_add(&set, secret);
             if (random_below(&seed, 4) == 0)
                 secret_set_remove(&set, added);

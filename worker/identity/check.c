@@ -22,7 +22,7 @@ void check_refuse(struct check *check, const struct error *why, uint64_t fresh_m
 bool check_conclude(struct check *check, struct slice claims, enum claims_source source,
                     uint64_t fresh_ms) {
     scoped(arena) struct arena arena = { 0 };
-    struct message_bearer bearer = { .fresh_ms = fresh_ms };
+    struct message_bearer bearer = { .fresh_ms = fresh_ms, .signer = check->signer };
     struct error why;
     if (!claims_judge(claims, source, ev_time(), &arena, &bearer, &why)) {
         check_refuse(check, &why, fresh_ms);
@@ -45,10 +45,11 @@ static void wait_or_refuse(struct check *check, struct error *why) {
     check_refuse(check, why, 0);
 }
 
-static void check_signed(struct check *check, const struct jwt *jwt) {
+static void check_signed(struct check *check, struct jwt *jwt) {
     struct error why;
     switch (jwt_verify(jwt, &issuer.keys, &why)) {
     case JWT_SIGNED:
+        check->signer = jwt->signer->digest;
         check_conclude(check, jwt->claims,
                        jwt->is_access_token ? CLAIMS_OF_ACCESS_TOKEN : CLAIMS_OF_JWT, 0);
         break;

@@ -8,7 +8,8 @@ struct check {
     uint64_t id;
     unsigned source;
     bool was_good;
-    bool has_waited; /* for a round of the issuer's */
+    bool has_waited;    /* for a round of the issuer's */
+    const char *signer; /* as in struct message_bearer, while it is concluded */
     TAILQ_ENTRY(check) in_queue;
     struct exchange *exchange;
     char token[];

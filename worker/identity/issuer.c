@@ -32,11 +32,20 @@ static void replace_text(char **kept, const char *text) {
     *kept = text ? text_copy(text) : NULL;
 }
 
+static void tell_signers(void) {
+    scoped(buffer) struct buffer lines = { 0 };
+    for (size_t i = 0; i < issuer.keys.count; i++)
+        if (issuer.keys.keys[i].key)
+            buffer_format(&lines, "%s\n", issuer.keys.keys[i].digest);
+    CHANNEL_SEND(supervisor, MSG_SIGNERS, 0, .signers = buffer_text(&lines));
+}
+
 static void replace_keys(struct jwks keys) {
     if (!jwks_covers(&keys, &issuer.keys))
         CHANNEL_SEND(supervisor, MSG_KEYS_WITHDRAWN, 0);
     drop_jwks(&issuer.keys);
     issuer.keys = keys;
+    tell_signers();
 }
 
 static void set_timer(ev_timer *timer, void (*on_due)(struct ev_loop *, ev_timer *, int),
@@ -58,6 +67,8 @@ static void on_round_due(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, in
 }
 
 static void set_trouble(const char *trouble) {
+    if (issuer.keys.count == 0)
+        tell_signers();
     replace_text(&issuer.trouble, trouble);
     CHANNEL_SEND(supervisor, MSG_ISSUER_STATE, 0, .trouble = trouble);
 }

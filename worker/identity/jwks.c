@@ -7,6 +7,7 @@
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/param_build.h>
+#include <openssl/x509.h>
 
 #define LEAST_RSA_BITS 2048
 #define MOST_RSA_BITS 8192
@@ -128,6 +129,15 @@ static const char *read_key(struct slice jwk, struct signing_key *key) {
     return "its type or curve is not supported";
 }
 
+static void note_digest(struct signing_key *key) {
+    unsigned char *bytes = NULL, digest[SIGNER_BYTES / 2] = { 0 };
+    int size = i2d_PUBKEY(key->key, &bytes);
+    if (size > 0)
+        EVP_Digest(bytes, (size_t)size, digest, NULL, EVP_sha256(), NULL);
+    OPENSSL_free(bytes);
+    text_to_hex(digest, sizeof digest, key->digest);
+}
+
 bool jwks_read(struct slice text, struct jwks *set, struct error *err) {
     struct slice object;
     if (!fields_scan(text, &object) || span_kind(span_member(object, "keys")) != SPAN_ARRAY)
@@ -140,6 +150,8 @@ bool jwks_read(struct slice text, struct jwks *set, struct error *err) {
         struct signing_key *key = ARENA_PUSH(&set->arena, set->keys, set->count);
         key->id = field_text(span_member(item.value, "kid"), &set->arena);
         key->flaw = read_key(item.value, key);
+        if (key->key)
+            note_digest(key);
     }
     return true;
 }

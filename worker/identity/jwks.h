@@ -2,6 +2,7 @@
 #pragma once
 #include "common/arena.h"
 #include "common/error.h"
+#include "common/ipc/identity.h"
 #include "worker/identity/signature.h"
 
 #define MAX_SIGNING_KEYS 256
@@ -10,8 +11,9 @@ struct signing_key {
     const char *id;                    /* or NULL */
     const struct algorithm *algorithm; /* NULL if it names none */
     enum key_kind kind;
-    EVP_PKEY *key;    /* NULL if it cannot be used, */
-    const char *flaw; /* and then why not */
+    EVP_PKEY *key;                 /* NULL if it cannot be used, */
+    const char *flaw;              /* and then why not */
+    char digest[SIGNER_BYTES + 1]; /* of a key that can */
 };
 
 struct jwks {

@@ -56,7 +56,7 @@ static bool fits(const struct signing_key *key, const struct algorithm *algorith
            (!key->algorithm || key->algorithm == algorithm || are_both_edwards);
 }
 
-enum jwt_proof jwt_verify(const struct jwt *jwt, const struct jwks *set, struct error *err) {
+enum jwt_proof jwt_verify(struct jwt *jwt, const struct jwks *set, struct error *err) {
     struct slice id = span_member(jwt->header, "kid");
     const struct signing_key *named = NULL;
     size_t tried = 0;
@@ -68,8 +68,10 @@ enum jwt_proof jwt_verify(const struct jwt *jwt, const struct jwks *set, struct 
         if (!fits(key, jwt->algorithm))
             continue;
         if (signature_is_valid(jwt->algorithm, key->key, jwt->signed_text,
-                               buffer_slice(&jwt->signature)))
+                               buffer_slice(&jwt->signature))) {
+            jwt->signer = key;
             return JWT_SIGNED;
+        }
         tried++;
     }
     if (!named)

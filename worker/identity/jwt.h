@@ -7,6 +7,7 @@
 struct jwt {
     struct slice header, claims; /* scanned objects */
     const struct algorithm *algorithm;
+    const struct signing_key *signer;
     bool is_access_token; /* its header says so */
 
     struct slice signed_text; /* borrowed from the token */
@@ -26,5 +27,6 @@ enum jwt_proof {
     JWT_KEY_UNKNOWN, /* a later set might verify it */
     JWT_FORGED
 };
-enum jwt_proof jwt_verify(const struct jwt *jwt, const struct jwks *set, struct error *err);
+/* Fills in `signer`. */
+enum jwt_proof jwt_verify(struct jwt *jwt, const struct jwks *set, struct error *err);
 void drop_jwt(struct jwt *jwt);

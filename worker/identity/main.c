@@ -3,9 +3,9 @@
 #include "sandbox/confine/confine.h"
 #include "worker/identity/introspection.h"
 #include "worker/identity/issuer.h"
+#include "worker/identity/trade.h"
 #include "worker/shared/outbound/outbound.h"
 #include "worker/shared/worker.h"
-#include "worker/identity/trade.h"
 
 static bool has_same_keys(const struct message_trust *next) {
     const struct message_trust *last = &trust.given;

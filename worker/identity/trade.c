@@ -38,8 +38,9 @@ static void refuse(uint64_t id, const struct error *why) {
                     is_denied ? "the issuer will not let this user call this service"
                               : "the issuer could not give a token for this service",
                     why->message);
-    CHANNEL_SEND(supervisor, MSG_GRANTED, id,
-                 .granted = { is_denied ? ERR_PERMISSION_DENIED : ERR_ISSUER_UNAVAILABLE, message });
+    CHANNEL_SEND(
+        supervisor, MSG_GRANTED, id,
+        .granted = { is_denied ? ERR_PERMISSION_DENIED : ERR_ISSUER_UNAVAILABLE, message });
 }
 
 static bool is_another(struct grant *grant, const char *own, struct error *err) {
@@ -100,7 +101,8 @@ void trades_resume(void) {
 }
 
 void trade_begin(const struct message *message) {
-    static const struct error behind = { ERR_ISSUER_UNAVAILABLE, .message = "it is not keeping up" };
+    static const struct error behind = { ERR_ISSUER_UNAVAILABLE,
+                                         .message = "it is not keeping up" };
     if (queued_count == MAX_QUEUED) {
         refuse(message->id, &behind);
         return;

@@ -15,7 +15,7 @@ struct mask {
     struct slice *secrets;
     size_t count;
     struct secret_set *many; /* borrowed: those that come and go; or NULL */
-    size_t reach; /* the most bytes that one secret can take up, however it is escaped */
+    size_t reach;            /* the most bytes that one secret can take up, however it is escaped */
     struct hidden_fields fields;
 };
 

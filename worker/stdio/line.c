@@ -128,8 +128,9 @@ static void announce_changes(struct slice capabilities) {
 static void finish_greeting(struct slice answer) {
     struct slice result = span_member(answer, "result");
     if (!result.data) {
-        on_lost(NULL, &(struct wire_failure){ WIRE_REFUSED, 200, answer,
-                                              .message = "it does not accept the handshake any more" });
+        on_lost(NULL,
+                &(struct wire_failure){ WIRE_REFUSED, 200, answer,
+                                        .message = "it does not accept the handshake any more" });
         return;
     }
     line_forget(greeting);

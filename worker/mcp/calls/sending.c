@@ -103,7 +103,8 @@ static bool is_as_pinned(const struct forward *call, struct error *err) {
     enum error_code code = served.is_personal ? ERR_PERMISSION_DENIED : ERR_TOOL_OFFLINE;
     if (!listed)
         return fail(err, code, "server %s %s", served.settings.name,
-                    served.is_personal ? "does not offer this tool to this caller" : "no longer lists this tool");
+                    served.is_personal ? "does not offer this tool to this caller"
+                                       : "no longer lists this tool");
     return (!listed->is_ambiguous && digests_are_equal(&listed->digest, &call->tool->digest)) ||
            fail(err, code,
                 "server %s has changed this tool since it was pinned; the operator can review "
@@ -164,7 +165,8 @@ static void describe_failure(const struct forward *call, const struct answer *an
                   name);
     else if (status == 401 && served.settings.credentials.size > 0)
         error_set(err, NULL, ERR_TOOL_FAILED,
-                  "server %s did not accept the gateway's credential; try again%s%s", name, lead, why);
+                  "server %s did not accept the gateway's credential; try again%s%s", name, lead,
+                  why);
     else if (fault == WIRE_GARBLED || (fault == WIRE_REFUSED && status < 500))
         error_set(err, NULL, ERR_TOOL_FAILED, "server %s failed%s%s", name, lead, why);
     else if (is_unsent && call->rounds == 0)
@@ -223,9 +225,12 @@ static void on_event(struct exchange *request, struct slice method, struct slice
 
 void forward_join(struct forward *call) {
     struct error err;
-    call->tenant = (struct tenant){ call->start.session, call->id, .on_ready = on_ready,
-                                    .on_evicted = on_evicted, .is_a_call = true, .holder = call->start.holder };
-    call->request = (struct exchange){ .on_answer = on_answer, .on_event = on_event, .behalf = behalf_of_call(call->id, &call->start) };
+    call->tenant = (struct tenant){ call->start.session,  call->id,
+                                    .on_ready = on_ready, .on_evicted = on_evicted,
+                                    .is_a_call = true,    .holder = call->start.holder };
+    call->request = (struct exchange){ .on_answer = on_answer,
+                                       .on_event = on_event,
+                                       .behalf = behalf_of_call(call->id, &call->start) };
     if (!upstream_join(&call->tenant, &err))
         forward_fail(call, &err);
 }

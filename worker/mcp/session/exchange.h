@@ -39,7 +39,7 @@ struct exchange {
     /* A notification that names this request. May be NULL. */
     void (*on_event)(struct exchange *request, struct slice method, struct slice params);
     struct behalf behalf; /* if it is a call's own; otherwise zeroed */
-    uint64_t id; /* 0 unless it is open */
+    uint64_t id;          /* 0 unless it is open */
     struct upstream *upstream;
     ev_timer deadline;
 };

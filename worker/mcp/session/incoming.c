@@ -36,8 +36,8 @@ static void deliver(struct exchange *request, const struct answer *answer) {
 }
 
 static void note_refusal(struct upstream *upstream, const struct wire_failure *failure) {
-    bool is_unwelcome = upstream_is_personal(upstream) &&
-                        (failure->status == 401 || failure->status == 403);
+    bool is_unwelcome =
+        upstream_is_personal(upstream) && (failure->status == 401 || failure->status == 403);
     upstream->refusal = is_unwelcome ? ERR_UNAUTHENTICATED : failure->refusal;
 }
 

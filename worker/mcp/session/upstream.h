@@ -39,7 +39,7 @@ struct tenant {
     void (*on_ready)(struct tenant *tenant);
     /* It has been put out. Under `may_return`, another session might serve it. */
     void (*on_evicted)(struct tenant *tenant, const struct error *why, bool may_return);
-    bool is_a_call; /* which tries once, and which someone waits for */
+    bool is_a_call;     /* which tries once, and which someone waits for */
     const char *holder; /* of that call */
 
     struct upstream *upstream;

@@ -175,7 +175,7 @@ void remote_release(struct remote *remote, const void *holder) {
 }
 
 struct sending *remote_exchange(struct remote *remote, uint64_t id, struct outbound_request request,
-                                 const struct outbound_handlers *handlers, void *owner) {
+                                const struct outbound_handlers *handlers, void *owner) {
     static struct buffer headers;
     headers.size = 0;
     buffer_add(&headers, buffer_slice(&remote->configured_headers));
@@ -216,7 +216,7 @@ struct wire_failure remote_failure(const struct exchange *exchange,
     if (exchange->status / 100 == 2)
         buffer_add_text(text, ", but not in MCP; check the URL");
     return (struct wire_failure){ WIRE_REFUSED, exchange->status, remote_shown_body(exchange),
-.message = buffer_text(text) };
+                                  .message = buffer_text(text) };
 }
 
 /* The reference servers, and all that were copied from them, say it with a 400. */

@@ -65,7 +65,7 @@ void remote_release(struct remote *remote, const void *holder);
 /* Adds the configured headers, the credentials, the route and the bound to a request, and sends it.
  * `id` is that of the JSON-RPC request which it serves, or 0. */
 struct sending *remote_exchange(struct remote *remote, uint64_t id, struct outbound_request request,
-                                 const struct outbound_handlers *handlers, void *owner);
+                                const struct outbound_handlers *handlers, void *owner);
 /* Ends a post and its exchange, and lets the next one go. */
 void post_free(struct post *post);
 /* The same, and then the wire's owner hears of it if it was a request. The wire may be gone. */

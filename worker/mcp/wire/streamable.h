@@ -17,8 +17,9 @@ struct streamable {
 };
 
 /* Opens a stream of the session, after the bookmark's event if it has one. */
-struct sending *streamable_get(struct streamable *self, uint64_t id, const struct bookmark *bookmark,
-                                const struct outbound_handlers *handlers, void *owner);
+struct sending *streamable_get(struct streamable *self, uint64_t id,
+                               const struct bookmark *bookmark,
+                               const struct outbound_handlers *handlers, void *owner);
 /* Tells the owner that the server has forgotten it. False, with nothing done, while a request is
  * open: that may have been acted on, and will find out for itself. */
 bool streamable_lose_session(struct streamable *self);

@@ -25,9 +25,9 @@ enum wire_fault {
 
 struct wire_failure {
     enum wire_fault fault;
-    unsigned status;     /* under WIRE_REFUSED */
-    struct slice body;   /* likewise, its beginning */
-    const char *message; /* for a person, without the URL's credentials or query */
+    unsigned status;         /* under WIRE_REFUSED */
+    struct slice body;       /* likewise, its beginning */
+    const char *message;     /* for a person, without the URL's credentials or query */
     enum error_code refusal; /* under WIRE_UNREACHABLE, if it was for want of a credential */
 };
 

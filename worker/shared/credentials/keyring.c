@@ -14,7 +14,8 @@ static void hide_every_spelling(const struct credential *credential, struct slic
     if (credential->type == CREDENTIAL_BASIC && slice_split(&bare, ':', &user) && bare.size == 0)
         bare = user; /* some services take their key as the user */
     hide(bare);
-    enum credential_place last = credential->type == CREDENTIAL_API_KEY ? PLACE_COOKIE : PLACE_HEADER;
+    enum credential_place last =
+        credential->type == CREDENTIAL_API_KEY ? PLACE_COOKIE : PLACE_HEADER;
     for (enum credential_place place = PLACE_HEADER; place <= last; place++) {
         scoped(buffer) struct buffer spelt = { 0 };
         placing_spell(credential, place, secret, &spelt);
@@ -127,7 +128,8 @@ bool keyring_place(const struct held_credential *held, const struct credential_u
     return true;
 }
 
-void credentials_show(const struct credential_use *use, struct buffer *url, struct buffer *headers) {
+void credentials_show(const struct credential_use *use, struct buffer *url,
+                      struct buffer *headers) {
     struct placing placing;
     for (size_t i = 0; i < keyring.count; i++)
         if (keyring_place(&keyring.held[i], use, &placing))

@@ -15,7 +15,7 @@ struct sending {
         struct placing placing;
         const char *secret;
         uint64_t serial; /* of a token; or 0 */
-    } *due;
+    } * due;
     size_t due_count, gathered;
     struct token_wait wait;
     struct error *refusal;

@@ -153,8 +153,8 @@ static void ask_supervisor(struct fetch *fetch, uint64_t sponsor) {
     CHANNEL_SEND(supervisor, MSG_TOKEN_WANTED, fetch->question, .number = sponsor);
 }
 
-/* The call in whose name it was asked may have been cancelled on the way, while others wait. Ids only
- * grow, so this ends. */
+/* The call in whose name it was asked may have been cancelled on the way, while others wait. Ids
+ * only grow, so this ends. */
 static bool ask_in_another_name(struct fetch *fetch) {
     const struct token_wait *wait;
     TAILQ_FOREACH(wait, &fetch->waiting, link) {
