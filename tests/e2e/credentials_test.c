@@ -93,6 +93,8 @@ Test(credentials, each_fixed_kind_arrives_in_its_place_and_none_comes_back) {
                 "headers: {Cookie: 'theme=dark; sid=old'}");
     declare_mcp("b", "{type: bearer, value: bearer-token}", "");
     declare_mcp("c", "{type: bearer, value: wrong-token}", "");
+    SCRIPTED(.name = "old", .transport = "sse", .revision = "2024-11-05", .quirks = "token=sse-token",
+             .yaml = "credentials: {type: bearer, value: sse-token}");
     gateway_start("");
     await_tool("a.read");
     await_tool("b.read");
@@ -115,6 +117,8 @@ Test(credentials, each_fixed_kind_arrives_in_its_place_and_none_comes_back) {
     assert_contains(call("b.read", "{}").body, "Bearer ***");
     cr_assert_str_eq(text_at(last_call(), "headers.authorization"), "Bearer bearer-token");
     cr_assert_null(at(last_call(), "headers.x-key"));
+    await_tool("old.echo");
+    assert_success(call("old.echo", "{}"));
 }
 
 Test(credentials, a_client_certificate_is_shown) {

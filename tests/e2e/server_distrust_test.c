@@ -306,3 +306,24 @@ Test(server_turns, a_silent_worker_is_left_out_and_only_the_best_claim_is_called
     assert_answer(&client, 2, ERR_NONE);
     EVENTUALLY(strstr(gateway_log(), "prompts/list goes without 'a'"));
 }
+
+Test(server_distrust, a_worker_gets_no_token_for_a_call_that_needs_none_or_is_not_its_own) {
+    declare_server("greedy", "");
+    declare_server("guessing", "");
+    gateway_start_replaceable("");
+    scoped(wire) struct wire client = wire_as_administrator();
+    struct wire greedy = take_over("greedy"), guessing = take_over("guessing");
+    OPEN(&client, 1, .kind = CALL_TOOL, .name = "greedy.work");
+    uint64_t ended = started(&greedy);
+    finish(&greedy, ended, SLICE("1"));
+    assert_answer(&client, 1, ERR_NONE);
+    WIRE_SEND(&greedy, MSG_TOKEN_WANTED, 1, .number = ended);
+    cr_assert_eq(wire_await(&greedy, MSG_GRANTED).granted.error, ERR_CANCELLED);
+
+    OPEN(&client, 2, .kind = CALL_TOOL, .name = "greedy.work");
+    uint64_t running = started(&greedy);
+    WIRE_SEND(&guessing, MSG_TOKEN_WANTED, 1, .number = running);
+    assert_killed(&guessing, "guessing", "it spoke of a call that was not handed to it");
+    WIRE_SEND(&greedy, MSG_TOKEN_WANTED, 2, .number = running);
+    assert_killed(&greedy, "greedy", "it asked for a token that the call does not need");
+}
