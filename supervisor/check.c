@@ -23,11 +23,11 @@ static void print_open_networks(const struct declarations *declarations) {
             printf("%s" USES_ANY_HOST "\n", declarations->sandboxed[i]->name);
 }
 
-/* A tool that is withheld for a misspelt override has that fault already. */
+/* A tool that is withheld for a misspelt override has that fault already, as has a skill. */
 static void note_withheld(const struct registry *registry, struct faults *warnings) {
     for (size_t i = 0; i < registry->count; i++) {
         const struct tool *tool = registry->tools[i];
-        if (tool->withheld)
+        if (tool->withheld && tool->server)
             fault_at(warnings, NULL, "%s; so '%s' is not offered", tool->cure,
                      tool->declared->name);
     }

@@ -7,9 +7,10 @@
 #define BARE(...) RUN(in_build("toolgate"), __VA_ARGS__)
 
 static const char *const commands[] = {
-    "init",       "doctor",     "status",       "reload",       "tool list",
-    "tool show",  "tool test",  "key create",   "key list",     "key revoke",
-    "audit list", "audit tail", "audit export", "audit verify", "audit match",
+    "init",           "doctor",       "status",       "reload",      "tool list",
+    "tool show",      "tool test",    "skill list",   "skill diff",  "skill accept",
+    "skill rollback", "key create",   "key list",     "key revoke",  "audit list",
+    "audit tail",     "audit export", "audit verify", "audit match",
 };
 
 static struct run in_shell(const char *line) {
