@@ -183,7 +183,7 @@ static struct mcp_target serve(const char *name, const char *tool, const char *r
                   reach);
     toolgate_add_server(name, buffer_slice(&yaml));
     struct mcp_target target = { "Toolgate, key", tool, toolgate_process.port, toolgate_process.pid,
-                                 buffer_slice(&toolgate_process.key) };
+                                 buffer_slice(&toolgate_process.key), NULL };
     run(&target, SMALL, 1, 0);
     return target;
 }

@@ -4,6 +4,7 @@
 #include "worker/front/hosts.h"
 #include "worker/front/mcp/channels.h"
 #include "worker/front/mcp/mcp.h"
+#include "worker/front/models/models.h"
 #include "worker/front/oauth.h"
 #include "worker/front/people.h"
 #include "worker/front/rpc.h"
@@ -64,6 +65,13 @@ static const struct route agents_routes[] = {
     { "/mcp", HTTP_DELETE, &mcp, .begin = mcp_end_session, .needs_session = true },
     { "/sse", HTTP_GET, &mcp, .begin = mcp_open_pipe },
     { MCP_MESSAGES_PATH, HTTP_POST, &mcp_messages, .serve = endpoint_serve },
+    { "/v1/chat/completions", HTTP_POST, &model_endpoints[API_CHAT], .serve = models_serve_call },
+    { "/v1/responses", HTTP_POST, &model_endpoints[API_RESPONSES], .serve = models_serve_call },
+    { "/v1/messages", HTTP_POST, &model_endpoints[API_MESSAGES], .serve = models_serve_call },
+    { "/v1/messages/count_tokens", HTTP_POST, &model_endpoints[API_COUNT_TOKENS],
+      .serve = models_serve_call },
+    { "/v1/embeddings", HTTP_POST, &model_endpoints[API_EMBEDDINGS], .serve = models_serve_call },
+    { MODELS_PATH, HTTP_GET, &model_endpoints[API_CHAT], .serve = models_serve_list },
     { "/health", HTTP_GET, &rpc, .serve = endpoint_report_health },
     { "/health", HTTP_HEAD, &rpc, .serve = endpoint_report_health },
     { 0 },
@@ -77,7 +85,8 @@ static const struct route people_routes[] = {
 };
 
 static const struct port for_agents = {
-    agents_routes, "no such path; there are /rpc, /ws, /mcp, /sse and /health"
+    agents_routes, "no such path; there are /rpc, /ws, /mcp, /sse, /health, /v1/chat/completions, "
+                   "/v1/responses, /v1/messages, /v1/embeddings and /v1/models"
 };
 static const struct port for_people = {
     people_routes, "no such path; this is the admin port, which has /rpc and /health"
@@ -88,6 +97,8 @@ static const struct port *port;
 static const struct route *routes_at(struct slice path) {
     if (path.size > 1 && path.data[path.size - 1] == '/')
         path.size--;
+    if (slice_starts_with(path, SLICE(MODELS_PATH "/")))
+        path = SLICE(MODELS_PATH);
     for (const struct route *route = port->routes; route->path; route++)
         if (slice_is(path, route->path))
             return route;

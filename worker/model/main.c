@@ -1,0 +1,19 @@
+/* toolgate-model: speaks to one provider of models, and holds its key alone. */
+#include "sandbox/confine/confine.h"
+#include "worker/model/call.h"
+#include "worker/model/provider.h"
+#include "worker/shared/worker.h"
+
+static bool on_message(struct message *message, struct error *err) {
+    if (message->type != MSG_PROVIDER)
+        return model_calls_on_message(message, err);
+    provider_adopt(message);
+    return true;
+}
+
+int main(int argc, char **argv) {
+    static const struct worker_role role = { .rights = WORKER_CONNECTS,
+                                             .prepare = outbound_prepare,
+                                             .on_message = on_message };
+    return worker_run(&role, argc, argv);
+}
