@@ -95,7 +95,7 @@ Test(config, a_setting_with_a_fault_keeps_its_default_and_the_rest_are_read) {
 }
 
 Test(config, a_protection_that_is_not_built_is_refused) {
-    const char *cases[] = { "store: {url: a}", "providers: {a: {}}", "models: {default: [a]}",
+    const char *cases[] = { "store: {url: a}", 
                             "guardrails: {pre_exec_hook: a}" };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_one_fault(configure(cases[i]), "not available in this version");
@@ -103,8 +103,7 @@ Test(config, a_protection_that_is_not_built_is_refused) {
 }
 
 Test(config, keys_that_only_tune_an_absent_feature_earn_a_warning) {
-    struct loaded loaded = assert_sound(configure("model: {a: 1}\nagent: {max_steps: 2}"));
-    assert_contains(loaded.warnings, ":1: 'model' has no effect in this version");
+    struct loaded loaded = assert_sound(configure("port: 1\nagent: {max_steps: 2}"));
     assert_contains(loaded.warnings, ":2: 'agent' has no effect in this version");
 }
 

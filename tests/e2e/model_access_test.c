@@ -1,0 +1,158 @@
+/* Who may use which model, how often, and for how many tokens. */
+#include "tests/support/stand_in.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static struct stand_in provider;
+
+static void start_with(const char *settings) {
+    provider = stand_in_open();
+    gateway_start(format("providers:\n%smodels: {small: p/s, big: p/b, 'x-*': 'p/*',\n"
+                         "  rare: {backends: [p/r], rate_limit: {qps: 0.01}}}\n%s",
+                         stand_in_declared(provider, "p", ""), settings));
+}
+
+#define KEY(...) text_at(TOOLGATE("key", "create", "--json", __VA_ARGS__).json, "key")
+
+static void assert_may_use(const char *key, const char *model) {
+    int caller = model_ask(key, model);
+    stand_in_say(stand_in_hear(provider), "yes");
+    cr_assert_eq(model_reply(caller).status, 200);
+}
+
+static struct reply assert_kept_from(const char *key, const char *model, long status, const char *why) {
+    struct reply reply = model_reply(model_ask(key, model));
+    cr_assert_eq(reply.status, status, "%s", reply.body);
+    assert_contains(reply.body, why);
+    assert_unasked(provider);
+    return reply;
+}
+
+static const char *listed_for(const char *key) {
+    json_t *models = at(HTTP(.path = "/v1/models", .key = key).json, "data");
+    const char *names = "";
+    for (size_t i = 0; i < json_array_size(models); i++)
+        names = format("%s%s ", names, text_at(json_array_get(models, i), "id"));
+    return names;
+}
+
+Test(model_access, keys_groups_and_sessions_are_kept_to_their_models) {
+    start_with("groups: {thrifty: {scopes: ['models:use'], models: [small]}, kept: {models: [big]}}\n");
+    const char *without = KEY("without", "--scopes", "tools:*");
+    assert_kept_from(without, "small", 403, "models:use");
+    assert_kept_from(without, "absent", 403, "models:use");
+    cr_assert_eq(HTTP(.path = "/v1/models", .key = without).status, 403);
+
+    const char *own = KEY("own", "--scopes", "models:use", "--models", "s*,x-1", "--tools", "t");
+    const char *member = KEY("member", "--groups", "thrifty");
+    const char *session = session_of(NULL, "{'models':['small'],'read_only':true}");
+    const char *const keys[] = { own, member, session, session_of(own, "{'models':['*']}") };
+    for (int run = 0; run < 2; run++) {
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            assert_may_use(keys[i], "small");
+            assert_kept_from(keys[i], "big", 403, "'big'");
+            assert_kept_from(keys[i], "x-2", 403, "'x-2'");
+            cr_assert_str_eq(listed_for(keys[i]), "small ");
+        }
+        cr_assert_eq(gateway_stop(), 0);
+        gateway_start(NULL);
+    }
+    assert_may_use(own, "x-1");
+    cr_assert_str_eq(listed_for(NULL), "small big rare ");
+    cr_assert_str_eq(listed_for(KEY("kept", "--scopes", "*", "--groups", "kept")), "big ");
+    cr_assert_str_eq(listed_for(session_of(NULL, "{'models':[]}")), "");
+    assert_kept_from(session_of(NULL, "{'scopes':['tools:*']}"), "small", 403, "models:use");
+    cr_assert_eq(HTTP(.path = "/v1/models/big", .key = own).status, 404);
+    cr_assert_str_eq(text_at(HTTP(.path = "/v1/models/x-a%2Fb").json, "id"), "x-a/b");
+
+    scoped(fd) int caller = model_ask_for_stream(own, "small");
+    struct heard heard = stand_in_hear(provider);
+    cr_assert_eq(TOOLGATE("key", "revoke", "own").status, 0);
+    assert_kept_from(own, "small", 401, "key");
+    close(heard.fd);
+}
+
+Test(model_access, callers_and_models_have_rates) {
+    start_with("rate_limit: {qps: 0.01, burst: 2}\n");
+    assert_may_use(NULL, "rare");
+    struct reply reply = assert_kept_from(NULL, "rare", 429, "this model's limit");
+    cr_assert_str_eq(header_of(reply, "X-Should-Retry"), "true");
+    cr_assert_gt(strtol(header_of(reply, "Retry-After"), NULL, 10), 1);
+    assert_may_use(NULL, "small");
+    assert_kept_from(NULL, "small", 429, "this caller's limit");
+}
+
+static void crash_and_start(void) {
+    kill(gateway.pid, SIGKILL);
+    waitpid(gateway.pid, NULL, 0);
+    gateway.pid = 0;
+    gateway_start(NULL);
+}
+
+static json_t *first_budget(void) {
+    return at(TOOLGATE("model", "stats", "--json").json, "budgets.0");
+}
+
+static json_int_t spent(void) {
+    return json_integer_value(at(first_budget(), "spent"));
+}
+
+Test(model_access, a_budget_holds_for_a_callers_sessions_and_across_a_crash) {
+    start_with("budgets: {daily: {tokens: 30, models: [big]}}\n");
+    assert_may_use(NULL, "big");
+    assert_may_use(session_of(NULL, "{}"), "big");
+    crash_and_start();
+    cr_assert_eq(spent(), 30);
+    cr_assert_str_eq(text_at(first_budget(), "caller"), "agent");
+    assert_contains(text_at(first_budget(), "renews_at"), "T00:00:00");
+    assert_contains(TOOLGATE("model", "stats").out, "daily");
+
+    struct reply reply = assert_kept_from(NULL, "big", 429, "the budget 'daily'");
+    cr_assert_str_eq(text_at(reply.json, "error.code"), "insufficient_quota");
+    cr_assert_str_eq(header_of(reply, "X-Should-Retry"), "false");
+    cr_assert_leq(strtol(header_of(reply, "Retry-After"), NULL, 10), 86400);
+    cr_assert_str_eq(text_at(model_record(3), "error_code"), "BudgetExhausted");
+    assert_kept_from(session_of(NULL, "{}"), "big", 429, "daily");
+    assert_may_use(NULL, "small");
+    assert_may_use(KEY("other", "--scopes", "models:use"), "big");
+}
+
+Test(model_access, a_shared_budget_is_of_its_callers_together_and_a_failure_costs_nothing) {
+    start_with("groups: {team: {scopes: ['models:use']}}\n"
+               "budgets: {ours: {tokens: 15, per: month, groups: [team], callers: ['t*'], shared: true}}\n");
+    const char *one = KEY("t1", "--groups", "team");
+    int caller = model_ask(one, "big");
+    stand_in_answer(stand_in_hear(provider), 400, "", "{}");
+    cr_assert_eq(model_reply(caller).status, 400);
+    cr_assert_eq(spent(), 0);
+    assert_may_use(one, "big");
+    assert_kept_from(KEY("t2", "--groups", "team"), "small", 429, "15 tokens a month");
+    assert_contains(text_at(first_budget(), "renews_at"), "-01T00:00:00");
+    assert_may_use(KEY("u", "--groups", "team"), "big");
+    assert_may_use(KEY("t3", "--scopes", "models:use"), "big");
+}
+
+static long in_the_store(const char *query) {
+    struct run run = RUN("sqlite3", "-cmd", ".timeout 5000", in_site("state/store/toolgate.db"), query);
+    cr_assert_eq(run.status, 0, "%s", run.err);
+    return strtol(run.out, NULL, 10);
+}
+
+Test(model_access, a_stream_that_a_crash_cuts_still_counts_and_an_edited_row_frees_nothing) {
+    start_with("budgets: {daily: {tokens: 100000}}\n");
+    scoped(fd) int caller = model_ask_for_stream(NULL, "big");
+    struct heard heard = stand_in_hear(provider);
+    stand_in_stream(heard);
+    stand_in_chunk(heard, format("'content':'%s.'", repeated('x', 4000)));
+    stream_until(caller, "x.");
+    EVENTUALLY(in_the_store("SELECT json_extract(CAST(body AS TEXT), '$.tokens') FROM grants WHERE kind = 'spending'") >= 1000);
+    crash_and_start();
+    cr_assert_geq(spent(), 1000);
+
+    cr_assert_eq(gateway_stop(), 0);
+    in_the_store("UPDATE grants SET body = CAST('{}' AS BLOB) WHERE kind = 'spending'");
+    gateway_start(NULL);
+    assert_kept_from(NULL, "big", 429, "daily");
+}
