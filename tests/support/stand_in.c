@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define PATIENCE_MS 30000
+#define PATIENCE_MS 4000
 #define USAGE "'usage':{'prompt_tokens':10,'completion_tokens':5,'total_tokens':15}"
 #define CHUNK "data: {'id':'c','object':'chat.completion.chunk','created':1,'model':'m',"
 

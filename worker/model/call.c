@@ -1,7 +1,7 @@
 #include "worker/model/call.h"
 
 #include "common/map.h"
-#include "worker/model/asking.h"
+#include "worker/model/inquiry.h"
 #include "worker/model/provider.h"
 #include "worker/shared/assignment.h"
 #include "worker/shared/worker.h"
@@ -12,7 +12,7 @@ static struct map calls;
 
 static void free_call(struct model_call *call) {
     map_remove(&calls, MAP_KEY(call->id));
-    asking_stop(call);
+    inquiry_stop(call);
     exchange_free(call->translation);
     drop_buffer(&call->request);
     drop_buffer(&call->output);
@@ -60,7 +60,7 @@ static void finish_when_sent(struct model_call *call) {
 
 /* An attempt that failed before it gave its caller anything costs the caller nothing. */
 void model_call_end(struct model_call *call, struct outcome outcome) {
-    asking_stop(call);
+    inquiry_stop(call);
     call->is_over = true;
     call->outcome = outcome;
     if (outcome.error && !call->has_sent_events) {
@@ -90,19 +90,19 @@ static void on_start(uint64_t id, const struct message_start *start) {
     call->arena = arena;
     map_put(&calls, MAP_KEY(call->id), call);
     if (start->size == 0)
-        asking_begin(call, SLICE(""));
+        inquiry_begin(call, SLICE(""));
 }
 
 static void on_data(struct model_call *call, struct slice bytes) {
     if (bytes.size == call->request_size) {
-        asking_begin(call, bytes);
+        inquiry_begin(call, bytes);
         return;
     }
     if (!assignment_receive(call->id, call->request_size, bytes, &call->request, &call->inflow))
         return;
     scoped(buffer) struct buffer request = call->request;
     call->request = (struct buffer){ 0 };
-    asking_begin(call, buffer_slice(&request));
+    inquiry_begin(call, buffer_slice(&request));
 }
 
 static bool on_credit(struct model_call *call, uint64_t size, struct error *err) {
@@ -111,7 +111,7 @@ static bool on_credit(struct model_call *call, uint64_t size, struct error *err)
     if (call->is_over)
         finish_when_sent(call);
     else
-        asking_pass_on(call);
+        inquiry_pass_on(call);
     return true;
 }
 

@@ -1,5 +1,5 @@
 /* call.h: one attempt at a model call: its request from the supervisor, and its answer back under
- * credit. asking.c is its side that faces the provider. */
+ * credit. inquiry.c is its side that faces the provider. */
 #pragma once
 #include "common/ipc/flow.h"
 #include "worker/shared/dialects/exchange.h"

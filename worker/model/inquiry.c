@@ -1,4 +1,4 @@
-#include "worker/model/asking.h"
+#include "worker/model/inquiry.h"
 
 #include "worker/model/failure.h"
 #include "worker/model/provider.h"
@@ -11,7 +11,7 @@ static void wait_for(struct model_call *call, uint64_t ms) {
     ev_timer_again(EV_DEFAULT, &call->patience);
 }
 
-void asking_stop(struct model_call *call) {
+void inquiry_stop(struct model_call *call) {
     ev_timer_stop(EV_DEFAULT, &call->patience);
     outbound_cancel(take(call->http));
 }
@@ -31,7 +31,7 @@ static void on_patience_over(struct ev_loop *loop UNUSED, ev_timer *timer, int e
 
 /* Once a byte has gone out no other backend can be tried, so a preamble waits for its first token.
  */
-void asking_pass_on(struct model_call *call) {
+void inquiry_pass_on(struct model_call *call) {
     bool is_held = call->has_fallback && !call->has_sent_events && !has_begun(call) &&
                    call->output.size < MAX_HELD_PREAMBLE_BYTES;
     if (!exchange_is_streamed(call->translation) || is_held)
@@ -104,7 +104,7 @@ static void on_body(struct exchange *http) {
         model_call_report_usage(call);
         if (has_begun(call))
             wait_for(call, provider.told.idle_ms);
-        asking_pass_on(call);
+        inquiry_pass_on(call);
     }
 }
 
@@ -136,7 +136,7 @@ static void send_request(struct model_call *call, struct slice body) {
         &handlers, call);
 }
 
-void asking_begin(struct model_call *call, struct slice body) {
+void inquiry_begin(struct model_call *call, struct slice body) {
     scoped(buffer) struct buffer request = { 0 };
     struct error err;
     call->translation = exchange_open(&call->plan, body, &request, &err);
