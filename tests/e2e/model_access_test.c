@@ -22,7 +22,8 @@ static void assert_may_use(const char *key, const char *model) {
     cr_assert_eq(model_reply(caller).status, 200);
 }
 
-static struct reply assert_kept_from(const char *key, const char *model, long status, const char *why) {
+static struct reply assert_kept_from(const char *key, const char *model, long status,
+                                     const char *why) {
     struct reply reply = model_reply(model_ask(key, model));
     cr_assert_eq(reply.status, status, "%s", reply.body);
     assert_contains(reply.body, why);
@@ -39,7 +40,8 @@ static const char *listed_for(const char *key) {
 }
 
 Test(model_access, keys_groups_and_sessions_are_kept_to_their_models) {
-    start_with("groups: {thrifty: {scopes: ['models:use'], models: [small]}, kept: {models: [big]}}\n");
+    start_with(
+        "groups: {thrifty: {scopes: ['models:use'], models: [small]}, kept: {models: [big]}}\n");
     const char *without = KEY("without", "--scopes", "tools:*");
     assert_kept_from(without, "small", 403, "models:use");
     assert_kept_from(without, "absent", 403, "models:use");
@@ -121,7 +123,8 @@ Test(model_access, a_budget_holds_for_a_callers_sessions_and_across_a_crash) {
 
 Test(model_access, a_shared_budget_is_of_its_callers_together_and_a_failure_costs_nothing) {
     start_with("groups: {team: {scopes: ['models:use']}}\n"
-               "budgets: {ours: {tokens: 15, per: month, groups: [team], callers: ['t*'], shared: true}}\n");
+               "budgets: {ours: {tokens: 15, per: month, groups: [team], callers: ['t*'], shared: "
+               "true}}\n");
     const char *one = KEY("t1", "--groups", "team");
     int caller = model_ask(one, "big");
     stand_in_answer(stand_in_hear(provider), 400, "", "{}");
@@ -135,7 +138,8 @@ Test(model_access, a_shared_budget_is_of_its_callers_together_and_a_failure_cost
 }
 
 static long in_the_store(const char *query) {
-    struct run run = RUN("sqlite3", "-cmd", ".timeout 5000", in_site("state/store/toolgate.db"), query);
+    struct run run =
+        RUN("sqlite3", "-cmd", ".timeout 5000", in_site("state/store/toolgate.db"), query);
     cr_assert_eq(run.status, 0, "%s", run.err);
     return strtol(run.out, NULL, 10);
 }
@@ -147,7 +151,8 @@ Test(model_access, a_stream_that_a_crash_cuts_still_counts_and_an_edited_row_fre
     stand_in_stream(heard);
     stand_in_chunk(heard, format("'content':'%s.'", repeated('x', 4000)));
     stream_until(caller, "x.");
-    EVENTUALLY(in_the_store("SELECT json_extract(CAST(body AS TEXT), '$.tokens') FROM grants WHERE kind = 'spending'") >= 1000);
+    EVENTUALLY(in_the_store("SELECT json_extract(CAST(body AS TEXT), '$.tokens') FROM grants WHERE "
+                            "kind = 'spending'") >= 1000);
     crash_and_start();
     cr_assert_geq(spent(), 1000);
 

@@ -13,13 +13,13 @@ static void start_with_two(const char *of_first, const char *settings) {
     second = stand_in_open();
     unsigned closed_port;
     loopback_reserve(&closed_port);
-    gateway_start(format("providers:\n%s%s%s  down: {base_url: 'http://127.0.0.1:%u'}\n"
-                         "models: {default: [a/one, b/two], pair: [[a/one, b/two]], alone: a/one,\n"
-                         "  gone: [down/m, b/two], mixed: [claude/m, a/one], unfit: [a/one, claude/m]}\n"
-                         "retry: {backoff_ms: 1}\n%s",
-                         stand_in_declared(first, "a", of_first), stand_in_declared(second, "b", ""),
-                         stand_in_declared(second, "claude", "type: anthropic"), closed_port,
-                         settings));
+    gateway_start(
+        format("providers:\n%s%s%s  down: {base_url: 'http://127.0.0.1:%u'}\n"
+               "models: {default: [a/one, b/two], pair: [[a/one, b/two]], alone: a/one,\n"
+               "  gone: [down/m, b/two], mixed: [claude/m, a/one], unfit: [a/one, claude/m]}\n"
+               "retry: {backoff_ms: 1}\n%s",
+               stand_in_declared(first, "a", of_first), stand_in_declared(second, "b", ""),
+               stand_in_declared(second, "claude", "type: anthropic"), closed_port, settings));
 }
 
 static void assert_served_by(struct stand_in provider, int caller) {
@@ -58,7 +58,8 @@ Test(model_routing, a_fault_or_a_refusal_to_serve_falls_back_and_a_bad_request_d
 Test(model_routing, a_backend_that_cannot_be_sent_the_request_is_passed_over) {
     start_with_two("", "");
     const char *request = "'n':2,'messages':[{'role':'user','content':'Hello'}]}";
-    assert_served_by(first, model_post(NULL, CHAT_PATH, "", format("{'model':'mixed',%s", request)));
+    assert_served_by(first,
+                     model_post(NULL, CHAT_PATH, "", format("{'model':'mixed',%s", request)));
     int caller = model_post(NULL, CHAT_PATH, "", format("{'model':'unfit',%s", request));
     stand_in_answer(stand_in_hear(first), 429, "", BUSY);
     cr_assert_eq(model_reply(caller).status, 429);
@@ -68,9 +69,9 @@ Test(model_routing, a_backend_that_cannot_be_sent_the_request_is_passed_over) {
 Test(model_routing, a_conversation_of_several_mebibytes_falls_back_whole) {
     start_with_two("", "");
     const char *text = repeated('x', MiB(6));
-    int caller = model_post(
-        NULL, CHAT_PATH, "",
-        format("{'model':'default','messages':[{'role':'user','content':'%s'}]}", text));
+    int caller =
+        model_post(NULL, CHAT_PATH, "",
+                   format("{'model':'default','messages':[{'role':'user','content':'%s'}]}", text));
     stand_in_answer(stand_in_hear(first), 503, "", BUSY);
     struct heard heard = stand_in_hear(second);
     cr_assert(strcmp(text_at(heard.json, "messages.0.content"), text) == 0);

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #define TURN "'max_tokens':9,'messages':[{'role':'user','content':'Hello'}]"
-#define MESSAGE "{'type':'message','id':'m','role':'assistant','model':'m','content':[],'stop_reason':'end_turn','usage':{'input_tokens':3,'cache_read_input_tokens':4,'output_tokens':2}}"
+#define MESSAGE                                                                                    \
+    "{'type':'message','id':'m','role':'assistant','model':'m','content':[],'stop_reason':'end_"   \
+    "turn','usage':{'input_tokens':3,'cache_read_input_tokens':4,'output_tokens':2}}"
 
 static struct stand_in start_with_one(const char *provider_settings, const char *settings) {
     struct stand_in provider = stand_in_open();
@@ -71,9 +73,11 @@ Test(models, messages_takes_either_version_and_either_way_of_sending_the_key) {
         { NULL, "2026-10-21", "" },
     };
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
-        const char *headers = format("anthropic-version: %s\r\nanthropic-beta: a,b\r\n", ways[i][1]);
-        int caller = model_post(ways[i][0], MESSAGES_PATH "?beta=true",
-                                format("%s%s", headers, ways[i][2]), "{'model':'default'," TURN "}");
+        const char *headers =
+            format("anthropic-version: %s\r\nanthropic-beta: a,b\r\n", ways[i][1]);
+        int caller =
+            model_post(ways[i][0], MESSAGES_PATH "?beta=true", format("%s%s", headers, ways[i][2]),
+                       "{'model':'default'," TURN "}");
         struct heard heard = stand_in_hear(provider);
         assert_contains(heard.head, "POST /v1/messages HTTP");
         assert_contains(heard.head, headers);
@@ -84,7 +88,8 @@ Test(models, messages_takes_either_version_and_either_way_of_sending_the_key) {
     }
     cr_assert_eq(json_integer_value(at(model_record(2), "input_tokens")), 7);
 
-    int caller = model_post(NULL, MESSAGES_PATH "/count_tokens", "", "{'model':'default','messages':[]}");
+    int caller =
+        model_post(NULL, MESSAGES_PATH "/count_tokens", "", "{'model':'default','messages':[]}");
     struct heard heard = stand_in_hear(provider);
     assert_contains(heard.head, "POST /v1/messages/count_tokens HTTP");
     assert_contains(heard.head, "anthropic-version: 20");
@@ -92,8 +97,9 @@ Test(models, messages_takes_either_version_and_either_way_of_sending_the_key) {
     cr_assert_str_eq(model_reply(caller).body, "{\"input_tokens\":12}");
     cr_assert_eq(json_integer_value(at(model_record(3), "input_tokens")), 0);
 
-    assert_refusal(model_reply(model_post(NULL, "/v1/embeddings", "", "{'model':'default','input':'a'}")),
-                   400, "false", "embed");
+    assert_refusal(
+        model_reply(model_post(NULL, "/v1/embeddings", "", "{'model':'default','input':'a'}")), 400,
+        "false", "embed");
     assert_refusal(model_reply(model_post(NULL, MESSAGES_PATH,
                                           format("anthropic-beta: %s\r\n", repeated('b', 5000)),
                                           "{'model':'default'," TURN "}")),
@@ -112,15 +118,16 @@ Test(models, azure_gets_its_url_and_header_and_a_pattern_cannot_climb_out_of_it)
                                      { "az-../x?y", "..%2Fx%3Fy" },
                                      { "az-big-1", "big" } };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        int caller =
-            model_post(NULL, "/v1/embeddings", "", format("{'model':'%s','input':'a'}", cases[i][0]));
+        int caller = model_post(NULL, "/v1/embeddings", "",
+                                format("{'model':'%s','input':'a'}", cases[i][0]));
         struct heard heard = stand_in_hear(provider);
         assert_contains(heard.head,
                         format("POST /openai/deployments/%s/embeddings?api-version=2024-10-21 HTTP",
                                cases[i][1]));
         assert_contains(heard.head, "api-key: " PROVIDER_KEY "\r\n");
         assert_lacks(heard.head, "Authorization");
-        stand_in_answer(heard, 200, "", "{'data':[{'embedding':[0.10]}],'usage':{'prompt_tokens':8}}");
+        stand_in_answer(heard, 200, "",
+                        "{'data':[{'embedding':[0.10]}],'usage':{'prompt_tokens':8}}");
         assert_contains(model_reply(caller).body, "[0.10]");
     }
     cr_assert_eq(json_integer_value(at(model_record(3), "input_tokens")), 8);
@@ -154,7 +161,8 @@ Test(models, the_gates_refusals_have_the_shape_of_the_callers_api) {
     assert_refusal(model_reply(model_ask(NULL, "p/real")), 404, "false", "no model is named");
     assert_refusal(model_reply(model_ask(NULL, "default\\u0000")), 404, "false", "such a name");
     assert_refusal(model_reply(model_ask(NULL, repeated('m', 300))), 404, "false", "such a name");
-    assert_refusal(model_reply(model_post(NULL, "/v1/responses", "", "[]")), 400, "false", "'model'");
+    assert_refusal(model_reply(model_post(NULL, "/v1/responses", "", "[]")), 400, "false",
+                   "'model'");
     cr_assert_eq(model_reply(model_post(NULL, CHAT_PATH, "", "{")).status, 400);
 
     reply = raw_ask(raw_head(MESSAGES_PATH, "Content-Length: 20000000\r\n"));
@@ -188,7 +196,8 @@ Test(models, a_providers_errors_are_passed_on_but_for_those_about_the_gateways_k
     assert_refusal(refused_with(provider, CHAT_PATH, 429, "",
                                 "{'error':{'message':'pay','code':'insufficient_quota'}}"),
                    429, "false", "pay");
-    assert_refusal(refused_with(provider, CHAT_PATH, 529, "", "<html>busy</html>"), 503, "true", "");
+    assert_refusal(refused_with(provider, CHAT_PATH, 529, "", "<html>busy</html>"), 503, "true",
+                   "");
     assert_refusal(refused_with(provider, CHAT_PATH, 200, "", "<html>hello</html>"), 502, "true",
                    "the provider 'p' failed");
     assert_refusal(refused_with(provider, CHAT_PATH, 400, "",
@@ -248,7 +257,7 @@ Test(models, a_stream_that_dies_or_falls_silent_ends_in_an_error) {
                          stand_in_declared(provider, "q", "idle_timeout_ms: 100")));
     int caller = model_ask_for_stream(NULL, "default");
     close(begin_stream(provider, caller).fd);
-    assert_ends_in_error(caller, "the provider 'p'");
+    assert_ends_in_error(caller, "ended before");
     cr_assert_str_eq(text_at(model_record(1), "error_code"), "ProviderFailed");
 
     caller = model_ask_for_stream(NULL, "hasty");
@@ -360,28 +369,44 @@ Test(models, a_reload_changes_the_key_and_leaves_running_streams_and_other_worke
 }
 
 Test(models, faulty_settings_are_refused_with_their_line_and_cure) {
-    site_configure("providers:\n"
-                   "  a: {type: opnai, base_url: 'http://127.0.0.1:1/v1/chat/completions'}\n"
-                   "  b: {api_key: '${NO_SUCH_VARIABLE}', extra_body: {model: x}}\n"
-                   "  c: {base_url: 'http://{model}/v1#a', api_key: k, headers: {authorization: k}}\n"
-                   "  local: {base_url: 'http://127.0.0.1:1', api_key: \"a\\nb\", api_key_header: 'a:'}\n"
-                   "  a/b: {base_url: 'http://127.0.0.1:1'}\n"
-                   "models:\n"
-                   "  one: [lcoal/m, qwen3, 'local/*']\n"
-                   "  two: []\n"
-                   "  'a b': local/m\n"
-                   "  three: {backend: local/m}\n"
-                   "budgets:\n"
-                   "  x: {per: week, models: [nothing], groups: [nobody]}\n"
-                   "groups: {g: {models: []}}\n");
+    site_configure(
+        "providers:\n"
+        "  a: {type: opnai, base_url: 'http://127.0.0.1:1/v1/chat/completions'}\n"
+        "  b: {api_key: '${NO_SUCH_VARIABLE}', extra_body: {model: x}}\n"
+        "  c: {base_url: 'http://{model}/v1#a', api_key: k, headers: {authorization: k}}\n"
+        "  local: {base_url: 'http://127.0.0.1:1', api_key: \"a\\nb\", api_key_header: 'a:'}\n"
+        "  a/b: {base_url: 'http://127.0.0.1:1'}\n"
+        "models:\n"
+        "  one: [lcoal/m, qwen3, 'local/*']\n"
+        "  two: []\n"
+        "  'a b': local/m\n"
+        "  three: {backend: local/m}\n"
+        "budgets:\n"
+        "  x: {per: week, models: [nothing], groups: [nobody]}\n"
+        "groups: {g: {models: []}}\n");
     struct run run = CHECK_CONFIG();
-    const char *faults[] = { ":2: 'type'", ":2: 'base_url' ends in /chat/completions",
-        "NO_SUCH_VARIABLE", ":3: 'extra_body' cannot hold 'model'", ":3: the provider 'b' needs 'base_url'",
-        ":4: 'base_url' may have {model} only after", ":4: 'base_url' cannot have a #", ":4: 'headers' has Authorization",
-        ":5: 'api_key' must be one line", ":5: 'api_key_header' must be", ":6: 'a/b' is no name",
-        ":8: no provider is named 'lcoal'; did you mean 'local'?", ":8: each backend of 'one' must be provider/model",
-        ":8: the * in 'local/*'", ":9: 'two' has no backend", ":10: a model's name is", "did you mean 'backends'?",
-        ":13: 'per'", ":13: the budget 'x' needs 'tokens'", ":13: 'nothing' matches none", "'nobody'", ":14: 'models' is empty" };
+    const char *faults[] = { ":2: 'type'",
+                             ":2: 'base_url' ends in /chat/completions",
+                             "NO_SUCH_VARIABLE",
+                             ":3: 'extra_body' cannot hold 'model'",
+                             ":3: the provider 'b' needs 'base_url'",
+                             ":4: 'base_url' may have {model} only after",
+                             ":4: 'base_url' cannot have a #",
+                             ":4: 'headers' has Authorization",
+                             ":5: 'api_key' must be one line",
+                             ":5: 'api_key_header' must be",
+                             ":6: 'a/b' is no name",
+                             ":8: no provider is named 'lcoal'; did you mean 'local'?",
+                             ":8: each backend of 'one' must be provider/model",
+                             ":8: the * in 'local/*'",
+                             ":9: 'two' has no backend",
+                             ":10: a model's name is",
+                             "did you mean 'backends'?",
+                             ":13: 'per'",
+                             ":13: the budget 'x' needs 'tokens'",
+                             ":13: 'nothing' matches none",
+                             "'nobody'",
+                             ":14: 'models' is empty" };
     cr_assert_eq(run.status, 1);
     for (size_t i = 0; i < COUNT_OF(faults); i++)
         assert_contains(run.err, faults[i]);

@@ -77,11 +77,15 @@ void stand_in_stream(struct heard heard) {
 }
 
 void stand_in_chunk(struct heard heard, const char *delta) {
-    raw_send(heard.fd, with_double_quotes(format(CHUNK "'choices':[{'index':0,'delta':{%s}}]}\n\n", delta)));
+    raw_send(heard.fd,
+             with_double_quotes(format(CHUNK "'choices':[{'index':0,'delta':{%s}}]}\n\n", delta)));
 }
 
 void stand_in_finish(struct heard heard) {
-    raw_send(heard.fd, with_double_quotes(CHUNK "'choices':[{'index':0,'delta':{},'finish_reason':'stop'}]}\n\n" CHUNK "'choices':[]," USAGE "}\n\ndata: [DONE]\n\n"));
+    raw_send(heard.fd,
+             with_double_quotes(
+                 CHUNK "'choices':[{'index':0,'delta':{},'finish_reason':'stop'}]}\n\n" CHUNK
+                       "'choices':[]," USAGE "}\n\ndata: [DONE]\n\n"));
     close(heard.fd);
 }
 
@@ -119,7 +123,8 @@ static size_t count_lines(const char *text) {
 
 json_t *model_record(size_t count) {
     const char *lines;
-    EVENTUALLY(count_lines(lines = TOOLGATE("audit", "export", "--method", "call_model").out) >= count);
+    EVENTUALLY(count_lines(lines = TOOLGATE("audit", "export", "--method", "call_model").out) >=
+               count);
     const char *last = memrchr(lines, '\n', strlen(lines) - 1);
     return parse_json(last ? last + 1 : lines);
 }
