@@ -239,6 +239,7 @@ void mcp_compare(const struct bench_options *options) {
     if (wants_any("mcp cpu")) {
         show_cpu(&to_stdio, "a stdio server");
         show_cpu(&to_http, "an HTTP server");
+        show_cpu(&on_http[WITH_JWT], "an HTTP server, with a JWT");
     }
     mcp_peers_stop(&peers);
 }
