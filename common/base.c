@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define LARGEST_CACHED_BYTES KiB(1)
+
 void drop_fd(int *fd) {
     if (*fd < 0)
         return;
@@ -34,8 +36,13 @@ static void *or_abort(void *memory) {
     return memory;
 }
 
+/* glibc's calloc passes over its cache of small blocks, and gcc makes calloc of a plain memset. */
 void *allocate(size_t size) {
-    return or_abort(calloc(1, MAX(size, 1)));
+    if (size > LARGEST_CACHED_BYTES)
+        return or_abort(calloc(1, size));
+    void *memory = or_abort(malloc(MAX(size, 1)));
+    explicit_bzero(memory, size);
+    return memory;
 }
 
 void *reallocate(void *memory, size_t count, size_t size) {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#define READ_BYTES KiB(128)
+#define READ_BYTES KiB(256)
 
 /* Descriptors on their way out. They leave with, or just ahead of, the frame at `position`. */
 struct parcel {

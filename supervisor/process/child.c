@@ -10,6 +10,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#define SOCKET_BYTES MiB(1) /* so that a few large calls do not each wait for the reader */
 #define PING_EVERY_S 5
 #define MAX_UNANSWERED_PINGS 6
 #define STEADY_AFTER_S 10.0
@@ -149,6 +150,8 @@ static bool connect_once(struct child *child, struct error *err) {
         return true;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
         return fail(err, ERR_IO, "cannot make a socket for %s: %m", child->name);
+    for (size_t i = 0; i < COUNT_OF(sockets); i++)
+        setsockopt(sockets[i], SOL_SOCKET, SO_SNDBUF, &(int){ SOCKET_BYTES }, sizeof(int));
     child->channel = channel_new(sockets[0], child->role, &handlers, child);
     child->far_end = sockets[1];
     if (child->on_connected)

@@ -1,5 +1,6 @@
 #include "worker/front/endpoint.h"
 
+#include "common/json/lexical.h"
 #include "common/json/write.h"
 #include "worker/front/http/events.h"
 #include "worker/front/http/upgrade.h"
@@ -32,6 +33,10 @@ struct visit {
     char credential[]; /* and after it, the subject of the client's certificate */
 };
 
+static inline lexical_block mark_invisible(lexical_block block) {
+    return (block <= ' ') | (block > '~');
+}
+
 /* What is no bearer token is replaced whole, since a part of it might be a key. */
 static struct slice credential_in(const struct http_request *request, enum entry entry) {
     struct slice header = request->headers[HEADER_AUTHORIZATION];
@@ -45,10 +50,9 @@ static struct slice credential_in(const struct http_request *request, enum entry
         return SLICE("");
     while (slice_starts_with(token, SLICE(" ")))
         token = slice_after(token, 1);
-    for (size_t i = 0; i < token.size; i++)
-        if (token.data[i] <= ' ' || token.data[i] > '~')
-            return malformed;
-    return token.size <= MAX_CREDENTIAL_BYTES ? token : malformed;
+    const char *end = token.data + token.size;
+    bool is_visible = lexical_find(token.data, end, mark_invisible) == end;
+    return is_visible && token.size <= MAX_CREDENTIAL_BYTES ? token : malformed;
 }
 
 static struct visit *visit_of(struct delivery *delivery) {

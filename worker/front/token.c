@@ -18,8 +18,14 @@ bool secrets_are_equal(const char *secret, const char *other) {
     size_t size = strlen(secret);
     if (size != strlen(other))
         return false;
-    unsigned difference = 0;
-    for (size_t i = 0; i < size; i++)
+    uint64_t difference = 0, word, other_word;
+    size_t i = 0;
+    for (; size - i >= sizeof word; i += sizeof word) {
+        memcpy(&word, secret + i, sizeof word);
+        memcpy(&other_word, other + i, sizeof word);
+        difference |= word ^ other_word;
+    }
+    for (; i < size; i++)
         difference |= (unsigned char)(secret[i] ^ other[i]);
     return difference == 0;
 }

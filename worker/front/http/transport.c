@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 enum handshake transport_shake_hands(struct transport *transport) {
     if (!transport->session) {
@@ -20,12 +19,13 @@ enum handshake transport_shake_hands(struct transport *transport) {
 
 ssize_t transport_read(struct transport *transport, char *bytes, size_t room) {
     return transport->session ? transport->tls->read(transport->session, bytes, room)
-                              : read(transport->fd, bytes, room);
+                              : recv(transport->fd, bytes, room, 0);
 }
 
 ssize_t transport_write(struct transport *transport, const struct iovec *parts, int count) {
+    struct msghdr packet = { .msg_iov = (struct iovec *)parts, .msg_iovlen = (size_t)count };
     return transport->session ? transport->tls->write(transport->session, parts, count)
-                              : writev(transport->fd, parts, count);
+                              : sendmsg(transport->fd, &packet, 0);
 }
 
 bool transport_has_input(const struct transport *transport) {

@@ -18,13 +18,19 @@ struct result_members {
 };
 
 static struct result_members members_of(const struct span_outline *outline, struct slice result) {
-    return (struct result_members){
-        .whole = result,
-        .type = span_outlined_member(outline, result, "resultType"),
-        .content = span_outlined_member(outline, result, "content"),
-        .structured = span_outlined_member(outline, result, "structuredContent"),
-        .is_error = slice_is(span_outlined_member(outline, result, "isError"), "true"),
-    };
+    struct result_members members = { .whole = result };
+    for (struct span_walk walk = span_walk_outlined(result, outline);
+         walk.in_object && span_next(&walk);) {
+        if (span_is(walk.key, "resultType"))
+            members.type = walk.value;
+        else if (span_is(walk.key, "content"))
+            members.content = walk.value;
+        else if (span_is(walk.key, "structuredContent"))
+            members.structured = walk.value;
+        else if (span_is(walk.key, "isError"))
+            members.is_error = slice_is(walk.value, "true");
+    }
+    return members;
 }
 
 /* However that key is spelt, it has no comma or brace in it. */

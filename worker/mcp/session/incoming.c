@@ -10,11 +10,25 @@
 /* One message, within the text that `outline` describes. */
 struct envelope {
     const struct span_outline *outline;
-    struct slice message;
+    struct slice message, id, method, params, result, error;
 };
 
-static struct slice part_of(const struct envelope *envelope, const char *name) {
-    return span_outlined_member(envelope->outline, envelope->message, name);
+static struct envelope open_envelope(const struct span_outline *outline, struct slice message) {
+    struct envelope envelope = { .outline = outline, .message = message };
+    for (struct span_walk walk = span_walk_outlined(message, outline);
+         walk.in_object && span_next(&walk);) {
+        if (span_is(walk.key, "id"))
+            envelope.id = walk.value;
+        else if (span_is(walk.key, "result"))
+            envelope.result = walk.value;
+        else if (span_is(walk.key, "method"))
+            envelope.method = walk.value;
+        else if (span_is(walk.key, "params"))
+            envelope.params = walk.value;
+        else if (span_is(walk.key, "error"))
+            envelope.error = walk.value;
+    }
+    return envelope;
 }
 
 /* The number is followed by the rest of its object, which ends it. */
@@ -58,8 +72,8 @@ static void refuse_answer(struct upstream *upstream, uint64_t id, const char *wh
 }
 
 static void take_answer(struct upstream *upstream, const struct envelope *envelope,
-                        struct slice given_id, uint64_t during) {
-    struct slice result = part_of(envelope, "result"), error = part_of(envelope, "error");
+                        uint64_t during) {
+    struct slice given_id = envelope->id, result = envelope->result, error = envelope->error;
     bool is_error = span_kind(error) == SPAN_OBJECT;
     uint64_t id = is_error && span_kind(given_id) <= SPAN_NULL ? during : member_as_id(given_id);
     struct exchange *request = exchange_find(upstream, id);
@@ -73,15 +87,13 @@ static void take_answer(struct upstream *upstream, const struct envelope *envelo
         refuse_answer(upstream, id, "it has no object as its `result` or `error`");
 }
 
-static void take_message(struct upstream *upstream, const struct envelope *envelope,
-                         uint64_t during) {
-    struct slice id = part_of(envelope, "id"), method = part_of(envelope, "method");
-    if (span_kind(method) != SPAN_STRING)
-        take_answer(upstream, envelope, id, during);
-    else if (span_kind(id) > SPAN_NULL)
-        hear_request(upstream, id, method, part_of(envelope, "params"), during);
+static void take_message(struct upstream *upstream, struct envelope envelope, uint64_t during) {
+    if (span_kind(envelope.method) != SPAN_STRING)
+        take_answer(upstream, &envelope, during);
+    else if (span_kind(envelope.id) > SPAN_NULL)
+        hear_request(upstream, envelope.id, envelope.method, envelope.params, during);
     else
-        hear_notification(upstream, method, part_of(envelope, "params"), during);
+        hear_notification(upstream, envelope.method, envelope.params, during);
 }
 
 /* False, with nothing taken, if it does not scan. */
@@ -97,11 +109,11 @@ static bool take_text(struct upstream *upstream, struct slice text, uint64_t dur
         return false;
     upstream->silent_pulses = 0;
     if (span_kind(message) != SPAN_ARRAY) {
-        take_message(upstream, &(struct envelope){ &outline, message }, during);
+        take_message(upstream, open_envelope(&outline, message), during);
         return true;
     }
     for (struct span_walk walk = span_walk(message); upstream->wire == wire && span_next(&walk);)
-        take_message(upstream, &(struct envelope){ &outline, walk.value }, during);
+        take_message(upstream, open_envelope(&outline, walk.value), during);
     return true;
 }
 
