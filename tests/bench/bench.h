@@ -56,6 +56,8 @@ void network_compare(const struct bench_options *options);
 void entries_compare(const struct bench_options *options);
 /* Prints tables of what calls to models cost. */
 void models_compare(const struct bench_options *options);
+/* Prints tables of what REST services cost, on gateways that it starts itself. */
+void openapi_compare(const struct bench_options *options);
 /* Prints tables of what calls to MCP servers cost. */
 void mcp_compare(const struct bench_options *options);
 

@@ -107,7 +107,7 @@ int main(int argc, char **argv) {
 
     bool is_only_mcp = strncmp(options.part, "mcp", strlen("mcp")) == 0;
     if (!is_only_mcp && strcmp(options.part, "entries") != 0 &&
-        strcmp(options.part, "models") != 0) {
+        strcmp(options.part, "models") != 0 && strcmp(options.part, "openapi") != 0) {
         toolgate_start(options.toolgated);
         bubblewrap_prepare();
         if (strcmp(options.part, "previews") != 0 && strcmp(options.part, "network") != 0 &&
@@ -137,5 +137,7 @@ int main(int argc, char **argv) {
         models_compare(&options);
         toolgate_stop();
     }
+    if (bench_wants(&options, "openapi"))
+        openapi_compare(&options);
     return EXIT_SUCCESS;
 }

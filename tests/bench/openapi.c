@@ -96,8 +96,8 @@ static void measure_load(const struct bench_options *options, const char *file, 
     usleep(STORING_US);
     struct usage usage = usage_of(toolgate_process.pid);
     toolgate_command("tool", "show", tool);
-    printf("| %-19s | %7.2f | %8.0f | %9.0f | %15zu | %10.0f | %g s: %s; %g MiB: %s |\n", file, took,
-           usage.total.peak_mib, usage.total.pss_mib, calls, slowest * 1000, MOST_LOAD_S,
+    printf("| %-19s | %7.2f | %8.0f | %9.0f | %15zu | %10.0f | %g s: %s; %g MiB: %s |\n", file,
+           took, usage.total.peak_mib, usage.total.pss_mib, calls, slowest * 1000, MOST_LOAD_S,
            verdict_of(took < MOST_LOAD_S), MOST_LOAD_MIB,
            verdict_of(usage.total.peak_mib < MOST_LOAD_MIB));
     mcp_peers_stop(&peers);
