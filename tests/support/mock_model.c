@@ -9,11 +9,9 @@ static const char *file_of(struct mock_model mock, const char *file) {
 struct mock_model mock_model_start(const char *name) {
     struct mock_model mock = { .name = name };
     site_write(file_of(mock, "journal"), "");
-    mock.pid =
-        loopback_serve((const char *const[]){ "/usr/bin/python3", "-ESB",
-                                              in_checkout("tests/fixtures/mock_model/main.py"),
-                                              in_site(file_of(mock, "")), MOCK_MODEL_KEY, NULL },
-                       &mock.port);
+    const char *const words[] = { in_checkout("tests/fixtures/mock_model/main.py"),
+                                  in_site(file_of(mock, "")), MOCK_MODEL_KEY, NULL };
+    mock.pid = python_serve(words, &mock.port);
     return mock;
 }
 

@@ -88,9 +88,11 @@ static void check_meaning(const struct dialect *provider, const char *path, cons
             gist(caller, relayed(plain_exchange(caller, provider, true), stream, NULL));
         const char *unstreamed =
             gist(caller, relayed(plain_exchange(caller, provider, false), stream, NULL));
-        cr_expect_str_eq(streamed, unstreamed, "%s:\n%s\n%s", path, streamed, unstreamed);
         /* Messages has no part for a refusal, which becomes text. */
-        if (caller != MESSAGES || !strstr(expected, "refusal("))
+        bool loses_refusal = caller == MESSAGES && strstr(expected, "refusal(");
+        if (!loses_refusal || provider != MESSAGES)
+            cr_expect_str_eq(streamed, unstreamed, "%s:\n%s\n%s", path, streamed, unstreamed);
+        if (!loses_refusal)
             cr_expect_str_eq(streamed, expected, "%s:\n%s\n%s", path, streamed, expected);
     }
 }

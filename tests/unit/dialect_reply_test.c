@@ -122,7 +122,7 @@ Test(dialect_reply, half_a_call_is_never_presented_as_whole) {
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         const char *lines = format("%s%s", half, endings[i]);
         assert_lacks(stream_for(MESSAGES, CHAT, lines), "content_block_stop");
-        assert_lacks(stream_for(RESPONSES, CHAT, lines), "arguments.done");
+        assert_lacks(stream_for(RESPONSES, CHAT, lines), ".done");
         assert_lacks(stream_for(RESPONSES, CHAT, lines), "completed");
         EACH_DIALECT(caller)
             assert_contains(gist(caller, stream_for(caller, CHAT, lines)),
@@ -133,6 +133,10 @@ Test(dialect_reply, half_a_call_is_never_presented_as_whole) {
                                 as_events(requoted(format("%s" FINISH("length"), half))), NULL);
     assert_holds(whole, "'content':[],'stop_reason':'max_tokens'");
     assert_holds(whole, "'toolgate_omitted':['unfinished_tool_call']");
+    const char *partial = "{'stop_reason':'max_tokens','content':[{'type':'tool_use','id':'a',"
+                          "'name':'f','input':{'n':1}}]}";
+    assert_holds(relayed(plain_exchange(RESPONSES, MESSAGES, false), requoted(partial), NULL),
+                 "'status':'incomplete','type':'function_call'");
 }
 
 Test(dialect_reply, an_answer_that_is_broken_ends_in_an_error_that_says_why) {

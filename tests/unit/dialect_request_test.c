@@ -184,6 +184,10 @@ Test(dialect_request, hints_and_defaults_are_left_behind) {
                           "'seed':null,'functions':[],'prompt_cache_key':'k'}"),
                      sent(CHAT, MESSAGES, "{" HI "}"));
     cr_assert_str_eq(
+        sent(CHAT, MESSAGES,
+             "{'messages':[{'role':'system','content':' \\n'},{'role':'user','content':'hi'}]}"),
+        sent(CHAT, MESSAGES, "{" HI "}"));
+    cr_assert_str_eq(
         sent(MESSAGES, CHAT,
              "{'messages':[{'role':'user','content':[{'type':'text','text':'hi',"
              "'cache_control':{'type':'ephemeral'}}]}],'metadata':{'user_id':'u'},"

@@ -122,6 +122,14 @@ bool read_token_limit(const char *key, struct slice number, uint64_t *limit, str
     return *limit || fail(err, ERR_INVALID_REQUEST, ".%s must be a whole number, at least 1", key);
 }
 
+bool is_blank(struct slice string) {
+    struct slice inside = inside_of(string);
+    for (size_t i = 0; i < inside.size; i++)
+        if (inside.data[i] == '\\' ? !strchr("nrt", inside.data[++i]) : inside.data[i] != ' ')
+            return false;
+    return true;
+}
+
 uint64_t count_of(struct slice number) {
     if (slice_ends_with(number, SLICE(".0")))
         number.size -= 2;

@@ -67,6 +67,8 @@ static inline bool has_text(struct slice string) {
     return inside_of(string).size > 0;
 }
 
+bool is_blank(struct slice string);
+
 /* A count that is safe to add to others: 0 for what is none. */
 uint64_t count_of(struct slice number);
 uint64_t hash_of(struct slice bytes);

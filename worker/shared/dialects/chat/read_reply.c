@@ -37,14 +37,9 @@ static void add_content(struct answer *answer, enum llm_part_kind kind, struct s
     }
 }
 
-static bool is_blank(struct slice string) {
-    scoped(arena) struct arena scratch = { 0 };
-    struct slice text = llm_unquote(&scratch, string);
-    return strspn(text.data, " \t\r\n") == text.size;
-}
-
 static void add_fragment(struct answer *answer, struct slice item, size_t place, bool is_whole) {
     struct chat_fragment fragment = chat_read_fragment(answer, item);
+    answer_omit_any(answer, span_member(item, "extra_content"), SLICE("\"extra_content\""));
     struct chat_call whole = { .number = place, .is_new = true };
     const struct chat_call *call = is_whole ? &whole : chat_find_call(answer, 0, &fragment);
     uint64_t key = FIRST_CALL_KEY + call->number;

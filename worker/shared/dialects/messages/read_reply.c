@@ -108,6 +108,10 @@ void messages_read_reply(struct answer *answer, struct slice body) {
     if (span_is(span_member(body, "type"), "error"))
         answer_fail_as_told(answer, body);
     read_message(answer, body);
+    /* Of a call that was cut short, a whole reply shows the members that were complete. */
+    for (struct draft *draft = answer->drafts; draft; draft = draft->next)
+        if (!draft->next && draft->part.kind == LLM_CALL)
+            draft->part.is_error = answer->reply.stop == LLM_OUT_OF_TOKENS;
     answer_end(answer);
 }
 

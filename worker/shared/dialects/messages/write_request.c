@@ -68,8 +68,11 @@ static void put_result(struct buffer *out, const struct llm_part *result) {
     add_literal(out, "}");
 }
 
-/* Thinking that this API did not seal is another provider's, and would be refused. */
+/* Thinking that this API did not seal is another provider's. It would be refused, and so would
+ * text that is only white space. */
 static bool is_sent(const struct llm_part *part) {
+    if (part->kind == LLM_TEXT)
+        return !is_blank(part->text);
     return part->kind != LLM_THINKING || part->seal == LLM_SIGNED || part->seal == LLM_REDACTED;
 }
 
@@ -90,11 +93,15 @@ static void put_blocks(struct buffer *out, struct llm_parts parts) {
     add_literal(out, "]");
 }
 
-static void put_message(struct buffer *out, const struct llm_message *message) {
-    bool has_content = false;
+static bool has_content(const struct llm_message *message) {
     EACH_PART(part, message->parts)
-        has_content |= is_sent(part);
-    if (!has_content)
+        if (is_sent(part))
+            return true;
+    return false;
+}
+
+static void put_message(struct buffer *out, const struct llm_message *message) {
+    if (!has_content(message))
         return;
     put_literal(out, NULL, "{");
     put_text(out, "role", llm_role_name(message->role));
@@ -105,7 +112,7 @@ static void put_message(struct buffer *out, const struct llm_message *message) {
 
 static void put_conversation(struct buffer *out, const struct llm_request *request) {
     size_t first = request->message_count > 0 && request->messages[0].role == LLM_SYSTEM;
-    if (first) {
+    if (first && has_content(&request->messages[0])) {
         put_key(out, "system");
         put_blocks(out, request->messages[0].parts);
     }

@@ -101,7 +101,10 @@ static void begin_response(struct buffer *out, const struct answer *answer, cons
     put_number(out, "created_at", answer->created);
     put_present(out, "model", answer->reply.model);
     put_text(out, "status", status);
-    put_literal(out, "store", "false");
+    /* The API requires these echoes of the request, which is no longer held. */
+    put_literal(out, "store",
+                "false,\"instructions\":null,\"metadata\":null,\"temperature\":null,\"top_p\":null,"
+                "\"tools\":[],\"tool_choice\":\"auto\",\"parallel_tool_calls\":true");
 }
 
 void responses_write_reply(const struct answer *answer, struct buffer *out) {
@@ -199,8 +202,11 @@ static void on_add(struct answer *answer, const struct llm_part *part, struct sl
     event_end(answer->out);
 }
 
+/* Codex runs a call as soon as its item is done, so one that was cut short never is. */
 static void on_close(struct answer *answer, const struct llm_part *part) {
-    if (!part->is_error && !is_only_a_seal(part)) {
+    if (part->is_error)
+        return;
+    if (!is_only_a_seal(part)) {
         struct buffer *out = begin_text_event(answer, part, ".done");
         put_present(out, "name", part->name);
         put_whole_text(out, spelling_of(part).text, part, true);
