@@ -3,7 +3,7 @@
 #include "common/json/write.h"
 
 #define FRONTS (ROLE_FRONT | ROLE_ADMIN_FRONT)
-#define ENTRIES (FRONTS | ROLE_ADMIN)
+#define ENTRIES (FRONTS | ROLE_ADMIN | ROLE_CATALOG)
 #define SERVERS (ROLE_MCP | ROLE_OPENAPI)
 #define BACKENDS (ROLE_EXEC | SERVERS)
 #define WORKERS                                                                                    \
@@ -217,7 +217,9 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(page.result_id, RESULT_ID_BYTES), F(page.error, ERR_INTERNAL), F(page.message, KiB(1)),
          F(page.detail, MAX_DETAIL_BYTES), F(page.data, MAX_PAGE_BYTES)),
 
-    RULE(INDEX,         ROLE_SUPERVISOR,                      1),
+    RULE(INDEX,         ROLE_SUPERVISOR,                      1,
+         F(index.model, MAX_MODEL_NAME_BYTES), F(index.backend, MAX_PLACE_BYTES),
+         F(index.wait_ms, ANY_NUMBER)),
     RULE(SEARCH,        ROLE_SUPERVISOR,                      0,
          F(search.visible, MAX_SEARCHED_TOOLS), F(search.arguments, MAX_SEARCH_REQUEST_BYTES)),
     RULE(LINT,          ROLE_SUPERVISOR,                      0, F(search.visible, MAX_SEARCHED_TOOLS)),

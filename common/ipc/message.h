@@ -617,6 +617,7 @@ struct message {
         struct message_egress_event egress_event;
         struct message_keep keep;
         struct message_page page;
+        struct message_index index;
         struct message_search search;
         struct message_found found;
         struct message_listen listen;

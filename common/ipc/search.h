@@ -19,6 +19,12 @@
 #define MAX_SEARCHED_TOOLS MiB(4)
 #define MAX_FINDINGS_BYTES MiB(16)
 
+struct message_index {
+    const char *model;   /* the alias to ask for embeddings, or "" */
+    const char *backend; /* its first: "provider/model" */
+    uint64_t wait_ms;
+};
+
 /* MSG_SEARCH; and MSG_LINT, without arguments. */
 struct message_search {
     struct slice visible;   /* for each tool of the last MSG_INDEX, a byte: 1 or 0 */

@@ -301,6 +301,11 @@ static const struct setting rows[] = {
       .most = MOST_ATTEMPTS, .doc = "As `retry.max_attempts`, for models alone." },
     { KEY(model.retry.backoff_ms), &as_integer, .otherwise = "`retry.backoff_ms`",
       .most = LONGEST_WAIT_MS, .doc = "As `retry.backoff_ms`, for models alone." },
+    { KEY(search.model), &as_word,
+      .doc = "One of `models` that makes embeddings, for [tool search](search.md#by-meaning) to "
+             "blend in." },
+    { KEY(search.wait_ms), &as_integer, "1000", .least = 1, .most = 60000,
+      .doc = "How long a search waits for that model, before it goes by words alone." },
     { KEY(skills.dir), &as_path, .otherwise = "`skills` in `tool.registry_dir`",
       .doc = "The folder of [skills](skills.md). It need not exist." },
     { KEY(skills.driver), &as_word, "instructions",
@@ -495,6 +500,7 @@ struct config *config_load(const char *path, struct faults *faults, struct fault
     settle_log_level(config, &reading);
     settle_admin_port(config, &reading);
     settle_skills(config, &reading);
+    config->search.model_source = setting_given(&reading, (void *)&config->search.model);
     settle_tls(&config->tls, "tls", &reading);
     settle_tls(&config->admin.tls, "admin.tls", &reading);
     check_open_door(config, &reading);

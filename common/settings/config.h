@@ -163,6 +163,11 @@ struct config {
         uint64_t max_depth, keep_versions;
         const struct node *dir_source, *driver_source; /* NULL for a default */
     } skills;
+    struct {
+        const char *model; /* an alias, or NULL */
+        uint64_t wait_ms;
+        const struct node *model_source;
+    } search;
     struct group *groups;
     size_t group_count;
 

@@ -21,6 +21,7 @@
 #include "supervisor/registry/registry.h"
 #include "supervisor/results/loader.h"
 #include "supervisor/routing/choice.h"
+#include "supervisor/search/embeddings.h"
 #include "supervisor/search/search.h"
 #include "supervisor/servers/services.h"
 #include "supervisor/skills/library.h"
@@ -70,6 +71,8 @@ static struct caller *identify(struct call *call, const struct message_open *ope
                                struct error *err) {
     const char *credential = open->credential;
     enum role role = call->entrance->role;
+    if (role == ROLE_CATALOG)
+        return search_identify(call->registry->config, call->name, err);
     if (role == ROLE_ADMIN && call->kind != CALL_ADMIN && call->kind != CALL_LEARN)
         return credential[0] ? keys_impersonate(credential, err) : caller_for_tests();
     if (role == ROLE_ADMIN && !credential[0])

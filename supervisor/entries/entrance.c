@@ -13,6 +13,8 @@ static bool is_its_own(enum role role, const struct message_open *open) {
         return open->entry == ENTRY_CLI;
     if (role == ROLE_ADMIN_FRONT)
         return open->entry == ENTRY_ADMIN && kind & (any | KIND(ADMIN));
+    if (role == ROLE_CATALOG)
+        return open->entry == ENTRY_MODEL && kind == KIND(MODEL) && open->api == API_EMBEDDINGS;
     if (open->entry == ENTRY_MODEL)
         return role == ROLE_FRONT && kind & (any | KIND(MODEL) | KIND(MODEL_LIST));
     const unsigned of_servers = KIND(WELCOME) | KIND(RESOURCE_LIST) | KIND(TEMPLATE_LIST) |

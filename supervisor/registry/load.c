@@ -12,6 +12,7 @@
 #include "supervisor/registry/identity.h"
 #include "supervisor/registry/names.h"
 #include "supervisor/registry/overrides.h"
+#include "supervisor/search/embeddings.h"
 #include "supervisor/servers/server.h"
 
 #include <stdlib.h>
@@ -261,6 +262,7 @@ struct load *load_read(struct config *config, const struct load *before, struct 
     *warnings = (struct faults){ 0 };
     load->declarations = declarations_load(config, faults, &load->warnings);
     load->models = models_read(config, before ? before->models : NULL, faults, &load->warnings);
+    search_check_model(load, faults);
     survey(load);
     certificates_read(load, faults);
     struct builder builder = { load, before ?: &nothing, .faults = faults };

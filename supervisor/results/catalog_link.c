@@ -1,5 +1,6 @@
 #include "supervisor/results/catalog_link.h"
 
+#include "supervisor/entries/entrance.h"
 #include "supervisor/process/child.h"
 #include "supervisor/results/kept.h"
 #include "supervisor/results/loader.h"
@@ -7,19 +8,23 @@
 
 #define RESTART_PATIENCE_S 1.0
 
+static struct entrance entrance = { .role = ROLE_CATALOG };
+
 static bool on_message(struct child *child UNUSED, struct message *message, struct error *err) {
-    if (message->type == MSG_KEPT)
-        return kept_on_confirmation(message->number, err);
-    if (message->type == MSG_FOUND)
-        return search_on_found(message, err);
-    loader_on_page(message);
-    return true;
+    switch (message->type) {
+    case MSG_KEPT: return kept_on_confirmation(message->number, err);
+    case MSG_PAGE: loader_on_page(message); return true;
+    case MSG_FOUND: return search_on_found(message, err);
+    default: return entrance_on_message(&entrance, message, err);
+    }
 }
 
-static void on_ready(struct child *child UNUSED) {
+static void on_ready(struct child *child) {
+    entrance.channel = child->channel;
 }
 
 static void on_down(struct child *child UNUSED) {
+    entrance_close(&entrance);
     kept_lose_all();
     loader_lose_worker();
     search_lose_worker();

@@ -5,6 +5,7 @@
 #include "supervisor/calls/response.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/results/catalog_link.h"
+#include "supervisor/search/embeddings.h"
 
 #include <sys/mman.h>
 
@@ -41,7 +42,8 @@ static bool send_index(const struct registry *registry, struct channel *channel)
     scoped(fd) int file = memfd_create("tools", MFD_CLOEXEC);
     if (file < 0 || registry->count > MAX_SEARCHED_TOOLS || !write_listings(registry, file))
         return false;
-    CHANNEL_SEND(channel, MSG_INDEX, registry->generation, .fds = { take_fd(&file) });
+    CHANNEL_SEND(channel, MSG_INDEX, registry->generation, .fds = { take_fd(&file) },
+                 .index = search_settings(registry->load));
     indexed_generation = registry->generation;
     return true;
 }

@@ -46,6 +46,9 @@ void toolgate_add_server(const char *name, struct slice declaration);
 /* Makes one call. The body of the answer lies in `scratch`. */
 const char *toolgate_exchange(int connection, const struct workload *workload,
                               struct buffer *scratch);
+/* The same, for any method of /rpc. */
+const char *toolgate_ask(int connection, const char *method, struct slice params,
+                         struct buffer *scratch);
 /* Prints a table of what dry runs and approved changes cost, on the gateway that was started. */
 void previews_measure(void);
 /* Likewise, of what calls of a skill cost. */
@@ -58,6 +61,8 @@ void entries_compare(const struct bench_options *options);
 void models_compare(const struct bench_options *options);
 /* Prints tables of what REST services cost, on gateways that it starts itself. */
 void openapi_compare(const struct bench_options *options);
+/* Prints a table of what tool search costs, on the gateway that was started. */
+void search_measure(void);
 /* Prints tables of what calls to MCP servers cost. */
 void mcp_compare(const struct bench_options *options);
 

@@ -107,7 +107,8 @@ int main(int argc, char **argv) {
 
     bool is_only_mcp = strncmp(options.part, "mcp", strlen("mcp")) == 0;
     if (!is_only_mcp && strcmp(options.part, "entries") != 0 &&
-        strcmp(options.part, "models") != 0 && strcmp(options.part, "openapi") != 0) {
+        strcmp(options.part, "models") != 0 && strcmp(options.part, "openapi") != 0 &&
+        strcmp(options.part, "search") != 0) {
         toolgate_start(options.toolgated);
         bubblewrap_prepare();
         if (strcmp(options.part, "previews") != 0 && strcmp(options.part, "network") != 0 &&
@@ -139,5 +140,10 @@ int main(int argc, char **argv) {
     }
     if (bench_wants(&options, "openapi"))
         openapi_compare(&options);
+    if (bench_wants(&options, "search")) {
+        toolgate_start(options.toolgated);
+        search_measure();
+        toolgate_stop();
+    }
     return EXIT_SUCCESS;
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define DISCOVERY_S 20
+#define ENVELOPE "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"%s\",\"params\":"
 #define DECLARATION(name, program)                                                                 \
     "name: " name "\n"                                                                             \
     "description: Under measurement.\n"                                                            \
@@ -100,20 +101,17 @@ static int connect_to_gateway(void) {
     return fd;
 }
 
-static void send_request(int connection, const struct workload *workload, struct buffer *request) {
-    char start[128];
-    int start_size = snprintf(start, sizeof start,
-                              "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"call_tool\","
-                              "\"params\":{\"tool\":\"%s\",\"arguments\":",
-                              workload->tool);
+/* Its body is `start`, `input` and `end`. */
+static void send_request(int connection, const char *start, struct slice input, const char *end,
+                         struct buffer *request) {
     request->size = 0;
     buffer_format(request,
                   "POST /rpc HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer %.*s\r\n"
                   "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
-                  SLICE_ARGS(buffer_slice(&self->key)), start_size + workload->input.size + 2,
+                  SLICE_ARGS(buffer_slice(&self->key)), strlen(start) + input.size + strlen(end),
                   start);
-    buffer_add(request, workload->input);
-    buffer_add_text(request, "}}");
+    buffer_add(request, input);
+    buffer_add_text(request, end);
     if (!fd_write_all(connection, buffer_slice(request)))
         bench_die("cannot write to the gateway: %m");
 }
@@ -134,7 +132,18 @@ static const char *receive_body(int connection, struct buffer *reply) {
 
 const char *toolgate_exchange(int connection, const struct workload *workload,
                               struct buffer *scratch) {
-    send_request(connection, workload, scratch);
+    char start[128];
+    snprintf(start, sizeof start, ENVELOPE "{\"tool\":\"%s\",\"arguments\":", "call_tool",
+             workload->tool);
+    send_request(connection, start, workload->input, "}}", scratch);
+    return receive_body(connection, scratch);
+}
+
+const char *toolgate_ask(int connection, const char *method, struct slice params,
+                         struct buffer *scratch) {
+    char start[128];
+    snprintf(start, sizeof start, ENVELOPE, method);
+    send_request(connection, start, params, "}", scratch);
     return receive_body(connection, scratch);
 }
 

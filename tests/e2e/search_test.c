@@ -1,45 +1,10 @@
 /* Tool search and lint, on every entry. */
-#include "tests/support/mcp_steps.h"
 #include "tests/support/random.h"
+#include "tests/support/search_steps.h"
+#include "tests/support/wire.h"
 
 #include <math.h>
 #include <signal.h>
-
-static void declare(const char *name, const char *description, const char *yaml) {
-    site_write(
-        format("tools/%s.yaml", name),
-        format("name: %s\ndescription: \"%s\"\nendpoint: {type: local, command: [cat]}\n%s\n", name,
-               description, yaml));
-}
-
-static struct reply rpc_search(const char *key, const char *params) {
-    return HTTP(.key = key, .body = format("{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":"
-                                           "\"search_tools\",\"params\":%s}",
-                                           params));
-}
-
-/* With a space after each. */
-static const char *names_in(json_t *tools) {
-    cr_assert(json_is_array(tools));
-    const char *names = "";
-    for (size_t i = 0; i < json_array_size(tools); i++)
-        names = format("%s%s ", names, text_at(json_array_get(tools, i), "name"));
-    return names;
-}
-
-static const char *found_with(const char *key, const char *params) {
-    struct reply reply = rpc_search(key, params);
-    cr_assert(at(reply.json, "result.tools"), "%s", reply.body);
-    return names_in(at(reply.json, "result.tools"));
-}
-
-static const char *found(const char *query) {
-    return found_with(NULL, JSON("{'query':'%s'}", query));
-}
-
-static const char *best_for(const char *query) {
-    return found_with(NULL, JSON("{'query':'%s','limit':1}", query));
-}
 
 static void declare_office(void) {
     declare("bookRoom", "Reserve a meeting room. Not for cancelling a booking.",
@@ -145,12 +110,16 @@ Test(search, tools_that_the_caller_may_not_use_change_nothing_in_its_results) {
 }
 
 Test(search, the_index_follows_discovery_reloads_and_the_loss_of_its_worker) {
-    scripted_list("s", "tools", JSON("[{'name':'a','description':'Feed the llama','inputSchema':{'type':'object'}}]"));
+    scripted_list(
+        "s", "tools",
+        JSON("[{'name':'a','description':'Feed the llama','inputSchema':{'type':'object'}}]"));
     SCRIPTED("s", .quirks = "watch", .yaml = "pin: false");
     gateway_start("");
     await_tool("s.a");
     cr_assert_str_eq(found("llama"), "s.a ");
-    scripted_list("s", "tools", JSON("[{'name':'b','description':'Shear the llama','inputSchema':{'type':'object'}}]"));
+    scripted_list(
+        "s", "tools",
+        JSON("[{'name':'b','description':'Shear the llama','inputSchema':{'type':'object'}}]"));
     await_tool("s.b");
     cr_assert_str_eq(found("llama"), "s.b ");
 
@@ -162,6 +131,27 @@ Test(search, the_index_follows_discovery_reloads_and_the_loss_of_its_worker) {
     kill(worker, SIGKILL);
     EVENTUALLY(gateway_worker("catalog") != worker);
     cr_assert_str_eq(found("alpaca"), "s.b ");
+}
+
+Test(search, a_worker_that_finds_a_hidden_tool_or_calls_one_is_killed) {
+    declare("hidden", "Any.", "enabled: false");
+    declare("shown", "Any.", "");
+    gateway_start_replaceable("");
+    cr_assert_str_eq(found("shown"), "shown ");
+    scoped(wire) struct wire catalog = wire_as_worker("catalog");
+    scoped(wire) struct wire asker = wire_as_administrator();
+    WIRE_SEND(&asker, MSG_OPEN, 1, .open = { CALL_SEARCH, .entry = ENTRY_CLI });
+    uint64_t id = wire_await(&catalog, MSG_SEARCH).id;
+    WIRE_SEND(&catalog, MSG_OPEN, 1,
+              .open = { CALL_MODEL, ENTRY_MODEL, .name = "any", .api = API_EMBEDDINGS });
+    assert_contains(wire_await(&catalog, MSG_ANSWER).answer.outcome.message, "only the model of");
+    WIRE_SEND(&catalog, MSG_FOUND, id, .found.result = SLICE("\0\0\0\0"));
+    cr_assert_eq(wire_await(&asker, MSG_ANSWER).answer.outcome.error, ERR_OVERLOADED);
+    EVENTUALLY(strstr(gateway_log(), "it found a tool that the caller may not see"));
+
+    scoped(wire) struct wire another = wire_as_worker("catalog");
+    WIRE_SEND(&another, MSG_OPEN, 1, .open = { .name = "shown", .credential = gateway.agent_key });
+    EVENTUALLY(strstr(gateway_log(), "killing catalog: it opened a call in another entry's name"));
 }
 
 static void try_the_search_view(const char *revision) {
@@ -308,8 +298,8 @@ Test(search, words_alone_reach_an_ndcg_of_0_55_on_toole) {
     json_t *tools = json_array(), *description;
     const char *name;
     json_object_foreach(described, name, description)
-        json_array_append_new(tools,
-                              json_pack("{sssOs{ss}}", "name", plain(name), "description", description, "inputSchema", "type", "object"));
+        json_array_append_new(tools, json_pack("{sssOs{ss}}", "name", plain(name), "description",
+                                               description, "inputSchema", "type", "object"));
     serve_tools(tools);
     json_t *rows = RUN("python3", "-c",
                        "import csv, json, sys\n"

@@ -2,6 +2,7 @@
  * file, and is started when it is first needed. */
 #include "worker/catalog/pages.h"
 #include "worker/catalog/search/search.h"
+#include "worker/front/link.h"
 #include "worker/shared/worker.h"
 
 static bool on_message(struct message *message, struct error *err) {
@@ -12,6 +13,9 @@ static bool on_message(struct message *message, struct error *err) {
     case MSG_INDEX: return search_on_index(message, err);
     case MSG_SEARCH: return search_on_search(message, err);
     case MSG_LINT: return search_on_lint(message, err);
+    case MSG_DATA:
+    case MSG_CREDIT:
+    case MSG_ANSWER: return link_on_message(message, err);
     default:
         return fail(err, ERR_PROTOCOL, "%s came out of turn", message_rules[message->type].name);
     }

@@ -150,7 +150,6 @@ static void add_tool(struct builder *builder, const struct listing *listing) {
 
 struct index *index_build(struct slice listings) {
     struct index *index = allocate(sizeof *index);
-    index->references = 1;
     if (getrandom(&index->salt, sizeof index->salt, 0) < 0)
         abort();
     struct builder builder = { .index = index };
@@ -161,14 +160,9 @@ struct index *index_build(struct slice listings) {
     return index;
 }
 
-struct index *index_hold(struct index *index) {
-    index->references++;
-    return index;
-}
-
 void drop_index(struct index **pointer) {
     struct index *index = take(*pointer);
-    if (!index || --index->references > 0)
+    if (!index)
         return;
     drop_map(&index->by_text);
     drop_arena(&index->arena);

@@ -34,7 +34,6 @@ struct term {
 };
 
 struct index {
-    unsigned references;
     struct arena arena;
     struct indexed_tool *tools; /* in the registry's order */
     size_t tool_count;
@@ -47,7 +46,6 @@ struct index {
 
 /* From a struct listing for each tool. One whose definition cannot be read is known by name. */
 struct index *index_build(struct slice listings);
-struct index *index_hold(struct index *index);
 void drop_index(struct index **pointer);
 
 const struct term *index_find(const struct index *index, struct slice text); /* or NULL */
