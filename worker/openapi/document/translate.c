@@ -56,7 +56,7 @@ static void add_description(struct translation *t, const struct node *schema, co
         return;
     scoped(buffer) struct buffer text = { 0 };
     prose_add_sentence(&text, note);
-    buffer_add_text(&text, text.size ? " " : "");
+    buffer_add_text(&text, *note && *description_of(schema) ? " " : "");
     prose_add(&text, description_of(schema), LONGEST_NOTE);
     put_unless_empty(&t->out, "description", buffer_slice(&text));
 }
