@@ -288,6 +288,17 @@ Test(openapi_import, what_is_too_vast_to_show_is_still_checked) {
     assert_turned_down(operation, "{'body':['w']}", "$.body[0]");
 }
 
+Test(openapi_import, many_operations_with_a_large_schema_show_less_of_it) {
+    const char *item =
+        ": {put: {requestBody: {content: {application/json: {schema: " REF("Code") "}}}}}\n";
+    struct openapi_document *document =
+        LOADED(format(V30 "components: {schemas: {Code: {enum: [%s]}}}\npaths:\n%s",
+                      numbered("v", ",", 10000), numbered("  /a", item, 200)),
+               0);
+    cr_assert_lt(strlen(definition_of(document->operations)) * 200, MiB(12));
+    assert_turned_down(document->operations, "{'body':'w'}", "$.body");
+}
+
 Test(openapi_import, each_dialect_and_its_usual_mistakes_mean_what_the_author_meant) {
     static const char *const schemas =
         "Id: {type: integer, readOnly: true}, Word: {type: string}, Marked: {$anchor: here, type: "

@@ -176,6 +176,12 @@ Test(openapi_request, a_form_follows_its_encodings) {
     assert_turned_down(operation, "{'body':{}}", "required");
 }
 
+Test(openapi_request, a_form_that_would_repeat_a_long_key_without_bound_is_refused) {
+    assert_turned_down(posting("multipart/form-data: {encoding: {d: {style: deepObject}}}"),
+                       format("{'body':{'d':{'%01000000d':[%s]}}}", 0, repeated("1", ",", 100)),
+                       "body would be over");
+}
+
 Test(openapi_request, a_multipart_body_has_files_and_fields) {
     const char *text = sent(posting("multipart/form-data: {schema: {properties: {f: {type: array, "
                                     "items: {type: string, format: "

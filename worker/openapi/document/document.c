@@ -10,10 +10,6 @@
 #define LONGEST_PATH KiB(2)
 #define LONGEST_SUMMARY 300
 #define LONGEST_DESCRIPTION 1000
-/* What all the operations' schemas may show together, and the bounds of each one's share. */
-#define MOST_SHOWN MiB(64)
-#define LEAST_SHARE KiB(8)
-#define GREATEST_SHARE KiB(256)
 
 struct kept_document {
     struct openapi_document document;
@@ -140,11 +136,10 @@ static const char *describe(struct import *import, const struct draft *draft) {
     return arena_copy(import->arena, buffer_slice(&text));
 }
 
-static void read_operation(struct import *import, struct draft *draft, size_t most_shown) {
+static void read_operation(struct import *import, struct draft *draft) {
     struct openapi_operation *operation = &draft->operation;
     struct error err;
     operation->detail = arena_allocate(import->arena, sizeof *operation->detail);
-    operation->detail->most_shown = most_shown;
     if (operation->problem)
         return;
     service_read(import, draft);
@@ -169,14 +164,14 @@ static bool read_operations(struct import *import, struct error *err) {
     document->operations =
         arena_allocate(import->arena, drafts.count * sizeof *document->operations);
     for (size_t i = 0; i < drafts.count; i++) {
-        read_operation(import, &drafts.items[i],
-                       MIN(MAX(MOST_SHOWN / drafts.count, LEAST_SHARE), GREATEST_SHARE));
+        read_operation(import, &drafts.items[i]);
         document->operations[document->operation_count++] = drafts.items[i].operation;
         if (!source_spend(&import->source, 1))
             return source_fail(&import->source, drafts.items[i].node ?: import->source.root, err,
                                "following the document's references takes too long; simplify them, "
                                "or choose fewer operations with include");
     }
+    input_share_room(document);
     return true;
 }
 

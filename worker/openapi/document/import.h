@@ -67,6 +67,8 @@ MUST_USE bool body_offer_types(struct import *import, struct draft *draft, struc
 const char *input_free_name(struct import *import, const struct draft *draft, const char *name,
                             const char *prefix);
 struct argument *input_add(struct import *import, struct draft *draft, struct argument argument);
+/* Sets how much each operation shows of its schema. */
+void input_share_room(struct openapi_document *document);
 
 /* service.c */
 void service_read_schemes(struct import *import);

@@ -5,6 +5,9 @@
 #include "common/json/write.h"
 #include "worker/openapi/document/import.h"
 
+#define MOST_SHOWN_IN_ALL MiB(12)
+#define GREATEST_SHARE KiB(256)
+#define LEAST_SHARE 512
 #define MOST_ANNOTATED_ARGUMENTS KiB(48)
 #define MOST_ANNOTATED_DEFINITIONS KiB(8)
 
@@ -124,6 +127,25 @@ void openapi_add_definition(const struct openapi_operation *operation, struct bu
         buffer_add_text(out, "{\"type\":\"object\"}");
     }
     buffer_add_byte(out, '}');
+}
+
+static bool fits_with_share(struct openapi_document *document, size_t share) {
+    scoped(buffer) struct buffer json = { 0 };
+    size_t total = 0;
+    for (size_t i = 0; i < document->operation_count; i++) {
+        document->operations[i].detail->most_shown = share;
+        if (total <= MOST_SHOWN_IN_ALL && !document->operations[i].problem)
+            openapi_add_definition(&document->operations[i], &json);
+        total += json.size;
+        json.size = 0;
+    }
+    return total <= MOST_SHOWN_IN_ALL;
+}
+
+void input_share_room(struct openapi_document *document) {
+    size_t share = GREATEST_SHARE;
+    while (!fits_with_share(document, share) && share > LEAST_SHARE)
+        share /= 2;
 }
 
 const struct schema *openapi_schema(const struct openapi_operation *operation, struct error *err) {
