@@ -14,10 +14,14 @@ END
     cat "$SKILL_DIR/SKILL.md"
 } >/tmp/skill.md
 
-# Its own shell needs no asking, as the sandbox is the wall.
 export ANTHROPIC_BASE_URL="$TOOLGATE_URL" ANTHROPIC_API_KEY="$TOOLGATE_KEY"
 export CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1
-exec "$program" --bare --print --model "$model" --no-session-persistence \
+# Each of its own names means ours. To --model, "default" would be one of those.
+export ANTHROPIC_DEFAULT_SONNET_MODEL="$model" ANTHROPIC_DEFAULT_OPUS_MODEL="$model"
+export ANTHROPIC_DEFAULT_HAIKU_MODEL="$model"
+
+# Its own shell needs no asking, as the sandbox is the wall.
+exec "$program" --bare --print --model sonnet --no-session-persistence \
     --append-system-prompt-file /tmp/skill.md --add-dir "$SKILL_DIR" \
     --strict-mcp-config --mcp-config /tmp/mcp.json \
     --permission-mode dontAsk --allowedTools Bash,Read,Edit,mcp__gateway "$@"

@@ -5,8 +5,8 @@ set -eu
 program=$1 model=$2
 shift 2
 
-export CODEX_HOME=/tmp/codex
-mkdir "$CODEX_HOME"
+export CODEX_HOME=/tmp/codex TMPDIR=/tmp/scratch # it distrusts a home within the latter
+mkdir "$CODEX_HOME" "$TMPDIR"
 cat >"$CODEX_HOME/config.toml" <<END
 approval_policy = "never"
 model_provider = "gateway"
