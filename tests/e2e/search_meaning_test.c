@@ -10,6 +10,7 @@
 enum mood {
     WILLING,
     FUSSY, /* takes one text at a time */
+    WIDER, /* has a dimension more */
     GARBLED,
     DOWN,
     MUTE
@@ -29,6 +30,8 @@ static json_t *vector_for(const char *text) {
     for (size_t i = 0; i < COUNT_OF(subjects); i++)
         json_array_append_new(
             vector, json_real(strstr(text, subjects[i][0]) || strstr(text, subjects[i][1])));
+    if (mood == WIDER)
+        json_array_append_new(vector, json_real(0.1));
     texts_embedded++;
     return vector;
 }
@@ -45,8 +48,10 @@ static json_t *read_request(int fd) {
 }
 
 /* In reverse, since `index` is what says which is which. */
-static void answer(int fd, json_t *input) {
-    int status = mood == DOWN ? 503 : mood == FUSSY && json_array_size(input) > 1 ? 400 : 200;
+static void answer(int fd, json_t *request) {
+    json_t *input = at(request, "input");
+    bool is_down = mood == DOWN || strcmp(text_at(request, "model"), "retired") == 0;
+    int status = is_down ? 503 : mood == FUSSY && json_array_size(input) > 1 ? 400 : 200;
     json_t *data = json_array();
     for (size_t i = json_array_size(input); status == 200 && i-- > 0;) {
         const char *text = json_string_value(json_array_get(input, i));
@@ -65,13 +70,13 @@ static void answer(int fd, json_t *input) {
 static void *provide(void *unused) {
     for (int fd; (fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
         if (mood != MUTE)
-            answer(fd, at(read_request(fd), "input"));
+            answer(fd, read_request(fd));
     return unused;
 }
 
 static const char *settings(const char *model, unsigned wait_ms) {
     return format("providers: {p: {type: openai, base_url: 'http://127.0.0.1:%u/v1'}}\n"
-                  "models: {near: [p/%s]}\nretry: {max_attempts: 1}\n"
+                  "models: {near: [p/%s]}\nretry: {max_attempts: 2, backoff_ms: 0}\n"
                   "circuit_breaker: {failures: 1000}\nsearch: {model: near, wait_ms: %u}",
                   port, model, wait_ms);
 }
@@ -114,6 +119,9 @@ Test(search, a_model_finds_what_words_cannot_and_each_tool_is_embedded_once) {
     reload("large", 4000);
     cr_assert_str_eq(best_for("payday"), "payroll ");
     cr_assert_eq(texts_embedded, 2 + 4 + 1);
+    mood = WIDER;
+    cr_assert_str_eq(best_for("payday"), "");
+    cr_assert_str_eq(best_for("payday"), "payroll ");
 }
 
 Test(search, words_alone_serve_while_the_model_is_garbled_down_or_slow) {
@@ -130,6 +138,9 @@ Test(search, words_alone_serve_while_the_model_is_garbled_down_or_slow) {
         cr_assert_str_eq(found("umbrella or coat"), "shop ", "the model is left in peace");
     }
     EVENTUALLY(strstr(gateway_log(), "the model took longer than search.wait_ms"));
+    reload("retired, p/another", 4000);
+    cr_assert_str_eq(found("umbrella or coat"), "shop ");
+    EVENTUALLY(strstr(gateway_log(), "two models' vectors cannot be compared"));
 }
 
 Test(search, a_model_that_is_not_declared_is_a_fault) {

@@ -214,6 +214,14 @@ Test(search, the_search_view_has_three_tools_and_call_tool_is_gated_as_the_inner
     assert_error(mcp_call(client, "call_tool", wipe), "PermissionDenied");
 }
 
+Test(search, the_official_client_and_a_websocket_can_search) {
+    declare_office();
+    gateway_start("");
+    struct run run = RUN("node", in_checkout("tests/interop/search.mjs"),
+                         format("%u", gateway.port), gateway.agent_key);
+    cr_assert_eq(run.status, 0, "%s", run.err);
+}
+
 Test(search, toolgate_stdio_offers_the_search_view) {
     declare_office();
     gateway_start("");
