@@ -52,14 +52,14 @@ static void answer(int fd, json_t *request) {
     json_t *input = at(request, "input");
     bool is_down = mood == DOWN || strcmp(text_at(request, "model"), "retired") == 0;
     int status = is_down ? 503 : mood == FUSSY && json_array_size(input) > 1 ? 400 : 200;
-    json_t *data = json_array();
+    json_t *result = parse_json("{\"data\":[]}"), *data = at(result, "data");
     for (size_t i = json_array_size(input); status == 200 && i-- > 0;) {
         const char *text = json_string_value(json_array_get(input, i));
         json_array_append_new(data,
                               json_pack("{siso}", "index", (int)i, "embedding",
                                         mood == GARBLED ? json_string("?") : vector_for(text)));
     }
-    scoped(memory) char *body = json_dumps(json_pack("{so}", "data", data), 0);
+    scoped(memory) char *body = json_dumps(result, 0);
     const char *response = format("HTTP/1.1 %d X\r\nContent-Type: application/json\r\nConnection: "
                                   "close\r\nContent-Length: %zu\r\n\r\n%s",
                                   status, strlen(body), body);

@@ -292,7 +292,8 @@ static void serve_tools(json_t *tools) {
 
 /* The gain of nDCG@5, where one tool is right. */
 static double gain_of(const char *query, const char *right) {
-    scoped(memory) char *params = json_dumps(json_pack("{sssi}", "query", query, "limit", 5), 0);
+    json_auto_t *json = json_pack("{sssi}", "query", query, "limit", 5);
+    scoped(memory) char *params = json_dumps(json, 0);
     json_t *tools = at(rpc_search(NULL, params).json, "result.tools");
     for (size_t i = 0; i < json_array_size(tools); i++)
         if (strcmp(text_at(json_array_get(tools, i), "name"), right) == 0)
@@ -302,19 +303,18 @@ static double gain_of(const char *query, const char *right) {
 
 /* The weights were chosen on the even rows, counting from 0. */
 Test(search, words_alone_reach_an_ndcg_of_0_55_on_toole) {
-    json_t *described = json_load_file(in_shared_data("mcp-tools/toole/plugin_des.json"), 0, NULL);
-    json_t *tools = json_array(), *description;
+    json_auto_t *described =
+        json_load_file(in_shared_data("mcp-tools/toole/plugin_des.json"), 0, NULL);
+    json_t *tools = parse_json("[]"), *description;
     const char *name;
     json_object_foreach(described, name, description)
         json_array_append_new(tools, json_pack("{sssOs{ss}}", "name", plain(name), "description",
                                                description, "inputSchema", "type", "object"));
     serve_tools(tools);
-    json_t *rows = RUN("python3", "-c",
-                       "import csv, json, sys\n"
-                       "json.dump(list(csv.reader(open(sys.argv[1], encoding='utf-8')))[1:], "
-                       "sys.stdout)",
-                       in_shared_data("mcp-tools/toole/queries.csv"))
-                       .json;
+    const char *script =
+        "import csv, json, sys\n"
+        "print(json.dumps(list(csv.reader(open(sys.argv[1], encoding='utf-8')))[1:]))";
+    json_t *rows = RUN("python3", "-c", script, in_shared_data("mcp-tools/toole/queries.csv")).json;
     double means[2] = { 0 };
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
