@@ -35,8 +35,6 @@ void dialling_allow_calls(struct filter *allowlist) {
     allow_sockets(allowlist, AF_INET6, SOCK_STREAM, IPPROTO_TCP);
     allow_sockets(allowlist, AF_INET, SOCK_DGRAM, IPPROTO_UDP);
     allow_sockets(allowlist, AF_INET6, SOCK_DGRAM, IPPROTO_UDP);
-    /* A pair of datagram sockets could be turned towards an abstract socket of the host's. */
-    FILTER_ALLOW_IF(allowlist, "socketpair", ARGUMENT(0, EQ, AF_UNIX), SOCKET_IS(SOCK_STREAM));
     FILTER_ALLOW_IF(allowlist, "ioctl", ARGUMENT(1, EQ, FIONREAD));
     FILTER_ALLOW_IF(allowlist, "clone", ARGUMENT_HAS(0, CLONE_THREAD));
     FILTER_ALLOW_IF(allowlist, "openat", ARGUMENT_MASKED(2, WRITING, O_RDONLY));

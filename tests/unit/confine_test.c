@@ -74,11 +74,12 @@ static void be_a_dialler(void) {
                     sizeof listening) == 0);
 
     int pair[2], unused = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, IPPROTO_TCP);
-    REQUIRE(unused >= 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
+    REQUIRE(unused >= 0);
     REFUSED(bind(unused, (struct sockaddr *)&listening, sizeof listening), ENOSYS);
     REFUSED(listen(unused, 1), ENOSYS);
     REFUSED(accept4(unused, NULL, NULL, 0), ENOSYS);
     REFUSED(socket(AF_UNIX, SOCK_STREAM, 0), ENOSYS);
+    REFUSED(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), ENOSYS);
     REFUSED(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair), ENOSYS);
     REFUSED(socket(AF_NETLINK, SOCK_RAW, 0), ENOSYS);
     REFUSED(socket(AF_INET, SOCK_DGRAM, IPPROTO_ICMP), ENOSYS);

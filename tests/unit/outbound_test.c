@@ -253,6 +253,7 @@ Test(outbound, a_proxy_gets_its_credentials_and_the_server_behind_it_does_not) {
     call = answer_ok(puppet_next());
     assert_contains(call->request, format("POST http://%s/path", address));
     assert_contains(call->request, credentials);
+    cr_assert_str_eq(puppet_read(call), "", "the proxy did not say keep-alive");
     puppet_hang_up(call);
     puppet_stop();
     BEGIN(BODY("a"));
@@ -339,6 +340,11 @@ Test(outbound, the_url_and_the_headers_cannot_move_the_end_of_a_request) {
     BEGIN(.method = "GET / HTTP/1.1\r\n");
     assert_contains(ending(), "is malformed");
     cr_assert_not(puppet_is_wanted());
+}
+
+Test(outbound, a_host_that_is_no_plain_address_goes_to_the_resolver) {
+    BEGIN(.url = format("http://127.1%s/", strchr(address, ':')), BODY("a"));
+    assert_contains(answer_ok(puppet_next())->request, "Host: 127.1:");
 }
 
 Test(outbound, a_url_has_one_reading_or_none) {

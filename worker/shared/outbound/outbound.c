@@ -191,6 +191,7 @@ void outbound_cancel(struct exchange *exchange) {
 }
 
 void outbound_abandon(struct exchange *exchange) {
+    static const struct outbound_handlers unheard;
     struct transfer *transfer = exchange ? transfer_of(exchange) : NULL;
     if (!transfer || transfer_is_over(transfer) || abandoned_count == MAX_ABANDONED) {
         outbound_cancel(exchange);
@@ -198,6 +199,7 @@ void outbound_abandon(struct exchange *exchange) {
     }
     outbound_resume(exchange);
     exchange->owner = NULL;
+    transfer->handlers = &unheard;
     transfer->is_abandoned = true;
     abandoned_count++;
     set_timer(transfer, &transfer->deadline, PATIENCE_WITH_ABANDONED_SECONDS);

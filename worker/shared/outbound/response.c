@@ -95,10 +95,17 @@ static int on_body(llhttp_t *parser, const char *data, size_t size) {
     return HPE_OK;
 }
 
+/* Some proxies hang up after each answer without saying so, and a write cannot be repeated. */
+static bool stays_open(const struct transfer *transfer) {
+    return llhttp_should_keep_alive(&transfer->parser) &&
+           (!origin_is_forwarded(transfer->origin) ||
+            transfer->parser.flags & F_CONNECTION_KEEP_ALIVE);
+}
+
 static int on_message_over(llhttp_t *parser) {
     struct transfer *transfer = parsed_by(parser);
     transfer->is_whole = transfer->has_head;
-    transfer->leaves_line_clean = transfer->is_whole && llhttp_should_keep_alive(parser);
+    transfer->leaves_line_clean = transfer->is_whole && stays_open(transfer);
     return transfer->is_whole ? HPE_PAUSED : HPE_OK;
 }
 

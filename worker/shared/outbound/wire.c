@@ -32,7 +32,7 @@ void transfer_send(struct transfer *transfer) {
 /* An owner that consumes the body as it comes is never handed more than it may hold. */
 static size_t room_for_reading(const struct transfer *transfer) {
     const struct exchange *exchange = &transfer->exchange;
-    if (!transfer->handlers->on_body || exchange->has_events || !exchange->owner)
+    if (!transfer->handlers->on_body || exchange->has_events)
         return MOST_READ_BYTES;
     return MIN(MAX(transfer->max_bytes - exchange->body.size, 1), MOST_READ_BYTES);
 }
