@@ -249,6 +249,35 @@ Test(dialect_request, codexs_tools_become_functions_and_come_back_as_they_were) 
     }
 }
 
+#define FOUND(id)                                                                                  \
+    "{'type':'tool_search_call','execution':'client','call_id':'" id "','arguments':{'q':1}},"     \
+    "{'type':'tool_search_output','execution':'client','call_id':'" id "','tools':[{'type':"       \
+    "'namespace','name':'gw','tools':[{'type':'function','name':'f','defer_loading':true}]}]}"
+
+Test(dialect_request, tools_that_codex_adds_or_finds_on_the_way_are_offered_once) {
+    const char *body =
+        "{'stream':true,'tools':[{'type':'tool_search','execution':'client'}],"
+        "'input':[{'type':'additional_tools','role':'developer','tools':[{'type':'namespace',"
+        "'name':'functions','tools':[{'type':'function','name':'wait'}]}]}," FOUND("a") "," FOUND(
+            "b") "]}";
+    json_t *request = parse_json(sent(RESPONSES, MESSAGES, body));
+    cr_assert_eq(json_array_size(at(request, "tools")), 3);
+    cr_assert_str_eq(text_at(request, "tools.1.name"), "wait");
+    cr_assert_str_eq(text_at(request, "tools.2.name"), "gw__f");
+    cr_assert_str_eq(text_at(request, "messages.2.content.0.name"), "tool_search");
+    assert_contains(text_at(request, "messages.3.content.0.content.0.text"), "gw__f");
+
+    const char *reply =
+        "{'stop_reason':'tool_use','content':[{'type':'tool_use','id':'1',"
+        "'name':'tool_search','input':{'q':2}},{'type':'tool_use','id':'2','name':'wait'}]}";
+    const char *stream = relayed(open_exchange(RESPONSES, MESSAGES, body), requoted(reply), NULL);
+    assert_holds(stream,
+                 "'tool_search_call','execution':'client','call_id':'1','arguments':{'q':2}");
+    assert_holds(stream, "'name':'wait','namespace':'functions'");
+    assert_holds(sent(RESPONSES, CHAT, "{'input':'x','tools':[{'type':'tool_search'}]}"),
+                 "$.tools[0].type: 'tool_search' cannot");
+}
+
 /* The next request of a client that appends the reply, as the SDKs' examples do. */
 static const char *next_turn(const struct dialect *caller, const char *reply) {
     struct slice json = slice_of(reply);
@@ -316,6 +345,10 @@ Test(dialect_request, tools_and_parts_are_bounded) {
     const char *tools = "{" HI ",'tools':[";
     assert_holds(sent(MESSAGES, CHAT, with_many(tools, "{'name':'t.", 4096)), "'t__4095'");
     assert_contains(sent(MESSAGES, CHAT, with_many(tools, "{'name':'t.", 4097)), "at most 4096");
+    const char *added =
+        with_many("{'type':'additional_tools','tools':[", "{'type':'function','name':'t", 4097);
+    assert_contains(sent(RESPONSES, CHAT, format("{'input':[%s]}", added)),
+                    "input[0]: a request may");
     assert_contains(
         sent(CHAT, MESSAGES, with_many("{'messages':[", "{'role':'user','content':'", 100001)),
         "100000 messages and parts");

@@ -199,7 +199,7 @@ static void send_unsent(struct answer *answer, struct draft *draft) {
         answer->writer->open(answer, &draft->part);
     draft->is_open_to_caller = true;
     struct slice news = unsent(draft);
-    if (news.size > 0 && !draft->part.is_custom)
+    if (news.size > 0 && !call_comes_whole(&draft->part))
         answer->writer->add(answer, &draft->part, news);
     draft->sent += news.size;
 }
@@ -218,7 +218,7 @@ static void close_first(struct answer *answer) {
         answer_fail(answer, "the provider sent a tool call without a name");
     if (part->kind == LLM_CALL && draft->text.size == 1 && !part->is_error)
         add_literal(&draft->text, "{}");
-    if (part->is_custom && part->is_error) {
+    if (call_comes_whole(part) && part->is_error) {
         answer_omit(answer, SLICE("\"unfinished_tool_call\""));
     } else if (part->kind == LLM_CALL || draft->text.size > 1 || part->seal) {
         part->text = arena_keep(&answer->arena, text_so_far(draft));
@@ -233,7 +233,7 @@ static void close_first(struct answer *answer) {
 
 static bool is_worth_sending(const struct draft *draft) {
     if (draft->part.kind == LLM_CALL)
-        return draft->part.name.data && !draft->part.is_custom;
+        return draft->part.name.data && !call_comes_whole(&draft->part);
     return unsent(draft).size > 0;
 }
 

@@ -10,7 +10,7 @@
 struct stream_writer {
     void (*begin)(struct answer *answer);
     void (*open)(struct answer *answer, const struct llm_part *part);
-    /* `inside` is a string without its quotes. Never called for a custom call. */
+    /* `inside` is a string without its quotes. Never called for a call that comes whole. */
     void (*add)(struct answer *answer, const struct llm_part *part, struct slice inside);
     void (*close)(struct answer *answer, const struct llm_part *part);
     void (*end)(struct answer *answer);

@@ -31,6 +31,7 @@ struct llm_part {
     enum llm_part_kind kind;
     enum llm_seal seal;
     bool is_custom; /* a call of a tool that takes free text: its arguments are {"input": TEXT} */
+    bool is_search; /* a call of the tool by which a Responses client finds more tools */
     bool is_error;  /* a result that is one, or a call that was cut short */
     /* For a call, a string that holds the arguments. A model may have made them anything. */
     struct slice text;
@@ -60,7 +61,7 @@ struct llm_message {
 
 struct llm_tool {
     struct slice name, space, description, schema;
-    bool is_strict, is_custom;
+    bool is_strict, is_custom, is_search;
     struct slice syntax, grammar; /* of a custom tool */
 };
 

@@ -11,7 +11,7 @@ struct reading {
     enum llm_role role;                    /* of the message being read */
     struct llm_part *result;               /* if given, parts go into this */
     struct slice space, space_description; /* of the namespace being read */
-    size_t item_count;
+    size_t item_count, added_tool_count;
 };
 
 /* Reads each item of the array `key`, and puts its index into the path of a refusal. */

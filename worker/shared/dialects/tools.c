@@ -7,10 +7,11 @@
 
 #define MAX_TOOL_NAME_BYTES 64
 #define SUFFIX_BYTES 9
+#define DEFAULT_NAMESPACE "functions"
 
 struct mapped_tool {
     struct slice known_as, name, space;
-    bool is_custom;
+    bool is_custom, is_search;
 };
 
 /* Whether nothing was lost. */
@@ -30,6 +31,8 @@ static bool add_plainly(struct buffer *out, struct slice string) {
 }
 
 static void add_fitted(struct buffer *out, struct slice space, struct slice name, size_t limit) {
+    if (span_is(space, DEFAULT_NAMESPACE))
+        space = (struct slice){ 0 };
     add_literal(out, "\"");
     size_t start = out->size;
     bool is_whole = add_plainly(out, space);
@@ -139,11 +142,15 @@ static struct slice kept(struct arena *arena, struct slice value) {
     return value.data ? arena_keep(arena, value) : value;
 }
 
+static bool needs_a_way_back(const struct mapped_tool *tool) {
+    return tool->is_custom || tool->is_search || tool->space.data ||
+           !slice_equal(tool->known_as, tool->name);
+}
+
 bool tool_map_build(struct tool_map *map, const struct llm_request *request, struct arena *arena,
                     struct error *err) {
     if (request->tool_count > MAX_MODEL_TOOLS)
-        return fail(err, ERR_INVALID_REQUEST, "a request may have at most %d tools",
-                    MAX_MODEL_TOOLS);
+        return fail(err, ERR_INVALID_REQUEST, TOO_MANY_TOOLS);
     if (request->tool_count == 0)
         return request->choice < LLM_SOME_TOOL ||
                fail(err, ERR_INVALID_REQUEST, "tool_choice demands a tool, and there are none");
@@ -155,7 +162,7 @@ bool tool_map_build(struct tool_map *map, const struct llm_request *request, str
         name.size = 0;
         add_fitted(&name, tool->space, tool->name, MAX_TOOL_NAME_BYTES);
         all[i] = (struct mapped_tool){ arena_keep(&scratch, buffer_slice(&name)), tool->name,
-                                       tool->space, tool->is_custom };
+                                       tool->space, tool->is_custom, tool->is_search };
     }
     qsort(all, request->tool_count, sizeof *all, by_known_name);
     for (const struct mapped_tool *tool = all; tool < all + request->tool_count; tool++) {
@@ -163,10 +170,10 @@ bool tool_map_build(struct tool_map *map, const struct llm_request *request, str
             return fail(err, ERR_INVALID_REQUEST,
                         "the provider would know two tools as %.*s; rename one",
                         SLICE_ARGS(tool->known_as));
-        if (tool->is_custom || !slice_equal(tool->known_as, tool->name))
+        if (needs_a_way_back(tool))
             *ARENA_PUSH(arena, map->items, map->count) =
                 (struct mapped_tool){ kept(arena, tool->known_as), kept(arena, tool->name),
-                                      kept(arena, tool->space), tool->is_custom };
+                                      kept(arena, tool->space), tool->is_custom, tool->is_search };
     }
     return true;
 }
@@ -180,4 +187,5 @@ void tool_map_restore(const struct tool_map *map, struct llm_part *call) {
     call->name = tool->name;
     call->space = tool->space;
     call->is_custom = tool->is_custom;
+    call->is_search = tool->is_search;
 }

@@ -6,6 +6,7 @@
 #include "worker/shared/dialects/neutral.h"
 
 #define MAX_MODEL_TOOLS 4096
+#define TOO_MANY_TOOLS "a request may have at most 4096 tools"
 
 void put_tool_name(struct buffer *out, struct slice space, struct slice name);
 void put_chosen_name(struct buffer *out, const struct llm_request *request);
@@ -13,6 +14,11 @@ void put_chosen_name(struct buffer *out, const struct llm_request *request);
 void put_function(struct buffer *out, const struct llm_tool *tool, const char *schema_key);
 /* A call's id, within `limit` bytes and, if `is_plain`, within A-Za-z0-9_-. */
 void put_call_id(struct buffer *out, const char *key, struct slice id, size_t limit, bool is_plain);
+
+/* Whether the caller's API has a form of its own for the call, which cannot come in fragments. */
+static inline bool call_comes_whole(const struct llm_part *call) {
+    return call->is_custom || call->is_search;
+}
 
 /* A call's arguments as a string; where there are none, "{}". */
 struct slice call_arguments(const struct llm_part *call);

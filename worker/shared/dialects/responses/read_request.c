@@ -1,10 +1,6 @@
 #include "worker/shared/dialects/responses/responses.h"
 #include "worker/shared/dialects/seal.h"
 
-#define ITEM_HINTS                                                                                 \
-    IGNORED("type"), IGNORED("id"), IGNORED("status"), IGNORED("caller"),                          \
-        IGNORED("internal_chat_message_metadata_passthrough")
-
 static bool read_text(struct reading *reading, struct slice part) {
     return openai_read_text(reading, part, LLM_TEXT);
 }
@@ -86,43 +82,13 @@ static bool read_item(struct reading *reading, struct slice item) {
         { "reasoning", read_reasoning },
         { "custom_tool_call", read_call },
         { "custom_tool_call_output", read_output },
+        { "additional_tools", responses_read_added_tools },
+        { "tool_search_call", responses_read_search },
+        { "tool_search_output", responses_read_found_tools },
         { 0 },
     };
     return has_text(span_member(item, "type")) ? read_by_type(reading, item, readers)
                                                : read_message(reading, item);
-}
-
-static bool read_function(struct reading *reading, struct slice tool) {
-    return openai_read_function(reading, NULL, tool);
-}
-
-static bool read_custom(struct reading *reading, struct slice tool) {
-    return openai_read_custom(reading, NULL, tool);
-}
-
-static bool read_tool(struct reading *reading, struct slice tool);
-
-static bool read_namespace(struct reading *reading, struct slice space) {
-    if (reading->space.data)
-        return fail(reading->err, ERR_INVALID_REQUEST, ": a namespace cannot hold another");
-    struct slice tools;
-    bool is_read =
-        READ_MEMBERS(space, NULL, reading->err, MEMBER("name", &reading->space, A_STRING | NEEDED),
-                     MEMBER("description", &reading->space_description, A_STRING),
-                     MEMBER("tools", &tools, AN_ARRAY | NEEDED), IGNORED("type")) &&
-        read_items(reading, "tools", tools, read_tool);
-    reading->space = reading->space_description = (struct slice){ 0 };
-    return is_read;
-}
-
-static bool read_tool(struct reading *reading, struct slice tool) {
-    static const struct reader_by_type readers[] = {
-        { "function", read_function },
-        { "custom", read_custom },
-        { "namespace", read_namespace },
-        { 0 },
-    };
-    return read_by_type(reading, tool, readers);
 }
 
 /* The rest concern tools that the provider runs, which are refused themselves. */
@@ -164,8 +130,8 @@ bool responses_read_request(struct slice body, struct llm_request *request, stru
         return false;
     reading.role = LLM_USER;
     return read_token_limit("max_output_tokens", limit, &request->max_tokens, err) &&
+           read_items(&reading, "tools", tools, responses_read_tool) &&
            read_content(&reading, "input", input, read_item) &&
-           read_items(&reading, "tools", tools, read_tool) &&
            read_items(&reading, "include", include, read_inclusion) &&
            openai_read_choice(&reading, choice) && read_options(&reading, reasoning, text);
 }

@@ -22,3 +22,13 @@ void responses_fail(struct answer *answer, struct slice response, struct slice e
 struct slice responses_thinking_text(struct arena *arena, struct slice summary,
                                      struct slice content);
 void responses_put_summary(struct buffer *out, struct slice text);
+
+#define ITEM_HINTS                                                                                 \
+    IGNORED("type"), IGNORED("id"), IGNORED("status"), IGNORED("caller"),                          \
+        IGNORED("internal_chat_message_metadata_passthrough")
+
+bool responses_read_tool(struct reading *reading, struct slice tool);
+/* The items additional_tools, tool_search_call and tool_search_output. */
+bool responses_read_added_tools(struct reading *reading, struct slice item);
+bool responses_read_search(struct reading *reading, struct slice item);
+bool responses_read_found_tools(struct reading *reading, struct slice item);

@@ -14,6 +14,8 @@ static struct spelling spelling_of(const struct llm_part *part) {
         [LLM_THINKING] = { "rs", "reasoning_summary_text", "text" },
         [LLM_CALL] = { "fc", "function_call_arguments", "arguments" },
     };
+    if (part->is_search)
+        return (struct spelling){ .prefix = "tsc" };
     return part->is_custom ? (struct spelling){ "ctc", "custom_tool_call_input", "input" }
                            : spellings[part->kind];
 }
@@ -76,7 +78,13 @@ static void put_item(struct buffer *out, const char *key, const struct llm_reply
              !is_whole        ? "in_progress"
              : part->is_error ? "incomplete"
                               : "completed");
-    if (part->kind == LLM_CALL) {
+    if (part->is_search) {
+        put_literal(out, "type", "\"tool_search_call\",\"execution\":\"client\"");
+        put_json(out, "call_id", part->id);
+        put_key(out, "arguments");
+        if (!call_add_object(out, part->text))
+            buffer_add(out, part->text);
+    } else if (part->kind == LLM_CALL) {
         put_text(out, "type", part->is_custom ? "custom_tool_call" : "function_call");
         put_json(out, "call_id", part->id);
         put_json(out, "name", part->name);
@@ -206,7 +214,7 @@ static void on_add(struct answer *answer, const struct llm_part *part, struct sl
 static void on_close(struct answer *answer, const struct llm_part *part) {
     if (part->is_error)
         return;
-    if (!is_only_a_seal(part)) {
+    if (!is_only_a_seal(part) && !part->is_search) {
         struct buffer *out = begin_text_event(answer, part, ".done");
         put_present(out, "name", part->name);
         put_whole_text(out, spelling_of(part).text, part, true);
