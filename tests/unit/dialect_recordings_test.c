@@ -135,17 +135,10 @@ Test(dialect_recordings, one_that_is_cut_off_ends_in_an_error) {
     for_each_recording(check_cuts);
 }
 
-/* Swaps one value for a value of another kind. */
 static void check_mutations(const struct dialect *provider, const char *path, const char *stream) {
-    static const char *const values[] = { "null", "7", "\"\"", "[]", "{}", "[7,{}]", "true" };
     static uint64_t seed = 3;
     for (int round = 0; round < 6; round++) {
-        const char *key_end = strstr(stream + random_below(&seed, strlen(stream)), "\":");
-        if (!key_end || key_end[-1] == '\\')
-            continue;
-        const char *value = key_end + 2 + strspn(key_end + 2, " ");
-        const char *changed = format("%.*s%s%s", (int)(value - stream), stream, PICK(&seed, values),
-                                     value + span_first(slice_of(value)).size);
+        const char *changed = damaged(stream, &seed);
         EACH_DIALECT(caller) {
             const char *told = relayed(plain_exchange(caller, provider, true), changed, NULL);
             struct error err;

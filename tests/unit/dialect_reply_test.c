@@ -177,6 +177,17 @@ Test(dialect_reply, an_answer_that_is_broken_ends_in_an_error_that_says_why) {
                             "the provider's answer");
 }
 
+Test(dialect_reply, output_that_has_no_form_in_the_callers_api_is_named) {
+    const char *reply = "{'stop_reason':'end_turn','content':[{'type':'server_tool_use','id':'s',"
+                        "'name':'web_search'},{'type':'text','text':'A','citations':[{}]}]}";
+    for (int i = 0; i < 4; i++) {
+        const struct dialect *caller = i / 2 ? CHAT : RESPONSES;
+        const char *told = relayed(plain_exchange(caller, MESSAGES, i % 2), requoted(reply), NULL);
+        assert_holds(told, "'toolgate_omitted':['server_tool_use','citations']");
+        cr_assert_str_eq(gist(caller, told), "text(A) stop=end 0+0");
+    }
+}
+
 Test(dialect_reply, an_endless_answer_is_ended) {
     scoped(buffer) struct buffer lines = { 0 };
     for (int i = 0; i <= 4096; i++)

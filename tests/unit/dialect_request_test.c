@@ -82,6 +82,23 @@ Test(dialect_request, a_whole_conversation_translates_between_any_two_apis) {
         }
 }
 
+/* `sent` itself checks that whatever is not refused is valid JSON. */
+Test(dialect_request, a_damaged_request_is_translated_or_refused_with_its_place) {
+    uint64_t seed = 4;
+    size_t refusals = 0;
+    EACH_DIALECT(caller)
+        EACH_DIALECT(provider)
+            for (int round = 0; round < 300; round++) {
+                const char *body = damaged(requoted(conversation(caller)), &seed);
+                const char *request = sent(caller, provider, body);
+                if (request[0] != '{' && !strstr(request, "there are none")) {
+                    assert_contains(request, "refused: $.");
+                    refusals++;
+                }
+            }
+    cr_assert_gt(refusals, 500);
+}
+
 Test(dialect_request, within_one_api_only_the_model_changes) {
     const char *body = "{ 'future' : [1.10, 18446744073709551616],\r\n\t'model' : '%s', 'system': "
                        "[{'cache_control': {'type': 'ephemeral'}, 'text': '\\u00e9'}] }";

@@ -119,3 +119,13 @@ const char *gist(const struct dialect *dialect, const char *answer) {
     return format("%sstop=%s %" PRIu64 "+%" PRIu64, buffer_text(&out), stops[reply->stop],
                   reply->usage.input, reply->usage.output);
 }
+
+const char *damaged(const char *text, uint64_t *seed) {
+    static const char *const values[] = { "null", "7", "\"\"", "[]", "{}", "[7,{}]", "true" };
+    const char *key_end = strstr(text + random_below(seed, strlen(text)), "\":");
+    if (!key_end || key_end[-1] == '\\')
+        return text;
+    const char *value = key_end + 2 + strspn(key_end + 2, " ");
+    return format("%.*s%s%s", (int)(value - text), text, PICK(seed, values),
+                  value + span_first(slice_of(value)).size);
+}

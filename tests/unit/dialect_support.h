@@ -7,7 +7,7 @@
 #define RESPONSES (&responses_dialect)
 #define MESSAGES (&messages_dialect)
 #define EACH_DIALECT(name)                                                                         \
-    for (const struct dialect *const *at_##name = all_dialects, *name; ((name) = *at_##name);      \
+    for (const struct dialect *const *at_##name = all_dialects, *(name); ((name) = *at_##name);    \
          at_##name++)
 extern const struct dialect *const all_dialects[];
 
@@ -32,3 +32,5 @@ const char *relayed(struct llm_exchange *exchange, const char *answer, uint64_t 
 /* A reply or a stream of this API in short, or else "failed: MESSAGE":
  * think(TEXT) text(TEXT) call(ID NAME ARGUMENTS) stop=tools 11+7 */
 const char *gist(const struct dialect *dialect, const char *answer);
+/* JSON or a stream, mostly with one value swapped for one of another kind. */
+const char *damaged(const char *text, uint64_t *seed);

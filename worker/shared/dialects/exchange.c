@@ -30,7 +30,6 @@ static struct llm_exchange *exchange_new(const struct exchange_plan *plan) {
     exchange->operation = plan->operation;
     exchange->events.max_data_bytes = MAX_MESSAGE_BYTES;
     exchange->answer.reply.model = llm_quote(&exchange->answer.arena, plan->model);
-    exchange->answer.needs_object_arguments = plan->caller && plan->caller->needs_object_arguments;
     return exchange;
 }
 
@@ -178,6 +177,7 @@ struct llm_exchange *exchange_open(const struct exchange_plan *plan, struct slic
                                    struct buffer *request, struct error *err) {
     scoped(llm_exchange) struct llm_exchange *exchange = exchange_new(plan);
     size_t start = request->size;
+    exchange->answer.needs_object_arguments = plan->caller->needs_object_arguments;
     if (!check_operation(plan, err) || !make_request(exchange, body, request, err))
         return NULL;
     add_extra_body(exchange, plan->extra_body, request, start);

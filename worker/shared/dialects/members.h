@@ -57,7 +57,7 @@ static inline struct slice either(struct slice value, struct slice otherwise) {
 
 /* A string without its quotes, still escaped. Nothing for any other value. */
 static inline struct slice inside_of(struct slice string) {
-    bool is_string = string.size >= 2 && string.data[0] == '"';
+    bool is_string = string.data && string.size >= 2 && string.data[0] == '"';
     return is_string ? (struct slice){ string.data + 1, string.size - 2 } : SLICE("");
 }
 

@@ -45,7 +45,7 @@ struct llm_part {
 };
 
 #define EACH_PART(part, parts)                                                                     \
-    for (const struct llm_part *part = (parts).items;                                              \
+    for (const struct llm_part *(part) = (parts).items;                                            \
          (part) && (part) < (parts).items + (parts).count; (part)++)
 
 enum llm_role {

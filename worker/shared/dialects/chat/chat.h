@@ -5,11 +5,11 @@
 
 bool chat_read_request(struct slice body, struct llm_request *request, struct error *err);
 bool chat_write_request(const struct llm_request *request, struct buffer *out, struct error *err);
-void chat_read_reply(struct answer *answer, struct slice body);
+void chat_read_reply(struct answer *answer, struct slice json);
 void chat_read_event(struct answer *answer, struct slice event);
 void chat_write_reply(const struct answer *answer, struct buffer *out);
 extern const struct stream_writer chat_stream;
-void chat_pass_reply(struct answer *answer, struct slice body);
+void chat_pass_reply(struct answer *answer, struct slice json);
 void chat_pass_event(struct answer *answer, struct slice event);
 void chat_write_error_event(struct answer *answer, const struct llm_fault *fault);
 void chat_pass_done(struct answer *answer);

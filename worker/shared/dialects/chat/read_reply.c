@@ -55,13 +55,13 @@ static void add_fragment(struct answer *answer, struct slice item, size_t place,
 }
 
 static void read_message(struct answer *answer, struct slice message, bool is_whole) {
-    struct slice content, refusal, thinking, reasoning, calls, annotations, audio, images;
-    PICK_MEMBERS(message, MEMBER("content", &content, A_STRING | AN_ARRAY),
-                 MEMBER("tool_calls", &calls, AN_ARRAY), MEMBER("refusal", &refusal, A_STRING),
-                 MEMBER("reasoning_content", &thinking, A_STRING),
-                 MEMBER("reasoning", &reasoning, A_STRING),
-                 MEMBER("annotations", &annotations, AN_ARRAY), MEMBER("audio", &audio, AN_OBJECT),
-                 MEMBER("images", &images, AN_ARRAY));
+    struct slice content, refusal, thinking, reasoning, calls, annotations, audio, images, details;
+    PICK_MEMBERS(
+        message, MEMBER("content", &content, A_STRING | AN_ARRAY),
+        MEMBER("tool_calls", &calls, AN_ARRAY), MEMBER("refusal", &refusal, A_STRING),
+        MEMBER("reasoning_content", &thinking, A_STRING), MEMBER("reasoning", &reasoning, A_STRING),
+        MEMBER("annotations", &annotations, AN_ARRAY), MEMBER("audio", &audio, AN_OBJECT),
+        MEMBER("images", &images, AN_ARRAY), MEMBER("reasoning_details", &details, AN_ARRAY));
     add_text(answer, LLM_THINKING, has_text(thinking) ? thinking : reasoning);
     add_content(answer, LLM_TEXT, content);
     add_text(answer, LLM_REFUSAL, refusal);
@@ -69,6 +69,8 @@ static void read_message(struct answer *answer, struct slice message, bool is_wh
     for (struct span_walk walk = span_walk(calls); !answer->fault.status && span_next(&walk);)
         add_fragment(answer, walk.value, place++, is_whole);
     answer_omit_any(answer, annotations, SLICE("\"annotations\""));
+    if (!has_text(thinking) && !has_text(reasoning))
+        answer_omit_any(answer, details, SLICE("\"reasoning_details\""));
     answer_omit_any(answer, audio, SLICE("\"audio\""));
     answer_omit_any(answer, images, SLICE("\"images\""));
 }

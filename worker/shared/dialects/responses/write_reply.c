@@ -15,7 +15,7 @@ static struct spelling spelling_of(const struct llm_part *part) {
         [LLM_CALL] = { "fc", "function_call_arguments", "arguments" },
     };
     if (part->is_search)
-        return (struct spelling){ .prefix = "tsc" };
+        return (struct spelling){ "tsc", "", "arguments" };
     return part->is_custom ? (struct spelling){ "ctc", "custom_tool_call_input", "input" }
                            : spellings[part->kind];
 }
