@@ -28,7 +28,7 @@ void seal_read(struct llm_part *thinking, struct slice string, enum llm_seal nat
                struct arena *arena) {
     thinking->seal = has_text(string) ? native : LLM_UNSEALED;
     thinking->data = string;
-    for (enum llm_seal seal = 0; seal < COUNT_OF(beginnings); seal++) {
+    for (enum llm_seal seal = 0; string.data && seal < COUNT_OF(beginnings); seal++) {
         if (!slice_starts_with(string, slice_of(beginnings[seal])))
             continue;
         struct slice rest = slice_after(inside_of(string), strlen(beginnings[seal]) - 1);

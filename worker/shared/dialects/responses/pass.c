@@ -59,7 +59,7 @@ static void pass_item_event(struct answer *answer, struct slice event, struct sl
     if (is_done) {
         pass_item(&whole_item, item, NULL);
         notes->finished_items++;
-    } else if (slice_is(index, number)) {
+    } else if (index.data && slice_is(index, number)) {
         event_pass(answer->out, type, event);
         return;
     }
