@@ -17,3 +17,8 @@ tool:
   register_refresh_interval: 60   # seconds between looks for changed files
   # default_timeout_ms: 15000
   # max_result_bytes: 64KiB       # a longer result is cut; once set, on /mcp too
+
+# providers:                      # docs/models.md; none by default
+#   local: {type: openai, base_url: "http://127.0.0.1:8080/v1"}
+# models:
+#   default: [local/qwen3]        # provider/model, in order of fallback

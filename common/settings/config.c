@@ -322,7 +322,7 @@ static const struct setting rows[] = {
       .doc = "Calls to deny, to have approved, or to put to a hook. Each is a [rule](#a-rule)." },
     { KEY(groups), &as_groups,
       .doc = "What the keys of a group may do: `readers: {scopes: [\"filesystem:read\"], tools: "
-             "[\"docs.*\"]}`." },
+             "[\"docs.*\"]}`. `models` narrows it likewise." },
 
     UNAVAILABLE("guardrails"),
     UNAVAILABLE("store"),
