@@ -37,12 +37,17 @@ static void add_detail(struct buffer *text, struct slice record) {
             buffer_format(text, "%s%s%s", text->size ? "; " : "", parts[i].label, part.data);
 }
 
+static void or_model(struct buffer *text, struct slice record) {
+    if (text->size == 0)
+        table_cell(span_member(record, "model"), text);
+}
+
 static const struct column record_columns[] = {
     { "TIME", .member = "time" },
     { "REQ_ID", .member = "req_id" },
     { "CALLER", .member = "caller" },
     { "METHOD", .member = "method" },
-    { "TOOL", .member = "tool_name" },
+    { "TOOL", .member = "tool_name", .rewrite = or_model },
     { "STATUS", .member = "status" },
     { "MS", .member = "duration_ms" },
     { "DETAIL", .member = "error_code", .rewrite = add_detail },

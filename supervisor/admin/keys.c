@@ -5,6 +5,7 @@
 #include "supervisor/admin/operations.h"
 #include "supervisor/clock.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/models/models.h"
 
 struct key_change {
     struct row_write *write;
@@ -40,7 +41,7 @@ static bool covers_tool(const char *scope, const struct declaration *tool) {
         if (scope_covers(scope, tool->server_scopes.items[i]))
             return true;
     return slice_starts_with(slice_of(scope), SLICE("admin:")) ||
-           scope_covers(scope, MODEL_SCOPE) || scope_covers(scope, tool->required_scope);
+           scope_covers(scope, tool->required_scope);
 }
 
 static bool names_tool(const char *glob, const struct declaration *tool) {
@@ -52,7 +53,7 @@ static void put_unmatched(struct buffer *out, struct strings rights,
                           bool (*matches)(const char *right, const struct declaration *tool)) {
     const struct registry *registry = registry_current();
     for (size_t i = 0; i < rights.count; i++) {
-        bool is_matched = false;
+        bool is_matched = matches == covers_tool && scope_covers(rights.items[i], MODEL_SCOPE);
         for (size_t k = 0; !is_matched && k < registry->count; k++)
             is_matched = matches(rights.items[i], registry->tools[k]->declared);
         for (size_t k = 0; !is_matched && k < registry->server_count; k++)
@@ -77,6 +78,11 @@ static void put_new_key_members(struct buffer *out, const struct key *key, const
     put_json(out, "unmatched", SLICE("["));
     put_unmatched(out, key->caller->scopes, covers_tool);
     put_unmatched(out, key->caller->tools, names_tool);
+    buffer_add_byte(out, ']');
+    put_json(out, "unmatched_models", SLICE("["));
+    for (size_t i = 0; i < key->caller->models.count; i++)
+        if (!glob_may_name_a_model(&registry_current()->load->models->settings, key->caller->models.items[i]))
+            put_text(out, NULL, key->caller->models.items[i]);
     buffer_add_byte(out, ']');
     put_json(out, "miscased", SLICE("["));
     for (size_t i = 0; i < key->caller->scopes.count; i++)

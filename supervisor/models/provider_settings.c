@@ -3,6 +3,7 @@
 #include "common/settings/types.h"
 #include "supervisor/models/settings.h"
 #include "supervisor/registry/server_draft.h"
+#include "common/url.h"
 
 #define MAX_KEY_BYTES KiB(16)
 /* Local servers want a word such as "ollama" for a key, which answers must be free to use. */
@@ -133,6 +134,12 @@ static void vet_base_url(const struct reading *reading, const struct node *sourc
                        "'base_url' ends in %s, which the gateway adds; remove that", endings[i]);
 }
 
+static void warn_of_a_bare_key(const struct reading *reading, const struct node *source, const char *url) {
+    if (url && reading->secrets.count > 0 && !url_is_https(url) && !url_is_local(url))
+        node_fault(node_member(source, "base_url"), reading->warnings,
+                   "this provider's key would cross the network in the clear; use https://");
+}
+
 static void fill_defaults(const struct reading *reading, const struct config *config,
                           struct provider_declaration *provider) {
     struct message_provider *told = &provider->told;
@@ -154,6 +161,7 @@ void provider_read(struct reading *reading, const struct config *config, const c
     settings_apply(reading, provider_settings, source, &draft);
     vet_base_url(reading, source, &draft.provider.told);
     add_key_to_headers(reading, source, &draft);
+    warn_of_a_bare_key(reading, source, draft.provider.told.base_url);
     fill_defaults(reading, config, &draft.provider);
     draft.provider.told.api = draft.type;
     draft.provider.told.secrets = strings_joined(reading->secrets, reading->arena);

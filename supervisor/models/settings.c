@@ -147,7 +147,7 @@ static void read_provider(const struct reader *reader, struct reading *reading,
                       ARENA_PUSH(reading->arena, all->providers, all->provider_count));
 }
 
-static bool may_name_a_model(const struct model_settings *settings, const char *glob) {
+bool glob_may_name_a_model(const struct model_settings *settings, const char *glob) {
     for (size_t i = 0; i < settings->alias_count; i++) {
         const char *name = settings->aliases[i].name;
         if (strchr(name, '*')
@@ -161,7 +161,7 @@ static bool may_name_a_model(const struct model_settings *settings, const char *
 static void vet_globs(const struct model_settings *settings, struct strings globs,
                       const struct node *owner, struct faults *faults) {
     for (size_t i = 0; i < globs.count; i++)
-        if (!may_name_a_model(settings, globs.items[i]))
+        if (!glob_may_name_a_model(settings, globs.items[i]))
             node_fault(node_member(owner, "models"), faults,
                        "'%s' matches none of 'models'; correct it, or take it out", globs.items[i]);
 }

@@ -55,6 +55,8 @@ struct model_settings model_settings_read(struct config *config, struct faults *
 /* Printable ASCII without spaces, commas or a *. */
 bool model_name_is_valid(struct slice name);
 
-/* For the files of this folder. Each reads one member of its map. */
+bool glob_may_name_a_model(const struct model_settings *settings, const char *glob);
+
+/* For settings.c: reads one member of `providers`. */
 void provider_read(struct reading *reading, const struct config *config, const char *name,
                    const struct node *source, struct provider_declaration *provider);

@@ -43,6 +43,9 @@ char *registry_describe(const struct registry *registry) {
                       servers == 1 ? "" : "s");
     if (unread)
         buffer_format(&text, " and %zu REST service%s", unread, unread == 1 ? "" : "s");
+    size_t models = registry->load->models->settings.alias_count;
+    if (models)
+        buffer_format(&text, ", with %zu model%s", models, models == 1 ? "" : "s");
     return text_copy(buffer_text(&text));
 }
 

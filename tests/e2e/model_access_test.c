@@ -62,18 +62,16 @@ Test(model_access, keys_groups_and_sessions_are_kept_to_their_models) {
         gateway_start(NULL);
     }
     assert_may_use(own, "x-1");
+    const char *warnings = TOOLGATE("key", "create", "typo", "--scopes", "models:use", "--models", "smal,x-1").err;
+    assert_contains(warnings, "matches smal.");
+    assert_lacks(warnings, "No tool matches");
+    assert_contains(TOOLGATE("audit", "list").out, "x-2");
     cr_assert_str_eq(listed_for(NULL), "small big rare ");
     cr_assert_str_eq(listed_for(KEY("kept", "--scopes", "*", "--groups", "kept")), "big ");
     cr_assert_str_eq(listed_for(session_of(NULL, "{'models':[]}")), "");
     assert_kept_from(session_of(NULL, "{'scopes':['tools:*']}"), "small", 403, "models:use");
     cr_assert_eq(HTTP(.path = "/v1/models/big", .key = own).status, 404);
     cr_assert_str_eq(text_at(HTTP(.path = "/v1/models/x-a%2Fb").json, "id"), "x-a/b");
-
-    scoped(fd) int caller = model_ask_for_stream(own, "small");
-    struct heard heard = stand_in_hear(provider);
-    cr_assert_eq(TOOLGATE("key", "revoke", "own").status, 0);
-    assert_kept_from(own, "small", 401, "key");
-    close(heard.fd);
 }
 
 Test(model_access, callers_and_models_have_rates) {

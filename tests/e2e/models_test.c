@@ -1,5 +1,6 @@
 /* The paths under /v1: what reaches a provider, and what comes back. */
 #include "tests/support/stand_in.h"
+#include "tests/support/wire.h"
 
 #include <signal.h>
 #include <sys/socket.h>
@@ -368,6 +369,22 @@ Test(models, a_reload_changes_the_key_and_leaves_running_streams_and_other_worke
     cr_assert_eq(gateway_worker("model:q"), other);
 }
 
+Test(models, a_worker_may_not_speak_for_the_gate_or_charge_a_call_that_is_not_its_own) {
+    gateway_start_replaceable(format("providers:\n%smodels: {default: p/m}\n", stand_in_declared(stand_in_open(), "p", "")));
+    EVENTUALLY(gateway_worker("model:p"));
+    scoped(wire) struct wire worker = wire_as_worker("model:p");
+    int caller = model_ask(NULL, "default");
+    WIRE_SEND(&worker, MSG_END, wire_await(&worker, MSG_START).id, .end.error = ERR_BUDGET_EXHAUSTED);
+    wire_await_hangup(&worker);
+    cr_assert_eq(model_reply(caller).status, 503);
+
+    EVENTUALLY(gateway_worker("model:p"));
+    scoped(wire) struct wire next = wire_as_worker("model:p");
+    WIRE_SEND(&next, MSG_USAGE, 99, .usage.input = 1);
+    wire_await_hangup(&next);
+    EVENTUALLY(strstr(gateway_log(), "a call that was not handed to it"));
+}
+
 Test(models, faulty_settings_are_refused_with_their_line_and_cure) {
     site_configure(
         "providers:\n"
@@ -410,4 +427,11 @@ Test(models, faulty_settings_are_refused_with_their_line_and_cure) {
     cr_assert_eq(run.status, 1);
     for (size_t i = 0; i < COUNT_OF(faults); i++)
         assert_contains(run.err, faults[i]);
+
+    site_configure("providers: {a: {base_url: 'http://llm.invalid', api_key: " PROVIDER_KEY "}}\n"
+                   "models: {default: a/m}\ngroups: {g: {models: [defualt]}}\n");
+    run = CHECK_CONFIG();
+    assert_contains(run.out, "with 1 model");
+    assert_contains(run.err, "in the clear");
+    assert_contains(run.err, "'defualt' matches none");
 }

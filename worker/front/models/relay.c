@@ -88,6 +88,12 @@ static void respond(struct relay *relay, const struct message_answer *answer) {
 
 static void on_answer(struct link_call *call, const struct message_answer *answer) {
     struct relay *relay = OWNER_OF(call, struct relay, call);
+    struct message_answer cancelled;
+    if (call->is_cancelled && relay->wants_stream) { /* some of its events were not passed on */
+        cancelled = *answer;
+        cancelled.outcome = (struct outcome){ ERR_CANCELLED, .message = "the client has left" };
+        answer = &cancelled;
+    }
     if (!relay->exchange)
         free_relay(relay);
     else if (relay->is_streaming)
