@@ -37,7 +37,8 @@ static void show_new_key(struct slice key) {
             "No tool matches %s; 'toolgate tool list' shows each name and scope.",
             buffer_text(&text));
     if (*table_cell(span_member(key, "unmatched_models"), &text))
-        say(stderr, STYLE_WARNING, "None of 'models' in gateway.yaml matches %s.", buffer_text(&text));
+        say(stderr, STYLE_WARNING, "None of 'models' in gateway.yaml matches %s.",
+            buffer_text(&text));
     scoped(arena) struct arena arena = { 0 };
     for (struct span_walk w = span_walk(span_member(key, "miscased")); span_next(&w);)
         say(stderr, STYLE_WARNING,

@@ -4,8 +4,8 @@
 #include "supervisor/access/lint.h"
 #include "supervisor/admin/operations.h"
 #include "supervisor/clock.h"
-#include "supervisor/registry/registry.h"
 #include "supervisor/models/models.h"
+#include "supervisor/registry/registry.h"
 
 struct key_change {
     struct row_write *write;
@@ -81,7 +81,8 @@ static void put_new_key_members(struct buffer *out, const struct key *key, const
     buffer_add_byte(out, ']');
     put_json(out, "unmatched_models", SLICE("["));
     for (size_t i = 0; i < key->caller->models.count; i++)
-        if (!glob_may_name_a_model(&registry_current()->load->models->settings, key->caller->models.items[i]))
+        if (!glob_may_name_a_model(&registry_current()->load->models->settings,
+                                   key->caller->models.items[i]))
             put_text(out, NULL, key->caller->models.items[i]);
     buffer_add_byte(out, ']');
     put_json(out, "miscased", SLICE("["));

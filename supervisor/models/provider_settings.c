@@ -1,9 +1,9 @@
 /* One member of `providers`. */
 #include "common/settings/remote.h"
 #include "common/settings/types.h"
+#include "common/url.h"
 #include "supervisor/models/settings.h"
 #include "supervisor/registry/server_draft.h"
-#include "common/url.h"
 
 #define MAX_KEY_BYTES KiB(16)
 /* Local servers want a word such as "ollama" for a key, which answers must be free to use. */
@@ -134,7 +134,8 @@ static void vet_base_url(const struct reading *reading, const struct node *sourc
                        "'base_url' ends in %s, which the gateway adds; remove that", endings[i]);
 }
 
-static void warn_of_a_bare_key(const struct reading *reading, const struct node *source, const char *url) {
+static void warn_of_a_bare_key(const struct reading *reading, const struct node *source,
+                               const char *url) {
     if (url && reading->secrets.count > 0 && !url_is_https(url) && !url_is_local(url))
         node_fault(node_member(source, "base_url"), reading->warnings,
                    "this provider's key would cross the network in the clear; use https://");

@@ -62,7 +62,8 @@ Test(model_access, keys_groups_and_sessions_are_kept_to_their_models) {
         gateway_start(NULL);
     }
     assert_may_use(own, "x-1");
-    const char *warnings = TOOLGATE("key", "create", "typo", "--scopes", "models:use", "--models", "smal,x-1").err;
+    const char *warnings =
+        TOOLGATE("key", "create", "typo", "--scopes", "models:use", "--models", "smal,x-1").err;
     assert_contains(warnings, "matches smal.");
     assert_lacks(warnings, "No tool matches");
     assert_contains(TOOLGATE("audit", "list").out, "x-2");

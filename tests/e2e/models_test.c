@@ -370,16 +370,16 @@ Test(models, a_reload_changes_the_key_and_leaves_running_streams_and_other_worke
 }
 
 Test(models, a_worker_may_not_speak_for_the_gate_or_charge_a_call_that_is_not_its_own) {
-    gateway_start_replaceable(format("providers:\n%smodels: {default: p/m}\n", stand_in_declared(stand_in_open(), "p", "")));
-    EVENTUALLY(gateway_worker("model:p"));
-    scoped(wire) struct wire worker = wire_as_worker("model:p");
+    gateway_start_replaceable(format("providers:\n%smodels: {default: p/m}\n",
+                                     stand_in_declared(stand_in_open(), "p", "")));
+    scoped(wire) struct wire worker = wire_in_place_of("model:p", "model");
     int caller = model_ask(NULL, "default");
-    WIRE_SEND(&worker, MSG_END, wire_await(&worker, MSG_START).id, .end.error = ERR_BUDGET_EXHAUSTED);
+    WIRE_SEND(&worker, MSG_END, wire_await(&worker, MSG_START).id,
+              .end.error = ERR_BUDGET_EXHAUSTED);
     wire_await_hangup(&worker);
     cr_assert_eq(model_reply(caller).status, 503);
 
-    EVENTUALLY(gateway_worker("model:p"));
-    scoped(wire) struct wire next = wire_as_worker("model:p");
+    scoped(wire) struct wire next = wire_in_place_of("model:p", "model");
     WIRE_SEND(&next, MSG_USAGE, 99, .usage.input = 1);
     wire_await_hangup(&next);
     EVENTUALLY(strstr(gateway_log(), "a call that was not handed to it"));

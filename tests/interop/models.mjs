@@ -126,7 +126,7 @@ async function checkPairing(api, model, isStreamed) {
 
   await assert.rejects(ask(order({ status: 429 })), (error) => error.status === 429);
   for (const ending of isStreamed ? ["die", "end", "error"] : [])
-    await assert.rejects(ask(order({ say: "half of it", [ending]: "middle" })), isApiError, ending);
+    await assert.rejects(ask(order({ calls, [ending]: "middle" }), api.tools), isApiError, ending);
 }
 
 async function checkTheRest() {
@@ -142,10 +142,9 @@ async function checkTheRest() {
   assert.equal((await anthropic.models.retrieve("openai")).type, "model");
   const embedded = await openai.embeddings.create({
     model: "openai",
-    input: ["a", "b"],
-    encoding_format: "float",
+    input: "a",
   });
-  assert.equal(embedded.data.length, 2);
+  assert.deepEqual([...embedded.data[0].embedding], [0.5, -0.25]);
   const counted = await anthropic.messages.countTokens({ model: "anthropic", messages: [user("a")] });
   assert.ok(counted.input_tokens > 0);
 }

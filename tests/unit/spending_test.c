@@ -11,7 +11,8 @@
 #define TOMORROW 2000
 
 static void store_row(uint64_t revision, const char *body) {
-    spending_on_row(&(struct row){ SPENDING_ROW_KIND, "a", revision, .body = slice_of(body) }, true);
+    spending_on_row(&(struct row){ SPENDING_ROW_KIND, "a", revision, .body = slice_of(body) },
+                    true);
 }
 
 /* Lets the write that is due begin, and answers it. */
