@@ -1,4 +1,4 @@
-/* tests/interop/recordings.mjs has the official SDKs judge the same recordings. */
+/* tests/interop/translation.mjs has the official SDKs judge the same recordings. */
 #include "common/json/scan.h"
 #include "tests/support/random.h"
 #include "tests/unit/dialect_support.h"

@@ -1,6 +1,6 @@
-// recordings.mjs GATEWAY KEY_FILE FOLDER: replays each recorded stream from the mock provider into
-// the stream helpers of the official SDKs, in all three APIs. The gateway has a model for each API,
-// under that API's name.
+// translation.mjs GATEWAY KEY_FILE [FOLDER]: with a folder, replays each recorded stream in it from
+// the mock provider into the official SDKs, in all three APIs. Without, carries thinking through a
+// tool call in each pairing. The gateway has a model for each API, under that API's name.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import Anthropic from "@anthropic-ai/sdk";
@@ -134,13 +134,36 @@ async function check(name, provider, events) {
   }
 }
 
-let count = 0;
-for (const [subfolder, provider] of Object.entries(PROVIDERS)) {
-  for (const name of readdirSync(`${folder}/${subfolder}`)) {
-    for (const events of streamsIn(`${folder}/${subfolder}/${name}`)) {
-      await check(name, provider, events);
-      count++;
+async function replayAll() {
+  const checks = Object.entries(PROVIDERS).flatMap(([subfolder, provider]) =>
+    readdirSync(`${folder}/${subfolder}`).flatMap((name) =>
+      streamsIn(`${folder}/${subfolder}/${name}`).map((events) => [name, provider, events])));
+  console.log(checks.length);
+  await Promise.all(Array.from({ length: 4 }, async () => {
+    while (checks.length > 0) await check(...checks.pop());
+  }));
+}
+
+// A reply appended as it came, and the result of its call.
+const continuations = {
+  chat: ({ choices: [{ message }] }) =>
+    [message, { role: "tool", tool_call_id: message.tool_calls[0].id, content: "done" }],
+  responses: ({ output }) =>
+    [...output, { type: "function_call_output", call_id: output.at(-1).call_id, output: "done" }],
+  messages: ({ content }) => [{ role: "assistant", content }, { role: "user",
+    content: [{ type: "tool_result", tool_use_id: content.at(-1).id, content: "done" }] }],
+};
+
+async function carryThinking() {
+  for (const [api, client] of Object.entries(clients)) {
+    for (const provider of ["responses", "messages"]) {
+      for (const think of ["", "Let me \"see\",\nthen."]) {
+        const turns = scripted({ think, calls: [{ name: "f" }] });
+        turns.push(...continuations[api](await client.stream(provider, turns)));
+        assert.equal(client.meaning(await client.stream(provider, turns)).text, "got: done");
+      }
     }
   }
 }
-console.log(count);
+
+await (folder ? replayAll() : carryThinking());
