@@ -93,8 +93,8 @@ Test(credentials, each_fixed_kind_arrives_in_its_place_and_none_comes_back) {
                 "headers: {Cookie: 'theme=dark; sid=old'}");
     declare_mcp("b", "{type: bearer, value: bearer-token}", "");
     declare_mcp("c", "{type: bearer, value: wrong-token}", "");
-    SCRIPTED(.name = "old", .transport = "sse", .revision = "2024-11-05", .quirks = "token=sse-token",
-             .yaml = "credentials: {type: bearer, value: sse-token}");
+    SCRIPTED(.name = "old", .transport = "sse", .revision = "2024-11-05",
+             .quirks = "token=sse-token", .yaml = "credentials: {type: bearer, value: sse-token}");
     gateway_start("");
     await_tool("a.read");
     await_tool("b.read");
@@ -315,4 +315,45 @@ Test(credentials, a_users_token_is_exchanged_and_goes_nowhere_but_to_the_issuer)
     const char *const secrets[] = { strrchr(ada, '.'), strrchr(bob, '.'), exchanged, GATE_SECRET };
     for (size_t i = 0; i < COUNT_OF(secrets); i++)
         assert_kept_nowhere(secrets[i]);
+}
+
+static void declare_rest(const char *name, const char *credentials) {
+    site_write("api.yaml",
+               "openapi: 3.0.3\ninfo: {title: t, version: '1'}\npaths:\n"
+               "  /read: {get: {operationId: read, security: [{app: []}], responses: {}}}\n"
+               "  /write: {post: {operationId: write, security: [], responses: {}}}\n"
+               "components: {securitySchemes: {app: {type: apiKey, in: query, name: app_key}}}\n");
+    site_declare(name, format("type: openapi\nspec: ../api.yaml\nendpoint: %s/api\ncredentials: %s",
+                              service, credentials));
+}
+
+Test(credentials, a_rest_service_is_called_by_its_schemes_and_as_the_user) {
+    start_service("issuer");
+    declare_rest("a", exchanging());
+    declare_rest(
+        "b", format("[%s, {type: api_key, scheme: app, callers: {ada: adas-own-key}}]", ROBOT("")));
+    start_with_issuer();
+    await_tool("a.read");
+    await_tool("b.read");
+    const char *ada = user("ada"), *key = key_with_scopes("ada", "*");
+    cr_assert_str_eq(who_calls(ada, "a.write"), "ada");
+    assert_who_is_refused();
+    steer("spoil");
+    assert_contains(call_as(ada, "a.read", "{}").body, "Bearer ***");
+    cr_assert_str_eq(text_at(last_call(), "who"), "ada");
+    steer("spoil");
+    assert_lacks(assert_error(call_as(ada, "a.write", "{}"), "ToolFailed"),
+                 text_at(last_of("grants"), "token"));
+    cr_assert_eq(count_in("seen", "/api/write"), 2);
+    assert_lacks(steer("seen").body, strrchr(ada, '.'));
+    assert_kept_nowhere(strrchr(ada, '.'));
+
+    assert_contains(call_as(key, "b.read", "{}").body, "/api/read?app_key=***");
+    cr_assert_str_eq(text_at(last_call(), "url"), "/api/read?app_key=adas-own-key");
+    cr_assert_str_eq(who_calls(key, "b.write"), "robot");
+    cr_assert_str_eq(text_at(last_call(), "url"), "/api/write");
+    assert_contains(ask_as(key, "call_tool", "{'tool':'b.read','dry_run':true}").body,
+                    "app_key=***");
+    assert_denied(ada, "b.read", "{}");
+    assert_kept_nowhere("adas-own-key");
 }
