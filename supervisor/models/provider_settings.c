@@ -47,7 +47,7 @@ static bool parse_extra_body(const struct setting_value *value, void *field) {
     scoped(buffer) struct buffer json = { 0 };
     node_add_json(value->node, &json);
     if (json.size > MAX_DEFINITION_BYTES)
-        return setting_fault(value, "is larger than %zu MiB", MAX_DEFINITION_BYTES / MiB(1));
+        return setting_fault(value, "is larger than %zu KiB", MAX_DEFINITION_BYTES / KiB(1));
     *(struct slice *)field = arena_keep(value->reading->arena, buffer_slice(&json));
     return true;
 }

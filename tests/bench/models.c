@@ -151,7 +151,7 @@ void models_compare(const struct bench_options *options) {
     struct mcp_peers peers = plain_peers_start(options);
     add_providers(peers.direct.port);
     struct mcp_target targets[CONTENDERS] = {
-        PEER_START("Portkey", PORTKEY_PORT, options->node, portkey, "--port=" PORTKEY_PORT,
+        PEER_START("Portkey", PORTKEY_PORT, options->node, portkey, ("--port=" PORTKEY_PORT),
                    "--headless"),
         peers.nginx,
         { "Toolgate", .port = toolgate_process.port, .pid = toolgate_process.pid,
