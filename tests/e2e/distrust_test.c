@@ -197,6 +197,7 @@ Test(streams, a_tools_queue_is_bounded) {
 Test(distrust, the_whole_of_a_result_is_taken_only_in_a_sealed_file) {
     start();
     scoped(wire) struct wire exec = wire_as_worker("exec");
+    wire_await(&exec, MSG_DECLARE);
     struct pending_call *pending = call_begin(gateway.agent_key, "echo", "{}");
     struct frame_header whole = { .type = MSG_WHOLE, .id = wire_await(&exec, MSG_START).id };
     scoped(fd) int file = memfd_create("result", MFD_CLOEXEC);
