@@ -138,10 +138,11 @@ static void settle_offer(const struct reading *reading, struct server_draft *dra
                    "a namespace has at most %d characters, to leave room for its tools' names; "
                    "set a shorter 'namespace'",
                    MAX_NAMESPACE_BYTES);
+    bool offers_all = server->mapping_count == 0 && !server_is_rest(server);
     if (!setting_given(reading, &server->offers_resources))
-        server->offers_resources = server->mapping_count == 0;
+        server->offers_resources = offers_all;
     if (!setting_given(reading, &server->offers_prompts))
-        server->offers_prompts = server->mapping_count == 0;
+        server->offers_prompts = offers_all;
 }
 
 static void fill_defaults(const struct reading *reading, const struct config *config,

@@ -8,7 +8,7 @@ enum documents {
 };
 
 /* `done` runs, perhaps at once, when each such worker that has been started has answered the latest
- * demand for a listing, or died. It takes the place of any earlier one. */
+ * demand for a listing, or died; or else after 30 s. It takes the place of any earlier one. */
 void documents_await(enum documents which, void (*done)(void));
 /* For server.c: a worker has done either. */
 void documents_review(void);

@@ -118,6 +118,7 @@ static void take_turn(const struct mcp_peers *peers, size_t tools, double scale,
     };
     struct standing standings[COUNT_OF(targets)];
     serve_operations(tools, peers->direct.port);
+    usleep(STORING_US);
     buffer_add_text(&payload.arguments, ARGUMENTS);
     mcp_contest((struct mcp_load){ targets, &payload, CONNECTIONS, ROUND_S * scale, 0 },
                 COUNT_OF(targets), WARM_UP_S * scale, standings);

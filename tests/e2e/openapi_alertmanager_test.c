@@ -3,6 +3,7 @@
 #include "tests/support/loopback.h"
 #include "tests/support/mcp_steps.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -42,6 +43,7 @@ static unsigned start_alertmanager(void) {
                                  NULL };
     if (fork() == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
+        dup2(open(in_site("alertmanager/log"), O_WRONLY | O_CREAT, 0600), STDERR_FILENO);
         execvp(argv[0], (char *const *)argv);
         _exit(127);
     }

@@ -294,3 +294,24 @@ Test(openapi_call, a_credential_goes_where_the_operations_security_scheme_says) 
                          "credentials: {type: api_key, value: s3cret-key, scheme: kye}");
     assert_contains(CHECK_CONFIG().err, "did you mean 'key'?");
 }
+
+Test(openapi_call, calls_wait_their_turn_and_move_to_another_backend_when_theirs_is_down) {
+    struct mock_service first = pets_declare("priority: 1\nmax_concurrent_tasks: 1");
+    struct mock_service spare = mock_service_start("spare", 0);
+    site_write("tools/spare.yaml", format("name: pets\ntype: openapi\nspec: pets-api.yaml\n"
+                                          "endpoint: %s\npriority: 2\n",
+                                          spare.url));
+    gateway_start("");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    struct pending_call *calls[8];
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        calls[i] = call_begin(NULL, "pets.getPet", JSON("{'id':'%zu'}", i));
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        cr_assert_str_eq(text_at(assert_success(call_wait(calls[i])), "request"),
+                         format("GET /v1/pets/%zu", i));
+    mock_service_kill(first);
+    EVENTUALLY(strcmp(text_at(call("pets.getPet", "{\"id\":\"1\"}").json, "result.backend"),
+                      "spare") == 0);
+    cr_assert_str_eq(text_at(assert_success(call("pets.createPet", "{}")), "request"),
+                     "POST /pets");
+}

@@ -61,6 +61,14 @@ Test(openapi_document, check_config_counts_the_operations_and_places_each_fault)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_contains(refusal_of(cases[i][0]), cases[i][1]);
 
+    scoped(buffer) struct buffer vast = { 0 };
+    for (int i = 0; i <= 10000; i++)
+        buffer_format(&vast, "  /%d: {get: {}}\n", i);
+    site_write("tools/doc.yaml", format(HEAD "%s", buffer_text(&vast)));
+    assert_contains(refusal_of(NOWHERE "spec: doc.yaml"), "choose some with 'include'");
+    cr_assert_eq(truncate(in_site("tools/doc.yaml"), MiB(64) + 1), 0);
+    assert_contains(refusal_of(NOWHERE "spec: doc.yaml"), "may come to 64 MiB");
+
     site_write("tools/doc.yaml", HEAD "  /a:\n    get: {responses: [}\n");
     assert_contains(refusal_of(NOWHERE "spec: doc.yaml"), "tools/doc.yaml:5: ");
     cr_assert_eq(chmod(in_site("tools/doc.yaml"), 0666), 0);
@@ -113,6 +121,12 @@ Test(openapi_document, a_worker_is_handed_the_files_beside_its_document_and_none
     cr_assert_eq(TOOLGATE("reload").status, 0);
     cr_assert(tool_is_offered("api.outside"));
     assert_contains(withheld_detail("api.config"), "the gateway's own");
+
+    site_declare("writer", "endpoint: {command: [true]}\nsandbox: {write: [../open]}");
+    site_write("open/q.yaml", parameter);
+    site_write("tools/doc.yaml", format(HEAD "%s", referring("open", "../open/q.yaml")));
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    assert_contains(withheld_detail("api.open"), "a tool could rewrite it");
 
     site_write("tools/slip.yaml", "name: slip\nendpont: {command: /bin/true}");
     assert_contains(TOOLGATE("reload").err, "did you mean 'endpoint'?");

@@ -1,4 +1,5 @@
 /* The test stands in for the workers of MCP servers, good and bad, and for their callers. */
+#include "common/files.h"
 #include "tests/support/listed.h"
 #include "tests/support/raw_http.h"
 #include "tests/support/wire.h"
@@ -326,4 +327,38 @@ Test(server_distrust, a_worker_gets_no_token_for_a_call_that_needs_none_or_is_no
     assert_killed(&guessing, "guessing", "it spoke of a call that was not handed to it");
     WIRE_SEND(&greedy, MSG_TOKEN_WANTED, 2, .number = running);
     assert_killed(&greedy, "greedy", "it asked for a token that the call does not need");
+}
+
+static struct wire take_over_service(const char *name) {
+    EVENTUALLY(all_workers_run());
+    struct wire worker = wire_in_place_of(format("openapi:%s", name), "openapi");
+    wire_await(&worker, MSG_SERVE);
+    return worker;
+}
+
+Test(server_distrust, a_rest_services_worker_gets_only_the_files_of_its_document) {
+    const char *document = site_write("api/doc.yaml", "openapi: 3.0.3\npaths: {}\n");
+    const char *yaml = "type: openapi\nendpoint: http://127.0.0.1:1\nspec: ";
+    site_declare("near", format("%s%s", yaml, document));
+    site_declare("far", format("%shttp://127.0.0.1:1/doc.yaml", yaml));
+    gateway_start_replaceable("");
+    struct wire near = take_over_service("near"), far = take_over_service("far");
+
+    const char *others[] = { in_site("config/gateway.yaml"), in_site("api/../tools/far.yaml"),
+                             in_site("api"), "state/agent.key", "" };
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        WIRE_SEND(&near, MSG_FILE_WANTED, 0, .path = others[i]);
+        cr_assert(wire_await(&near, MSG_FILE_REFUSED).trouble[0]);
+    }
+    WIRE_SEND(&far, MSG_FILE_WANTED, 0, .path = document);
+    wire_await_hangup(&far);
+    EVENTUALLY(strstr(gateway_log(), "killing openapi:far: it asked for a file"));
+
+    scoped(buffer) struct buffer flood = { 0 };
+    for (int i = 0; i < 100; i++)
+        message_write(&(struct message){ MSG_FILE_WANTED, .path = document }, &flood);
+    cr_assert(fd_write_all(near.fd, buffer_slice(&flood)));
+    EVENTUALLY(strstr(gateway_log(), "killing openapi:near: it does not take the files"));
+    drop_wire(&near);
+    drop_wire(&far);
 }

@@ -54,7 +54,8 @@ MUST_USE bool rest_call_check(struct rest_call *call, const struct rest_tool *to
 /* sending.c: towards the service. */
 
 void rest_call_send(struct rest_call *call);
-/* Adds the request as a dry run shows it: a JSON object, with its secrets masked. */
+/* Adds the request as a dry run shows it: a JSON object, with its secrets masked. That
+ * leaves `request` unfit to be sent. */
 void rest_call_describe(struct rest_call *call, struct openapi_request *request,
                         struct buffer *out);
 

@@ -23,7 +23,10 @@ static bool prepare(struct rest_call *call, const struct rest_tool *tool, struct
     scoped(buffer) struct buffer spare = { 0 };
     scoped(buffer) struct buffer request = { 0 };
     struct slice shown = arguments_as_shown(arguments, call->start.masked_fields, &spare);
-    add_shown_request(call, shown, &request);
+    if (shown.data == arguments.data)
+        rest_call_describe(call, &call->request, &request);
+    else
+        add_shown_request(call, shown, &request);
     return arguments_prepare(tool->schema, call->start.matches_rules ? &tool->entry.rules : NULL,
                              arguments, shown, buffer_slice(&request), record, errors, err);
 }
