@@ -12,7 +12,7 @@ struct rest_service {
 };
 extern struct rest_service rest_service;
 
-void rest_service_adopt(const struct message_serve *settings);
+void rest_service_adopt(const struct message_serve *given);
 /* Adds at most `most` bytes of what the service or its document says: masked, and printable. */
 void rest_add_quoted(struct buffer *out, struct slice text, size_t most);
 
