@@ -16,6 +16,7 @@
 #include "common/ipc/search.h"
 #include "common/ipc/server.h"
 #include "common/ipc/skill.h"
+#include "common/ipc/store.h"
 #include "common/tls.h"
 
 /* A peer's role is fixed when its socket is made, never read from a message. */
@@ -162,11 +163,14 @@ enum message_type {
     MSG_SKILL_CARD,
 
     /* The store. It exits when it cannot write; the supervisor repeats what was not confirmed. */
-    /* The trail has reached at least this number, whatever is left of it. Answered by a MSG_ROW for
-     * every row, then MSG_STORE_READY. */
-    MSG_STORE_OPEN,
+    MSG_STORE_PASSWORD, /* before MSG_STORE_OPEN: the file that holds it */
+    MSG_STORE_OPEN,     /* answered by a MSG_NODE and a MSG_ROW for each, then MSG_STORE_READY */
     MSG_STORE_READY,
-    MSG_ROW,          /* store: a row as it now stands, which replaces any cached one */
+    MSG_STORE_TROUBLE, /* store: why it is not open yet, or is about to exit */
+    MSG_NODE,          /* store: whenever one comes or goes */
+    MSG_DRAW,
+    MSG_DRAWN,
+    MSG_ROW, /* store: a row as it now stands, whoever changed it; at revision 0 there is none */
     MSG_ROW_PUT,      /* write and sync a row if its stored revision is one less (absent is 0) */
     MSG_ROW_DONE,     /* store: that put's outcome; after a conflict, MSG_ROW came first */
     MSG_AUDIT_APPEND, /* a number that is already stored is confirmed, and not written again */
@@ -544,6 +548,9 @@ struct audit_entry {
 };
 
 struct message_audit_query {
+    /* Whose chain, unfiltered. With "" it is the whole trail, and the numbers are places in that:
+     * the order in which all nodes' records were stored. */
+    const char *node;
     uint64_t from;  /* the first number to look at; 0 is the oldest, or the newest */
     uint64_t limit; /* the page may hold fewer, since the store also bounds its work on one */
     uint64_t newest_first;
@@ -591,8 +598,7 @@ struct message {
         struct message_open open;
         struct message_start start;
         struct slice bytes; /* MSG_DATA, MSG_EVENT, MSG_ASK, MSG_REPLY */
-        /* MSG_CREDIT: bytes. MSG_ROW_DONE: 1 if written, now or before. MSG_AUDIT_STORED: the
-         * number. MSG_AUDIT_PAGE: the `from` of the next page, or 0 after the last. */
+        /* MSG_CREDIT: bytes. MSG_ROW_DONE: an enum put_outcome. MSG_AUDIT_STORED: the number. */
         uint64_t number;
         struct message_copy copy;
         struct message_mask mask;
@@ -635,9 +641,15 @@ struct message {
         const char *tenancy; /* MSG_EVICT */
         const char *req_id;  /* MSG_STREAMING */
         const char *path;    /* MSG_FILE_WANTED */
+        struct message_store_open store_open;
+        struct message_store_trouble store_trouble;
+        struct message_node node;
+        struct message_draw draw;
+        struct message_drawn drawn;
         struct row row;
         struct audit_entry audit; /* MSG_STORE_READY: the last one, without `json`, or number 0 */
         struct message_audit_query audit_query;
+        struct message_audit_page audit_page;
         struct message_stage_order stage_order;
         struct message_stage_report stage_report;
     };

@@ -4,6 +4,7 @@
 #include "common/settings/oauth2.h"
 #include "common/settings/proxy.h"
 #include "common/settings/remote.h"
+#include "common/settings/store.h"
 #include "common/settings/types.h"
 #include "common/url.h"
 
@@ -103,6 +104,16 @@ static const struct setting rows[] = {
           "Turns mutual TLS on: each client needs a certificate from one of these authorities." },
     { KEY(state_dir), &as_path, "../state",
       .doc = "Holds the database, `admin.sock` and the first keys." },
+    { KEY(store.url), &as_store_url, .otherwise = "SQLite, in `state_dir`",
+      .doc = "The PostgreSQL database that [several nodes](cluster.md) share." },
+    { KEY(store.key_file), &as_secret_path,
+      .doc = "The key that all nodes sign with: 64 hexadecimal digits, or 32 bytes." },
+    { KEY(store.password_file), &as_secret_path,
+      .doc = "Holds the database's password, which then only the store worker reads." },
+    { KEY(store.ca_file), &as_authorities, .otherwise = "the system's",
+      .doc = "The authorities that may vouch for the database, in PEM." },
+    { KEY(store.node), &as_node_name, .otherwise = "the host's name at the first start",
+      .doc = "This node's name, which no other may have." },
     { KEY(drain_timeout_ms), &as_integer, "30000", .most = LONGEST_WAIT_MS,
       .doc = "How long open calls may go on after SIGTERM." },
     { KEY(http.header_timeout_ms), MILLISECONDS("10000"),
@@ -325,7 +336,6 @@ static const struct setting rows[] = {
              "[\"docs.*\"]}`. `models` narrows it likewise." },
 
     UNAVAILABLE("guardrails"),
-    UNAVAILABLE("store"),
 
     IDLE("agent"),
     { 0 },
@@ -506,6 +516,7 @@ struct config *config_load(const char *path, struct faults *faults, struct fault
     check_open_door(config, &reading);
     settle_model(config, &reading);
     oauth2_settle(config, &reading);
+    store_settle(config, &reading);
     config->tool.default_timeout_ms_is_set =
         setting_given(&reading, &config->tool.default_timeout_ms);
     config->tool.max_result_bytes_is_set = setting_given(&reading, &config->tool.max_result_bytes);

@@ -83,6 +83,12 @@ struct config {
     struct strings allowed_hosts, allowed_origins;
     struct tls_settings tls;
     const char *state_dir;
+    struct {
+        const char *url; /* NULL for SQLite. It may hold a password. */
+        const char *key_file, *password_file;
+        struct slice ca_file; /* its contents */
+        const char *node;     /* as it is set; supervisor/store/nodes.h has the name in use */
+    } store;
     uint64_t drain_timeout_ms;
     struct {
         uint64_t header_timeout_ms, body_timeout_ms, idle_timeout_ms, max_connections;

@@ -1,5 +1,11 @@
 /* rows.h: stored rows that grant something. The store is the truth, but is not trusted: a row
- * counts only with our MAC. Each kind of row has a cache, which hears of every change. */
+ * counts only with our MAC. Each kind of row has a cache, which hears of every change.
+ *
+ * In a shared store that includes other nodes' changes: at once, and after the database has been
+ * away, before the gate opens again. A cache may miss revisions between two that it is shown. A
+ * removal is shown as an authentic row with an empty body, one revision on, just as this node's
+ * own would be. A row that was removed and made again unseen is shown as a removal first, unless
+ * its revision has passed the old one. */
 #pragma once
 #include "common/ipc/message.h"
 
@@ -8,7 +14,8 @@ struct row_write;
 typedef void row_written(void *owner, bool written);
 
 /* Signs and stores `row`, if the stored revision is one less; an empty body removes it.
- * Repeated until the store answers. `done` may be NULL. */
+ * Repeated until the store answers, and takes effect once. Of nodes that write one revision, even
+ * with the same body, one alone is told `written`. `done` may be NULL. */
 struct row_write *rows_write(const struct row *row, row_written *done, void *owner);
 /* The write goes on, but `done` will not be called. Accepts NULL. */
 void rows_abandon(struct row_write *write);

@@ -20,7 +20,7 @@ uint64_t store_link_next_id(void) {
 }
 
 static void on_up(struct child *child UNUSED) {
-    CHANNEL_SEND(store.channel, MSG_STORE_OPEN, 0, .number = audit_reached());
+    CHANNEL_SEND(store.channel, MSG_STORE_OPEN, 0, .store_open.reached = audit_reached());
 }
 
 static void on_down(struct child *child UNUSED) {

@@ -42,7 +42,7 @@ static bool on_open(struct message *request, struct error *err) {
     if (!database || !database_each_row(database, send_row, request, err))
         return false;
     CHANNEL_SEND(supervisor, MSG_STORE_READY, request->id, .audit = database_last_record(database));
-    database_go_on_after(database, request->number);
+    database_go_on_after(database, request->store_open.reached);
     ev_prepare_init(&turn_ending, on_turn_ending);
     ev_prepare_start(EV_DEFAULT, &turn_ending);
     return true;
@@ -67,7 +67,7 @@ static bool on_query(struct message *request, struct error *err) {
     confirm_appends();
     if (!database_query(database, &request->audit_query, send_record, request, &next, err))
         return false;
-    CHANNEL_SEND(supervisor, MSG_AUDIT_PAGE, request->id, .number = next);
+    CHANNEL_SEND(supervisor, MSG_AUDIT_PAGE, request->id, .audit_page.next = next);
     return true;
 }
 
