@@ -10,7 +10,7 @@ BUILD := build$(if $(SANITIZE),/sanitize)
 HELPERS := $(BUILD)/libexec/toolgate
 MAKEFLAGS += --jobs=$(shell nproc) --no-builtin-rules --no-print-directory
 
-CFLAGS ?= -O2 -g
+CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-truncation -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -Wimplicit-fallthrough -Wundef $(if $(CI),-Werror)
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection -fno-common \
@@ -71,7 +71,10 @@ $(BUILD)/flags: always | packages
 
 $(BUILD)/objects/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
-	$(call QUIET,CC,$<) $(COMPILE) -MMD -MP -c $< -o $@
+	$(call QUIET,CC,$<) $(COMPILE) $(UNOPTIMISED) -MMD -MP -c $< -o $@
+
+# Optimising Criterion's macros takes four times as long, and makes no test quicker.
+$(BUILD)/objects/tests/e2e/%.o $(BUILD)/objects/tests/unit/%.o: private UNOPTIMISED := -O0 -U_FORTIFY_SOURCE
 
 $(BUILD)/objects/llhttp/%.o: /usr/share/llhttp/%.c $(BUILD)/flags
 	@mkdir -p $(@D)

@@ -55,7 +55,7 @@ static void give_verdict(void) {
     on_done(EXIT_SUCCESS);
 }
 
-void check_conclude(void (*done)(int exit_status)) {
+void check_finish(void (*done)(int exit_status)) {
     on_done = done;
     log_only_errors();
     catalogs_store_nothing();

@@ -3,6 +3,6 @@
 #include "common/faults.h"
 
 /* Has each REST service's worker read its document, prints the verdict, and calls `done`. */
-void check_conclude(void (*done)(int exit_status));
+void check_finish(void (*done)(int exit_status));
 /* On standard error, a line each. */
 void check_print_faults(const struct faults *faults, const char *prefix);

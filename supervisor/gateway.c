@@ -140,7 +140,7 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
         check_print_faults(faults, "");
         stop(EXIT_FAILURE);
     } else if (gateway.purpose == GATEWAY_CHECK_CONFIG) {
-        check_conclude(stop_unless_stopping);
+        check_finish(stop_unless_stopping);
     } else if (open_everything(registry->config, &err)) {
         gateway.phase = PHASE_OPENING;
         log_faults(LEVEL_WARN, &registry->load->warnings);

@@ -8,6 +8,13 @@ shift
 # Most tests spend their time waiting.
 set -- --jobs $((3 * $(nproc))) --timeout 180 "$@"
 
+# A program takes the first definition that it finds in an archive, and the linker says nothing.
+twice=$(nm "$build"/*.a | awk '$2 ~ /^[BDRT]$/ && $3 !~ /^_/ { print $3 }' | sort | uniq -d)
+if [ -n "$twice" ]; then
+    echo "Defined twice: $twice" >&2
+    exit 1
+fi
+
 "$build/tests/unit" "$@"
 "$build/tests/e2e" "$@"
 [ "$(id -u)" = 0 ] || exit 0

@@ -36,5 +36,5 @@ MUST_USE bool command_run(const struct cell *cell, const int pipes[PIPE_COUNT], 
 /* These wait until the message has left. */
 MUST_USE bool report_door(const struct cell *cell, int door);
 MUST_USE bool report_ready(const struct cell *cell, const int pipes[PIPE_COUNT]);
-bool report_failure(const struct cell *cell, int socket, const struct error *failure);
+bool report_unbuilt(const struct cell *cell, int socket, const struct error *failure);
 bool report_ending(const struct cell *cell, int wait_status);

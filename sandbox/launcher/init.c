@@ -102,11 +102,11 @@ bool init_run(struct cell *cell) {
     struct launch launch = { .cell = cell };
     pid_t command;
     if (!start(&launch, &command, &launch.failure))
-        return report_failure(cell, FD_CHANNEL, &launch.failure);
+        return report_unbuilt(cell, FD_CHANNEL, &launch.failure);
     close_all(launch.pipes);
     int status = wait_for(command, launch.witness);
     if (launch.witness)
         cell->overlay_refusal = witness_testify(launch.witness);
-    return launch.has_failed ? report_failure(cell, FD_CHANNEL, &launch.failure)
+    return launch.has_failed ? report_unbuilt(cell, FD_CHANNEL, &launch.failure)
                              : report_ending(cell, status);
 }

@@ -118,7 +118,7 @@ static bool run_one_sandbox(struct cell *cell) {
         return watch(cell, init, init_fd);
     struct error err;
     namespaces_refused("make a sandbox's namespaces", &err);
-    report_failure(cell, FD_CHANNEL, &err);
+    report_unbuilt(cell, FD_CHANNEL, &err);
     return false;
 }
 
@@ -131,7 +131,7 @@ int keeper_run(struct cell *cell, int socket) {
     if (dup2(socket, FD_CHANNEL) < 0)
         return EXIT_FAILURE;
     if (!settle_in(cell, &err)) {
-        report_failure(cell, FD_CHANNEL, &err);
+        report_unbuilt(cell, FD_CHANNEL, &err);
         return EXIT_FAILURE;
     }
     malloc_trim(0); /* every page that we hold makes each sandbox dearer */

@@ -63,7 +63,7 @@ static void start_cell(const int fds[CELL_FD_COUNT]) {
     struct error err;
     if (!blueprint_open(fds[CELL_BLUEPRINT], &cell.blueprint, &err) ||
         !fork_cell(&cell, fds[CELL_SOCKET], &err))
-        report_failure(&cell, fds[CELL_SOCKET], &err);
+        report_unbuilt(&cell, fds[CELL_SOCKET], &err);
     drop_blueprint(&cell.blueprint);
 }
 

@@ -22,7 +22,7 @@ bool report_ready(const struct cell *cell, const int pipes[PIPE_COUNT]) {
     return send_now(FD_CHANNEL, &message);
 }
 
-bool report_failure(const struct cell *cell, int socket, const struct error *failure) {
+bool report_unbuilt(const struct cell *cell, int socket, const struct error *failure) {
     struct message message = { .type = MSG_CELL_ENDED,
                                .id = cell->number,
                                .cell_ended = { failure->code, failure->message } };

@@ -269,7 +269,9 @@ Test(database, a_search_reads_only_the_blocks_that_may_match_and_all_without_an_
                   { { .since = "2000-01-01T00:00:00.000Z" }, "" } };
     size_t pages;
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
-        struct message_audit_query query = { 0, 9, i % 2, cases[i / 2].filter };
+        struct message_audit_query query = { .limit = 9,
+                                             .newest_first = i % 2,
+                                             .filter = cases[i / 2].filter };
         cr_assert_str_eq(read_pages(database, query, &pages), cases[i / 2].found);
         cr_assert_eq(pages, 1, "case %zu", i / 2);
     }
