@@ -3,6 +3,7 @@
  * it too, with the same function, to refuse bad values with a useful error. */
 #pragma once
 #include "common/settings/document.h"
+#include "common/trace_context.h"
 
 /* Compiles a declaration's `command`, given its `parameters` (or NULL), into `template`: plain
  * bytes, which hold no pointer. `program` is the first word as written, borrowed from the node; the
@@ -39,7 +40,8 @@ void argv_end_value(struct buffer *values);
 
 /* A sandbox's input starts with this, then `size` bytes of values; the rest is standard input. */
 struct argv_preamble {
-    uint32_t size;
+    uint64_t size;
+    struct trace_context trace; /* for TRACEPARENT */
 };
 #define MAX_ARGV_VALUES_BYTES MiB(1)
 #define MAX_ARGV_WORD_BYTES (KiB(128) - 1) /* the kernel's limit, less the NUL */

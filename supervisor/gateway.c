@@ -32,6 +32,7 @@
 #include "supervisor/store/retention.h"
 #include "supervisor/store/state.h"
 #include "supervisor/store/store_link.h"
+#include "supervisor/telemetry/tracer_link.h"
 #include "supervisor/welcome.h"
 
 #include <stdlib.h>
@@ -150,6 +151,7 @@ static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faul
 }
 
 static void on_reloaded(void) {
+    tracer_link_configure();
     identity_link_configure();
     front_link_configure();
     sessions_review();
@@ -163,6 +165,7 @@ static void serve(void) {
     ev_timer_stop(EV_DEFAULT, &gateway.ticks);
     identity_link_configure();
     front_link_configure();
+    tracer_link_configure();
     admin_socket_serve();
     reload_watch(true);
     certificates_watch_expiry();

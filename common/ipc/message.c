@@ -8,7 +8,7 @@
 #define BACKENDS (ROLE_EXEC | SERVERS)
 #define WORKERS                                                                                    \
     (ROLE_MODEL | ROLE_EXAMINER | FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS |   \
-     ROLE_IDENTITY | ROLE_LIBRARIAN | ROLE_CATALOG)
+     ROLE_TRACER | ROLE_IDENTITY | ROLE_LIBRARIAN | ROLE_CATALOG)
 #define ANSWERERS (BACKENDS | ROLE_MODEL)
 #define LIST_BYTES KiB(64)
 
@@ -41,6 +41,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(open.credential, MAX_CREDENTIAL_BYTES), F(open.name, 2L * MAX_NAME_BYTES),
          F(open.rpc_id, MAX_RPC_ID_BYTES), F(open.address, 64), F(open.refusal, ERR_INTERNAL),
          F(open.certificate, MAX_SUBJECT_BYTES),
+         TRACE_FIELDS(F, open.trace), F(open.trace_state, MAX_TRACESTATE_BYTES),
          F(open.labels, MAX_LABEL_LIST_BYTES),
          F(open.reason, KiB(1)), F(open.approval_id, MAX_APPROVAL_ID_BYTES),
          F(open.wait_ms, MAX_APPROVAL_WAIT_MS), F(open.context, MAX_CONTEXT_BYTES),
@@ -53,6 +54,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(start.context, MAX_CONTEXT_BYTES), F(start.has_turn, 1), F(start.only_claims, 1),
          F(start.holder, MAX_HOLDER_BYTES), F(start.is_repeatable, 1),
          F(start.api, API_COUNT - 1), F(start.model, 2L * MAX_MODEL_NAME_BYTES), F(start.has_fallback, 1),
+         TRACE_FIELDS(F, start.trace), F(start.trace_state, MAX_TRACESTATE_BYTES),
          F(start.matches_rules, 1), F(start.is_guarded, 1),
          F(start.wants_mcp_result, 1), F(start.is_replay, 1),
          F(start.features, SERVER_FEATURES), F(start.copy_bytes, MAX_COPY_BYTES),
@@ -225,6 +227,21 @@ const struct message_rule message_rules[MSG_COUNT] = {
     RULE(LINT,          ROLE_SUPERVISOR,                      0, F(search.visible, MAX_SEARCHED_TOOLS)),
     RULE(FOUND,         ROLE_CATALOG,                         0,
          F(found.fault, KiB(1)), F(found.detail, MAX_DETAIL_BYTES), F(found.result, MAX_FINDINGS_BYTES)),
+
+    RULE(COLLECTOR,     ROLE_SUPERVISOR,                      0,
+         F(collector.endpoint, MAX_TEXT_BYTES), F(collector.headers, LIST_BYTES),
+         F(collector.authorities, MiB(4)), F(collector.proxy, MAX_TEXT_BYTES),
+         F(collector.service_name, KiB(1))),
+    RULE(SPAN,          ROLE_SUPERVISOR,                      0,
+         TRACE_FIELDS(F, span.own), F(span.parent, ANY_NUMBER), F(span.state, MAX_TRACESTATE_BYTES),
+         F(span.start_ns, ANY_NUMBER), F(span.end_ns, ANY_NUMBER), F(span.method, 64),
+         F(span.req_id, 64), F(span.caller, KiB(1)), F(span.entry, 16), F(span.status, 32),
+         F(span.error, ERR_INTERNAL), F(span.target, MAX_MODEL_NAME_BYTES), F(span.source, 16),
+         F(span.backend, MAX_PLACE_BYTES), F(span.approval_id, MAX_APPROVAL_ID_BYTES),
+         F(span.attempts, ANY_NUMBER), F(span.is_model, 1), F(span.input_tokens, ANY_NUMBER),
+         F(span.output_tokens, ANY_NUMBER)),
+    RULE(EXPORTED,      ROLE_TRACER,                          0,
+         F(exported.sent, UINT32_MAX), F(exported.dropped, UINT32_MAX), F(exported.trouble, KiB(1))),
 
     RULE(LISTEN,        ROLE_SUPERVISOR,                      0,
          F(listen.own_hosts, LIST_BYTES), F(listen.allowed_hosts, LIST_BYTES),

@@ -17,6 +17,7 @@
 #include "common/ipc/server.h"
 #include "common/ipc/skill.h"
 #include "common/ipc/store.h"
+#include "common/ipc/tracer.h"
 #include "common/tls.h"
 
 /* A peer's role is fixed when its socket is made, never read from a message. */
@@ -38,6 +39,7 @@ enum role {
     ROLE_CATALOG = 1 << 15,
     ROLE_OPENAPI = 1 << 16,
     ROLE_MODEL = 1 << 17,
+    ROLE_TRACER = 1 << 19,
 };
 
 enum message_type {
@@ -149,6 +151,11 @@ enum message_type {
     MSG_SEARCH,
     MSG_LINT,
     MSG_FOUND, /* catalog: the answer to either */
+
+    /* The tracer. */
+    MSG_COLLECTOR, /* the first that it hears, and again after each reload */
+    MSG_SPAN,
+    MSG_EXPORTED, /* worker: after each request to the collector */
 
     /* To a front. */
     MSG_LISTEN, /* accept clients, under these settings; sent again after each reload */
@@ -297,6 +304,8 @@ struct message_open {
     /* Where in a routed request the value of its call_subject_key lies. */
     uint64_t subject_start, subject_size;
     uint64_t api; /* CALL_MODEL: an enum model_api */
+    struct trace_context trace;
+    const char *trace_state;
 };
 
 struct message_start {
@@ -310,7 +319,9 @@ struct message_start {
     uint64_t matches_rules;     /* and its arguments must all be declared */
     /* Whose credential it is sent with. Not empty, and never a secret. */
     const char *holder;
-    uint64_t is_repeatable; /* its tool is read-only or idempotent */
+    uint64_t is_repeatable;     /* its tool is read-only or idempotent */
+    struct trace_context trace; /* to hand on */
+    const char *trace_state;
 
     /* For a server's worker. */
     uint64_t kind;
@@ -618,6 +629,9 @@ struct message {
         struct message_notice notice;
         struct message_provider provider;
         struct model_usage usage;
+        struct message_collector collector;
+        struct message_span span;
+        struct message_exported exported;
         struct message_egress_policy egress_policy;
         struct message_egress_machine egress_machine;
         struct message_egress_event egress_event;

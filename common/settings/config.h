@@ -89,7 +89,7 @@ struct config {
         struct slice ca_file; /* its contents */
         const char *node;     /* as it is set; supervisor/store/nodes.h has the name in use */
     } store;
-    uint64_t drain_timeout_ms;
+    uint64_t drain_timeout_ms, drain_notice_ms;
     struct {
         uint64_t header_timeout_ms, body_timeout_ms, idle_timeout_ms, max_connections;
         uint64_t keep_alive_ms, max_socket_calls;
@@ -174,6 +174,15 @@ struct config {
         uint64_t wait_ms;
         const struct node *model_source;
     } search;
+    struct {
+        const char *endpoint; /* or NULL, and no span is made */
+        const char *headers, *proxy, *service_name;
+        struct slice authorities;
+        double sample_ratio;
+    } tracing;
+    struct {
+        uint64_t max_tools;
+    } metrics;
     struct group *groups;
     size_t group_count;
 

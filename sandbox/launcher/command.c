@@ -34,6 +34,24 @@ static bool read_environment(const struct cell *cell, struct buffer *variables, 
     return true;
 }
 
+/* One in the operator's `env` stands. */
+static char **with_trace(char **environment, const struct trace_context *trace,
+                         struct arena *arena) {
+    if (!trace_is_present(trace))
+        return environment;
+    struct strings variables = { 0 };
+    char text[TRACEPARENT_SIZE];
+    traceparent_write(trace, text);
+    for (char **each = environment; *each; each++) {
+        if (slice_starts_with(slice_of(*each), SLICE("TRACEPARENT=")))
+            return environment;
+        strings_add(&variables, arena, *each);
+    }
+    strings_add(&variables, arena, arena_format(arena, "TRACEPARENT=%s", text));
+    strings_add(&variables, arena, NULL);
+    return (char **)variables.items;
+}
+
 /* The pipes' order is that of their descriptors. The last replaces the supervisor's socket. */
 static bool take_pipes(const int pipes[PIPE_COUNT], struct error *err) {
     for (int i = 0; i < PIPE_COUNT; i++)
@@ -103,6 +121,7 @@ bool command_run(const struct cell *cell, const int pipes[PIPE_COUNT], struct er
         return true;
     if (preamble.size > MAX_ARGV_VALUES_BYTES)
         return fail(err, ERR_PROTOCOL, "the command's values are too large");
+    environment = with_trace(environment, &preamble.trace, &arena);
     char *values = arena_allocate(&arena, preamble.size + 1);
     return !read_exactly(values, preamble.size) ||
            become_tool(cell, (struct slice){ values, preamble.size }, environment, &arena, err);

@@ -50,6 +50,8 @@ struct run_order run_order_for(struct call *call) {
                                .meter = call->meter,
                                .kind = call->tool && !call->meter ? CALL_TOOL : call->kind,
                                .context = call->context,
+                               .onward = call->tracing.onward,
+                               .trace_state = call->tracing.state,
                                .wants_mcp_result = call->entry == ENTRY_MCP || !call->tool };
     memcpy(order.req_id, call->req_id, sizeof order.req_id);
     return order;
@@ -218,6 +220,8 @@ bool run_start(struct run *run, const struct run_order *order,
                                                          ruling_looks_at_arguments(order->ruling),
                                         .masked_fields =
                                             order->masked_fields ?: order->tool->declared->mask } };
+    start.start.trace = order->onward;
+    start.start.trace_state = order->is_guarded ? NULL : order->trace_state;
     if (order->trace && !order->only_claims)
         start.start.copy_bytes = trace_copy_bytes(order->registry->config);
     return backend->adapter->start(run, &start);

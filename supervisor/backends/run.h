@@ -39,6 +39,9 @@ struct run_order {
     double opened;
     bool is_test;
 
+    struct trace_context onward;
+    const char *trace_state; /* the caller's own text, so a guarded run never looks at it */
+
     /* For a server, as in struct message_start. */
     struct caller *caller;
     enum call_kind kind;

@@ -66,6 +66,7 @@ struct call *call_new(struct entrance *entrance, const struct message *message) 
     call->trace.arena = has_content(call->kind) ? &call->arena : NULL;
     call->meter = call->kind == CALL_MODEL ? meter_new(call, open->api) : NULL;
     crypto_random_label(call->req_id, sizeof call->req_id);
+    tracing_begin(call, open);
     map_put(&calls, MAP_KEY(call->id), call);
     map_put(&entrance->calls, MAP_KEY(call->entrance_id), call);
     return call;

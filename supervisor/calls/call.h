@@ -4,6 +4,7 @@
 #include "common/ipc/flow.h"
 #include "supervisor/access/labels.h"
 #include "supervisor/calls/trace.h"
+#include "supervisor/telemetry/tracing.h"
 
 #include <ev.h>
 
@@ -83,6 +84,7 @@ struct call {
     struct outcome outcome;
     bool was_refused;
     struct trace trace;
+    struct tracing tracing;
     struct refused *refused; /* while its arguments are read, as refused.h says */
 };
 

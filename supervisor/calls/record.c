@@ -64,21 +64,28 @@ static void put_access(const struct call *call, struct buffer *out) {
         put_text(out, "rule", rule->place);
 }
 
-static void describe(const struct call *call, struct buffer *out) {
+const char *record_entry_name(enum entry entry) {
     static const char *const entries[ENTRY_COUNT] = { "rpc", "mcp", "cli", "admin", "model" };
+    return entries[entry];
+}
+
+const char *record_status_name(const struct call *call) {
+    return call->was_refused ? "refused"
+           : error_of(call)  ? "error"
+                             : answer_status_name(call->status);
+}
+
+static void describe(const struct call *call, struct buffer *out) {
     enum error_code error = error_of(call);
     put_text(out, "req_id", call->req_id);
     put_text(out, "caller", call->caller ? call->caller->name : NULL);
     put_unless_empty(out, "caller_name",
                      slice_of(call->caller ? call->caller->readable_name : NULL));
     put_text(out, "session", call->caller ? call->caller->session : NULL);
-    put_text(out, "entry", entries[call->entry]);
+    put_text(out, "entry", record_entry_name(call->entry));
     put_text(out, "method", call->method);
     put_text(out, "tool_name", tool_name_of(call));
-    put_text(out, "status",
-             call->was_refused ? "refused"
-             : error           ? "error"
-                               : answer_status_name(call->status));
+    put_text(out, "status", record_status_name(call));
     put_text(out, "error_code", error ? error_name(error) : NULL);
     put_text(out, "decision", decision_of(call));
     put_duration(out, "duration_ms", clock_steady() - call->opened);
@@ -95,6 +102,7 @@ static void describe(const struct call *call, struct buffer *out) {
     put_unless_empty(out, "approval_id", slice_of(call->approval_id));
     put_unless_empty(out, "decided_by", slice_of(call->decided_by));
     put_unless_empty(out, "rpc_id", call->rpc_id);
+    tracing_describe(&call->tracing, out);
     put_unless_empty(out, "address", slice_of(call->address));
     put_unless_empty(out, "client_certificate", slice_of(call->certificate));
     if (error || (call->kind == CALL_ADMIN && slice_of(call->outcome.message).size))
@@ -198,6 +206,8 @@ void record_call(struct call *call, audit_settled *settled) {
     members.size = 0;
     describe(call, &members);
     log_call(call, &members);
+    if (call->tracing.is_exported)
+        tracing_export(call, error_of(call));
     put_content(call, call->registry->config->audit.copy_bytes, &members);
     (call->was_refused ? audit_append_refusal : audit_append)(buffer_slice(&members), settled,
                                                               call);

@@ -16,3 +16,7 @@ void record_step_with(enum log_level level, const char *what, struct slice membe
 void record_put_intent(const struct call *call, struct buffer *members);
 /* Something that the gateway did unasked, such as a reload by timer. */
 void record_event(const char *method, bool succeeded, const char *message);
+
+/* As a record has them. */
+const char *record_entry_name(enum entry entry);
+const char *record_status_name(const struct call *call);

@@ -17,8 +17,6 @@ struct server_draft {
     const struct node *cwd, *env, *overrides;
 };
 
-extern const struct setting_type as_headers, as_rest_headers; /* const char * */
-
 /* Settles how the server is reached: its transport, then its command and policy or its URL, and the
  * secrets of either. Refuses the keys of the other way. */
 void server_route_settle(struct reading *reading, struct policies *policies,

@@ -213,6 +213,7 @@ static void check_arguments(struct call *call, struct slice request) {
         call->result.data = buffer_slice(&call->result.storage);
         start_sending(call);
     } else {
+        exec_input_set_trace(&call->input, &call->start.trace);
         call->state = CHECKED;
         run_when_ready(call);
     }

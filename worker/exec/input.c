@@ -68,7 +68,7 @@ static bool add_command_line(struct slice template, struct slice arguments, stru
     if (!add_values(template, arguments, input, refusal))
         return false;
     struct slice values = slice_after(buffer_slice(input), sizeof preamble);
-    preamble.size = (uint32_t)values.size;
+    preamble.size = values.size;
     memcpy(input->data, &preamble, sizeof preamble);
     scoped(buffer) struct buffer words = { 0 };
     return values.size == 0 || argv_try_fill(template, values, &words, refusal);
@@ -108,6 +108,10 @@ bool exec_input_build(const struct exec_tool *tool, struct slice request, struct
         return refuse_value(&refusal, arguments, errors, err);
     add_standard_input(tool, arguments, input);
     return true;
+}
+
+void exec_input_set_trace(struct buffer *input, const struct trace_context *trace) {
+    memcpy(input->data + offsetof(struct argv_preamble, trace), trace, sizeof *trace);
 }
 
 static bool describe_words(struct slice template, struct slice arguments, struct buffer *json,

@@ -91,11 +91,13 @@ static struct visit *visit_for(const struct endpoint *endpoint, struct exchange 
                                               .carry = carry,
                                               .leaving_cancels = endpoint->leaving_cancels };
     visit->delivery.sender.wants_search_view = request_query_value(request, "tools").data != NULL;
+    visit->delivery.sender.trace = client_trace_of_headers(request);
     return exchange->handling = visit;
 }
 
 static void free_visit(struct visit *visit) {
     portion_set(&large_requests, &visit->body_held, 0);
+    drop_client_trace(&visit->delivery.sender.trace);
     drop_delivery(&visit->delivery);
     free(visit);
 }

@@ -94,6 +94,13 @@ static void open_call(struct invocation *invocation, struct message_open open,
     open.credential = invocation->sender->credential;
     open.address = invocation->sender->address;
     open.certificate = invocation->sender->certificate;
+    scoped(client_trace) struct client_trace stated = { 0 };
+    if (invocation->traceparent.data)
+        stated = client_trace_of_meta(invocation->traceparent, invocation->tracestate);
+    const struct client_trace *trace =
+        trace_is_present(&stated.context) ? &stated : &invocation->sender->trace;
+    open.trace = trace->context;
+    open.trace_state = trace->state;
     drop_link_call(&invocation->call);
     invocation->call.handlers = &handlers;
     link_open(&invocation->call, open, request);

@@ -6,6 +6,7 @@
 #include "worker/front/jsonrpc.h"
 #include "worker/front/stream.h"
 #include "worker/front/token.h"
+#include "worker/front/tracing.h"
 
 /* Who sent a message or a batch, and the way back to them. The transport fills it in. */
 struct sender {
@@ -16,6 +17,7 @@ struct sender {
     struct slice session; /* the id that came with it, if any */
     /* NULL where messages travel without headers; and once the response has begun. */
     const struct http_request *http;
+    struct client_trace trace;
     bool takes_events;
     bool wants_search_view; /* as mcp/search.h says */
     bool is_known;          /* the gate has accepted the credential, and the transport watches it */
@@ -58,6 +60,8 @@ struct invocation {
     int error_code;       /* JSON-RPC's, if the reply is an error; else 0 */
     unsigned http_status; /* where the protocol asks for one; the gate's 401 and 429 outrank it */
     bool is_withdrawn;    /* no reply is wanted */
+
+    struct slice traceparent, tracestate; /* from MCP's `_meta`; they outrank the headers */
 
     /* Its own. */
     struct link_call call;

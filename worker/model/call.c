@@ -84,6 +84,8 @@ static void on_start(uint64_t id, const struct message_start *start) {
                                                            ? provider.told.extra_body
                                                            : (struct slice){ 0 } };
     call->context = arena_keep(&arena, start->context);
+    call->trace = start->trace;
+    call->trace_state = arena_copy_text(&arena, start->trace_state);
     call->request_size = start->size;
     call->takes_events = start->flags & OPEN_WANTS_EVENTS;
     call->has_fallback = start->has_fallback;

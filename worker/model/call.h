@@ -10,6 +10,8 @@ struct model_call {
     uint64_t id;
     struct arena arena; /* holds the call itself */
     struct exchange_plan plan;
+    struct trace_context trace;
+    const char *trace_state;
     struct slice context;
     size_t request_size;
     bool takes_events, has_fallback;

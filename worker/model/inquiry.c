@@ -124,6 +124,7 @@ static void send_request(struct model_call *call, struct slice body) {
     url.size = headers.size = 0;
     provider_add_url(&call->plan, &url);
     provider_add_headers(&call->plan, call->context, &headers);
+    trace_add_headers(&call->trace, call->trace_state, &headers);
     call->http = outbound_send(
         &(struct outbound_request){ .route = { provider.told.authorities, provider.told.proxy },
                                     .method = "POST",

@@ -3,8 +3,8 @@
 #include "worker/shared/worker.h"
 
 size_t assignment_room(const struct message_start *start) {
-    return strlen(start->session) + strlen(start->masked_fields) + strlen(start->holder) + 3 +
-           start->context.size;
+    return strlen(start->session) + strlen(start->masked_fields) + strlen(start->holder) +
+           strlen(start->trace_state) + 4 + start->context.size;
 }
 
 static const char *keep_text(const char *text, char **room) {
@@ -18,6 +18,7 @@ struct message_start assignment_keep_start(const struct message_start *start, ch
     kept.session = keep_text(start->session, &room);
     kept.masked_fields = keep_text(start->masked_fields, &room);
     kept.holder = keep_text(start->holder, &room);
+    kept.trace_state = keep_text(start->trace_state, &room);
     kept.context.data = memcpy(room, start->context.data, start->context.size);
     return kept;
 }

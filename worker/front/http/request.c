@@ -27,6 +27,7 @@ static const struct slice header_names[HEADER_COUNT] = {
     [HEADER_WEBSOCKET_KEY] = NAME("Sec-WebSocket-Key"),
     [HEADER_WEBSOCKET_VERSION] = NAME("Sec-WebSocket-Version"),
     [HEADER_ACCEPT] = NAME("Accept"),
+    [HEADER_TRACEPARENT] = NAME("traceparent"),
 };
 
 bool request_token_equal(struct slice a, struct slice b) {
@@ -60,7 +61,7 @@ static int on_header_name(llhttp_t *parser, const char *data, size_t size) {
     for (enum header header = 0; header < HEADER_COUNT; header++) {
         if (!request_token_equal((struct slice){ data, size }, header_names[header]))
             continue;
-        if (request->headers[header].data && header != HEADER_ACCEPT) {
+        if (request->headers[header].data && header < HEADER_ACCEPT) {
             refuse(request, 400, "a header that may be sent only once is repeated");
             return HPE_USER;
         }

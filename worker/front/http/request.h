@@ -6,7 +6,7 @@
 
 #define MAX_HEAD_BYTES KiB(32)
 
-/* The headers that we read. Each but Accept may be sent only once. */
+/* The headers that we read. Each before Accept may be sent only once. */
 enum header {
     HEADER_HOST,
     HEADER_AUTHORIZATION,
@@ -24,6 +24,7 @@ enum header {
     HEADER_WEBSOCKET_KEY,
     HEADER_WEBSOCKET_VERSION,
     HEADER_ACCEPT,
+    HEADER_TRACEPARENT,
     HEADER_COUNT
 };
 

@@ -16,6 +16,10 @@ static void read_meta(struct mcp_request *request) {
             request->stated_capabilities = member.value;
         else if (span_is(member.key, META("logLevel")))
             request->stated_log_level = member.value;
+        else if (span_is(member.key, TRACEPARENT))
+            request->invocation.traceparent = member.value;
+        else if (span_is(member.key, TRACESTATE))
+            request->invocation.tracestate = member.value;
     }
     enum span_kind token = span_kind(request->progress_token);
     if (token != SPAN_STRING && token != SPAN_NUMBER)

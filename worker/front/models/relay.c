@@ -148,5 +148,7 @@ void model_relay_open(const struct endpoint *endpoint, struct exchange *exchange
     open.credential = sender->credential;
     open.address = sender->address;
     open.certificate = sender->certificate;
+    open.trace = sender->trace.context;
+    open.trace_state = sender->trace.state;
     link_open(&relay->call, open, write ? SLICE("") : buffer_slice(&exchange->request.body));
 }

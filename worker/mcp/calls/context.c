@@ -1,5 +1,7 @@
 #include "worker/mcp/calls/context.h"
 
+#include "common/trace_context.h"
+
 static const char *const levels[] = { NULL,    "debug",    "info",  "notice",   "warning",
                                       "error", "critical", "alert", "emergency" };
 
@@ -85,5 +87,5 @@ void context_add_capabilities(const struct client_context *context, bool can_be_
 void context_add_foreign_meta(const struct client_context *context, struct buffer *out) {
     members_add_except(out, context->meta,
                        NAMES("progressToken", META "protocolVersion", META "clientCapabilities",
-                             META "clientInfo", META "logLevel"));
+                             META "clientInfo", META "logLevel", TRACEPARENT, TRACESTATE));
 }

@@ -58,6 +58,9 @@ void forward_send(struct forward *call) {
         if (upstream->wire->kind->has_own_streams)
             add_headers(call, &headers);
     }
+    trace_put_members(&call->start.trace, call->start.trace_state, &meta);
+    if (upstream->wire->kind->has_own_streams)
+        trace_add_headers(&call->start.trace, call->start.trace_state, &headers);
     put_json(&members, NULL, buffer_slice(call->tool ? &call->tool->members : &call->body));
     exchange_request(
         upstream, &call->request,

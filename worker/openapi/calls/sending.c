@@ -42,6 +42,7 @@ void rest_call_describe(struct rest_call *call, struct openapi_request *request,
     scoped(buffer) struct buffer headers = { 0 };
     struct credential_use use = use_of(call);
     add_headers(request, &headers);
+    trace_add_headers(&call->start.trace, call->start.trace_state, &headers);
     credentials_show(&use, &request->target, &headers);
     struct openapi_request whole = *request;
     whole.headers = headers;
