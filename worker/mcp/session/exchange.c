@@ -9,9 +9,8 @@ static void send_parts(struct upstream *upstream, struct outgoing message, const
     scoped(buffer) struct buffer headers = { 0 };
     message.revision = upstream->revision;
     message.is_stateless = upstream->is_stateless;
-    const char *more = take(message.headers);
     if (method && upstream->is_stateless && upstream->wire->kind->has_own_streams) {
-        buffer_format(&headers, "Mcp-Method: %s\n%s", method, more ? more : "");
+        buffer_format(&headers, "Mcp-Method: %s\n%s", method, message.headers ?: "");
         message.headers = buffer_text(&headers);
     }
     upstream->wire->kind->send(upstream->wire, &message);
