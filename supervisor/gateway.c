@@ -24,6 +24,8 @@
 #include "supervisor/registry/reload.h"
 #include "supervisor/routing/probes.h"
 #include "supervisor/servers/server.h"
+#include "supervisor/service/notify.h"
+#include "supervisor/service/sockets.h"
 #include "supervisor/skills/ledger.h"
 #include "supervisor/stage/job.h"
 #include "supervisor/store/audit.h"
@@ -159,6 +161,15 @@ static void on_reloaded(void) {
     checkpoints_hasten();
 }
 
+void gateway_announce(void) {
+    if (gateway.phase != PHASE_SERVING)
+        return;
+    scoped(memory) char *status = text_format(
+        "serving at %s%s", front_link_url(FRONT_FOR_AGENTS),
+        reload_faults()->count ? "; the last reload failed, and `toolgate status` says why" : "");
+    notify_serving(status);
+}
+
 static void serve(void) {
     const struct registry *registry = registry_current();
     gateway.phase = PHASE_SERVING;
@@ -175,9 +186,11 @@ static void serve(void) {
     servers_open();
     models_open();
     probes_set_running(true);
+    sockets_release_kept(0);
     log_say(LEVEL_INFO, "serving %zu tools at %s", registry->enabled_count,
             front_link_url(FRONT_FOR_AGENTS));
     log_flush();
+    gateway_announce();
     welcome_print(registry, front_link_url(FRONT_FOR_AGENTS));
 }
 
@@ -258,6 +271,7 @@ static void on_stop_signal(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSE
         stop(EXIT_SUCCESS);
     } else if (gateway.phase == PHASE_SERVING) {
         log_say(LEVEL_INFO, "draining %zu calls", calls_count());
+        notify_stopping();
         gateway.phase = PHASE_DRAINING;
         gateway.drain_deadline =
             clock_steady() + (double)registry_current()->config->drain_timeout_ms / 1000;
@@ -301,8 +315,10 @@ int gateway_run(const char *config_path, enum gateway_purpose purpose) {
 
     struct faults faults = { 0 }, warnings = { 0 };
     struct config *config = config_load(config_path, &faults, &warnings);
-    if (purpose == GATEWAY_SERVE)
+    if (purpose == GATEWAY_SERVE) {
+        notify_open();
         cgroups_make_room();
+    }
     children_init((uid_t)config->sandbox.first_uid, advance);
     egress_link_open();
     struct error err;

@@ -13,3 +13,5 @@ int gateway_run(const char *config_path, enum gateway_purpose purpose);
 /* False says what keeps it from serving calls. */
 bool gateway_is_healthy(struct error *why);
 double gateway_uptime(void);
+/* Tells the service manager that the gateway serves, if it does. */
+void gateway_announce(void);

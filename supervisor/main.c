@@ -1,6 +1,7 @@
 /* toolgated: the supervisor. docs/architecture.md follows a call through it. */
 #include "common/settings/config.h"
 #include "supervisor/gateway.h"
+#include "supervisor/service/sockets.h"
 
 #include <ev.h>
 #include <fcntl.h>
@@ -63,12 +64,12 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
 
-    prepare_process();
     struct error err;
-    scoped(memory) char *path = config_find(given, &err);
+    scoped(memory) char *path = sockets_inherit(&err) ? config_find(given, &err) : NULL;
     if (!path) {
         fprintf(stderr, "toolgated: %s\n", err.message);
         return EXIT_FAILURE;
     }
+    prepare_process();
     return gateway_run(path, purpose);
 }

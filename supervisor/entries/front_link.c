@@ -5,6 +5,7 @@
 #include "supervisor/entries/listener.h"
 #include "supervisor/log.h"
 #include "supervisor/process/child.h"
+#include "supervisor/service/sockets.h"
 
 static struct front {
     struct child child;
@@ -86,7 +87,7 @@ static bool people_need_a_front(const struct registry *registry) {
     for (size_t i = 0; i < registry->count; i++)
         if (tool_is_guarded(registry->tools[i]))
             return true;
-    return registry->config->admin.port_is_set;
+    return registry->config->admin.port_is_set || sockets_given(FRONT_FOR_PEOPLE) >= 0;
 }
 
 static bool bind_once(struct front *front, const char *host, uint64_t port,
@@ -95,7 +96,10 @@ static bool bind_once(struct front *front, const char *host, uint64_t port,
         return true;
     front->listener.is_secure = tls->paths[TLS_CERT] != NULL;
     front->child.program = front->listener.is_secure ? "front-tls" : "front";
-    if (!listener_open(host, port, section, &front->listener, err))
+    int given = sockets_given((enum front_audience)(front - fronts));
+    if (given >= 0)
+        listener_adopt(given, host, port, section, &front->listener);
+    else if (!listener_open(host, port, section, &front->listener, err))
         return false;
     if (!front->listener.is_loopback && !front->listener.is_secure)
         log_say(LEVEL_WARN,
@@ -105,10 +109,18 @@ static bool bind_once(struct front *front, const char *host, uint64_t port,
     return true;
 }
 
+bool front_link_suits(const struct config *config, struct error *err) {
+    return config->auth.mode != AUTH_NONE || fronts[FRONT_FOR_AGENTS].listener.is_loopback ||
+           fail(err, ERR_CONFIG,
+                "`auth.mode: none` would let anyone who reaches the port call every tool; use "
+                "api_key, or give the socket unit a loopback address");
+}
+
 bool front_link_bind(const struct registry *registry, struct error *err) {
     const struct config *config = registry->config;
     return bind_once(&fronts[FRONT_FOR_AGENTS], config->host, config->port, &config->tls, "",
                      err) &&
+           front_link_suits(config, err) &&
            (!people_need_a_front(registry) ||
             bind_once(&fronts[FRONT_FOR_PEOPLE], config->admin.host, config->admin.port,
                       &config->admin.tls, "admin.", err));

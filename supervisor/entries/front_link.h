@@ -6,6 +6,8 @@
 #include "supervisor/registry/registry.h"
 
 MUST_USE bool front_link_bind(const struct registry *registry, struct error *err);
+/* Whether `config` is safe on the agents' port, which a socket unit may have chosen. */
+MUST_USE bool front_link_suits(const struct config *config, struct error *err);
 MUST_USE bool front_link_start(struct error *err);
 /* Sends the settings of the current registry. A front accepts nobody before the first time. */
 void front_link_configure(void);

@@ -1,5 +1,9 @@
 #include "supervisor/entries/listener.h"
 
+#include "common/url.h"
+#include "supervisor/log.h"
+#include "supervisor/service/sockets.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <ifaddrs.h>
@@ -36,11 +40,16 @@ static void describe(struct listener *listener) {
              ntohs(is_v4 ? address.v4.sin_port : address.v6.sin6_port));
 }
 
-static int listen_at(const struct addrinfo *address) {
+static int listen_at(const struct addrinfo *address, uint64_t port) {
+    int kept = sockets_take_kept(address);
+    if (kept >= 0)
+        return kept;
+    sockets_release_kept(port);
     scoped(fd) int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
         bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0)
         return -1;
+    sockets_keep(fd);
     return take_fd(&fd);
 }
 
@@ -52,7 +61,7 @@ bool listener_open(const char *host, uint64_t port, const char *section, struct 
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV }, *found;
     int status = getaddrinfo(host, service, &hints, &found);
     if (status == 0) {
-        listener->fd = listen_at(found);
+        listener->fd = listen_at(found, port);
         freeaddrinfo(found);
     }
     if (status != 0 || (listener->fd < 0 && errno == EADDRNOTAVAIL))
@@ -64,6 +73,16 @@ bool listener_open(const char *host, uint64_t port, const char *section, struct 
                     service, section);
     describe(listener);
     return true;
+}
+
+void listener_adopt(int fd, const char *host, uint64_t port, const char *section,
+                    struct listener *listener) {
+    listener->fd = fd;
+    describe(listener);
+    if ((port && listener->endpoint.port != port) || listener->is_loopback != host_is_loopback(host))
+        log_say(LEVEL_WARN,
+                "the socket unit chose %s, so `%shost` and `%sport` have no effect; make them agree",
+                listener->url, section, section);
 }
 
 void listener_add_own_hosts(const char *host, struct buffer *out) {

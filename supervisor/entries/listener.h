@@ -16,5 +16,8 @@ struct listener {
 /* `section` is "" or "admin.", for the names of the settings in an error. */
 MUST_USE bool listener_open(const char *host, uint64_t port, const char *section,
                             struct listener *listener, struct error *err);
+/* The same, on a socket that listens already. Warns if the settings say otherwise. */
+void listener_adopt(int fd, const char *host, uint64_t port, const char *section,
+                    struct listener *listener);
 /* Adds this machine's own names and addresses, each with a line end. */
 void listener_add_own_hosts(const char *host, struct buffer *out);

@@ -235,6 +235,9 @@ static void survey(struct load *load) {
     add_all(&load->files_read, load->declarations->files_watched, arena);
     strings_add(&around->secret_paths, arena, config->path);
     strings_add(&around->secret_paths, arena, config->state_dir);
+    const char *credentials = getenv("CREDENTIALS_DIRECTORY"); /* all that systemd passed us */
+    if (credentials && credentials[0] == '/')
+        strings_add(&around->secret_paths, arena, credentials);
     if (config->log.file)
         strings_add(&around->secret_paths, arena, config->log.file);
     /* A cover over a file is lost when an editor renames another over it; one over its folder is

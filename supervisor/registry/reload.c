@@ -2,8 +2,11 @@
 
 #include "supervisor/backends/exec_link.h"
 #include "supervisor/calls/record.h"
+#include "supervisor/entries/front_link.h"
+#include "supervisor/gateway.h"
 #include "supervisor/log.h"
 #include "supervisor/servers/documents.h"
+#include "supervisor/service/notify.h"
 #include "supervisor/skills/intake.h"
 
 #define SETTLING_S 0.5
@@ -108,6 +111,7 @@ static void on_skills_seen(struct intake_waiter *look UNUSED) {
         look_again_in(refresh_interval());
         if (reload.last_faults.count == 0)
             reload.on_serving();
+        gateway_announce();
     }
     answer_waiters();
     if (reload.is_wanted_again)
@@ -169,12 +173,15 @@ static void refuse_tls_switch(const char *name, const struct tls_settings *tls,
 
 static void keep_what_needs_a_restart(struct config *config, const struct config *running,
                                       struct faults *warnings) {
+    struct error err;
     if (config->auth.mode == AUTH_NONE && running->auth.mode != AUTH_NONE &&
         strcmp(config->host, running->host) != 0)
         fault_at(
             &reload.faults, NULL,
             "%s: `auth.mode: none` needs a restart here, since the gateway still listens on %s",
             config->path, running->host);
+    else if (!front_link_suits(config, &err))
+        fault_at(&reload.faults, NULL, "%s: %s", config->path, err.message);
     refuse_tls_switch("tls", &config->tls, &running->tls, config);
     refuse_tls_switch("admin.tls", &config->admin.tls, &running->admin.tls, config);
     keep_text("host", &config->host, running->host, config, warnings);
@@ -207,6 +214,7 @@ void reload_request(struct reload_waiter *waiter) {
     reload.is_wanted_again = true;
     if (reload.candidate)
         return;
+    notify_reloading();
     const struct config *running = registry_current()->config;
     struct faults warnings = { 0 };
     struct config *config = config_load(running->path, &reload.faults, &warnings);
