@@ -4,6 +4,7 @@
 # make lint     formatting and static checks; `make format` mends the formatting
 # make docs     write the tables of docs/settings.md afresh
 # make bench    speed, beside the peers; PART=mcp chooses, and SCALE=0.1 shortens
+# make install  into PREFIX (/usr/local), beneath DESTDIR; also uninstall, dist, deb and test-system
 # make conformance   the official MCP suite, through the gateway; PART=client chooses
 
 BUILD := build$(if $(SANITIZE),/sanitize)
@@ -45,7 +46,7 @@ SANDBOX_HELPERS := $(patsubst sandbox/%/main.c,$(HELPERS)/toolgate-%,$(wildcard 
 FIXTURES := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fixtures/*.c))
 
 # Debian 12 has no libllhttp, only its sources, in node-llhttp.
-LLHTTP_LIBRARY := $(shell pkg-config --libs libllhttp 2>/dev/null)
+LLHTTP_LIBRARY := $(if $(shell grep -sx VERSION_CODENAME=bookworm /etc/os-release),,-lllhttp)
 LLHTTP_OBJECTS := $(if $(LLHTTP_LIBRARY),,$(patsubst %,$(BUILD)/objects/llhttp/%.o,api http llhttp))
 
 .PHONY: all packages run test-programs test conformance bench lint format clean always
@@ -56,7 +57,7 @@ LLHTTP_OBJECTS := $(if $(LLHTTP_LIBRARY),,$(patsubst %,$(BUILD)/objects/llhttp/%
 all: $(BUILD)/toolgated $(BUILD)/toolgate $(WORKERS) $(SANDBOX_HELPERS) practice
 
 # Everything that is built waits for this. The goals that may install say so on the command line.
-PURPOSES := $(filter run test conformance lint bench,$(MAKECMDGOALS))
+PURPOSES := $(filter run test conformance lint bench deb test-system,$(MAKECMDGOALS))
 packages:
 	@CC='$(firstword $(CC))' packaging/setup.sh $(if $(PURPOSES),install $(PURPOSES),check build)
 
@@ -90,7 +91,8 @@ $(BUILD)/%.a: $$(call library_objects,$$*)
 	$(call QUIET,AR,$@) rm -f $@ && $(AR) qcsT $@ $^
 
 # The supervisor links no HTTP, TLS, regex or database library.
-$(BUILD)/bin/toolgated: LIBRARIES := -lev -lyaml -ljansson -lcap -lcrypto -lm
+SUPERVISOR_LIBRARIES := -lev -lyaml -ljansson -lcap -lcrypto -lm
+$(BUILD)/bin/toolgated: LIBRARIES := $(SUPERVISOR_LIBRARIES)
 $(BUILD)/bin/toolgated: $(call objects,supervisor/main.c) $(BUILD)/supervisor.a $(SANDBOX)
 $(BUILD)/bin/toolgate: LIBRARIES := -lev -lyaml -ljansson -lm
 $(BUILD)/bin/toolgate: $(call objects,cli/main.c) $(BUILD)/cli.a $(COMMON)
@@ -140,7 +142,7 @@ NODE_PACKAGES := tests/interop/node_modules/.package-lock.json
 %/node_modules/.package-lock.json: %/package-lock.json | packages
 	$(call QUIET,NPM,$(<D)) cd $(<D) && npm ci --loglevel=error >/dev/null
 
-$(BUILD)/tests/reference: LIBRARIES := -lev -lyaml -ljansson -lcap -lcrypto -lm
+$(BUILD)/tests/reference: LIBRARIES := $(SUPERVISOR_LIBRARIES)
 $(BUILD)/tests/reference: $(call objects,tests/reference/main.c) $(BUILD)/supervisor.a $(SANDBOX)
 	@mkdir -p $(@D)
 	$(call QUIET,LINK,$@) $(LINK)
@@ -186,7 +188,7 @@ $(TIDY): tidy/%: | packages
 
 lint-scripts: $(NODE_PACKAGES) | packages
 	[ ! -e .git ] || git ls-files hooks policies tools | diff -u packaging/shipped.txt -
-	shellcheck .ci/run $(call files,*.sh)
+	shellcheck .ci/run $(call files,*.sh) $(call files,*.bash) packaging/debian/post*
 	pyflakes3 $(call files,*.py)
 	pycodestyle --max-line-length=100 $(call files,*.py)
 	mypy --strict --cache-dir=$(BUILD)/mypy $(filter tools/% hooks/%,$(call files,*.py))
@@ -198,5 +200,7 @@ format:
 
 clean:
 	rm -rf build
+
+include packaging/packaging.mk
 
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)

@@ -90,6 +90,8 @@ const char *command_word(const struct command *command);
 MUST_USE bool invocation_parse(char *const *arguments, struct invocation *invocation,
                                enum exit_status *status);
 void help_print(const struct command *command, FILE *out);
+/* For shells: what the last of `words` could become, each with a tab and its meaning. */
+void completion_print(char *const *words, FILE *out);
 
 command_function command_init, command_import, command_doctor, command_status, command_reload;
 command_function command_model_stats;

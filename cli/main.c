@@ -11,6 +11,10 @@ static enum exit_status run(char *const *arguments) {
         help_print(&command_root, stderr);
         return STATUS_USAGE;
     }
+    if (strcmp(arguments[0], "--complete") == 0) {
+        completion_print(arguments + 1, stdout);
+        return STATUS_DONE;
+    }
     if (!invocation_parse(arguments, &invocation, &status))
         return status;
     if (invocation.options[OPTION_HELP])

@@ -1,18 +1,23 @@
 #!/bin/sh
-# Finds the Debian packages that are missing for each PURPOSE (build, run, test, conformance, lint
-# or bench).
+# Finds the Debian packages that are missing for each PURPOSE (build, run, test, conformance, lint,
+# bench, deb or test-system).
 # `install` installs them, through sudo unless we are root; `check` only names them, and fails.
 # Both say nothing when nothing is missing.
 # Usage: packaging/setup.sh install|check PURPOSE...
 set -eu
 
+# shellcheck disable=SC1091
+[ ! -r /etc/os-release ] || . /etc/os-release
+if [ "${VERSION_CODENAME-}" = bookworm ]; then llhttp=node-llhttp; else llhttp=libllhttp-dev; fi
+
 # PACKAGE=PROGRAM is met by that program on the PATH too, wherever it came from.
 build="gcc=${CC:-cc} binutils=ar libc6-dev libcap-dev libev-dev
     libjansson-dev libmd-dev libpcre2-dev libseccomp-dev libsqlite3-dev libssl-dev libwslay-dev
-    libstemmer-dev libunistring-dev libyaml-dev libpq-dev node-llhttp"
+    libstemmer-dev libunistring-dev libyaml-dev libpq-dev $llhttp scdoc"
 run="$build curl=curl python3"
 node="nodejs=node npm=npm ca-certificates"
 test_libraries="libcriterion-dev libcurl4-openssl-dev"
+debian="debhelper dpkg-dev lintian make"
 
 packages_for() {
     case $1 in
@@ -24,6 +29,8 @@ packages_for() {
         shellcheck=shellcheck ;;
     conformance) echo "$run $node iproute2" ;;
     bench) echo "$run $node iproute2 bubblewrap=bwrap nginx-light=/usr/sbin/nginx" ;;
+    deb) echo "$build $debian" ;;
+    test-system) echo "$build $debian e2fsprogs mmdebstrap qemu-system-x86" ;;
     *) die "unknown purpose '$1'" ;;
     esac
 }

@@ -29,7 +29,7 @@ copy=$(mktemp -d /var/tmp/toolgate-tests-XXXXXX)
 trap 'rm -rf "$copy"' EXIT
 mkdir -p "$copy/checkout/$build" "$copy/home"
 tar -c --exclude=./.git --exclude=./build --exclude=./state . | tar -x -C "$copy/checkout"
-(cd "$build" && cp -a bin libexec tests toolgate toolgated "$copy/checkout/$build")
+(cd "$build" && cp -a bin libexec share tests toolgate toolgated "$copy/checkout/$build")
 [ ! -d build/alertmanager ] || cp -a build/alertmanager "$copy/checkout/build"
 if [ -d ../shared/data/json-schema-suite ]; then
     mkdir -p "$copy/shared/data"

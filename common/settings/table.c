@@ -19,7 +19,7 @@ struct given {
     const struct node *node;
 };
 
-static const struct setting *row_after(const struct setting *row) {
+const struct setting *setting_after(const struct setting *row) {
     return row[1].name ? row + 1 : row[1].members;
 }
 
@@ -39,7 +39,7 @@ const struct node *setting_given(const struct reading *reading, const void *fiel
 }
 
 void settings_preset(struct reading *reading, const struct setting *table, void *into) {
-    for (const struct setting *row = table; row; row = row_after(row)) {
+    for (const struct setting *row = table; row; row = setting_after(row)) {
         struct node node = { NODE_STRING, "defaults", 1, .text = slice_of(row->preset) };
         if (row->preset)
             row->type->parse(&(struct setting_value){ reading, row, &node },
@@ -57,14 +57,14 @@ static bool has_field(const struct setting *row) {
 
 /* The row of a feature that is absent answers for every key beneath it. */
 static const struct setting *find_row(const struct setting *table, const char *name) {
-    for (const struct setting *row = table; row; row = row_after(row))
+    for (const struct setting *row = table; row; row = setting_after(row))
         if (strcmp(row->name, name) == 0 || (!has_field(row) && is_beneath(name, row->name)))
             return row;
     return NULL;
 }
 
 static const struct setting *first_in_section(const struct setting *table, const char *section) {
-    for (const struct setting *row = table; row; row = row_after(row))
+    for (const struct setting *row = table; row; row = setting_after(row))
         if (is_beneath(row->name, section))
             return row;
     return NULL;
@@ -95,7 +95,7 @@ static void consider(struct search *search, const char *name) {
 }
 
 static void search_table(struct search *search, const struct setting *table, const char *prefix) {
-    for (const struct setting *row = table; row; row = row_after(row)) {
+    for (const struct setting *row = table; row; row = setting_after(row)) {
         const char *name = arena_format(&search->arena, "%s%s", prefix, row->name);
         consider(search, name);
         if (row->members)

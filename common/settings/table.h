@@ -37,6 +37,9 @@ struct setting_value {
 #define GOES_ON_IN(table)                                                                          \
     { .members = (table) }
 
+/* The next row, in its own table or in the one where that goes on. NULL after the last. */
+const struct setting *setting_after(const struct setting *row);
+
 /* Says "'NAME' " and then the rest, at the value's line. Yields false. */
 PRINTF(2, 3) bool setting_fault(const struct setting_value *value, const char *format, ...);
 

@@ -79,10 +79,12 @@ void listener_adopt(int fd, const char *host, uint64_t port, const char *section
                     struct listener *listener) {
     listener->fd = fd;
     describe(listener);
-    if ((port && listener->endpoint.port != port) || listener->is_loopback != host_is_loopback(host))
-        log_say(LEVEL_WARN,
-                "the socket unit chose %s, so `%shost` and `%sport` have no effect; make them agree",
-                listener->url, section, section);
+    if ((port && listener->endpoint.port != port) ||
+        listener->is_loopback != host_is_loopback(host))
+        log_say(
+            LEVEL_WARN,
+            "the socket unit chose %s, so `%shost` and `%sport` have no effect; make them agree",
+            listener->url, section, section);
 }
 
 void listener_add_own_hosts(const char *host, struct buffer *out) {

@@ -16,6 +16,7 @@
 #include "supervisor/servers/server.h"
 
 #include <stdlib.h>
+#include <sys/statvfs.h>
 
 #define TOOL_UIDS (65536 - WORKER_UIDS)
 
@@ -214,11 +215,22 @@ static void add_all(struct strings *to, struct strings from, struct arena *arena
         strings_add(to, arena, from.items[i]);
 }
 
+static void warn_if_read_only(const struct policy_path *write, struct faults *warnings) {
+    struct statvfs status;
+    if (statvfs(write->path, &status) == 0 && (status.f_flag & ST_RDONLY))
+        node_fault(&(struct node){ .file = write->file ?: "", .line = write->line }, warnings,
+                   "no tool can write %s, which is mounted read-only; under systemd, add it to the "
+                   "unit's ReadWritePaths",
+                   write->path);
+}
+
 static void note_writable(struct load *load, const struct declaration *command, struct map *seen) {
     for (size_t i = 0; i < command->policy.write.count; i++) {
         struct policy_path *write = &command->policy.write.items[i];
-        if (!map_get(seen, slice_of(write->path)))
+        if (!map_get(seen, slice_of(write->path))) {
             strings_add(&load->surroundings.writable, &load->arena, write->path);
+            warn_if_read_only(write, &load->warnings);
+        }
         map_put(seen, slice_of(write->path), write);
     }
 }

@@ -52,8 +52,7 @@ static bool is_a_sibling(const struct server_declaration *declared, const char *
 static bool may_be_shown(const struct load *load, const struct server_declaration *declared,
                          const char *path, char real[PATH_MAX], struct error *err) {
     if (!path_is_within(path, declared->document_root))
-        return fail(err, ERR_CONFIG,
-                    "it is outside %s; name a folder that holds it in 'spec_root'",
+        return fail(err, ERR_CONFIG, "it is outside %s; name a folder that holds it in 'spec_root'",
                     declared->document_root);
     if (!realpath(path, real))
         return fail(err, ERR_IO, "%m");

@@ -4,5 +4,4 @@
 #include "supervisor/servers/process.h"
 
 /* Answers MSG_FILE_WANTED. False if the worker had no business asking. */
-MUST_USE bool document_files_hand_over(struct server *server, const char *path,
-                                       struct error *err);
+MUST_USE bool document_files_hand_over(struct server *server, const char *path, struct error *err);

@@ -44,7 +44,8 @@ bool audit_queries_on_message(const struct message *message, struct error *err) 
     if (!query)
         return true;
     if (message->type == MSG_AUDIT_PAGE) {
-        if (!query->page.newest_first && message->audit_page.next && message->audit_page.next < query->page.from)
+        if (!query->page.newest_first && message->audit_page.next &&
+            message->audit_page.next < query->page.from)
             return fail(err, ERR_PROTOCOL, "it went back in the audit trail");
         query->page.from = message->audit_page.next;
         end_page(query, message->audit_page.next == 0);

@@ -182,8 +182,12 @@ static struct mcp_target serve(const char *name, const char *tool, const char *r
     buffer_format(&yaml, "name: %s\ntype: mcp\nmax_concurrent_tasks: %d\n%s\n", name, CONNECTIONS,
                   reach);
     toolgate_add_server(name, buffer_slice(&yaml));
-    struct mcp_target target = { "Toolgate, key", tool, toolgate_process.port, toolgate_process.pid,
-                                 buffer_slice(&toolgate_process.key), NULL };
+    struct mcp_target target = { "Toolgate, key",
+                                 tool,
+                                 toolgate_process.port,
+                                 toolgate_process.pid,
+                                 buffer_slice(&toolgate_process.key),
+                                 NULL };
     run(&target, SMALL, 1, 0);
     return target;
 }

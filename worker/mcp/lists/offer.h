@@ -2,8 +2,8 @@
 #pragma once
 #include "common/arena.h"
 #include "common/map.h"
-#include "worker/shared/digest.h"
 #include "worker/mcp/lists/pages.h"
+#include "worker/shared/digest.h"
 
 struct list {
     struct pages pages;

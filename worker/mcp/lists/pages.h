@@ -1,7 +1,7 @@
 /* pages.h: fetches all pages of one of a server's lists, within bounds. */
 #pragma once
-#include "worker/shared/digest.h"
 #include "worker/mcp/session/exchange.h"
+#include "worker/shared/digest.h"
 
 #define MAX_LIST_BYTES MiB(32)
 #define MAX_LIST_PAGES 10000
