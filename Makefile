@@ -170,7 +170,7 @@ bench: all $(BUILD)/tests/bench $(ECHO_SERVER) tests/bench/node_modules/.package
 	@$(WITH_NODE_22) $(BUILD)/tests/bench $(abspath $(BUILD)/toolgated $(ECHO_SERVER)) "$$node" \
 		$(abspath tests/bench/node_modules) '$(PART)' $(or $(SCALE),1)
 
-files = $(shell find $(FOLDERS) tests tools hooks packaging -name node_modules -prune -o -name '$(1)' -print)
+files = $(shell find $(FOLDERS) tests tools hooks packaging examples -name node_modules -prune -o -name '$(1)' -print)
 TIDY := $(addprefix tidy/,$(call files,*.c))
 .PHONY: lint-format lint-scripts $(TIDY)
 

@@ -10,10 +10,13 @@ const struct command_option command_options[OPTION_COUNT] = {
     [OPTION_TOOLS] = { "--tools", "GLOB,GLOB", "Keep the key to tools with these names" },
     [OPTION_MODELS] = { "--models", "GLOB,GLOB", "Keep the key to models with these names" },
     [OPTION_TAGS] = { "--tags", "A,B", "Only tools that have all of these tags" },
+    [OPTION_MODEL] = { "--model", "NAME", "One of the gateway's models, not agent.model" },
+    [OPTION_WAIT] = { "--wait", "TIME", "Wait this long for each approval: 90s, 15m or 1h" },
     [OPTION_EXPIRES] = { "--expires", "TIME", "How long it lasts: 90s, 15m, 8h, 30d or 4w" },
     [OPTION_TOOL] = { "--tool", "NAME", "Only the records of this tool" },
     [OPTION_CALLER] = { "--caller", "NAME", "Only those of this caller" },
-    [OPTION_REQ_ID] = { "--req-id", "ID", "Only those with this req_id, or this id of a client's" },
+    [OPTION_REQ_ID] = { "--req-id", "ID",
+                        "Only those with this req_id, run_id or id of a client's" },
     [OPTION_STATUS] = { "--status", "WORD", "Only those such as success, error or refused" },
     [OPTION_METHOD] = { "--method", "NAME", "Only those such as call_tool or key.create" },
     [OPTION_SINCE] = { "--since", "TIME", "From 15m or 7d ago, or from 2027-01-02T10:48 UTC" },
@@ -117,6 +120,28 @@ static const struct command model_commands[] = {
                  "whole period.",
       .example = "model stats",
       .run = command_model_stats },
+    { 0 },
+};
+
+#define OF_A_CLIENT (TAKES(KEY_FILE) | TAKES(URL) | TAKES(CA_FILE) | TAKES(CERT) | TAKES(CERT_KEY))
+
+static const struct command agent_commands[] = {
+    { .name = "agent run",
+      .operand = "TEXT",
+      .options = OF_A_CLIENT | TAKES(MODEL) | TAKES(TAGS) | TAKES(WAIT),
+      .summary = "Have a model do something with the tools, and show each step",
+      .details = "An ordinary client of the gateway, with an agent's key from --key-file or\n"
+                 "TOOLGATE_KEY. Steps go to standard error, and the answer to standard output.\n"
+                 "Exits 1 if the run fails, or pauses for an approval.",
+      .example = "agent run 'find the largest logs' --key-file agent.key",
+      .run = command_agent_run },
+    { .name = "agent resume",
+      .operand = "RUN_ID",
+      .options = OF_A_CLIENT | TAKES(WAIT),
+      .summary = "Go on with a run that has paused for an approval",
+      .details = "It needs the key that began the run.",
+      .example = "agent resume 5c1f0e7a9b3d2c4e6f8a0b1c --key-file agent.key",
+      .run = command_agent_resume },
     { 0 },
 };
 
@@ -328,8 +353,7 @@ static const struct command top_commands[] = {
       .example = "reload",
       .run = command_reload },
     { .name = "stdio",
-      .options = TAKES(KEY_FILE) | TAKES(URL) | TAKES(SEARCH) | TAKES(CA_FILE) | TAKES(CERT) |
-                 TAKES(CERT_KEY),
+      .options = OF_A_CLIENT | TAKES(SEARCH),
       .summary = "Speak MCP on standard input and output, for a client that starts a command",
       .details =
           "An ordinary client of the gateway, with an agent's key from --key-file or\n"
@@ -337,6 +361,10 @@ static const struct command top_commands[] = {
           "It goes on through a restart of the gateway.",
       .example = "stdio --key-file agent.key --url http://127.0.0.1:9100",
       .run = command_stdio },
+    { .name = "agent",
+      .summary = "Send an intent, and let the gateway run the model and the tools",
+      .example = "agent run 'find the largest logs' --key-file agent.key",
+      .commands = agent_commands },
     { .name = "tool",
       .summary = "Look at tools, and try them",
       .example = "tool test echo --params '{\"text\": \"hello\"}'",
@@ -390,7 +418,7 @@ const struct command command_root = {
                "then /etc/toolgate. Exit status: 0 done, 1 refused or failed, 2 wrong usage.",
     .example = "--config config/gateway.yaml tool list",
     .commands = top_commands,
-    .unavailable = "backup restore agent",
+    .unavailable = "backup restore",
 };
 
 const char *command_word(const struct command *command) {

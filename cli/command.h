@@ -18,6 +18,8 @@ enum option_id {
     OPTION_TOOLS,
     OPTION_MODELS,
     OPTION_TAGS,
+    OPTION_MODEL,
+    OPTION_WAIT,
     OPTION_EXPIRES,
     OPTION_TOOL,
     OPTION_CALLER,
@@ -104,7 +106,7 @@ command_function command_skill_accept, command_skill_rollback;
 command_function command_key_create, command_key_list, command_key_revoke;
 command_function command_hook_test, command_explain;
 command_function command_policy_list, command_policy_show, command_policy_learn;
-command_function command_stdio;
+command_function command_stdio, command_agent_run, command_agent_resume;
 command_function command_approval_list, command_approval_watch, command_approval_show;
 command_function command_approval_approve, command_approval_deny;
 command_function command_approval_undo, command_approval_revoke;

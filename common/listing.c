@@ -32,3 +32,19 @@ void listing_put(struct buffer *out, const struct listing *tool) {
     put_text(out, "source", tool->source);
     buffer_add_byte(out, '}');
 }
+
+static bool has_tag(const struct listing *tool, struct slice wanted) {
+    scoped(buffer) struct buffer name = { 0 };
+    span_unescape(wanted, &name);
+    for (struct slice rest = slice_of(tool->tags), tag; slice_split(&rest, '\n', &tag);)
+        if (slice_equal(tag, buffer_slice(&name)))
+            return true;
+    return false;
+}
+
+bool listing_has_every_tag(const struct listing *tool, struct slice tags) {
+    for (struct span_walk tag = span_walk(tags); span_next(&tag);)
+        if (!has_tag(tool, tag.value))
+            return false;
+    return true;
+}

@@ -34,6 +34,8 @@ static const struct column columns[] = {
     { "CALLS", .member = "calls" },
     { "SUCCESS", .member = "success_rate", .rewrite = as_percentage },
     { "RETRIED", .member = "retry_rate", .rewrite = as_percentage },
+    { "REPAIRED", .member = "repair_rate", .rewrite = as_percentage },
+    { "MIS-SELECTED", .member = "misselection_rate", .rewrite = as_percentage },
     { "P50 / P90 / P95 / P99 / MAX (MS)", .member = "latency_ms", .rewrite = as_latencies },
     { "ERRORS", .member = "errors", .rewrite = as_errors },
     { 0 },
@@ -50,6 +52,8 @@ static const struct column fields[] = {
     { "Dry runs", .member = "dry_runs" },
     { "Sent for approval", .member = "approval_required" },
     { "Retry rate", .member = "retry_rate", .rewrite = as_percentage },
+    { "Repair rate", .member = "repair_rate", .rewrite = as_percentage },
+    { "Mis-selection rate", .member = "misselection_rate", .rewrite = as_percentage },
     { "p50 / p90 / p95 / p99 / max (ms)", .member = "latency_ms", .rewrite = as_latencies },
     { 0 },
 };

@@ -3,13 +3,13 @@
 #include "common/json/write.h"
 
 #define FRONTS (ROLE_FRONT | ROLE_ADMIN_FRONT)
-#define ENTRIES (FRONTS | ROLE_ADMIN | ROLE_CATALOG)
+#define ENTRIES (FRONTS | ROLE_ADMIN | ROLE_CATALOG | ROLE_AGENT)
 #define SERVERS (ROLE_MCP | ROLE_OPENAPI)
 #define BACKENDS (ROLE_EXEC | SERVERS)
 #define WORKERS                                                                                    \
     (ROLE_MODEL | ROLE_EXAMINER | FRONTS | BACKENDS | ROLE_STORE | ROLE_LAUNCHER | ROLE_EGRESS |   \
-     ROLE_TRACER | ROLE_IDENTITY | ROLE_LIBRARIAN | ROLE_CATALOG)
-#define ANSWERERS (BACKENDS | ROLE_MODEL)
+     ROLE_TRACER | ROLE_IDENTITY | ROLE_LIBRARIAN | ROLE_AGENT | ROLE_CATALOG)
+#define ANSWERERS (BACKENDS | ROLE_MODEL | ROLE_AGENT)
 #define LIST_BYTES KiB(64)
 
 // clang-format off
@@ -46,7 +46,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(open.reason, KiB(1)), F(open.approval_id, MAX_APPROVAL_ID_BYTES),
          F(open.wait_ms, MAX_APPROVAL_WAIT_MS), F(open.context, MAX_CONTEXT_BYTES),
          F(open.subject_start, MAX_MESSAGE_BYTES), F(open.subject_size, MAX_MESSAGE_BYTES),
-         F(open.api, API_COUNT - 1)),
+         F(open.parent, ANY_NUMBER), F(open.api, API_COUNT - 1)),
     RULE(START,         ROLE_SUPERVISOR,                      0,
          F(start.generation, ANY_NUMBER), F(start.index, ANY_NUMBER), F(start.flags, OPEN_FLAGS),
          F(start.size, MAX_MESSAGE_BYTES), F(start.max_result_bytes, ANY_NUMBER),
@@ -156,6 +156,15 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(usage.input, MAX_REPORTED_TOKENS), F(usage.output, MAX_REPORTED_TOKENS),
          F(usage.cached, MAX_REPORTED_TOKENS), F(usage.reasoning, MAX_REPORTED_TOKENS),
          F(usage.is_estimate, 1)),
+
+    RULE(RUN,           ROLE_SUPERVISOR,                      0,
+         F(run.run_id, RUN_ID_BYTES), F(run.skill, MAX_NAME_BYTES), F(run.model, MAX_MODEL_NAME_BYTES),
+         F(run.request, MAX_CONVERSATION_BYTES), F(run.state, MAX_RUN_STATE_BYTES),
+         F(run.flags, OPEN_FLAGS), F(run.wait_ms, ANY_NUMBER), F(run.timeout_ms, ANY_NUMBER),
+         F(run.max_steps, ANY_NUMBER), F(run.max_tools, MAX_FOUND_TOOLS), F(run.max_repairs, ANY_NUMBER)),
+    RULE(PAUSE,         ROLE_AGENT,                           0, F(bytes, MAX_RUN_STATE_BYTES)),
+    RULE(PROCEED,       ROLE_AGENT,                           0),
+    RULE(ABANDONED,     ROLE_AGENT,                           0, F(tool, MAX_NAME_BYTES)),
 
     RULE(EGRESS_POLICY, ROLE_SUPERVISOR,                      0,
          F(egress_policy.rules, MAX_EGRESS_LIST_BYTES), F(egress_policy.only_notes, 1),

@@ -6,6 +6,7 @@
 #include "common/bounds.h"
 #include "common/error.h"
 #include "common/ipc/access.h"
+#include "common/ipc/agent.h"
 #include "common/ipc/audit.h"
 #include "common/ipc/credentials.h"
 #include "common/ipc/egress.h"
@@ -39,6 +40,7 @@ enum role {
     ROLE_CATALOG = 1 << 15,
     ROLE_OPENAPI = 1 << 16,
     ROLE_MODEL = 1 << 17,
+    ROLE_AGENT = 1 << 18,
     ROLE_TRACER = 1 << 19,
 };
 
@@ -110,6 +112,12 @@ enum message_type {
     MSG_STREAMING, /* to a front, before a model call's first event: its req_id */
     MSG_PROVIDER,  /* the first that it hears, and only once */
     MSG_USAGE,     /* worker: of a call, whenever that changes */
+
+    /* The agent worker. `id` is a run. MSG_TURN answers the second and the third. */
+    MSG_RUN,
+    MSG_PAUSE,     /* worker: store this, from which the run can be resumed */
+    MSG_PROCEED,   /* worker: remove that, since I am about to go beyond it */
+    MSG_ABANDONED, /* worker: a call of this tool failed, and the model turned to another */
 
     /* An egress worker. `id` is a passage: one sandbox's way out. */
     MSG_EGRESS_POLICY,   /* the first that it hears, and only once */
@@ -260,6 +268,7 @@ enum call_kind {
 
     CALL_MODEL,      /* as model.h says */
     CALL_MODEL_LIST, /* result: the aliases that the caller may use, each with a line end */
+    CALL_AGENT,      /* as agent.h says */
     CALL_KIND_COUNT
 };
 
@@ -274,6 +283,7 @@ enum entry {
     ENTRY_CLI,
     ENTRY_ADMIN, /* /rpc on the admin port */
     ENTRY_MODEL, /* /v1 */
+    ENTRY_AGENT, /* the agent loop */
     ENTRY_COUNT
 };
 
@@ -303,7 +313,8 @@ struct message_open {
     struct slice context; /* as server.h says; or empty */
     /* Where in a routed request the value of its call_subject_key lies. */
     uint64_t subject_start, subject_size;
-    uint64_t api; /* CALL_MODEL: an enum model_api */
+    uint64_t api;    /* CALL_MODEL: an enum model_api */
+    uint64_t parent; /* ENTRY_AGENT: a run */
     struct trace_context trace;
     const char *trace_state;
 };
@@ -632,6 +643,7 @@ struct message {
         struct message_collector collector;
         struct message_span span;
         struct message_exported exported;
+        struct message_run run;
         struct message_egress_policy egress_policy;
         struct message_egress_machine egress_machine;
         struct message_egress_event egress_event;
@@ -654,6 +666,7 @@ struct message {
         const char *signers; /* each followed by a line end */
         const char *tenancy; /* MSG_EVICT */
         const char *req_id;  /* MSG_STREAMING */
+        const char *tool;    /* MSG_ABANDONED */
         const char *path;    /* MSG_FILE_WANTED */
         struct message_store_open store_open;
         struct message_store_trouble store_trouble;

@@ -315,6 +315,18 @@ static const struct setting rows[] = {
       .most = MOST_ATTEMPTS, .doc = "As `retry.max_attempts`, for models alone." },
     { KEY(model.retry.backoff_ms), &as_integer, .otherwise = "`retry.backoff_ms`",
       .most = LONGEST_WAIT_MS, .doc = "As `retry.backoff_ms`, for models alone." },
+    { KEY(agent.model), &as_word, "default",
+      .doc = "The model of an [agent's run](agent.md) that names none, and of a skill's." },
+    { KEY(agent.timeout_ms), MILLISECONDS("120000"),
+      .doc = "Time for a run. It stands still during a pause, and starts afresh after one." },
+    { KEY(agent.max_steps), &as_integer, "12", .least = 1, .most = 1000,
+      .doc = "How often one run may ask the model." },
+    { KEY(agent.max_tools), &as_integer, "30", .least = 1, .most = 100,
+      .doc = "Tools that the model is shown, besides the loop's own. It can search for more." },
+    { KEY(agent.max_repairs), &as_integer, "2", .most = 100,
+      .doc = "Replies in a row that may go back to the model for a bad name or bad arguments." },
+    { KEY(agent.resume_ms), MILLISECONDS("86400000"),
+      .doc = "How long a run that has paused for an approval is kept." },
     { KEY(search.model), &as_word,
       .doc = "One of `models` that makes embeddings, for [tool search](search.md#by-meaning) to "
              "blend in." },
@@ -335,7 +347,7 @@ static const struct setting rows[] = {
     { KEY(skills.dir), &as_path, .otherwise = "`skills` in `tool.registry_dir`",
       .doc = "The folder of [skills](skills.md). It need not exist." },
     { KEY(skills.driver), &as_word, "instructions",
-      .doc = "What carries a skill out: `instructions`, or one of `skills.drivers`." },
+      .doc = "What carries a skill out: `instructions`, `agent`, or one of `skills.drivers`." },
     { KEY(skills.drivers), &as_named_maps,
       .doc = "Commands that can follow a skill, by name. Each is a [driver](#a-skills-driver)." },
     { KEY(skills.overrides), &as_named_maps,
@@ -352,7 +364,6 @@ static const struct setting rows[] = {
 
     UNAVAILABLE("guardrails"),
 
-    IDLE("agent"),
     { 0 },
 };
 const struct setting *const config_settings = rows;

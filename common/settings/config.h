@@ -183,6 +183,10 @@ struct config {
     struct {
         uint64_t max_tools;
     } metrics;
+    struct {
+        const char *model;
+        uint64_t timeout_ms, max_steps, max_tools, max_repairs, resume_ms;
+    } agent;
     struct group *groups;
     size_t group_count;
 

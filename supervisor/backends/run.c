@@ -29,6 +29,8 @@ bool run_cuts_results(const struct tool *tool, enum entry entry) {
 }
 
 static uint64_t result_limit_of(const struct call *call) {
+    if (call->entry == ENTRY_AGENT && call->kind == CALL_TOOL)
+        return MIN(call->tool->declared->max_result_bytes ?: UINT64_MAX, MAX_AGENT_RESULT_BYTES);
     return call->tool && run_cuts_results(call->tool, call->entry)
                ? call->tool->declared->max_result_bytes
                : 0;

@@ -35,7 +35,8 @@ size_t calls_request_bytes(void) {
 
 static bool has_content(enum call_kind kind) {
     return kind == CALL_TOOL || kind == CALL_HOOK_TEST || kind == CALL_RESOURCE ||
-           kind == CALL_PROMPT || kind == CALL_COMPLETION || kind == CALL_MODEL;
+           kind == CALL_PROMPT || kind == CALL_COMPLETION || kind == CALL_MODEL ||
+           kind == CALL_AGENT;
 }
 
 struct call *call_new(struct entrance *entrance, const struct message *message) {
@@ -180,7 +181,7 @@ static void answer(struct call *call) {
     if (call->entrance) {
         if (call->entrance->role != ROLE_ADMIN)
             call->outcome.log = "";
-        if (call->entrance->role == ROLE_FRONT && call->outcome.error)
+        if (call->entrance->role & (ROLE_FRONT | ROLE_AGENT) && call->outcome.error)
             call->outcome.message = discretion_message(call);
         CHANNEL_SEND(call->entrance->channel, MSG_ANSWER, call->entrance_id,
                      .answer = { .status = call->status,

@@ -69,6 +69,11 @@ struct call {
     struct label_watch label_watch;
     void (*after_labels)(struct call *call);
 
+    /* Of a run of the agent loop, and of the calls that one makes. */
+    const char *run_id;       /* or NULL */
+    uint64_t parent;          /* the run that made it, or 0 */
+    bool is_within_its_skill; /* that run follows the very skill that this calls */
+
     /* As routing/retry.h has them. */
     uint64_t attempts;
     double first_sent;

@@ -10,6 +10,7 @@
 #include "supervisor/gateway.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/results/loader.h"
+#include "supervisor/results/stats.h"
 #include "supervisor/routing/choice.h"
 #include "supervisor/servers/sight.h"
 #include "supervisor/skills/offer.h"
@@ -31,12 +32,15 @@ bool enquiry_fail_unknown_tool(const struct call *call, const char *name, struct
     struct spelling_hint hint = { 0 };
     const struct registry *registry = call->registry;
     size_t count = bucket_take(&hints, &limit, call->opened) ? registry->count : 0;
+    bool sees_aliases = call->entry == ENTRY_MCP || call->entry == ENTRY_AGENT;
     for (size_t i = 0; i < count; i++) {
         const struct tool *tool = registry->tools[i];
         if (enquiry_is_visible(call, tool))
-            spelling_consider(&hint, name,
-                              call->entry == ENTRY_MCP ? tool->alias : tool->declared->name);
+            spelling_consider(&hint, name, sees_aliases ? tool->alias : tool->declared->name);
     }
+    const struct tool *meant = hint.best ? registry_find(registry, hint.best) : NULL;
+    if (call->kind == CALL_TOOL)
+        stats_count_misselection(meant ? meant->declared->name : NULL, MISSELECTED_BY_NAME);
     if (hint.best)
         return fail(err, ERR_UNKNOWN_TOOL, "no tool is named '%s'; did you mean '%s'?", name,
                     hint.best);

@@ -5,6 +5,7 @@
 #include "supervisor/access/sessions.h"
 #include "supervisor/admin/operations.h"
 #include "supervisor/advice/learning.h"
+#include "supervisor/agent/agent.h"
 #include "supervisor/approvals/services.h"
 #include "supervisor/backends/command.h"
 #include "supervisor/backends/run.h"
@@ -61,6 +62,7 @@ static const struct route {
     [CALL_SUBSCRIPTION] = { &subscription_service, "resources/subscribe", true, true },
     [CALL_MODEL] = { &command_service, "call_model", true },
     [CALL_MODEL_LIST] = { &model_list_service, "list_models", true },
+    [CALL_AGENT] = { &agent_service, RUN_AGENT, true },
     [CALL_SKILL_LIST] = { &skill_list_service, "skills/list", true },
     [CALL_SKILL_FILE] = { &skill_file_service, "resources/read", true },
     [CALL_PRESENCE] = { &presence_service },
@@ -71,6 +73,8 @@ static struct caller *identify(struct call *call, const struct message_open *ope
                                struct error *err) {
     const char *credential = open->credential;
     enum role role = call->entrance->role;
+    if (role == ROLE_AGENT)
+        return agent_adopt(call, open->parent, err);
     if (role == ROLE_CATALOG)
         return search_identify(call->registry->config, call->name, err);
     if (role == ROLE_ADMIN && call->kind != CALL_ADMIN && call->kind != CALL_LEARN)
@@ -95,7 +99,7 @@ static bool authenticate(struct call *call, const struct message_open *open, str
     call->caller = caller ? caller_hold(caller) : NULL;
     if (call->kind == CALL_REFUSAL && (caller || open->refusal == ERR_PERMISSION_DENIED))
         return fail(err, open->refusal ? open->refusal : ERR_INVALID_REQUEST, "%s", open->reason);
-    if (caller && call->entrance->role != ROLE_FRONT && bearer_is_behind(caller))
+    if (caller && !(call->entrance->role & (ROLE_FRONT | ROLE_AGENT)) && bearer_is_behind(caller))
         return bearer_may_administer(caller, call->registry->config, err);
     return caller != NULL;
 }
@@ -120,6 +124,9 @@ static bool authorise(struct call *call, struct error *err) {
         return admin_authorise(call, err);
     if (call->meter)
         return caller_may_use_model(call->caller, call->name, call->registry->config, err);
+    if (call->kind == CALL_AGENT)
+        return caller_has_scope(call->caller, MODEL_SCOPE, call->registry->config) ||
+               fail(err, ERR_PERMISSION_DENIED, RUN_AGENT " needs the scope " MODEL_SCOPE);
     if (call->kind == CALL_LEARN)
         return learning_authorise(call, err);
     bool is_as_an_agent = call->entrance->role != ROLE_ADMIN ||
@@ -241,6 +248,8 @@ static const struct service *service_for(const struct call *call) {
     const struct declaration *tool = call->tool->declared;
     if (call->flags & OPEN_DRY_RUN)
         return &dry_run_service;
+    if (agent_drives(call)) /* its first step is this call again, and meets the guards */
+        return &agent_service;
     return tool->dangerous || tool->hook || tool->processor || call->approval_id[0] ||
                    ruling_needs_scrutiny(call->ruling)
                ? &guarded_service

@@ -65,7 +65,9 @@ static void put_access(const struct call *call, struct buffer *out) {
 }
 
 const char *record_entry_name(enum entry entry) {
-    static const char *const entries[ENTRY_COUNT] = { "rpc", "mcp", "cli", "admin", "model" };
+    static const char *const entries[ENTRY_COUNT] = {
+        "rpc", "mcp", "cli", "admin", "model", "agent"
+    };
     return entries[entry];
 }
 
@@ -78,6 +80,7 @@ const char *record_status_name(const struct call *call) {
 static void describe(const struct call *call, struct buffer *out) {
     enum error_code error = error_of(call);
     put_text(out, "req_id", call->req_id);
+    put_unless_empty(out, "run_id", slice_of(call->run_id));
     put_text(out, "caller", call->caller ? call->caller->name : NULL);
     put_unless_empty(out, "caller_name",
                      slice_of(call->caller ? call->caller->readable_name : NULL));

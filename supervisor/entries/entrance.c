@@ -15,13 +15,16 @@ static bool is_its_own(enum role role, const struct message_open *open) {
         return open->entry == ENTRY_ADMIN && kind & (any | KIND(ADMIN));
     if (role == ROLE_CATALOG)
         return open->entry == ENTRY_MODEL && kind == KIND(MODEL) && open->api == API_EMBEDDINGS;
+    if (role == ROLE_AGENT)
+        return open->entry == ENTRY_AGENT &&
+               kind & (KIND(TOOL) | KIND(LIST) | KIND(SEARCH) | KIND(MODEL));
     if (open->entry == ENTRY_MODEL)
         return role == ROLE_FRONT && kind & (any | KIND(MODEL) | KIND(MODEL_LIST));
     const unsigned of_servers = KIND(WELCOME) | KIND(RESOURCE_LIST) | KIND(TEMPLATE_LIST) |
                                 KIND(PROMPT_LIST) | KIND(RESOURCE) | KIND(PROMPT) |
                                 KIND(COMPLETION) | KIND(SUBSCRIPTION) | KIND(WATCH);
     return (open->entry == ENTRY_RPC || open->entry == ENTRY_MCP) &&
-           kind & (any | KIND(TOOL) | KIND(LIST) | KIND(SEARCH) | KIND(PRESENCE) |
+           kind & (any | KIND(TOOL) | KIND(LIST) | KIND(SEARCH) | KIND(PRESENCE) | KIND(AGENT) |
                    KIND(CREATE_SESSION) | KIND(END_SESSION) | KIND(SKILL_LIST) | KIND(SKILL_FILE) |
                    of_servers);
 }

@@ -14,6 +14,7 @@
 
 struct counts {
     uint64_t calls, refused, retried, dry_runs, awaiting_approval;
+    uint64_t misnamed, abandoned; /* of a tool, and never of one of its backends */
     uint64_t errors[ERR_INTERNAL + 1];
     uint64_t input_tokens, output_tokens, cached_tokens, estimated_calls;
     struct histogram latency; /* of the calls that the gate admitted */
@@ -28,9 +29,11 @@ struct counted_tool {
     const char *name;
     struct counted_backend **backends;
     size_t count;
+    uint64_t misnamed, abandoned;
 };
 
 static struct arena arena;
+static uint64_t unknown_names;
 static struct book {
     struct map by_name;
     size_t backend_count;
@@ -92,6 +95,15 @@ void stats_count(const struct call *call) {
     } else if (call->kind == CALL_TOOL && call->is_built_in) {
         count_in(counts_of(&tools, call->name, "gateway"), call);
     }
+}
+
+void stats_count_misselection(const char *name, enum misselection how) {
+    unknown_names += how == MISSELECTED_BY_NAME;
+    struct counted_tool *tool = name ? map_get(&tools.by_name, slice_of(name)) : NULL;
+    if (name && !tool && tools.by_name.count < MAX_COUNTED_BACKENDS)
+        tool = add_tool(&tools, name);
+    if (tool)
+        ++*(how == MISSELECTED_BY_NAME ? &tool->misnamed : &tool->abandoned);
 }
 
 static void add_counts(struct counts *sum, const struct counts *more) {
@@ -156,11 +168,23 @@ static void put_counts(struct buffer *out, const struct book *book, const char *
     put_latency(out, &counts->latency);
 }
 
+static void put_quality(struct buffer *out, const struct counts *counts) {
+    uint64_t repairs = counts->errors[ERR_INVALID_ARGUMENTS] + counts->errors[ERR_PARSE];
+    put_number(out, "repairs", repairs);
+    put_ratio(out, "repair_rate", repairs, counts->calls - counts->refused);
+    put_number(out, "misnamed", counts->misnamed);
+    put_number(out, "abandoned", counts->abandoned);
+    put_ratio(out, "misselection_rate", counts->misnamed + counts->abandoned,
+              counts->misnamed + counts->calls);
+}
+
 static void put_tool(struct buffer *out, const struct book *book, const struct counted_tool *tool) {
-    struct counts sum = { 0 };
+    struct counts sum = { .misnamed = tool->misnamed, .abandoned = tool->abandoned };
     for (size_t i = 0; i < tool->count; i++)
         add_counts(&sum, &tool->backends[i]->counts);
     put_counts(out, book, tool->name, &sum);
+    if (!book->has_tokens)
+        put_quality(out, &sum);
     put_json(out, "backends", SLICE("["));
     for (size_t i = 0; i < tool->count; i++) {
         put_json(out, NULL, SLICE("{"));
@@ -207,6 +231,7 @@ static void put_book(struct buffer *out, const char *key, const struct book *boo
 
 void stats_put_all(struct buffer *out) {
     put_since(out);
+    put_number(out, "unknown_names", unknown_names);
     put_book(out, "tools", &tools);
 }
 

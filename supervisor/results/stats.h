@@ -5,6 +5,12 @@
 
 /* Counts a call that has ended, if it was of a tool or a model that exists. */
 void stats_count(const struct call *call);
+enum misselection {
+    MISSELECTED_BY_NAME, /* a name that does not exist was called, and this tool's is the nearest */
+    MISSELECTED_AND_LEFT /* its call failed, and the agent's model turned to another tool */
+};
+/* `name` is NULL for a name that is near none. */
+void stats_count_misselection(const char *name, enum misselection how);
 bool stats_has(const char *name);
 /* Each puts the members of an answer to tool.stats. */
 void stats_put_one(struct buffer *out, const char *name);

@@ -38,10 +38,9 @@ size_t skill_depth(const struct caller *caller) {
     return depth;
 }
 
-bool driver_pass_issue(struct driver_pass *pass, const struct declaration *tool,
-                       struct caller *caller, const struct config *config, struct error *err) {
-    if (!tool->skill || tool->skill->driver != DRIVER_COMMAND)
-        return true;
+bool driver_pass_grant(struct driver_pass *pass, const struct declaration *tool,
+                       struct caller *caller, uint64_t ttl_ms, const struct config *config,
+                       struct error *err) {
     if (!caller)
         return fail(err, ERR_INVALID_REQUEST, "'%s' runs only for a caller", tool->name);
     if (skill_depth(caller) >= config->skills.max_depth)
@@ -49,13 +48,20 @@ bool driver_pass_issue(struct driver_pass *pass, const struct declaration *tool,
                     "skills nest at most %" PRIu64 " deep (skills.max_depth); do this without '%s'",
                     config->skills.max_depth, tool->name);
     struct session_wish wish = tool->skill->session;
-    wish.ttl_ms = TIMED_STAGES * tool->timeout_ms;
+    wish.ttl_ms = ttl_ms;
+    wish.labels = tool->adds_labels;
     struct caller *session = sessions_create(caller, &wish, pass->token, err);
     if (!session)
         return false;
     session->is_of_skill = true;
     pass->session = caller_hold(session);
     return true;
+}
+
+bool driver_pass_issue(struct driver_pass *pass, const struct declaration *tool,
+                       struct caller *caller, const struct config *config, struct error *err) {
+    return !tool->skill || tool->skill->driver != DRIVER_COMMAND ||
+           driver_pass_grant(pass, tool, caller, TIMED_STAGES * tool->timeout_ms, config, err);
 }
 
 struct slice driver_pass_secrets(const struct driver_pass *pass, struct slice secrets,

@@ -13,7 +13,11 @@ struct driver_pass {
 const char *driver_admit_to_gateway(const struct config *config, struct policy *policy,
                                     struct arena *arena);
 
-/* Leaves a zeroed `pass` as it is, unless `tool` is such a skill. False says why it cannot run. */
+/* For either kind of driver. False says why the skill cannot run. */
+MUST_USE bool driver_pass_grant(struct driver_pass *pass, const struct declaration *tool,
+                                struct caller *caller, uint64_t ttl_ms, const struct config *config,
+                                struct error *err);
+/* Leaves a zeroed `pass` as it is, unless a command drives `tool`. */
 MUST_USE bool driver_pass_issue(struct driver_pass *pass, const struct declaration *tool,
                                 struct caller *caller, const struct config *config,
                                 struct error *err);

@@ -98,10 +98,6 @@ static bool choose_driver(const struct setup *setup, const struct node *at, stru
     skill->driver = strcmp(name, "instructions") == 0 ? DRIVER_INSTRUCTIONS
                     : strcmp(name, "agent") == 0      ? DRIVER_AGENT
                                                       : DRIVER_COMMAND;
-    if (skill->driver == DRIVER_AGENT)
-        return node_fault(at, reading->faults,
-                          "the driver 'agent' is not available in this version; use "
-                          "'instructions', or one of 'skills.drivers'");
     if (skill->driver != DRIVER_COMMAND || node_member(drivers, name))
         return true;
     struct spelling_hint hint = { 0 };
@@ -150,6 +146,13 @@ static bool use_helper(const struct setup *setup, struct reading *reading,
 #ifdef __SANITIZE_ADDRESS__
     tool->policy.limits.memory = MiB(1 << 30); /* an rlimit would count its shadow */
 #endif
+    if (draft->skill.driver == DRIVER_AGENT)
+        tool->timeout_ms = tool->timeout_ms ?: setup->config->agent.timeout_ms;
+    const struct node *processor = node_member(tool->source, "result_processor");
+    if (processor && draft->skill.driver == DRIVER_AGENT)
+        is_sound = node_fault(processor, reading->faults,
+                              "the driver 'agent' answers in a model's words, which no "
+                              "'result_processor' is given; remove it");
     const struct node *session = node_member(tool->source, "session");
     if (session && draft->skill.driver == DRIVER_INSTRUCTIONS)
         node_fault(session, reading->warnings,

@@ -6,15 +6,15 @@
 
 enum skill_driver {
     DRIVER_INSTRUCTIONS, /* its command is toolgate-skill */
-    DRIVER_AGENT,
-    DRIVER_COMMAND, /* the operator's, which gets a session and may reach the gateway */
+    DRIVER_AGENT,        /* the loop follows it, and calls that same command */
+    DRIVER_COMMAND,      /* the operator's, which gets a session and may reach the gateway */
 };
 
 struct skill {
     const char *name; /* of its folder */
     enum skill_driver driver;
     const char *driver_name;
-    struct session_wish session; /* of DRIVER_COMMAND */
+    struct session_wish session; /* of the last two */
     struct snapshot *snapshot;   /* of the copy, unless it is withheld */
 };
 

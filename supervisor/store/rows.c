@@ -4,6 +4,7 @@
 #include "supervisor/access/keys.h"
 #include "supervisor/access/labels.h"
 #include "supervisor/access/sessions.h"
+#include "supervisor/agent/paused.h"
 #include "supervisor/approvals/grants.h"
 #include "supervisor/log.h"
 #include "supervisor/models/spending.h"
@@ -24,7 +25,7 @@ static const struct {
     { LABELS_ROW_KIND, labels_on_row },   { APPROVAL_ROW_KIND, approvals_on_row },
     { GRANT_ROW_KIND, grants_on_row },    { CATALOG_ROW_KIND, catalogs_on_row },
     { SWITCH_ROW_KIND, switches_on_row }, { SPENDING_ROW_KIND, spending_on_row },
-    { SKILL_ROW_KIND, ledger_on_row },
+    { SKILL_ROW_KIND, ledger_on_row },    { PAUSED_ROW_KIND, paused_on_row },
 };
 
 struct row_write {

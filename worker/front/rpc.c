@@ -53,6 +53,10 @@ static void on_event(struct invocation *invocation, struct slice event) {
     put_if(&message.text, notification.params, "progress", SPAN_NUMBER);
     put_if(&message.text, notification.params, "total", SPAN_NUMBER);
     put_if(&message.text, notification.params, "message", SPAN_STRING);
+    if (span_is(invocation->message.method, RUN_AGENT)) {
+        put_if(&message.text, notification.params, "run_id", SPAN_STRING);
+        put_if(&message.text, notification.params, "step", SPAN_OBJECT);
+    }
     buffer_add(&message.text, SLICE("}}"));
     stream_add_event(invocation_stream(invocation), &message, &invocation->call);
 }
@@ -94,22 +98,6 @@ static bool is_wait(struct slice value) {
     return parameter_number(value) <= MAX_APPROVAL_WAIT_MS;
 }
 
-static bool has_tag(const struct listing *tool, struct slice wanted) {
-    scoped(buffer) struct buffer name = { 0 };
-    span_unescape(wanted, &name);
-    for (struct slice rest = slice_of(tool->tags), tag; slice_split(&rest, '\n', &tag);)
-        if (slice_equal(tag, buffer_slice(&name)))
-            return true;
-    return false;
-}
-
-static bool has_every_tag(const struct listing *tool, struct slice tags) {
-    for (struct span_walk tag = span_walk(tags); span_next(&tag);)
-        if (!has_tag(tool, tag.value))
-            return false;
-    return true;
-}
-
 static bool put_tool_list(struct invocation *invocation, const struct message_answer *answer,
                           struct error *err UNUSED) {
     struct buffer *out = &invocation->reply.text;
@@ -117,7 +105,7 @@ static bool put_tool_list(struct invocation *invocation, const struct message_an
     put_json(out, "tools", SLICE("["));
     struct slice rest = buffer_slice(&invocation->call.result);
     for (struct listing tool; listing_next(&rest, &tool);)
-        if (has_every_tag(&tool, tags))
+        if (listing_has_every_tag(&tool, tags))
             listing_put(out, &tool);
     buffer_add_byte(out, ']');
     put_text(out, "req_id", answer->req_id);
@@ -166,6 +154,76 @@ static void search_tools(struct invocation *invocation, const struct slice *give
                      buffer_slice(request), &writer);
 }
 
+enum {
+    RUN_INTENT,
+    RUN_MODEL,
+    RUN_TAGS,
+    RUN_MESSAGES,
+    RUN_ID, /* what stands before this is the request */
+    RUN_WAIT_MS,
+    RUN_LABELS
+};
+
+static bool is_model_name(struct slice value) {
+    return is_query(value) && parameter_is_text(value, MAX_MODEL_NAME_BYTES);
+}
+
+static bool is_run_id(struct slice value) {
+    return is_query(value) && parameter_is_text(value, RUN_ID_BYTES);
+}
+
+static bool is_conversation(struct slice messages) {
+    for (struct span_walk message = span_walk(messages); span_next(&message);)
+        if (!jsonrpc_is_among(span_member(message.value, "role"),
+                              EXCEPT("system", "developer", "user", "assistant", "tool")))
+            return false;
+    return span_kind(messages) == SPAN_ARRAY;
+}
+
+static bool put_run_result(struct invocation *invocation, const struct message_answer *answer,
+                           struct error *err) {
+    struct buffer *out = &invocation->reply.text;
+    struct slice data;
+    if (!invocation_data(invocation, &data, err))
+        return false;
+    put_text(out, "status", answer_status_name(answer->status));
+    put_text(out, "summary", answer->outcome.message);
+    jsonrpc_put_detail(out, answer->outcome.detail);
+    jsonrpc_put_members(out, data, EXCEPT("status", "summary", "req_id"));
+    put_text(out, "req_id", answer->req_id);
+    return true;
+}
+
+/* The request is the same bytes whatever the order of the parameters, so that a repeat is known. */
+static void run_agent(struct invocation *invocation, const struct slice *given) {
+    static const struct invocation_writer writer = { .put_result = put_run_result,
+                                                     .on_event = on_event };
+    static const char *const keys[RUN_ID] = { "intent", "model", "tags", "messages" };
+    if (!given[RUN_INTENT].data && !given[RUN_ID].data) {
+        invocation_refuse_request(invocation, JSONRPC_INVALID_PARAMS,
+                                  RUN_AGENT " needs \"intent\", or the \"run_id\" of a paused run");
+        return;
+    }
+    struct buffer *request = &invocation->request;
+    buffer_add_byte(request, '{');
+    for (size_t i = 0; i < RUN_ID; i++)
+        if (given[i].data)
+            put_json(request, keys[i], given[i]);
+    buffer_add_byte(request, '}');
+    scoped(buffer) struct buffer run_id = { 0 };
+    span_unescape(given[RUN_ID], &run_id);
+    scoped(buffer) struct buffer labels = { 0 };
+    parameter_add_list(given[RUN_LABELS], &labels);
+    invocation_start(
+        invocation,
+        (struct message_open){ .kind = CALL_AGENT,
+                               .flags = wants_progress(invocation) ? OPEN_WANTS_EVENTS : 0,
+                               .name = buffer_text(&run_id),
+                               .labels = buffer_text(&labels),
+                               .wait_ms = parameter_number(given[RUN_WAIT_MS]) },
+        buffer_slice(request), &writer);
+}
+
 static const struct method methods[] = {
     { "call_tool", call_tool,
       .parameters = {
@@ -186,6 +244,16 @@ static const struct method methods[] = {
           { "query", "what is to be done, as a string that is not empty", is_query, .is_required = true },
           { "limit", "a whole number from 1 to 100", .accepts = is_limit },
           { "tags", TAGS_FORM, .accepts = is_tag_list },
+      } },
+    { RUN_AGENT, run_agent,
+      .parameters = {
+          [RUN_INTENT] = { "intent", "what is to be done, as a string that is not empty", .accepts = is_query },
+          [RUN_MODEL] = { "model", "the name of a model, as a string", .accepts = is_model_name },
+          [RUN_TAGS] = { "tags", TAGS_FORM, .accepts = is_tag_list },
+          [RUN_MESSAGES] = { "messages", "an array of {role, content}, as in Chat Completions", .accepts = is_conversation },
+          [RUN_ID] = { "run_id", "the id of a paused run, as a string", .accepts = is_run_id },
+          [RUN_WAIT_MS] = { "wait_ms", "a whole number from 0 to 3600000", .accepts = is_wait },
+          [RUN_LABELS] = { "labels", LABELS_FORM, .accepts = parameter_is_labels },
       } },
     { "cancel", .served_at = "/ws; here, close the connection of the call" },
     { "create_session", rpc_create_session,

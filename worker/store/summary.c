@@ -10,7 +10,7 @@
 
 static const struct slice facet_names[FACET_COUNT] = {
     SLICE("tool_name"), SLICE("caller"), SLICE("status"), SLICE("method"),
-    SLICE("req_id"),    SLICE("time"),   SLICE("rpc_id"),
+    SLICE("req_id"),    SLICE("time"),   SLICE("rpc_id"), SLICE("run_id"),
 };
 
 /* Takes the next string off `rest`, and yields what is between its quotes. */
@@ -25,11 +25,12 @@ static struct slice take_string(struct slice *rest) {
     return (struct slice){ start, (size_t)(at - start) };
 }
 
-/* A record is flat, and all but the last of these come early in it. Anyone who can write the file
+/* A record is flat, and all but rpc_id come early in it, if at all. Anyone who can write the file
  * can put anything there, so nothing is taken on trust. */
 static void read_facets(struct slice record, struct slice values[FACET_COUNT]) {
     memset(values, 0, FACET_COUNT * sizeof *values);
-    for (unsigned missing = (1 << FACET_COUNT) - 1; missing && record.size > 0;) {
+    for (unsigned missing = (1 << FACET_COUNT) - 1;
+         missing & ~(1u << FACET_RUN_ID) && record.size > 0;) {
         struct slice key = take_string(&record), value = { 0 };
         if (slice_starts_with(record, SLICE(":\"")))
             value = take_string(&record);
@@ -89,8 +90,9 @@ void summary_add(struct summary *summary, struct slice record) {
     read_facets(record, values);
     widen_times(summary, values[FACET_TIME]);
     set_term(summary, hash_of(FACET_REQ_ID, values[FACET_REQ_ID]));
-    if (values[FACET_RPC_ID].size > 0)
-        set_term(summary, hash_of(FACET_REQ_ID, values[FACET_RPC_ID]));
+    for (unsigned other = FACET_RPC_ID; other < FACET_COUNT; other++)
+        if (values[other].size > 0)
+            set_term(summary, hash_of(FACET_REQ_ID, values[other]));
     uint64_t terms[MOST_TERMS] = { 0 };
     for (unsigned facet = 0, count = 1; facet < COMBINED_FACETS; facet++, count *= 2) {
         uint64_t hash = hash_of(facet, values[facet]);
@@ -143,8 +145,9 @@ bool search_matches(const struct search *search, struct slice record) {
         return true;
     struct slice values[FACET_COUNT];
     read_facets(record, values);
-    if (slice_equal(values[FACET_RPC_ID], buffer_slice(&search->values[FACET_REQ_ID])))
-        values[FACET_REQ_ID] = values[FACET_RPC_ID];
+    for (unsigned other = FACET_RPC_ID; other < FACET_COUNT; other++)
+        if (slice_equal(values[other], buffer_slice(&search->values[FACET_REQ_ID])))
+            values[FACET_REQ_ID] = values[other];
     for (unsigned i = 0; i < FACET_TIME; i++)
         if (search->values[i].size > 0 && !slice_equal(values[i], buffer_slice(&search->values[i])))
             return false;

@@ -13,7 +13,8 @@ enum facet {
     FACET_METHOD,
     FACET_REQ_ID,
     FACET_TIME,
-    FACET_RPC_ID, /* found by a search for a req_id, too */
+    FACET_RPC_ID, /* these two are found by a search for a req_id, too */
+    FACET_RUN_ID,
     FACET_COUNT
 };
 

@@ -1,0 +1,4 @@
+name: chat
+type: mcp
+transport: stdio
+command: [./bin/chat_server.py]
