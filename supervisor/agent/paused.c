@@ -60,16 +60,24 @@ struct row_write *paused_store(const char *id, const struct paused_facts *facts,
                       done, owner);
 }
 
-struct row_write *paused_remove(struct paused *paused, row_written *done, void *owner) {
+static struct row_write *retire(struct paused *paused, struct slice body, row_written *done,
+                                void *owner) {
     paused->is_leaving = true;
     ev_periodic_stop(EV_DEFAULT, &paused->expiry);
-    return rows_write(
-        &(struct row){ PAUSED_ROW_KIND, paused->id, .revision = paused->revision + 1 }, done,
-        owner);
+    return rows_write(&(struct row){ PAUSED_ROW_KIND, paused->id, paused->revision + 1, .body = body },
+                      done, owner);
+}
+
+/* Two removals would be the same write, and both succeed. This one has expired already. */
+struct row_write *paused_claim(struct paused *paused, const char *claimant, row_written *done,
+                               void *owner) {
+    scoped(buffer) struct buffer body = { 0 };
+    record_write(layout, &(struct paused_facts){ .run_id = claimant }, &body);
+    return retire(paused, buffer_slice(&body), done, owner);
 }
 
 static void on_expiry(struct ev_loop *loop UNUSED, ev_periodic *timer, int events UNUSED) {
-    paused_remove(OWNER_OF(timer, struct paused, expiry), NULL, NULL);
+    retire(OWNER_OF(timer, struct paused, expiry), SLICE(""), NULL, NULL);
 }
 
 static void forget(struct paused *paused) {

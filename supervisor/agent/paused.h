@@ -1,5 +1,5 @@
 /* paused.h: the runs that wait for an approval. Each is a stored row around the worker's own bytes.
- * It is removed before its run goes any further, so no run goes on twice. */
+ * It is claimed before its run goes any further, so no run goes on twice. */
 #pragma once
 #include "common/arena.h"
 #include "supervisor/store/rows.h"
@@ -36,5 +36,7 @@ struct paused *paused_next(size_t *position); /* from 0 */
 /* Replaces the row `id`, or makes it. NULL if there is no room. */
 struct row_write *paused_store(const char *id, const struct paused_facts *facts, row_written *done,
                                void *owner, struct error *err);
-struct row_write *paused_remove(struct paused *paused, row_written *done, void *owner);
+/* Takes it out of use, and then away. Of several claimants, one alone is told `written`. */
+struct row_write *paused_claim(struct paused *paused, const char *claimant, row_written *done,
+                               void *owner);
 void paused_on_row(const struct row *row, bool is_authentic);

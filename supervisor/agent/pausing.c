@@ -112,7 +112,7 @@ void pausing_claim(struct agent_run *run) {
     run->row_id[0] = '\0';
     agent_set_deadline(run);
     if (paused)
-        run->write = paused_remove(paused, on_written, run);
+        run->write = paused_claim(paused, run->call->req_id, on_written, run);
     else
         fail_as_gone(run);
 }
