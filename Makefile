@@ -85,8 +85,11 @@ $(BUILD)/objects/llhttp/%.o: /usr/share/llhttp/%.c $(BUILD)/flags
 $(BUILD)/shipped.c: always
 	@$(call REFRESH,packaging/embed.sh)
 
+$(BUILD)/console.c: packaging/embed.sh $(shell find console)
+	$(call QUIET,PACK,console) mkdir -p $(@D) && packaging/embed.sh console >$@
+
 $(BUILD)/cli.a: $(call objects,$(BUILD)/shipped.c)
-$(BUILD)/worker.a: $(LLHTTP_OBJECTS)
+$(BUILD)/worker.a: $(LLHTTP_OBJECTS) $(call objects,$(BUILD)/console.c)
 $(BUILD)/%.a: $$(call library_objects,$$*)
 	$(call QUIET,AR,$@) rm -f $@ && $(AR) qcsT $@ $^
 
@@ -170,7 +173,7 @@ bench: all $(BUILD)/tests/bench $(ECHO_SERVER) tests/bench/node_modules/.package
 	@$(WITH_NODE_22) $(BUILD)/tests/bench $(abspath $(BUILD)/toolgated $(ECHO_SERVER)) "$$node" \
 		$(abspath tests/bench/node_modules) '$(PART)' $(or $(SCALE),1)
 
-files = $(shell find $(FOLDERS) tests tools hooks packaging examples -name node_modules -prune -o -name '$(1)' -print)
+files = $(shell find $(FOLDERS) console tests tools hooks packaging examples -name node_modules -prune -o -name '$(1)' -print)
 TIDY := $(addprefix tidy/,$(call files,*.c))
 .PHONY: lint-format lint-scripts $(TIDY)
 

@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "supervisor/entries/front_link.h"
 
 #include <unistd.h>
 
@@ -42,6 +43,9 @@ void welcome_print(const struct registry *registry, const char *url) {
     buffer_format(&out, "\nToolgate " TOOLGATE_VERSION " serves %s at %s\n\n", offer, url);
     buffer_format(&out, "First keys:\n  %s/agent.key  for agents: every tool\n", state);
     buffer_format(&out, "  %s/admin.key  for you: the admin scopes too\n\n", state);
+    if (front_link_url(FRONT_FOR_PEOPLE))
+        buffer_format(&out, "The console, which takes the admin key:\n  %s/console\n\n",
+                      front_link_url(FRONT_FOR_PEOPLE));
     buffer_format(&out,
                   "Try it:\n  curl -s %s -H \"Authorization: Bearer $(cat %s)\" "
                   "-H 'Content-Type: application/json' "

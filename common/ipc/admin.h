@@ -17,6 +17,8 @@
  * - tool.stats `name`: {since, name, calls, succeeded, success_rate, refused, dry_runs,
  * approval_required, errors: {CODE: count}, retried, retry_rate, latency_ms: {p50, p90, p95, p99,
  * max}, backends: [the same]}. Without a name: {since, tools}.
+ * - tool.overview, tool.series `name`, change.list and whoami: as docs/api.md has survey_tools,
+ *   tool_series, list_changes and whoami
  * - tool.diff `name`, of a server or one of its tools: {server, digest (or null), changes: [{tool
  *   (null for the instructions), pinned (or null), listed}], gone}. Definitions are texts here.
  * - tool.accept `name`, `digest`: {server, digest, accepted: [names], instructions}
@@ -37,7 +39,7 @@
  *   "unchanged" or "rolled back")
  * - key.create `name`, `scopes`, `groups`, `tools`, `models`, `expires_ms`: a key, with `key`
  * - key.list: {keys: [{name, scopes, groups, tools, created_at, expires_at (or null), state
- *   ("active", "expired" or "revoked")}]}
+ *   ("active", "expired" or "revoked")}]}; with `detailed`, also `active`, as series.h says
  * - key.revoke `name`: that key
  *
  * - audit.list `filter`, `limit`: JSON Lines, newest first. The outcome's detail is {next}: the
@@ -47,7 +49,7 @@
  * - audit.digest `filter.req_id`, `digest` (a SHA-256): {digest}, as that call's record would have
  * it
  *
- * The admin front may ask for these too, with the scope admin:approve. On the admin socket, a
+ * The admin front may ask for any that has a scope, as these do. On the admin socket, a
  * credential is an approver's key, in whose name the decision is then made.
  *
  *   approval.list    {approvals: [...], grants: [{id, caller, tool, granted_by, expires_at}]},

@@ -143,7 +143,7 @@ static const struct setting rows[] = {
     { KEY(admin.host), &as_host, "127.0.0.1", .doc = "The address on which people are served." },
     { KEY(admin.port), &as_integer, .otherwise = "the next after `port`, or 0 if that is 0",
       .most = 65535,
-      .doc = "Serves `list_approvals` and `decide_approval`. 0 lets the kernel choose." },
+      .doc = "Serves the console, and the methods that it uses. 0 lets the kernel choose." },
     { TLS_FILE("admin.tls.cert", admin.tls.paths[TLS_CERT]),
       .doc = "As `tls.cert`, for the admin port, which takes nothing from `tls`." },
     { TLS_FILE("admin.tls.key", admin.tls.paths[TLS_KEY]), .doc = "As `tls.key`." },

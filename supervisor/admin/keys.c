@@ -6,6 +6,7 @@
 #include "supervisor/clock.h"
 #include "supervisor/models/models.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/results/series.h"
 
 struct key_change {
     struct row_write *write;
@@ -32,7 +33,10 @@ void admin_key_list(struct admin_task *task) {
         put_key_members(out, *key);
         buffer_add_byte(out, '}');
     }
-    buffer_add_text(out, "]}");
+    buffer_add_byte(out, ']');
+    if (task->request.detailed)
+        series_put_callers(out);
+    buffer_add_byte(out, '}');
     response_send(&task->response, NULL);
 }
 

@@ -4,6 +4,8 @@
 #include "supervisor/registry/registry.h"
 #include "supervisor/store/audit.h"
 
+#define ANY_KEY ""
+
 enum operation_needs {
     NOTHING,
     THE_STORE,
@@ -17,35 +19,39 @@ static const struct operation {
     const char *scope;          /* lets a key ask for it; without one, it is the socket's alone */
 } operations[] = {
     { "status", admin_status, NOTHING, NULL },
+    { "whoami", admin_whoami, NOTHING, ANY_KEY },
+    { "change.list", admin_change_list, NOTHING, SCOPE_READ },
     { "reload", admin_reload, A_RECORD, NULL },
     { "tool.list", admin_tool_list, NOTHING, NULL },
-    { "tool.show", admin_tool_show, NOTHING, NULL },
-    { "tool.stats", admin_tool_stats, NOTHING, NULL },
-    { "tool.diff", admin_tool_diff, NOTHING, NULL },
-    { "tool.accept", admin_tool_accept, A_RECORD, NULL },
+    { "tool.overview", admin_tool_overview, NOTHING, SCOPE_READ },
+    { "tool.series", admin_tool_series, NOTHING, SCOPE_READ },
+    { "tool.show", admin_tool_show, NOTHING, SCOPE_READ },
+    { "tool.stats", admin_tool_stats, NOTHING, SCOPE_READ },
+    { "tool.diff", admin_tool_diff, NOTHING, SCOPE_READ },
+    { "tool.accept", admin_tool_accept, A_RECORD, SCOPE_ACCEPT },
     { "tool.disable", admin_tool_disable, A_RECORD, NULL },
     { "tool.enable", admin_tool_enable, A_RECORD, NULL },
     { "model.stats", admin_model_stats, NOTHING, NULL },
     { "skill.list", admin_skill_list, NOTHING, NULL },
-    { "skill.diff", admin_skill_diff, NOTHING, NULL },
-    { "skill.accept", admin_skill_accept, A_RECORD, NULL },
+    { "skill.diff", admin_skill_diff, NOTHING, SCOPE_READ },
+    { "skill.accept", admin_skill_accept, A_RECORD, SCOPE_ACCEPT },
     { "skill.rollback", admin_skill_rollback, A_RECORD, NULL },
     { "policy.list", admin_policy_list, NOTHING, NULL },
     { "policy.show", admin_policy_show, NOTHING, NULL },
     { "refusals", admin_refusals, NOTHING, NULL },
     { "key.create", admin_key_create, A_RECORD, NULL },
-    { "key.list", admin_key_list, NOTHING, NULL },
+    { "key.list", admin_key_list, NOTHING, SCOPE_READ },
     { "key.revoke", admin_key_revoke, A_RECORD, NULL },
-    { "audit.list", admin_audit_list, THE_STORE, NULL },
+    { "audit.list", admin_audit_list, THE_STORE, SCOPE_AUDIT },
     { "audit.export", admin_audit_export, THE_STORE, NULL },
     { "audit.verify", admin_audit_verify, THE_STORE, NULL },
     { "audit.digest", admin_audit_digest, A_RECORD, NULL },
-    { "approval.list", admin_approval_list, NOTHING, "admin:approve" },
-    { "approval.show", admin_approval_show, NOTHING, "admin:approve" },
-    { "approval.approve", admin_approval_approve, A_RECORD, "admin:approve" },
-    { "approval.deny", admin_approval_deny, A_RECORD, "admin:approve" },
-    { "approval.undo", admin_approval_undo, A_RECORD, "admin:approve" },
-    { "approval.revoke", admin_approval_revoke, A_RECORD, "admin:approve" },
+    { "approval.list", admin_approval_list, NOTHING, SCOPE_APPROVE },
+    { "approval.show", admin_approval_show, NOTHING, SCOPE_APPROVE },
+    { "approval.approve", admin_approval_approve, A_RECORD, SCOPE_APPROVE },
+    { "approval.deny", admin_approval_deny, A_RECORD, SCOPE_APPROVE },
+    { "approval.undo", admin_approval_undo, A_RECORD, SCOPE_APPROVE },
+    { "approval.revoke", admin_approval_revoke, A_RECORD, SCOPE_APPROVE },
 };
 
 static const struct operation *operation_of(const struct call *call) {
@@ -53,6 +59,19 @@ static const struct operation *operation_of(const struct call *call) {
         if (strcmp(operations[i].name, call->name) == 0)
             return &operations[i];
     return NULL;
+}
+
+bool admin_has_scope(const struct call *call, const char *scope, struct error *err) {
+    return caller_has_scope(call->caller, scope, call->registry->config) ||
+           fail(err, ERR_PERMISSION_DENIED, "this needs a key with the scope '%s'", scope);
+}
+
+bool admin_names_what_it_accepts(struct admin_task *task) {
+    struct call *call = task->response.call;
+    if (task->request.digest[0] || call->caller->is_administrator)
+        return true;
+    call_fail(call, ERR_INVALID_REQUEST, "give the \"digest\" of the changes that were shown");
+    return false;
 }
 
 bool admin_authorise(struct call *call, struct error *err) {
@@ -66,9 +85,9 @@ bool admin_authorise(struct call *call, struct error *err) {
     call->is_audited = operation->needs == A_RECORD;
     if (!call->caller->is_administrator && !operation->scope)
         return fail(err, ERR_PERMISSION_DENIED, "no key may ask for %s", operation->name);
-    if (!caller_has_scope(call->caller, operation->scope ?: "admin:", call->registry->config))
-        return fail(err, ERR_PERMISSION_DENIED, "this needs a key with the scope '%s'",
-                    operation->scope);
+    const char *scope = operation->scope ?: "admin:";
+    if (strcmp(scope, ANY_KEY) != 0 && !admin_has_scope(call, scope, err))
+        return false;
     if (call->request_size > MAX_ADMIN_REQUEST_BYTES)
         return fail(err, ERR_TOO_LARGE, "the request is larger than %zu bytes",
                     MAX_ADMIN_REQUEST_BYTES);

@@ -3,8 +3,15 @@
 #include "common/ipc/admin.h"
 #include "supervisor/calls/response.h"
 
+#define SCOPE_APPROVE "admin:approve"
+#define SCOPE_READ "admin:read"
+#define SCOPE_AUDIT "admin:audit"
+#define SCOPE_ACCEPT "admin:accept"
+#define SCOPE_TRY "admin:try"
+
 extern const struct service admin_service;
 
+MUST_USE bool admin_has_scope(const struct call *call, const char *scope, struct error *err);
 /* For the gate: finds the operation, and whether it is one for the audit trail. */
 MUST_USE bool admin_authorise(struct call *call, struct error *err);
 
@@ -17,8 +24,12 @@ struct admin_task {
 };
 
 void admin_status(struct admin_task *task);
+void admin_whoami(struct admin_task *task);
+void admin_change_list(struct admin_task *task);
 void admin_reload(struct admin_task *task);
 void admin_tool_list(struct admin_task *task);
+void admin_tool_overview(struct admin_task *task);
+void admin_tool_series(struct admin_task *task);
 void admin_tool_show(struct admin_task *task);
 void admin_tool_stats(struct admin_task *task);
 void admin_tool_diff(struct admin_task *task);
@@ -47,5 +58,7 @@ void admin_approval_deny(struct admin_task *task);
 void admin_approval_undo(struct admin_task *task);
 void admin_approval_revoke(struct admin_task *task);
 
+/* Only on the socket may "what was last shown" stand for a digest. False has ended the call. */
+MUST_USE bool admin_names_what_it_accepts(struct admin_task *task);
 /* Zeroed. */
 void *admin_task_keep(struct admin_task *task, size_t size, void (*abandon)(struct admin_task *));

@@ -44,7 +44,8 @@ void admin_tool_diff(struct admin_task *task) {
     struct review review;
     if (!open_review(task, &review))
         return;
-    review_note_shown(&review);
+    if (task->response.call->caller->is_administrator)
+        review_note_shown(&review);
     begin_answer(out, &review);
     put_json(out, "changes", SLICE("["));
     for (size_t i = 0; i < review.count; i++) {
@@ -102,7 +103,7 @@ static void put_accepted(struct buffer *out, const struct review *review) {
 void admin_tool_accept(struct admin_task *task) {
     struct call *call = task->response.call;
     struct review review;
-    if (!open_review(task, &review))
+    if (!open_review(task, &review) || !admin_names_what_it_accepts(task))
         return;
     put_accepted(&task->response.bytes, &review);
     if (review.count == 0) {

@@ -212,7 +212,8 @@ static void send_diff(struct skill_task *work) {
     put_json(out, "changes", SLICE("["));
     if (found->snapshot && is_waiting(found)) {
         put_changes(out, found);
-        memcpy(ledger_history(found->name)->shown, found->snapshot->digest, DIGEST_HEX_SIZE);
+        if (work->task->response.call->caller->is_administrator)
+            memcpy(ledger_history(found->name)->shown, found->snapshot->digest, DIGEST_HEX_SIZE);
     }
     buffer_add_text(out, "]}");
     response_send(&work->task->response, NULL);
@@ -296,7 +297,8 @@ static void accept_found(struct skill_task *work) {
 }
 
 void admin_skill_accept(struct admin_task *task) {
-    look_then(task, accept_found);
+    if (admin_names_what_it_accepts(task))
+        look_then(task, accept_found);
 }
 
 static void roll_back_found(struct skill_task *work) {

@@ -9,6 +9,7 @@
 #include "supervisor/entries/entrance.h"
 #include "supervisor/models/metering.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/results/series.h"
 #include "supervisor/results/stats.h"
 
 #include <stdlib.h>
@@ -265,6 +266,7 @@ void call_finish(struct call *call, const struct outcome *outcome) {
             call->service->stop(call);
     }
     stats_count(call);
+    series_count(call);
     if (!record_is_wanted(call))
         on_recorded(call, true);
     else if (call->meter && !call->was_refused)

@@ -105,6 +105,9 @@ static bool authenticate(struct call *call, const struct message_open *open, str
 }
 
 static bool find_tool(struct call *call, struct error *err) {
+    if (call->kind == CALL_TOOL && call->entrance->role == ROLE_ADMIN_FRONT &&
+        !admin_has_scope(call, SCOPE_TRY, err))
+        return false;
     if (call->meter)
         return model_find_for(call, err);
     if (call->kind != CALL_TOOL && call->kind != CALL_HOOK_TEST && call->kind != CALL_EXPLAIN)

@@ -12,7 +12,7 @@ static bool is_its_own(enum role role, const struct message_open *open) {
     if (role == ROLE_ADMIN)
         return open->entry == ENTRY_CLI;
     if (role == ROLE_ADMIN_FRONT)
-        return open->entry == ENTRY_ADMIN && kind & (any | KIND(ADMIN));
+        return open->entry == ENTRY_ADMIN && kind & (any | KIND(ADMIN) | KIND(TOOL));
     if (role == ROLE_CATALOG)
         return open->entry == ENTRY_MODEL && kind == KIND(MODEL) && open->api == API_EMBEDDINGS;
     if (role == ROLE_AGENT)

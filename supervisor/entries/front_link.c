@@ -116,14 +116,26 @@ bool front_link_suits(const struct config *config, struct error *err) {
                 "api_key, or give the socket unit a loopback address");
 }
 
+/* A gateway that can do without the admin port starts even if another program has the usual one. */
+static bool bind_for_people(const struct registry *registry, struct error *err) {
+    const struct config *config = registry->config;
+    if (bind_once(&fronts[FRONT_FOR_PEOPLE], config->admin.host, config->admin.port,
+                  &config->admin.tls, "admin.", err))
+        return true;
+    if (people_need_a_front(registry))
+        return false;
+    static bool has_warned;
+    if (!has_warned)
+        log_say(LEVEL_WARN, "%s; until then, there is no console", err->message);
+    has_warned = true;
+    return true;
+}
+
 bool front_link_bind(const struct registry *registry, struct error *err) {
     const struct config *config = registry->config;
     return bind_once(&fronts[FRONT_FOR_AGENTS], config->host, config->port, &config->tls, "",
                      err) &&
-           front_link_suits(config, err) &&
-           (!people_need_a_front(registry) ||
-            bind_once(&fronts[FRONT_FOR_PEOPLE], config->admin.host, config->admin.port,
-                      &config->admin.tls, "admin.", err));
+           front_link_suits(config, err) && bind_for_people(registry, err);
 }
 
 bool front_link_start(struct error *err) {

@@ -1,6 +1,5 @@
 /* front_link.h: the supervisor's end of the fronts. One serves agents. The other serves people, on
- * a port of its own, so that the first never sees an approver's key; it starts once there can be
- * approvals, or admin.port is set. */
+ * a port of its own, so that the first never sees an approver's key. */
 #pragma once
 #include "supervisor/entries/certificates.h"
 #include "supervisor/registry/registry.h"

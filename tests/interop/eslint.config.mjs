@@ -7,4 +7,8 @@ export default [
     languageOptions: { ecmaVersion: 2022, globals: globals.node },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
   },
+  {
+    files: ["console/**", "tests/interop/console/**"],
+    languageOptions: { globals: globals.browser },
+  },
 ];

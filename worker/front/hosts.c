@@ -8,6 +8,7 @@
 #define MAX_QUOTED_BYTES 256
 
 static struct buffer own_hosts, allowed_hosts, allowed_origins;
+static bool is_for_people;
 
 static void replace(struct buffer *list, const char *lines) {
     list->size = 0;
@@ -18,6 +19,7 @@ void hosts_configure(const struct message_listen *settings) {
     replace(&own_hosts, settings->own_hosts);
     replace(&allowed_hosts, settings->allowed_hosts);
     replace(&allowed_origins, settings->allowed_origins);
+    is_for_people = settings->is_for_people;
 }
 
 static struct slice without_last(struct slice text, const char *last) {
@@ -68,14 +70,16 @@ bool hosts_check_host(struct slice host, struct error *err) {
                 SLICE_ARGS(slice_head(host, MAX_QUOTED_BYTES)));
 }
 
-static bool is_own_origin(struct slice origin, struct slice scheme) {
+static bool is_own_origin(struct slice origin, struct slice scheme, struct slice host) {
+    struct slice authority = slice_after(origin, scheme.size);
     return request_token_equal(slice_head(origin, scheme.size), scheme) &&
-           is_own(slice_after(origin, scheme.size));
+           (is_for_people ? host.size > 0 && request_token_equal(authority, host)
+                          : is_own(authority));
 }
 
-bool hosts_check_origin(struct slice origin, struct error *err) {
-    if (!origin.data || is_own_origin(origin, SLICE("http://")) ||
-        is_own_origin(origin, SLICE("https://")))
+bool hosts_check_origin(struct slice origin, struct slice host, struct error *err) {
+    if (!origin.data || is_own_origin(origin, SLICE("http://"), host) ||
+        is_own_origin(origin, SLICE("https://"), host))
         return true;
     for (struct slice rest = buffer_slice(&allowed_origins), line; slice_split(&rest, '\n', &line);)
         if (origin.size > 0 && request_token_equal(without_last(line, "/"), origin))

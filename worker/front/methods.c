@@ -52,7 +52,11 @@ static void refuse_parameter(const struct method *method, struct invocation *inv
     scoped(choices) struct choices choices = { .key = key };
     for (const struct parameter *parameter = method->parameters; parameter->name; parameter++)
         offer(&choices, parameter->name);
-    refuse_unknown(invocation, JSONRPC_INVALID_PARAMS, "parameter", &choices);
+    if (method->parameters[0].name)
+        refuse_unknown(invocation, JSONRPC_INVALID_PARAMS, "parameter", &choices);
+    else
+        invocation_refuse_request(invocation, JSONRPC_INVALID_PARAMS, "%s takes no parameters",
+                                  method->name);
 }
 
 /* A caller counts on each parameter that it gives, so none is passed over in silence. */

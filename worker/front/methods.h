@@ -2,7 +2,7 @@
 #pragma once
 #include "worker/front/invocation.h"
 
-#define MAX_METHOD_PARAMETERS 8
+#define MAX_METHOD_PARAMETERS 9
 
 struct parameter {
     const char *name;

@@ -1,4 +1,4 @@
-/* people.h: the methods of /rpc on the admin port, list_approvals and decide_approval. */
+/* people.h: the methods of /rpc on the admin port, which are all that the console uses. */
 #pragma once
 #include "worker/front/invocation.h"
 

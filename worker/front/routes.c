@@ -1,5 +1,6 @@
 #include "worker/front/routes.h"
 
+#include "worker/front/console.h"
 #include "worker/front/endpoint.h"
 #include "worker/front/hosts.h"
 #include "worker/front/mcp/channels.h"
@@ -79,6 +80,9 @@ static const struct route agents_routes[] = {
 
 static const struct route people_routes[] = {
     { "/rpc", HTTP_POST, &admin_rpc, .serve = endpoint_serve },
+    { CONSOLE_PATH, HTTP_GET, &admin_rpc, .serve = console_serve },
+    { CONSOLE_PATH, HTTP_HEAD, &admin_rpc, .serve = console_serve },
+    { "/", HTTP_GET, &admin_rpc, .serve = console_serve },
     { "/health", HTTP_GET, &admin_rpc, .serve = endpoint_report_health },
     { "/health", HTTP_HEAD, &admin_rpc, .serve = endpoint_report_health },
     { 0 },
@@ -89,7 +93,7 @@ static const struct port for_agents = {
                    "/v1/responses, /v1/messages, /v1/embeddings and /v1/models"
 };
 static const struct port for_people = {
-    people_routes, "no such path; this is the admin port, which has /rpc and /health"
+    people_routes, "no such path; this is the admin port, which has /console, /rpc and /health"
 };
 static const struct port *port;
 
@@ -99,6 +103,8 @@ static const struct route *routes_at(struct slice path) {
         path.size--;
     if (slice_starts_with(path, SLICE(MODELS_PATH "/")))
         path = SLICE(MODELS_PATH);
+    if (slice_starts_with(path, SLICE(CONSOLE_PATH "/")))
+        path = SLICE(CONSOLE_PATH);
     for (const struct route *route = port->routes; route->path; route++)
         if (slice_is(path, route->path))
             return route;
@@ -177,7 +183,7 @@ static const struct route *screen(struct exchange *exchange) {
     struct slice origin = request->headers[HEADER_ORIGIN];
     struct error err;
     if (!hosts_check_host(request->headers[HEADER_HOST], &err) ||
-        !hosts_check_origin(origin, &err)) {
+        !hosts_check_origin(origin, request->headers[HEADER_HOST], &err)) {
         endpoint_refuse((route ? route : port->routes)->endpoint, exchange, 403, &err);
         return NULL;
     }

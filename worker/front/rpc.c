@@ -272,6 +272,11 @@ static const struct method methods[] = {
     { 0 },
 };
 
+void rpc_try_tool(struct invocation *invocation, const struct slice *given) {
+    _Static_assert(GIVEN_TOOL == 0 && GIVEN_ARGUMENTS == 1 && GIVEN_DRY_RUN == 2, "as rpc.h says");
+    call_tool(invocation, given);
+}
+
 void rpc_dispatch(struct invocation *invocation) {
     methods_dispatch(methods, invocation);
 }

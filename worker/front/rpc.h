@@ -4,3 +4,5 @@
 
 /* Takes an invocation whose message has been read. */
 void rpc_dispatch(struct invocation *invocation);
+/* call_tool, for a method whose only parameters are `tool`, `arguments` and `dry_run`, in order. */
+void rpc_try_tool(struct invocation *invocation, const struct slice *given);

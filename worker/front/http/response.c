@@ -75,7 +75,8 @@ void response_seal(struct http_response *response, const struct http_request *re
     else if (is_last || request->is_http_1_0)
         response_add_header(response, "Connection", is_last ? SLICE("close") : SLICE("keep-alive"));
     if (splice_size(&response->body) > 0) {
-        response_add_header(response, "Content-Type", SLICE("application/json"));
+        response_add_header(response, "Content-Type",
+                            slice_of(response->type ?: "application/json"));
         response_add_header(response, "X-Content-Type-Options", SLICE("nosniff"));
     }
     response->is_whole = !response->is_streamed;

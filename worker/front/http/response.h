@@ -9,6 +9,7 @@
 struct http_response {
     struct buffer status_line, headers;
     struct splice body;
+    const char *type; /* of the body; NULL is JSON */
     size_t sent;
     bool is_streamed, is_chunked, is_whole; /* the last: nothing is still to be added */
 };

@@ -1,0 +1,56 @@
+// The inbox of requests for approval.
+import { add, h } from "../lib/dom.js";
+import { sentence } from "../lib/format.js";
+import { ask } from "../lib/rpc.js";
+import { ago, badge, choice } from "../parts/basics.js";
+import { inbox } from "../parts/inbox.js";
+import { empty, live } from "../parts/states.js";
+import { approvalView } from "./approval.js";
+
+const EVERY_MS = 1500;
+const TABS = [["pending", "Pending"], ["settled", "History"]];
+
+/** @returns {import("../parts/inbox.js").Item} */
+const asItem = ({ approval_id, tool, state, caller, summary, created_at }) => ({
+  subject: approval_id,
+  title: tool,
+  mark: badge(state),
+  summary: sentence(summary),
+  foot: [h("span", caller), ago(created_at)],
+});
+
+/** @param {import("../lib/types.js").Visit} visit */
+export function approvalsPage({ me, signal }) {
+  let approvals = [];
+  let tab = "pending";
+  let view;
+  const open = (id) => (view = approvalView(id, me)).element;
+  const box = inbox({ section: "approvals", title: "Approvals", open });
+
+  // The pending are oldest first, so that a new one moves no other.
+  function list() {
+    const listed = approvals.filter(({ state }) => (state === "pending") === (tab === "pending"));
+    if (tab === "pending") {
+      box.list(listed.map(asItem), empty("good", "Nothing is waiting", "A dangerous call appears here as soon as it is made."));
+    } else {
+      box.list(listed.reverse().map(asItem), empty("approvals", "No decisions yet", "Older ones are in the audit trail."));
+    }
+  }
+
+  function onTab(chosen) {
+    tab = chosen;
+    list();
+  }
+
+  function onAnswer(answer) {
+    approvals = answer.approvals;
+    list();
+    view?.follow(approvals);
+  }
+
+  add(box.head, [
+    choice("Which approvals", TABS, onTab),
+    live(EVERY_MS, signal, () => ask("list_approvals", { all: true, brief: true }), onAnswer),
+  ]);
+  return box;
+}
