@@ -1,6 +1,7 @@
 # make          build build/toolgated and build/toolgate
 # make run      install what is missing, build, and serve the shipped tools
 # make test     the same set-up, then every test; SANITIZE=1 runs them under ASan and UBSan
+# make test-console  the console, in Chromium
 # make lint     formatting and static checks; `make format` mends the formatting
 # make docs     write the tables of docs/settings.md afresh
 # make bench    speed, beside the peers; PART=mcp chooses, and SCALE=0.1 shortens
@@ -57,7 +58,7 @@ LLHTTP_OBJECTS := $(if $(LLHTTP_LIBRARY),,$(patsubst %,$(BUILD)/objects/llhttp/%
 all: $(BUILD)/toolgated $(BUILD)/toolgate $(WORKERS) $(SANDBOX_HELPERS) practice
 
 # Everything that is built waits for this. The goals that may install say so on the command line.
-PURPOSES := $(filter run test conformance lint bench deb test-system,$(MAKECMDGOALS))
+PURPOSES := $(filter run test test-console conformance lint bench deb test-system,$(MAKECMDGOALS))
 packages:
 	@CC='$(firstword $(CC))' packaging/setup.sh $(if $(PURPOSES),install $(PURPOSES),check build)
 
@@ -162,6 +163,10 @@ test-programs: all $(addprefix $(BUILD)/tests/,unit e2e reference) $(FIXTURES) $
 
 test: test-programs
 	tests/run.sh $(BUILD)
+
+.PHONY: test-console
+test-console: all $(NODE_PACKAGES)
+	tests/offline.sh node tests/interop/console/run.mjs $(abspath $(BUILD))
 
 WITH_NODE_22 = node=$$(tests/node22.sh $(abspath build/node22)) && tests/offline.sh
 
