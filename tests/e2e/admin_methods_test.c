@@ -63,7 +63,7 @@ Test(admin_methods, each_needs_its_own_scope_and_no_other_will_do) {
         for (size_t k = 0; k < COUNT_OF(methods); k++) {
             struct reply reply = desk_ask(port, key, methods[k].name, methods[k].params);
             if (strcmp(methods[k].scope, scopes[i]) == 0)
-                assert_lacks(reply.body, "PermissionDenied");
+                cr_assert_str_neq(text_at(reply.json, "error.data.error_code"), "PermissionDenied");
             else
                 assert_contains(assert_error(reply, "PermissionDenied"), methods[k].scope);
         }
@@ -77,7 +77,7 @@ Test(admin_methods, no_method_declares_a_command_or_widens_a_policy) {
                                    "register_tool" };
     const char *const smuggled[] = { "\"command\":[\"id\"]", "\"sandbox\":{\"write\":[\"/\"]}" };
     start("");
-    const char *before = TOOLGATE("policy", "show", "scribe", "--json").out;
+    const char *before = TOOLGATE("tool", "show", "scribe", "--json").out;
     assert_contains(before, "/data");
     /* A new method fails here, until it has been judged and added to the table. */
     const char *known = "\"whoami\"";
@@ -98,7 +98,7 @@ Test(admin_methods, no_method_declares_a_command_or_widens_a_policy) {
     }
     assert_contains(ask("accept_server", accepting("scribe", "0")).body, "is a local tool");
     assert_error(ask("try_tool", "{\"tool\":\"planted\"}"), "UnknownTool");
-    cr_assert_str_eq(TOOLGATE("policy", "show", "scribe", "--json").out, before);
+    cr_assert_str_eq(TOOLGATE("tool", "show", "scribe", "--json").out, before);
 }
 
 Test(admin_methods, a_trial_is_an_ordinary_call_that_its_maker_cannot_approve) {
