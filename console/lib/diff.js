@@ -62,7 +62,9 @@ function align(old, next) {
   for (let i = old.length - 1; i >= 0; i--) {
     for (let j = next.length - 1, at = i * width + j; j >= 0; j--, at--) {
       common[at] =
-        old[i] === next[j] ? common[at + width + 1] + 1 : Math.max(common[at + width], common[at + 1]);
+        old[i] === next[j]
+          ? common[at + width + 1] + 1
+          : Math.max(common[at + width], common[at + 1]);
     }
   }
   const rows = [];

@@ -4,8 +4,18 @@ const WHOLE = new Intl.NumberFormat("en");
 const ROUGH = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const MOMENT = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium" });
 const CLOCK = new Intl.DateTimeFormat("en", { timeStyle: "short", hourCycle: "h23" });
-const SPANS = [["d", 86_400_000], ["h", 3_600_000], ["min", 60_000], ["s", 1000]];
-const SIZES = [["GiB", 2 ** 30], ["MiB", 2 ** 20], ["KiB", 2 ** 10], ["B", 1]];
+const SPANS = [
+  ["d", 86_400_000],
+  ["h", 3_600_000],
+  ["min", 60_000],
+  ["s", 1000],
+];
+const SIZES = [
+  ["GiB", 2 ** 30],
+  ["MiB", 2 ** 20],
+  ["KiB", 2 ** 10],
+  ["B", 1],
+];
 
 const unitFor = (amount, units) => units.find(([, size]) => amount >= size) ?? units.at(-1);
 
@@ -26,11 +36,15 @@ export function bytes(size) {
 
 /** @param {?number} ms */
 export const latency = (ms) =>
-  typeof ms !== "number" ? "–" : ms < 1000 ? `${ROUGH.format(ms)} ms` : `${ROUGH.format(ms / 1000)} s`;
+  typeof ms !== "number"
+    ? "–"
+    : ms < 1000
+      ? `${ROUGH.format(ms)} ms`
+      : `${ROUGH.format(ms / 1000)} s`;
 
 /** @param {number} ms */
 export function duration(ms) {
-  const [name, unit] = unitFor(ms, SPANS);
+  const [name, unit] = unitFor(ms / 1.5, SPANS);
   return `${Math.round(ms / unit)} ${name}`;
 }
 
@@ -40,7 +54,7 @@ export function relative(time) {
   if (ahead > 5000) {
     return `in ${duration(ahead)}`;
   }
-  return ahead > -60_000 ? "just now" : `${duration(-ahead)} ago`;
+  return ahead > -90_000 ? "just now" : `${duration(-ahead)} ago`;
 }
 
 /** @param {string} time  shown in the browser's zone, as is `clock` */

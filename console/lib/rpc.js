@@ -1,6 +1,6 @@
 // JSON-RPC to the admin port.
 import { sourceAt } from "./json.js";
-import { authorization } from "./key.js";
+import { authorization, hasKey } from "./key.js";
 
 /** @import { Answer } from "./types.js" */
 
@@ -21,7 +21,13 @@ export class Failure extends Error {
 async function post(body, signal) {
   try {
     const headers = { Authorization: authorization(), "Content-Type": "application/json" };
-    const response = await fetch("/rpc", { method: "POST", headers, body, signal, redirect: "error" });
+    const response = await fetch("/rpc", {
+      method: "POST",
+      headers,
+      body,
+      signal,
+      redirect: "error",
+    });
     const text = await response.text();
     return { status: response.status, text, reply: JSON.parse(text) };
   } catch {
@@ -38,6 +44,9 @@ async function post(body, signal) {
  * @throws {Failure}
  */
 export async function ask(method, params = {}, signal) {
+  if (!hasKey()) {
+    throw new Failure("You have signed out.");
+  }
   const given = typeof params === "string" ? params : JSON.stringify(params);
   const body = `{"jsonrpc":"2.0","id":"console","method":"${method}","params":${given}}`;
   const { status, text, reply } = await post(body, signal);

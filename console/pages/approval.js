@@ -24,7 +24,8 @@ function head(approval) {
       ["Approvers", approval.approvers.join(", ")],
       ["Request", auditLink({ req_id: approval.req_id }, approval.req_id.slice(0, 12))],
     ]),
-    approval.asked_because && notice("info", h("strong", "Approval was asked for: "), approval.asked_because),
+    approval.asked_because &&
+      notice("info", h("strong", "Approval was asked for: "), approval.asked_because),
     approval.ran_before && notice("warn", "The same call has run before."),
     reason && notice("plain", h("strong", "Reason given: "), reason),
     failure && toneOf(state) !== "good" && notice("bad", failure),
@@ -36,7 +37,11 @@ function withheld({ problem, caller, approvers }, me) {
     return empty("bad", "The preview cannot be read", problem);
   }
   return caller === me.caller
-    ? empty("lock", "You asked for this", "Someone else must review it. Its diffs are for them alone.")
+    ? empty(
+        "lock",
+        "You asked for this",
+        "Someone else must review it. Its diffs are for them alone.",
+      )
     : empty("lock", "This is for other approvers", `It needs a key of: ${approvers.join(", ")}.`);
 }
 

@@ -8,7 +8,14 @@ import { empty, live } from "../parts/states.js";
 import { approvalView } from "./approval.js";
 
 const EVERY_MS = 1500;
-const TABS = [["pending", "Pending"], ["settled", "History"]];
+const TABS = [
+  ["pending", "Pending"],
+  ["settled", "History"],
+];
+const NOTHING = {
+  pending: ["good", "Nothing is waiting", "A dangerous call appears here as soon as it is made."],
+  settled: ["approvals", "No recent decisions", "Older ones are in the audit trail."],
+};
 
 /** @returns {import("../parts/inbox.js").Item} */
 const asItem = ({ approval_id, tool, state, caller, summary, created_at }) => ({
@@ -29,12 +36,10 @@ export function approvalsPage({ me, signal }) {
 
   // The pending are oldest first, so that a new one moves no other.
   function list() {
-    const listed = approvals.filter(({ state }) => (state === "pending") === (tab === "pending"));
-    if (tab === "pending") {
-      box.list(listed.map(asItem), empty("good", "Nothing is waiting", "A dangerous call appears here as soon as it is made."));
-    } else {
-      box.list(listed.reverse().map(asItem), empty("approvals", "No decisions yet", "Older ones are in the audit trail."));
-    }
+    const items = approvals
+      .filter(({ state }) => (state === "pending") === (tab === "pending"))
+      .map(asItem);
+    box.list(tab === "pending" ? items : items.reverse(), empty(...NOTHING[tab]));
   }
 
   function onTab(chosen) {

@@ -3,14 +3,31 @@ import { fill, h, refill } from "../lib/dom.js";
 import { latency, moment, sentence } from "../lib/format.js";
 import { addressOf } from "../lib/route.js";
 import { ask } from "../lib/rpc.js";
-import { auditLink, badge, block, facts, labelled, notice, pageHead, select } from "../parts/basics.js";
+import {
+  auditLink,
+  badge,
+  block,
+  facts,
+  labelled,
+  notice,
+  pageHead,
+  select,
+} from "../parts/basics.js";
 import { jsonView, textView } from "../parts/code.js";
 import { showSheet } from "../parts/dialog.js";
 import { table } from "../parts/paged.js";
 import { awaited, empty, failure } from "../parts/states.js";
 
 const AT_ONCE = 100;
-const STATUSES = ["success", "error", "refused", "approval_required", "dry_run", "approved", "denied"];
+const STATUSES = [
+  "success",
+  "error",
+  "refused",
+  "approval_required",
+  "dry_run",
+  "approved",
+  "denied",
+];
 const TEXTS = { tool: "Tool", caller: "Caller", method: "Method", req_id: "Request id" };
 const TIMES = { since: "From", until: "Until" };
 
@@ -24,7 +41,10 @@ function showRecord(record) {
       ["Tool", record.tool_name],
       ["Status", record.status && badge(record.status)],
       ["Request", req_id && auditLink({ req_id }, req_id)],
-      ["Approval", approval_id && h("a", { href: addressOf("approvals", approval_id) }, approval_id)],
+      [
+        "Approval",
+        approval_id && h("a", { href: addressOf("approvals", approval_id) }, approval_id),
+      ],
     ]),
     message && notice("plain", message),
     record.arguments && block("Arguments", textView(record.arguments)),
@@ -33,15 +53,33 @@ function showRecord(record) {
   ]);
 }
 
+function timeButton(record) {
+  const [day, time] = moment(record.time).split(" ");
+  return h(
+    "button.link",
+    { onclick: () => showRecord(record) },
+    h("span.optional", `${day} `),
+    time,
+  );
+}
+
 const COLUMNS = [
-  { title: "Time", cell: (record) => h("button.link", { onclick: () => showRecord(record) }, moment(record.time)) },
-  { title: "Caller", style: "minor.short", cell: ({ caller, caller_name }) => caller_name ?? caller ?? "–" },
+  { title: "Time", cell: timeButton },
+  {
+    title: "Caller",
+    style: "optional.short",
+    cell: ({ caller, caller_name }) => caller_name ?? caller ?? "–",
+  },
   {
     title: "What",
     style: "lead",
     cell: ({ method, tool_name, subject, message }) =>
-      h("p.clipped", h("strong", tool_name ?? subject), " ",
-        h("span.muted", [method !== "call_tool" && method, message].filter(Boolean).join(": "))),
+      h(
+        "p.clipped",
+        h("strong", tool_name ?? subject),
+        " ",
+        h("span.muted", [method !== "call_tool" && method, message].filter(Boolean).join(": ")),
+      ),
   },
   { title: "Status", cell: ({ status }) => status && badge(status) },
   { title: "Error", style: "minor", cell: ({ error_code }) => error_code },
@@ -63,7 +101,11 @@ function paramsOf(query) {
 async function results(query, signal) {
   const place = h("div");
   const trouble = h("div");
-  const older = h("button", { onclick: () => load().catch((error) => fill(trouble, failure(error))) }, "Load older records");
+  const older = h(
+    "button",
+    { onclick: () => load().catch((error) => fill(trouble, failure(error))) },
+    "Load older records",
+  );
   let records = [];
 
   async function load() {
@@ -86,31 +128,66 @@ const localTime = (time) => (Date.parse(time) ? moment(time).replace(" ", "T").s
 
 function searchForm(query, search) {
   const text = ([name, label], i) =>
-    labelled(label, h("input", { name, type: i === 0 ? "search" : "text", value: query.get(name), autocomplete: "off" }));
+    labelled(
+      label,
+      h("input", {
+        name,
+        type: i === 0 ? "search" : "text",
+        value: query.get(name),
+        autocomplete: "off",
+      }),
+    );
   const time = ([name, label]) =>
-    labelled(label, h("input", { name, type: "datetime-local", value: localTime(query.get(name)) }));
-  const status = select([["", "Any"], ...STATUSES.map((each) => [each, sentence(each.replace("_", " "))])], { name: "status" });
+    labelled(
+      label,
+      h("input", { name, type: "datetime-local", value: localTime(query.get(name)) }),
+    );
+  const status = select(
+    [["", "Any"], ...STATUSES.map((each) => [each, sentence(each.replace("_", " "))])],
+    { name: "status" },
+  );
   status.value = query.get("status") ?? "";
 
   function onsubmit(event) {
     event.preventDefault();
     const given = [...new FormData(event.target)].filter(([, value]) => value.trim());
-    search(Object.fromEntries(given.map(([name, value]) => [name, name in TIMES ? new Date(value).toISOString() : value.trim()])));
+    search(
+      Object.fromEntries(
+        given.map(([name, value]) => [
+          name,
+          name in TIMES ? new Date(value).toISOString() : value.trim(),
+        ]),
+      ),
+    );
   }
 
-  return h("form.filters", { role: "search", onsubmit }, Object.entries(TEXTS).map(text), labelled("Status", status),
-    Object.entries(TIMES).map(time), h("button.primary", "Search"));
+  return h(
+    "form.filters",
+    { role: "search", onsubmit },
+    Object.entries(TEXTS).map(text),
+    labelled("Status", status),
+    Object.entries(TIMES).map(time),
+    h("button.primary", "Search"),
+  );
 }
 
 /** @param {import("../lib/types.js").Visit} visit */
 export function auditPage({ route, signal }) {
-  const place = h("div", awaited(() => results(route.query, signal)));
+  const place = h(
+    "div",
+    awaited(() => results(route.query, signal)),
+  );
 
   function search(wanted) {
     history.pushState(null, "", addressOf("audit", "", wanted));
-    fill(place, awaited(() => results(new URLSearchParams(wanted), signal)));
+    fill(
+      place,
+      awaited(() => results(new URLSearchParams(wanted), signal)),
+    );
   }
 
   const about = "Every call, refusal and administrative act, newest first, in your time zone.";
-  return { element: h("div.page", pageHead("Audit", about), searchForm(route.query, search), place) };
+  return {
+    element: h("div.page", pageHead("Audit", about), searchForm(route.query, search), place),
+  };
 }

@@ -15,7 +15,11 @@ function rights({ scopes = [], groups = [], tools = [], models = [] }) {
 }
 
 const COLUMNS = [
-  { title: "Caller", style: "short", cell: ({ name }) => h("strong", auditLink({ caller: name }, name)) },
+  {
+    title: "Caller",
+    style: "short",
+    cell: ({ name }) => h("strong", auditLink({ caller: name }, name)),
+  },
   { title: "Key", cell: ({ state }) => badge(state ?? "no key") },
   { title: "May use", style: "lead", cell: rights },
   { title: "Expires", style: "minor", cell: ({ expires_at }) => ago(expires_at) },
@@ -39,7 +43,11 @@ const GRANTS = [
   { title: "Tool", style: "lead", cell: ({ tool }) => tool },
   { title: "Granted by", style: "minor", cell: ({ granted_by }) => granted_by },
   { title: "Ends", cell: ({ expires_at }) => ago(expires_at) },
-  { title: "Action", style: "figure", cell: (grant) => h("button.link", { onclick: () => revoke(grant) }, "Revoke") },
+  {
+    title: "Action",
+    style: "figure",
+    cell: (grant) => h("button.link", { onclick: () => revoke(grant) }, "Revoke"),
+  },
 ];
 
 /** @param {import("../lib/types.js").Visit} visit */
@@ -52,13 +60,17 @@ export function callersPage({ me, signal }) {
     const found = callers.filter(({ name }) => name.toLowerCase().includes(words));
     refill(
       place,
-      found.length > 0 ? table("Callers", COLUMNS, found, shown) : empty("callers", "No caller matches"),
+      found.length > 0
+        ? table("Callers", COLUMNS, found, shown)
+        : empty("callers", "No caller matches"),
       grants.length > 0 && block("Approved in advance", table("Grants", GRANTS, grants)),
     );
   }
 
   const get = async () => ({
-    grants: me.scopes.includes("admin:approve") ? (await ask("list_approvals", { brief: true })).grants : [],
+    grants: me.scopes.includes("admin:approve")
+      ? (await ask("list_approvals", { brief: true })).grants
+      : [],
     ...(await ask("list_callers")),
   });
 
@@ -74,7 +86,11 @@ export function callersPage({ me, signal }) {
     list();
   }
 
-  const about = ["Keys are made and revoked on the gateway's host, with ", h("code", "toolgate key"), "."];
+  const about = [
+    "Keys are made and revoked on the gateway's host, with ",
+    h("code", "toolgate key"),
+    ".",
+  ];
   const head = pageHead("Callers", about, searchBox("Filter callers", onWords));
   return { element: h("div.page", head, live(EVERY_MS, signal, get, onAnswer), place) };
 }

@@ -29,12 +29,23 @@ const skillItem = ({ name, state, version }) => ({
 
 /** @param {import("../lib/types.js").Visit} visit */
 export function changesPage({ me, signal }) {
-  const box = inbox({ section: "changes", title: "Changes", open: (subject) => reviewView(subject, me) });
+  const box = inbox({
+    section: "changes",
+    title: "Changes",
+    open: (subject) => reviewView(subject, me),
+  });
   const list = ({ servers, waiting_skills }) =>
     box.list(
       [...servers.map(serverItem), ...waiting_skills.map(skillItem)],
-      empty("good", "All is as it was accepted", "When a server rewords a tool, or a skill is edited, it waits here."),
+      empty(
+        "good",
+        "All is as it was accepted",
+        "When a server rewords a tool, or a skill is edited, it waits here.",
+      ),
     );
-  add(box.head, live(EVERY_MS, signal, () => ask("list_changes"), list));
+  add(
+    box.head,
+    live(EVERY_MS, signal, () => ask("list_changes"), list),
+  );
   return box;
 }

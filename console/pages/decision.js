@@ -4,6 +4,7 @@ import { duration, sentence } from "../lib/format.js";
 import { ask } from "../lib/rpc.js";
 import { ago, facts, labelled, select } from "../parts/basics.js";
 import { confirmAct } from "../parts/dialog.js";
+import { unreadWarning } from "../parts/files.js";
 import { icon } from "../parts/icons.js";
 
 /** @import { Answer, Identity } from "../lib/types.js" */
@@ -11,7 +12,10 @@ import { icon } from "../parts/icons.js";
 const HOUR_MS = 3_600_000;
 const GRANTS = [
   ["", "Only this call"],
-  ...[1, 8, 24].map((hours) => [String(hours * HOUR_MS), `Any call of this tool by this caller, for ${hours} h`]),
+  ...[1, 8, 24].map((hours) => [
+    String(hours * HOUR_MS),
+    `Any call of this tool by this caller, for ${hours} h`,
+  ]),
 ];
 const OUTLOOKS = {
   approved: "Approved. It takes effect when the caller repeats the call.",
@@ -27,7 +31,8 @@ const OUTLOOKS = {
 
 function outlook({ state, apply, preview, undo_until }) {
   if (state !== "pending") {
-    return OUTLOOKS[state] ?? ["It took effect. ", undo_until && ["The time for undo ends ", ago(undo_until), "."]];
+    const undo = undo_until && ["The time for undo ends ", ago(undo_until), "."];
+    return OUTLOOKS[state] ?? ["It took effect. ", undo];
   }
   if (apply !== "staged") {
     return "Once approved, the call runs for real, and cannot be undone.";
@@ -37,9 +42,14 @@ function outlook({ state, apply, preview, undo_until }) {
 }
 
 const recap = ({ tool, caller, summary }) =>
-  facts([["Tool", tool], ["Caller", caller], ["Effect", sentence(summary)]]);
+  facts([
+    ["Tool", tool],
+    ["Caller", caller],
+    ["Effect", sentence(summary)],
+  ]);
 
-const reasonField = (label) => labelled(label, h("input", { name: "reason", maxlength: 1024, autocomplete: "off" }));
+const reasonField = (label) =>
+  labelled(label, h("input", { name: "reason", maxlength: 1024, autocomplete: "off" }));
 
 async function decide({ approval_id, tool, caller }, decision, { reason, for_ms }) {
   const params = { approval_id, decision, reason, for_ms: Number(for_ms) || undefined };
@@ -53,6 +63,7 @@ const approve = (approval) =>
     body: [
       recap(approval),
       h("p", outlook(approval)),
+      unreadWarning(),
       reasonField("Reason, for the audit trail (optional)"),
       labelled("Allow", select(GRANTS, { name: "for_ms" })),
     ],
@@ -72,7 +83,10 @@ const deny = (approval) =>
 const undo = (approval) =>
   confirmAct({
     title: "Undo these changes?",
-    body: [recap(approval), h("p", "The files are put back as they were. If one has changed since, none is.")],
+    body: [
+      recap(approval),
+      h("p", "The files are put back as they were. If one has changed since, none is."),
+    ],
     verb: "Undo",
     isGrave: true,
     async act() {
@@ -96,7 +110,9 @@ export function decisionBar(approval, me) {
       h(
         "div.actions",
         (state === "pending" || state === "approved") && button("button.wary", deny, "Deny"),
-        state === "pending" && approval.preview && button("button.primary", approve, icon("tick"), "Approve"),
+        state === "pending" &&
+          approval.preview &&
+          button("button.primary", approve, icon("tick"), "Approve"),
         approval.undo_until && button("button.wary", undo, "Undo"),
       ),
   ];

@@ -8,7 +8,7 @@ import { ask } from "../lib/rpc.js";
 import { ago, badge, block, chips, facts, notice } from "../parts/basics.js";
 import { diffView, unseenWarning } from "../parts/code.js";
 import { confirmAct } from "../parts/dialog.js";
-import { fileList } from "../parts/files.js";
+import { fileList, unreadWarning } from "../parts/files.js";
 import { icon } from "../parts/icons.js";
 import { awaited, empty, needs } from "../parts/states.js";
 
@@ -20,10 +20,12 @@ import { awaited, empty, needs } from "../parts/states.js";
  * @property {string} effect
  */
 
-function compared(file, before, after) {
-  const isText = before && after;
-  return { ...file, lines: after ?? [], body: isText && (() => diffView(compareLines(before, after))) };
-}
+/** Without `after`, there is no diff to show. */
+const compared = (file, before, after) => ({
+  ...file,
+  lines: after ?? [],
+  body: after && (() => diffView(compareLines(before, after))),
+});
 
 const textLines = (text) => (text ? text.split("\n") : []);
 
@@ -47,7 +49,11 @@ const ofServer = ({ digest, changes, gone }) => ({
       definitionLines(listed),
     ),
   ),
-  about: facts([["Kind", "Server"], ["Withheld", counted(changes.length, "definition")], ["No longer listed", gone.length > 0 && chips(gone)]]),
+  about: facts([
+    ["Kind", "Server"],
+    ["Withheld", counted(changes.length, "definition")],
+    ["No longer listed", gone.length > 0 && chips(gone)],
+  ]),
   effect: "Agents will read these words as they stand here.",
 });
 
@@ -61,7 +67,11 @@ function skillFile({ path, kind, before, after }) {
   ];
   // A side that cannot be shown must not hide the other.
   const [old, next] = [before, after].map((side) => textLines(side?.text));
-  return compared({ path, kind, about: about.filter(Boolean).join(" · ") }, old, after?.unshown ? undefined : next);
+  return compared(
+    { path, kind, about: about.filter(Boolean).join(" · ") },
+    old,
+    after?.unshown ? undefined : next,
+  );
 }
 
 /** @returns {Review} */
@@ -76,7 +86,8 @@ const ofSkill = (skill) => ({
       ["Folder", h("code", skill.folder)],
     ]),
     skill.state === "faulty" && notice("bad", skill.problem),
-    skill.changes.some(({ after }) => after?.unshown) && notice("warn", "Some of its new files cannot be shown here."),
+    skill.changes.some(({ after }) => after?.unshown) &&
+      notice("warn", "Some of its new files cannot be shown here."),
   ],
   effect: "These files become the next version. Its sandbox stays as it is.",
 });
@@ -84,7 +95,14 @@ const ofSkill = (skill) => ({
 function accept(kind, name, review, then) {
   confirmAct({
     title: `Accept the changes to ${name}?`,
-    body: [h("p", review.effect), facts([["Changes", review.files.length], ["Digest", h("code", review.digest)]])],
+    body: [
+      h("p", review.effect),
+      unreadWarning(),
+      facts([
+        ["Changes", review.files.length],
+        ["Digest", h("code", review.digest)],
+      ]),
+    ],
     verb: "Accept",
     async act() {
       await ask(`accept_${kind}`, { name, digest: review.digest }).finally(then);
@@ -97,14 +115,20 @@ async function content(kind, name, me, reload) {
   const review = (kind === "skill" ? ofSkill : ofServer)(await ask(`diff_${kind}`, { name }));
   const { digest, files } = review;
   const onclick = () => accept(kind, name, review, reload);
-  const title = h("div.title", h("h2", name), digest && [badge("pending"), h("code.muted.id", digest.slice(0, 16))]);
+  const title = h(
+    "div.title",
+    h("h2", name),
+    digest && [badge("pending"), h("code.muted.id", digest.slice(0, 16))],
+  );
   const bar = me.scopes.includes("admin:accept")
     ? [h("p", review.effect), h("button.primary", { onclick }, icon("tick"), "Accept")]
     : h("p", needs("admin:accept"));
   return [
     h("header.stack", title, review.about),
     unseenWarning(files.flatMap(({ path, lines }) => [path, ...lines])),
-    digest ? [block("Changes", fileList(files)), h("footer.decision", bar)] : empty("good", "Nothing here awaits acceptance"),
+    digest
+      ? [block("Changes", fileList(files)), h("footer.decision", bar)]
+      : empty("good", "Nothing here awaits acceptance"),
   ];
 }
 
@@ -115,7 +139,11 @@ async function content(kind, name, me, reload) {
 export function reviewView(subject, me) {
   const kind = subject.startsWith("skill:") ? "skill" : "server";
   const place = h("div.stack");
-  const load = () => fill(place, awaited(() => content(kind, subject.slice(kind.length + 1), me, load)));
+  const load = () =>
+    fill(
+      place,
+      awaited(() => content(kind, subject.slice(kind.length + 1), me, load)),
+    );
   load();
   return place;
 }

@@ -51,12 +51,18 @@ export function signInPage(then, why) {
       "form.card.stack",
       { onsubmit },
       h("h1", "Sign in to the console"),
-      !isSecureContext && notice("warn", "This connection is not encrypted. Set admin.tls, or use an SSH tunnel."),
+      !isSecureContext &&
+        notice("warn", "This connection is not encrypted. Set admin.tls, or use an SSH tunnel."),
       labelled("Key or token", key),
       h("label.check", keep, "Keep it in this tab when the page is reloaded"),
       trouble,
       h("button.primary", "Sign in"),
     ),
-    h("p.muted", "The first key is in ", h("code", "admin.key"), ", in the gateway's state folder."),
+    h(
+      "p.muted",
+      "The first key is in ",
+      h("code", "admin.key"),
+      ", in the gateway's state folder.",
+    ),
   );
 }

@@ -14,12 +14,23 @@ import { failure, loading } from "../parts/states.js";
 function outcome(result) {
   const { status, preview, approval_id } = result;
   return [
-    h("div.title", badge(status), h("span", result.summary), auditLink({ req_id: result.req_id }, "Record")),
+    h(
+      "div.title",
+      badge(status),
+      h("span", result.summary),
+      auditLink({ req_id: result.req_id }, "Record"),
+    ),
     status === "approval_required" &&
-      notice("info", "Someone else must approve ", h("a", { href: addressOf("approvals", approval_id) }, "this request"),
-        ". Then run it again, with the same arguments."),
+      notice(
+        "info",
+        "Someone else must approve ",
+        h("a", { href: addressOf("approvals", approval_id) }, "this request"),
+        ". Then run it again, with the same arguments.",
+      ),
     result.truncated && notice("warn", "The result was cut to the tool's max_result_bytes."),
-    preview ? previewView(preview, sourceOf(result, "preview", "output")) : valueView(sourceOf(result, "data")),
+    preview
+      ? previewView(preview, sourceOf(result, "preview", "output"))
+      : valueView(sourceOf(result, "data")),
   ];
 }
 
@@ -33,7 +44,11 @@ export function trialForm(tool, signal) {
   let isBusy = false;
 
   async function send(given, isDry) {
-    const members = [["tool", JSON.stringify(tool.name)], ["arguments", given], ["dry_run", String(isDry)]];
+    const members = [
+      ["tool", JSON.stringify(tool.name)],
+      ["arguments", given],
+      ["dry_run", String(isDry)],
+    ];
     isBusy = true;
     fill(place, loading());
     try {
@@ -55,7 +70,12 @@ export function trialForm(tool, signal) {
       ? "It takes effect if someone else has approved it, and otherwise asks for approval."
       : "It is not declared read-only, so it may change things.";
     const body = [h("p", effect), jsonView(given)];
-    confirmAct({ title: `Run ${tool.name}?`, body, verb: "Run", act: async () => void send(given, false) });
+    confirmAct({
+      title: `Run ${tool.name}?`,
+      body,
+      verb: "Run",
+      act: async () => void send(given, false),
+    });
   }
 
   const withArguments = (act) => (event) => {
@@ -71,7 +91,11 @@ export function trialForm(tool, signal) {
     "form.stack",
     { onsubmit: withArguments((given) => send(given, true)) },
     form.element,
-    h("div.toolbar", h("button.primary", "Dry run"), h("button", { type: "button", onclick: withArguments(runForReal) }, "Run")),
+    h(
+      "div.toolbar",
+      h("button.primary", "Dry run"),
+      h("button", { type: "button", onclick: withArguments(runForReal) }, "Run"),
+    ),
     place,
   );
 }

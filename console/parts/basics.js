@@ -22,10 +22,15 @@ export const badge = (state, tone = toneOf(state)) =>
   h(`span.badge.${tone}`, sentence(state.replaceAll("_", " ")));
 
 /** @param {string[]} words */
-export const chips = (words) => h("span.chips", words.map((word) => h("code.chip", word)));
+export const chips = (words) =>
+  h(
+    "span.chips",
+    words.map((word) => h("code.chip", word)),
+  );
 
 /** @type {(tone: Tone, ...children: Child[]) => Element} */
-export const notice = (tone, ...children) => h(`div.notice.${tone}`, icon(tone), h("div", children));
+export const notice = (tone, ...children) =>
+  h(`div.notice.${tone}`, icon(tone), h("div", children));
 
 /** @param {?string} time */
 export const ago = (time) =>
@@ -64,7 +69,11 @@ export const labelled = (label, control) => h("label.field", h("span", label), c
 
 /** @type {(options: [string, string][], attributes?: object) => HTMLSelectElement} */
 export const select = (options, attributes = {}) =>
-  h("select", attributes, options.map(([value, text]) => h("option", { value }, text)));
+  h(
+    "select",
+    attributes,
+    options.map(([value, text]) => h("option", { value }, text)),
+  );
 
 /** @type {(label: string, onChange: (words: string) => void) => HTMLInputElement} */
 export const searchBox = (label, onChange) =>
@@ -87,7 +96,11 @@ export function choice(label, options, onChange) {
       buttons.forEach((button, i) => button.setAttribute("aria-pressed", String(i === chosen)));
       onChange(value);
     }
-    return h("button", { type: "button", "aria-pressed": String(chosen === 0), onclick: press }, text);
+    return h(
+      "button",
+      { type: "button", "aria-pressed": String(chosen === 0), onclick: press },
+      text,
+    );
   });
   return h("div.choice", { role: "group", "aria-label": label }, buttons);
 }

@@ -33,7 +33,11 @@ function lines(columns, measures, scale) {
   return measures.map(({ tone }, i) => {
     const moves = columns.map((values, x) => {
       const to = `${x + 0.5} ${HEIGHT - values[i] * scale}`;
-      return values[i] === undefined ? "" : columns[x - 1]?.[i] === undefined ? `M${to}h.01` : `L${to}`;
+      return values[i] === undefined
+        ? ""
+        : columns[x - 1]?.[i] === undefined
+          ? `M${to}h.01`
+          : `L${to}`;
     });
     return svg(`path.${tone}`, { d: moves.join("") });
   });
@@ -65,7 +69,10 @@ export function chart({ title, measures, show, isLine }) {
     const { left, width } = plot.getBoundingClientRect();
     read(Math.floor(((clientX - left) / width) * columns.length));
   });
-  plot.addEventListener("keydown", ({ key }) => STEPS[key] && read((chosen ?? Infinity) + STEPS[key]));
+  plot.addEventListener(
+    "keydown",
+    ({ key }) => STEPS[key] && read((chosen ?? Infinity) + STEPS[key]),
+  );
   plot.addEventListener("focus", () => read(chosen ?? Infinity));
   plot.addEventListener("pointerleave", () => read());
   plot.addEventListener("blur", () => read());
@@ -79,13 +86,25 @@ export function chart({ title, measures, show, isLine }) {
     const most = Math.max(...columns.map(heightOf));
     const top = ceiling(isLine ? most || 10 : Math.max(most, 2));
     plot.setAttribute("viewBox", `0 0 ${columns.length} ${HEIGHT}`);
-    plot.setAttribute("aria-label", `${title}: at most ${show(most)}. The arrow keys read each point.`);
+    plot.setAttribute(
+      "aria-label",
+      `${title}: at most ${show(most)}. The arrow keys read each point.`,
+    );
     fill(plot, cursor, (isLine ? lines : bars)(columns, measures, HEIGHT / top));
-    fill(heights, [top, top / 2, 0].map((value) => h("span", show(value))));
-    fill(times, [0, columns.length / 2, columns.length - 1].map((x) => h("span", timeAt(x))));
+    fill(
+      heights,
+      [top, top / 2, 0].map((value) => h("span", show(value))),
+    );
+    fill(
+      times,
+      [0, columns.length / 2, columns.length - 1].map((x) => h("span", timeAt(x))),
+    );
     nothing.hidden = most > 0;
     read(chosen);
   }
 
-  return { element: h("figure.card.chart", h("figcaption", title), readout, heights, plot, nothing, times), draw };
+  return {
+    element: h("figure.card.chart", h("figcaption", title), readout, heights, plot, nothing, times),
+    draw,
+  };
 }

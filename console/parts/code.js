@@ -43,7 +43,9 @@ export const valueView = (source) =>
 
 /** @param {string[]} words */
 export const commandView = (words) =>
-  textView(words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : JSON.stringify(word))).join(" "));
+  textView(
+    words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : JSON.stringify(word))).join(" "),
+  );
 
 /** The line that this one replaces or is replaced by, if there is just one of each. */
 function counterpart(rows, i) {
@@ -54,7 +56,7 @@ function counterpart(rows, i) {
 }
 
 function withChangeMarked(text, other) {
-  const [words, otherWords] = [text, other].map((line) => line.split(/\b/));
+  const [words, otherWords] = [text, other].map((line) => line.split(/(?<=[\s",;])|(?=[\s",;])/));
   const [head, tail] = commonEnds(words, otherWords);
   const part = (from, to) => withTabs(words.slice(from, to).join(""));
   return [part(0, head), h("mark", part(head, words.length - tail)), part(words.length - tail)];
@@ -80,5 +82,10 @@ export function diffView(whole) {
 /** @param {(string | undefined)[]} texts  all that is under review, paged or not */
 export const unseenWarning = (texts) =>
   texts.some((text) => text && hidesSomething(text)) &&
-  notice("bad", h("strong", "This contains invisible or direction-changing characters. "),
-    "Each is shown by its code, as in ", h("span.unseen", "U+200B"), ".");
+  notice(
+    "bad",
+    h("strong", "This contains invisible or direction-changing characters. "),
+    "Each is shown by its code, as in ",
+    h("span.unseen", "U+200B"),
+    ".",
+  );

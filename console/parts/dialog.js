@@ -11,7 +11,10 @@ export function announce(text) {
 function open(selector, title, content) {
   const dialog = h(selector, { "aria-label": title, onclose: () => dialog.remove() }, content);
   // A key that is held down must not both open a question and answer it.
-  dialog.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+  dialog.addEventListener(
+    "keydown",
+    (event) => event.repeat && event.key === "Enter" && event.preventDefault(),
+  );
   addEventListener("hashchange", () => dialog.close(), { once: true });
   document.body.append(dialog);
   dialog.showModal();
@@ -32,7 +35,14 @@ export function confirmAct({ title, body, verb, isGrave, act }) {
   const trouble = h("div");
   const confirm = h(isGrave ? "button.grave" : "button.primary", verb);
   const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const form = h("form.stack", { onsubmit }, h("h2", title), body, trouble, h("div.actions", cancel, confirm));
+  const form = h(
+    "form.stack",
+    { onsubmit },
+    h("h2", title),
+    body,
+    trouble,
+    h("div.actions", cancel, confirm),
+  );
   const dialog = open("dialog", title, form);
 
   async function onsubmit(event) {

@@ -42,8 +42,16 @@ export function inbox({ section, title, open }) {
 
   /** @param {Item} item */
   const row = ({ subject, title, mark, summary, foot }) =>
-    h("li", h("a.item", { href: addressOf(section, subject) }, h("div.spread", h("strong", title), mark),
-      h("p", summary), foot && h("div.spread.muted", foot)));
+    h(
+      "li",
+      h(
+        "a.item",
+        { href: addressOf(section, subject) },
+        h("div.spread", h("strong", title), mark),
+        h("p", summary),
+        foot && h("div.spread.muted", foot),
+      ),
+    );
 
   return {
     element,
@@ -69,7 +77,10 @@ export function inbox({ section, title, open }) {
       const wasChosen = list.contains(document.activeElement);
       selected = subject;
       element.classList.toggle("open", subject !== "");
-      fill(detail, subject ? [backTo(section, title), open(subject)] : h("p.unchosen", "Nothing is open."));
+      fill(
+        detail,
+        subject ? [backTo(section, title), open(subject)] : h("p.unchosen", "Nothing is open."),
+      );
       markSelected();
       detail.scrollTo(0, 0);
       if (wasChosen) {

@@ -14,10 +14,17 @@ import { whole } from "../lib/format.js";
  */
 export function paged(into, items, render, shown) {
   const said = h("span", { role: "status" });
-  const foot = h("div.more", said, h("button.link", { type: "button", onclick: extend }, "Show more"));
+  const foot = h(
+    "div.more",
+    said,
+    h("button.link", { type: "button", onclick: extend }, "Show more"),
+  );
   let built = 0;
   function build() {
-    add(into, items.slice(built, shown.count).map((item, i) => render(item, built + i)));
+    add(
+      into,
+      items.slice(built, shown.count).map((item, i) => render(item, built + i)),
+    );
     built = Math.min(shown.count, items.length);
     fill(said, `${whole(built)} of ${whole(items.length)} shown`);
     foot.hidden = built === items.length;
@@ -44,8 +51,16 @@ export function paged(into, items, render, shown) {
 export function table(label, columns, items, shown = { count: 100 }) {
   const styled = (tag, { style }) => (style ? `${tag}.${style}` : tag);
   const head = columns.map((column) => h(styled("th", column), { scope: "col" }, column.title));
-  const row = (item) => h("tr", columns.map((column) => h(styled("td", column), column.cell(item))));
+  const row = (item) =>
+    h(
+      "tr",
+      columns.map((column) => h(styled("td", column), column.cell(item))),
+    );
   const body = h("tbody");
   const foot = paged(body, items, row, shown);
-  return h("div.card.sheet", h("table", { "aria-label": label }, h("thead", h("tr", head)), body), foot);
+  return h(
+    "div.card.sheet",
+    h("table", { "aria-label": label }, h("thead", h("tr", head)), body),
+    foot,
+  );
 }

@@ -9,7 +9,10 @@ import { fileList } from "./files.js";
 /** @import { Answer } from "../lib/types.js" */
 
 const fromTo = (before, after, show) =>
-  [...new Set([before, after])].filter((side) => side !== undefined).map(show).join(" → ");
+  [...new Set([before, after])]
+    .filter((side) => side !== undefined)
+    .map(show)
+    .join(" → ");
 
 /** @param {Answer} change */
 function asFile(change) {
@@ -40,16 +43,27 @@ export const previewTexts = (preview) =>
 export function previewView(preview, output) {
   const { changes, command, notes, server, stderr } = preview;
   return [
-    notes.length > 0 && notice("warn", notes.map((note) => h("p", note))),
+    notes.length > 0 &&
+      notice(
+        "warn",
+        notes.map((note) => h("p", note)),
+      ),
     changes &&
       block(
         ["Changes ", h("span.muted", preview.summary)],
-        changes.length > 0 ? fileList(changes.map(asFile)) : h("p.muted", "The dry run changed no file."),
+        changes.length > 0
+          ? fileList(changes.map(asFile))
+          : h("p.muted", "The dry run changed no file."),
       ),
-    server && block("Sent to", h("p", h("code", preview.tool), " of the server ", h("code", server))),
+    server &&
+      block("Sent to", h("p", h("code", preview.tool), " of the server ", h("code", server))),
     command && block("Command", commandView(command)),
-    output && output !== '""' &&
-      block(["Output ", h("span.muted", preview.output_detail?.truncated && "cut short")], valueView(output)),
+    output &&
+      output !== '""' &&
+      block(
+        ["Output ", h("span.muted", preview.output_detail?.truncated && "cut short")],
+        valueView(output),
+      ),
     stderr && block("Standard error", textView(stderr)),
   ];
 }

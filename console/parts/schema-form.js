@@ -21,13 +21,29 @@ function checkedNumber(text) {
 
 const textOr = (value) => (typeof value === "string" ? value : undefined);
 const shownValue = (value) => textOr(value) ?? JSON.stringify(value);
-const typeOf = ({ type }) => [type].flat().filter((each) => textOr(each) && each !== "null").join(" or ");
+const typeOf = ({ type }) =>
+  [type]
+    .flat()
+    .filter((each) => textOr(each) && each !== "null")
+    .join(" or ");
+
+/** Generators write an optional value as a choice between it and null. */
+function withoutNull(schema) {
+  const choices = Array.isArray(schema.anyOf)
+    ? schema.anyOf.filter((each) => each?.type !== "null")
+    : [];
+  return choices.length === 1 ? { ...choices[0], ...schema } : schema;
+}
 
 /** The control, and what makes JSON of its value. */
 function controlFor(schema) {
   const type = typeOf(schema);
   const placeholder = shownValue(schema.default);
-  const values = Array.isArray(schema.enum) ? schema.enum : type === "boolean" ? [true, false] : null;
+  const values = Array.isArray(schema.enum)
+    ? schema.enum
+    : type === "boolean"
+      ? [true, false]
+      : null;
   if (values) {
     const unset = ["", placeholder === undefined ? "Not set" : `Default (${placeholder})`];
     const options = values.map((value, i) => [String(i), shownValue(value)]);
@@ -38,7 +54,10 @@ function controlFor(schema) {
   }
   return type === "string"
     ? [h("textarea", { rows: 1, placeholder, spellcheck: "false" }), JSON.stringify]
-    : [h("textarea.mono", { rows: 2, placeholder: placeholder ?? "JSON", spellcheck: "false" }), checkedJson];
+    : [
+        h("textarea.mono", { rows: 2, placeholder: placeholder ?? "JSON", spellcheck: "false" }),
+        checkedJson,
+      ];
 }
 
 let fieldCount = 0;
@@ -49,7 +68,12 @@ function field(name, [control, toJson], hint, about) {
   control.id = id;
   control.setAttribute("aria-describedby", `${id}-about`);
   const label = h("div", h("label", { for: id }, name), h("span.muted", hint));
-  const element = h("div.field", label, control, h("div", { id: `${id}-about` }, fault, h("p.muted", about)));
+  const element = h(
+    "div.field",
+    label,
+    control,
+    h("div", { id: `${id}-about` }, fault, h("p.muted", about)),
+  );
 
   function blame(message) {
     fill(fault, message);
@@ -73,12 +97,19 @@ function field(name, [control, toJson], hint, about) {
 export function schemaForm(schema) {
   const required = Array.isArray(schema.required) ? schema.required : [];
   const fields = Object.entries(schema.properties ?? {}).map(([name, given]) => {
-    const property = Object(given);
-    const limits = LIMITS.filter((key) => key in property).map((key) => `${key} ${shownValue(property[key])}`);
-    const hint = [required.includes(name) && "required", typeOf(property), ...limits].filter(Boolean);
+    const property = withoutNull(Object(given));
+    const limits = LIMITS.filter((key) => key in property).map(
+      (key) => `${key} ${shownValue(property[key])}`,
+    );
+    const hint = [required.includes(name) && "required", typeOf(property), ...limits].filter(
+      Boolean,
+    );
     return field(name, controlFor(property), hint.join(" · "), textOr(property.description));
   });
-  const whole = field("Arguments", [h("textarea.mono", { rows: 6, spellcheck: "false" }), checkedJson]);
+  const whole = field("Arguments", [
+    h("textarea.mono", { rows: 6, spellcheck: "false" }),
+    checkedJson,
+  ]);
   const asJson = h("input", { type: "checkbox", onchange: switchOver });
   const place = h("div.stack");
 
@@ -92,7 +123,10 @@ export function schemaForm(schema) {
       asJson.checked = false; // the field says what is wrong
     }
     const none = h("p.muted", "Its schema names no parameters.");
-    fill(place, asJson.checked ? whole.element : fields.length ? fields.map(({ element }) => element) : none);
+    fill(
+      place,
+      asJson.checked ? whole.element : fields.length ? fields.map(({ element }) => element) : none,
+    );
   }
   switchOver();
 

@@ -18,7 +18,8 @@ const COUNTERS = {
   },
 };
 
-export const brand = () => h("div.brand", h("img", { src: "/console/icon.svg", alt: "" }), "Toolgate");
+export const brand = () =>
+  h("div.brand", h("img", { src: "/console/icon.svg", alt: "" }), "Toolgate");
 
 /** @param {KeyboardEvent} event */
 function onShortcut(event) {
@@ -40,7 +41,13 @@ export function shell(sections, me, signOut, signal) {
   const health = h("p.health", { role: "status" });
   const entries = sections.map((section) => {
     const count = h("span.count");
-    const link = h("a", { href: addressOf(section.name) }, icon(section.name), h("span", section.title), count);
+    const link = h(
+      "a",
+      { href: addressOf(section.name) },
+      icon(section.name),
+      h("span", section.title),
+      count,
+    );
     return { section, count, link };
   });
   let title = "";
@@ -75,12 +82,26 @@ export function shell(sections, me, signOut, signal) {
   const who = h(
     "div.who",
     h("div", h("strong", me.caller_name || me.caller), h("span.muted", `Version ${me.version}`)),
-    h("button.quiet", { "aria-label": "Sign out", title: "Sign out", onclick: signOut }, icon("leave")),
+    h(
+      "button.quiet",
+      { "aria-label": "Sign out", title: "Sign out", onclick: signOut },
+      icon("leave"),
+    ),
   );
   const element = h(
     "div.shell",
     h("button.skip", { onclick: () => main.focus() }, "Skip to the page"),
-    h("header.side", brand(), h("nav", { "aria-label": "Sections" }, entries.map(({ link }) => link)), health, who),
+    h(
+      "header.side",
+      brand(),
+      h(
+        "nav",
+        { "aria-label": "Sections" },
+        entries.map(({ link }) => link),
+      ),
+      health,
+      who,
+    ),
     main,
     h("div.toasts", { role: "status" }),
   );

@@ -19,8 +19,13 @@ export const needs = (scope) => ["This needs a key with the scope ", h("code", s
 
 /** @param {string} scope */
 export const forbidden = (scope) =>
-  empty("lock", "This key may not see this", needs(scope), "On the gateway's host, make one with ",
-    h("code", `toolgate key create NAME --scopes ${scope}`));
+  empty(
+    "lock",
+    "This key may not see this",
+    needs(scope),
+    "On the gateway's host, make one with ",
+    h("code", `toolgate key create NAME --scopes ${scope}`),
+  );
 
 /** @type {(error: Error, ...more: Child[]) => Element} */
 export const failure = (error, ...more) =>

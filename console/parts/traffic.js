@@ -7,13 +7,20 @@ import { chart } from "./chart.js";
 import { live } from "./states.js";
 
 const EVERY_MS = 10_000;
-const PERIODS = [["hour", "Last hour"], ["day", "Last 24 hours"]];
+const PERIODS = [
+  ["hour", "Last hour"],
+  ["day", "Last 24 hours"],
+];
 
 const inMs = (us) => (us === undefined ? us : us / 1000);
 
 /** @type {import("./chart.js").Kind[]} */
 const KINDS = [
-  { title: "Calls", show: whole, measures: [{ name: "All", tone: "info", value: ({ calls }) => calls }] },
+  {
+    title: "Calls",
+    show: whole,
+    measures: [{ name: "All", tone: "info", value: ({ calls }) => calls }],
+  },
   {
     title: "Errors",
     show: whole,
@@ -47,10 +54,22 @@ export function traffic(tool, signal) {
     [period, series] = [wanted, answer];
     if (series) {
       charts.forEach((each) => each.draw(series[period]));
-      place.hasChildNodes() || fill(place, charts.map(({ element }) => element));
+      place.hasChildNodes() ||
+        fill(
+          place,
+          charts.map(({ element }) => element),
+        );
     }
   }
 
-  const state = live(EVERY_MS, signal, () => ask("tool_series", { tool }), (answer) => draw(period, answer));
-  return { control: choice("Period", PERIODS, (wanted) => draw(wanted, series)), element: [state, place] };
+  const state = live(
+    EVERY_MS,
+    signal,
+    () => ask("tool_series", { tool }),
+    (answer) => draw(period, answer),
+  );
+  return {
+    control: choice("Period", PERIODS, (wanted) => draw(wanted, series)),
+    element: [state, place],
+  };
 }

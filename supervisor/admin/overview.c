@@ -2,6 +2,7 @@
 #include "common/json/write.h"
 #include "common/text.h"
 #include "supervisor/admin/operations.h"
+#include "supervisor/admin/servers.h"
 #include "supervisor/admin/skills.h"
 #include "supervisor/gateway.h"
 #include "supervisor/registry/registry.h"
@@ -44,10 +45,14 @@ void admin_tool_overview(struct admin_task *task) {
         put_bool(out, "dangerous", declared->dangerous);
         put_string(out, "description",
                    utf8_head(slice_of(declared->description ?: ""), MAX_BRIEF_DESCRIPTION_BYTES));
+        if (task->request.all && tool->server)
+            put_unless_empty(out, "definition", declared->definition);
         series_put_totals(out, declared->name);
         buffer_add_byte(out, '}');
     }
-    buffer_add_text(out, "]}");
+    buffer_add_byte(out, ']');
+    admin_put_servers(out, registry);
+    buffer_add_byte(out, '}');
     response_send(&task->response, NULL);
 }
 

@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 
-#define MAX_SERIES 1000 /* in a book; each takes 7 KiB */
 #define MOST_POINTS 60
 
 enum {
@@ -89,23 +88,28 @@ static struct point *point_at(struct ring *ring, const struct period *period, ui
     return ring->latest;
 }
 
-void series_count(const struct call *call) {
-    if (call->kind != CALL_TOOL || !call->tool)
-        return;
-    uint64_t now_ms = clock_unix_ms(), us = (uint64_t)((clock_steady() - call->opened) * 1e6);
-    struct series *each[] = { &all, series_to_use(&tools, call->tool->declared->name),
-                              series_to_use(&callers, call->caller->name) };
+void series_add(const struct ended_call *call) {
+    struct series *each[] = { &all, series_to_use(&tools, call->tool),
+                              series_to_use(&callers, call->caller) };
     for (size_t i = 0; i < COUNT_OF(each); i++) {
-        each[i]->last_call_ms = now_ms;
+        each[i]->last_call_ms = call->at_ms;
         for (size_t k = 0; k < PERIOD_COUNT; k++) {
-            struct point *point = point_at(&each[i]->rings[k], &periods[k], now_ms);
+            struct point *point = point_at(&each[i]->rings[k], &periods[k], call->at_ms);
             point->calls++;
             point->refused += call->was_refused;
-            point->failed += call->outcome.error && !call->was_refused;
+            point->failed += call->has_error && !call->was_refused;
             if (!call->was_refused)
-                histogram_add(&each[i]->rings[k].latency, us);
+                histogram_add(&each[i]->rings[k].latency, call->took_us);
         }
     }
+}
+
+void series_count(const struct call *call) {
+    if (call->kind == CALL_TOOL && call->tool)
+        series_add(&(struct ended_call){ call->tool->declared->name, call->caller->name,
+                                         clock_unix_ms(),
+                                         (uint64_t)((clock_steady() - call->opened) * 1e6),
+                                         call->was_refused, call->outcome.error != ERR_NONE });
 }
 
 static uint64_t first_step(const struct period *period) {

@@ -111,7 +111,6 @@ static void relay(struct invocation *invocation, const char *operation, const st
 RELAY(whoami, "whoami")
 RELAY(undo_approval, "approval.undo")
 RELAY(revoke_grant, "approval.revoke")
-RELAY(survey_tools, "tool.overview")
 RELAY(show_tool, "tool.show")
 RELAY(tool_stats, "tool.stats")
 RELAY(tool_series, "tool.series")
@@ -121,6 +120,11 @@ RELAY(accept_server, "tool.accept")
 RELAY(diff_skill, "skill.diff")
 RELAY(accept_skill, "skill.accept")
 RELAY(list_callers, "key.list")
+
+static void survey_tools(struct invocation *invocation, const struct slice *given) {
+    struct admin_request request = { .all = slice_is(given[0], "true") };
+    invocation_administer(invocation, "tool.overview", &request, &as_it_is);
+}
 
 /* The operation's result is JSON Lines, from the store, which is not taken at its word. */
 static bool put_records(struct invocation *invocation, const struct message_answer *answer UNUSED,
@@ -213,7 +217,8 @@ static const struct method methods[] = {
       } },
     { "undo_approval", undo_approval, .parameters = { NEEDED("approval_id") } },
     { "revoke_grant", revoke_grant, .parameters = { NEEDED("grant_id") } },
-    { "survey_tools", .run = survey_tools },
+    { "survey_tools", survey_tools,
+      .parameters = { { "definitions", "true or false", .accepts = parameter_is_boolean } } },
     { "show_tool", show_tool, .parameters = { NEEDED("tool") } },
     { "tool_stats", tool_stats, .parameters = { NEEDED("tool") } },
     { "tool_series", tool_series, .parameters = { OPTIONAL("tool") } },

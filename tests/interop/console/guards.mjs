@@ -4,22 +4,43 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { assertAccessible, signIn } from "./browser.mjs";
 
-const stored = (page) => page.evaluate(() => [document.cookie, localStorage.length, sessionStorage.length]);
+const stored = (page) =>
+  page.evaluate(() => [document.cookie, localStorage.length, sessionStorage.length]);
 
 export const checks = {
-  async "the browser refuses markup from a string, and a request to another origin"({ page, faults }) {
-    await assert.rejects(page.evaluate(() => (document.body.innerHTML = "<b>")), /TrustedHTML/);
-    const directive = await page.evaluate(() => new Promise((resolve) => {
-      addEventListener("securitypolicyviolation", (event) => event.blockedURI.startsWith("http") && resolve(event.violatedDirective));
-      fetch(`http://localhost:${location.port}/health`).catch(() => {});
-    }));
+  async "the browser refuses markup from a string, and a request to another origin"({
+    page,
+    faults,
+  }) {
+    await assert.rejects(
+      page.evaluate(() => (document.body.innerHTML = "<b>")),
+      /TrustedHTML/,
+    );
+    const directive = await page.evaluate(
+      () =>
+        new Promise((resolve) => {
+          addEventListener(
+            "securitypolicyviolation",
+            (event) => event.blockedURI.startsWith("http") && resolve(event.violatedDirective),
+          );
+          fetch(`http://localhost:${location.port}/health`).catch(() => {});
+        }),
+    );
     assert.equal(directive, "connect-src");
     await page.reload();
     faults.length = 0;
   },
 
-  async "a wrong key, an agent's and a pasted sentence are each refused, with the reason"({ site, page, text }) {
-    const keys = { "unknown, expired or revoked": "tg_0", "for agents only": site.read("state/agent.key"), "no key": "a é" };
+  async "a wrong key, an agent's and a pasted sentence are each refused, with the reason"({
+    site,
+    page,
+    text,
+  }) {
+    const keys = {
+      "unknown, expired or revoked": "tg_0",
+      "for agents only": site.read("state/agent.key"),
+      "no key": "a é",
+    };
     for (const [reason, key] of Object.entries(keys)) {
       await signIn(page, key);
       await text(reason);
@@ -27,7 +48,13 @@ export const checks = {
     await assertAccessible(page);
   },
 
-  async "a key is stored only in the tab, if asked; it sees what its scopes allow, until revoked"({ site, page, text, button, go }) {
+  async "a key is stored only in the tab, if asked; it sees what its scopes allow, until revoked"({
+    site,
+    page,
+    text,
+    button,
+    go,
+  }) {
     assert.deepEqual(await stored(page), ["", 0, 0]);
     await page.getByLabel("Keep it in this tab").check();
     await signIn(page, site.newKey("reader", "admin:read"));
@@ -45,10 +72,14 @@ export const checks = {
   },
 
   async "another page cannot frame it"({ site, page }) {
-    const framer = createServer((_, response) => response.end(`<!doctype html><iframe src="${site.console}"></iframe>`));
+    const framer = createServer((_, response) =>
+      response.end(`<!doctype html><iframe src="${site.console}"></iframe>`),
+    );
     await once(framer.listen(0, "127.0.0.1"), "listening");
     const other = await page.context().browser().newPage();
-    const refusal = other.waitForEvent("console", (message) => message.text().includes("frame-ancestors"));
+    const refusal = other.waitForEvent("console", (message) =>
+      message.text().includes("frame-ancestors"),
+    );
     await other.goto(`http://127.0.0.1:${framer.address().port}`);
     await refusal;
     await other.close();

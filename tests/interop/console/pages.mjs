@@ -22,7 +22,12 @@ export const checks = {
     assert.match(await page.locator(".added").first().textContent(), /ssl_protocols TLSv1.3;/);
     await assertAccessible(page);
 
-    while (!(await page.evaluate(() => document.activeElement.textContent === "Approve"))) {
+    for (
+      let i = 0;
+      !(await page.evaluate(() => document.activeElement.textContent === "Approve"));
+      i++
+    ) {
+      assert(i < 20, "Tab does not reach Approve");
       await page.keyboard.press("Tab");
     }
     await page.keyboard.press("Enter");
@@ -37,7 +42,13 @@ export const checks = {
     await page.getByRole("link", { name: /nginx.harden_tls Undone/ }).waitFor();
   },
 
-  async "what a caller wrote is shown as text, digit for digit; a denial carries its reason"({ site, page, text, button, go }) {
+  async "what a caller wrote is shown as text, digit for digit; a denial carries its reason"({
+    site,
+    page,
+    text,
+    button,
+    go,
+  }) {
     const given = `{"text":${JSON.stringify(HOSTILE)},"account":9007199254740993}`;
     await go(`approvals/${(await site.call("exports.write", given)).approval_id}`);
     await text("invisible or direction-changing");
@@ -54,21 +65,26 @@ export const checks = {
   async "a diff of 10,000 files is built in parts, and any file can be found"(scene) {
     const { site, page, text, button, go } = scene;
     await go(`approvals/${(await site.call("exports.reshard")).approval_id}`);
-    await text("100 of 10,000 shown");
+    await text("100 of 10,001 shown");
+    assert.match(await page.locator(".file").first().innerText(), /Delete\s.*README/s);
     assert((await page.locator("*").count()) < MOST_ELEMENTS);
     await button("Show more").click();
-    await text("200 of 10,000 shown");
+    await text("200 of 10,001 shown");
     await page.getByLabel("Filter by name").fill(String(MANY_FILES));
     await text(`customer-${MANY_FILES}.csv`);
+    await button("Approve").click();
+    await text("You agree to all of it");
+    await page.keyboard.press("Escape");
   },
 
   async "5,000 tools are listed in parts, with charts of the calls"({ site, page, text, go }) {
     await site.call("billing.sync");
     await go("tools");
     await text("100 of 5,0");
+    await text("The server wiki is offline");
     assert((await page.locator("*").count()) < MOST_ELEMENTS);
     await page.keyboard.press("/");
-    await page.keyboard.type(`_${MANY_TOOLS - 1}`);
+    await page.keyboard.insertText(`resource ${MANY_TOOLS - 1}`);
     await text(`cloud.describe_${MANY_TOOLS - 1}`);
     await page.getByRole("img", { name: /^Errors: at most [12]\b/ }).waitFor();
     await page.getByRole("img", { name: /^Latency: at most [1-9]/ }).press("ArrowLeft");
@@ -129,7 +145,7 @@ export const checks = {
     const { site, page, text, go } = scene;
     site.editSkill("Read the alert.\nPage the owner twice.");
     await go("changes/skill%3Atriage");
-    assert.equal(await page.locator(".added mark").innerText(), " twice");
+    assert.equal(await page.locator(".added mark").innerText(), "owner twice.");
     await confirm(scene, "Accept");
     await text("Version 2");
     assert.match((await site.call("skill_triage", '{"task":"go"}')).data.instructions, /twice/);

@@ -12,8 +12,14 @@ const page = await browser.newPage({ reducedMotion: "reduce" });
 const faults = [];
 page.setDefaultTimeout(15_000);
 page.on("pageerror", (error) => faults.push(error.message));
-page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
-page.on("request", (request) => request.url().startsWith(new URL(site.console).origin) || faults.push(request.url()));
+page.on(
+  "console",
+  (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()),
+);
+page.on(
+  "request",
+  (request) => request.url().startsWith(new URL(site.console).origin) || faults.push(request.url()),
+);
 
 const scene = {
   site,
@@ -32,7 +38,9 @@ for (const [name, check] of Object.entries({ ...texts, ...pages, ...guards })) {
     assert.deepEqual(faults, []);
     console.log(`ok    ${name} (${Date.now() - began} ms)`);
   } catch (error) {
-    console.error(`FAIL  ${name}\n${error.stack}\n${faults.join("\n")}\n${await page.innerText("body")}`);
+    console.error(
+      `FAIL  ${name}\n${error.stack}\n${faults.join("\n")}\n${await page.innerText("body")}`,
+    );
     status = 1;
     break;
   }

@@ -27,7 +27,11 @@ echo "hardened $1"
 `;
 
 const parameters = (properties, required = []) => ({ type: "object", properties, required });
-const note = (name, description) => ({ name, description, inputSchema: parameters({ query: { type: "string" } }) });
+const note = (name, description) => ({
+  name,
+  description,
+  inputSchema: parameters({ query: { type: "string" } }),
+});
 
 export async function eventually(what, check) {
   for (const deadline = Date.now() + 15_000; !(await check()); await sleep(20)) {
@@ -48,7 +52,10 @@ function furnish(root, write) {
     description: "Limit one site to the given versions of TLS.",
     dangerous: true,
     endpoint: { command: ["sh", "./bin/harden.sh", "{site}", "{protocols}"] },
-    parameters: parameters({ site: { type: "string" }, protocols: { type: "string" } }, ["site", "protocols"]),
+    parameters: parameters({ site: { type: "string" }, protocols: { type: "string" } }, [
+      "site",
+      "protocols",
+    ]),
     sandbox: within("nginx"),
   });
   declare("exports.write", {
@@ -61,7 +68,9 @@ function furnish(root, write) {
   declare("exports.reshard", {
     description: "Split the exports into one file for each customer.",
     dangerous: true,
-    endpoint: { command: ["sh", "-c", `seq -f customer-%05g.csv ${MANY_FILES} | xargs touch`] },
+    endpoint: {
+      command: ["sh", "-c", `seq -f customer-%05g.csv ${MANY_FILES} | xargs touch; rm README`],
+    },
     sandbox: within("exports"),
   });
   declare("orders.lookup", {
@@ -71,28 +80,46 @@ function furnish(root, write) {
     parameters: parameters(
       {
         order: { type: "integer", minimum: 1, description: "As printed on the invoice." },
-        region: { enum: ["eu", "us"], default: "eu" },
+        region: { anyOf: [{ enum: ["eu", "us"] }, { type: "null" }], default: "eu" },
         with_items: { type: "boolean" },
         fields: { type: "array", description: "Only these members of the order." },
       },
       ["order"],
     ),
   });
-  declare("billing.sync", { description: "Send today's invoices.", endpoint: { command: ["false"] } });
+  declare("billing.sync", {
+    description: "Send today's invoices.",
+    endpoint: { command: ["false"] },
+  });
+  declare("wiki", { type: "mcp", command: ["false"] });
 
-  fs.cpSync(new URL("../../fixtures/scripted", import.meta.url), `${root}/scripted`, { recursive: true });
+  fs.cpSync(new URL("../../fixtures/scripted", import.meta.url), `${root}/scripted`, {
+    recursive: true,
+  });
   for (const name of ["notes", "cloud"]) {
     const folder = `${root}/servers/${name}`;
     write(`servers/${name}/quirks`, "watch only_tools");
     declare(name, {
       type: "mcp",
-      command: ["/usr/bin/python3", "-ESB", `${root}/scripted/main.py`, "stdio", "2025-11-25", folder],
+      command: [
+        "/usr/bin/python3",
+        "-ESB",
+        `${root}/scripted/main.py`,
+        "stdio",
+        "2025-11-25",
+        folder,
+      ],
       sandbox: { read: [`${root}/scripted`], write: [folder] },
     });
   }
-  const cloud = Array.from({ length: MANY_TOOLS }, (_, i) => note(`describe_${i}`, `Describe resource ${i}.`));
+  const cloud = Array.from({ length: MANY_TOOLS }, (_, i) =>
+    note(`describe_${i}`, `Describe resource ${i}.`),
+  );
   write("servers/cloud/tools.json", JSON.stringify(cloud));
-  write("config/gateway.yaml", JSON.stringify({ port: 0, rate_limit: { enabled: false }, log: { file: `${root}/log` } }));
+  write(
+    "config/gateway.yaml",
+    JSON.stringify({ port: 0, rate_limit: { enabled: false }, log: { file: `${root}/log` } }),
+  );
 }
 
 /** @param {string} build */
@@ -104,10 +131,18 @@ export async function startSite(build, root = newSite()) {
     fs.renameSync(`${root}/draft`, `${root}/${path}`);
   }
   const config = ["--config", `${root}/config/gateway.yaml`];
-  const toolgate = (...words) => execFileSync(`${build}/toolgate`, [...config, ...words], { stdio: "pipe" }).toString().trim();
-  const listNotes = (description) => write("servers/notes/tools.json", JSON.stringify([note("search", description)]));
+  const toolgate = (...words) =>
+    execFileSync(`${build}/toolgate`, [...config, ...words], { stdio: "pipe" })
+      .toString()
+      .trim();
+  const listNotes = (description) =>
+    write("servers/notes/tools.json", JSON.stringify([note("search", description)]));
   const listings = (server) => read("log").split(`'${server}' lists `).length - 1;
-  const writeSkill = (body) => write("tools/skills/triage/SKILL.md", `---\nname: triage\ndescription: Sorts alerts.\n---\n${body}\n`);
+  const writeSkill = (body) =>
+    write(
+      "tools/skills/triage/SKILL.md",
+      `---\nname: triage\ndescription: Sorts alerts.\n---\n${body}\n`,
+    );
 
   furnish(root, write);
   listNotes("Search the team's notes.");
@@ -125,7 +160,11 @@ export async function startSite(build, root = newSite()) {
     /** `given` is the arguments' JSON. */
     async call(tool, given = "{}", key = read("state/agent.key").trim()) {
       const body = `{"jsonrpc":"2.0","id":1,"method":"call_tool","params":{"tool":"${tool}","arguments":${given}}}`;
-      const response = await fetch(`${url}/rpc`, { method: "POST", headers: { Authorization: `Bearer ${key}` }, body });
+      const response = await fetch(`${url}/rpc`, {
+        method: "POST",
+        headers: { Authorization: `Bearer ${key}` },
+        body,
+      });
       const { result, error } = await response.json();
       return result ?? error;
     },

@@ -11,8 +11,13 @@ const word = () => several(5, () => '"\\{}[],: \na'[below(11)]).join("");
 
 function value(depth) {
   const inner = () => value(depth - 1);
-  const makers = [word, () => below(99) / 4, () => null, () => several(3, inner),
-    () => Object.fromEntries(several(3, () => [word(), inner()]))];
+  const makers = [
+    word,
+    () => below(99) / 4,
+    () => null,
+    () => several(3, inner),
+    () => Object.fromEntries(several(3, () => [word(), inner()])),
+  ];
   return makers[below(depth > 0 ? 5 : 3)]();
 }
 
@@ -20,7 +25,11 @@ export const checks = {
   "JSON is laid out as JSON.stringify does it, but keeps its digits and order"() {
     for (let i = 0; i < 1000; i++) {
       const [before, wanted] = [value(3), value(3)];
-      const found = sourceAt(JSON.stringify({ before, list: [before, wanted] }, null, below(3)), "list", 1);
+      const found = sourceAt(
+        JSON.stringify({ before, list: [before, wanted] }, null, below(3)),
+        "list",
+        1,
+      );
       assert.equal(prettyLines(found).join("\n"), JSON.stringify(wanted, null, 2));
     }
     assert.equal(prettyLines('{"b":1.10,"1":"\\u0072m"}').join(""), '{  "b": 1.10,  "1": "rm"}');
@@ -31,12 +40,19 @@ export const checks = {
     for (let i = 0; i < 1000; i++) {
       const [old, next] = [0, 1].map(() => several(30, () => "aaaaaaabc"[below(9)]));
       const rows = compareLines(old, next);
-      const made = old.filter((_, at) => !rows.some(({ kind, before }) => kind === "removed" && before === at + 1));
-      rows.filter(({ kind }) => kind === "added").forEach(({ after, text }) => made.splice(after - 1, 0, text));
+      const made = old.filter(
+        (_, at) => !rows.some(({ kind, before }) => kind === "removed" && before === at + 1),
+      );
+      rows
+        .filter(({ kind }) => kind === "added")
+        .forEach(({ after, text }) => made.splice(after - 1, 0, text));
       assert.deepEqual(made, next);
     }
     const [, removed, added] = readUnified("--- a\n+++ a\n@@ -7 +9 @@\n--- x\n+++ y\n");
-    assert.deepEqual([removed.text, removed.before, added.text, added.after], ["-- x", 7, "++ y", 9]);
+    assert.deepEqual(
+      [removed.text, removed.before, added.text, added.after],
+      ["-- x", 7, "++ y", 9],
+    );
   },
 
   "each kind of unseen character is named, and no other"() {
