@@ -1,7 +1,7 @@
 #include "common/files.h"
 #include "tests/support/random.h"
 #include "tests/support/site.h"
-#include "worker/store/database.h"
+#include "worker/store/engines.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -12,7 +12,7 @@
 static struct error err;
 
 static struct database *open_ours(void) {
-    struct database *database = database_open(in_site("toolgate.db"), &err);
+    struct database *database = sqlite_open(in_site("toolgate.db"), &err);
     cr_assert(database, "%s", err.message);
     return database;
 }
@@ -62,7 +62,7 @@ static bool append(struct database *database, struct audit_entry entry) {
 static void fill(struct database *database, uint64_t count) {
     while (count-- > 0)
         cr_assert(append(database, record(database_last_record(database).number + 1, "t", "c")));
-    cr_assert(database_commit(database, &err), "%s", err.message);
+    cr_assert(database->engine->commit(database, &err), "%s", err.message);
 }
 
 static void note_row(void *notes, const struct row *row) {
@@ -78,9 +78,11 @@ static void note_number(void *notes, const struct audit_entry *entry) {
 static const char *put(struct database *database, uint64_t revision, const char *body) {
     scoped(buffer) struct buffer notes = { 0 };
     struct row row = { "key", "a", revision, slice_of(body), SLICE("mac") };
-    bool written;
-    cr_assert(database_put_row(database, &row, &written, note_row, &notes, &err), "%s",
-              err.message);
+    enum put_outcome outcome;
+    cr_assert(database->engine->put_row(database, &(struct put){ 1, row, note_row, &notes },
+                                        &outcome, &err),
+              "%s", err.message);
+    bool written = outcome == PUT_WRITTEN;
     cr_assert_eq(written, notes.size == 0);
     return written ? "written" : format("%s", buffer_text(&notes));
 }
@@ -90,10 +92,10 @@ static const char *read_pages(struct database *database, struct message_audit_qu
     scoped(buffer) struct buffer notes = { 0 };
     *pages = 0;
     do {
-        uint64_t next;
-        cr_assert(database_query(database, &query, note_number, &notes, &next, &err), "%s",
+        struct message_audit_page end;
+        cr_assert(database_query(database, &query, note_number, &notes, &end, &err), "%s",
                   err.message);
-        query.from = next;
+        query.from = end.next;
         ++*pages;
     } while (query.from != 0);
     return format("%s", buffer_text(&notes));
@@ -117,14 +119,14 @@ Test(database, a_newer_one_is_refused) {
     struct database *database = open_ours();
     drop_database(&database);
     ask_once("PRAGMA user_version = 99");
-    cr_assert_null(database_open(in_site("toolgate.db"), &err));
+    cr_assert_null(sqlite_open(in_site("toolgate.db"), &err));
     assert_contains(err.message, "a newer Toolgate wrote it (its schema is version 99");
     cr_assert_str_eq(ask_once("PRAGMA user_version"), "99");
 }
 
 Test(database, that_of_another_program_is_refused_and_left_as_it_is) {
     ask_once("CREATE TABLE recipes (name)");
-    cr_assert_null(database_open(in_site("toolgate.db"), &err));
+    cr_assert_null(sqlite_open(in_site("toolgate.db"), &err));
     assert_contains(err.message, "not a Toolgate database");
     cr_assert_str_eq(ask_once("SELECT group_concat(name) FROM sqlite_schema"), "recipes");
     cr_assert_str_eq(ask_once("PRAGMA journal_mode"), "delete");
@@ -132,7 +134,7 @@ Test(database, that_of_another_program_is_refused_and_left_as_it_is) {
 
 Test(database, a_file_that_is_no_database_is_refused_by_name) {
     const char *text = format("%0200d", 0);
-    cr_assert_null(database_open(site_write("toolgate.db", text), &err));
+    cr_assert_null(sqlite_open(site_write("toolgate.db", text), &err));
     assert_contains(err.message, "toolgate.db");
     assert_contains(err.message, "not a database");
     cr_assert_str_eq(site_read("toolgate.db"), text);
@@ -169,7 +171,7 @@ Test(database, only_what_was_committed_is_there_after_a_restart) {
 
     database = open_ours();
     scoped(buffer) struct buffer rows = { 0 };
-    cr_assert(database_each_row(database, note_row, &rows, &err));
+    cr_assert(database->engine->each_row(database, note_row, &rows, &err));
     cr_assert_str_eq(buffer_text(&rows), "key/a@1=one ");
     cr_assert_eq(database_last_record(database).number, 2);
     cr_assert(slice_is(database_last_record(database).mac, "mac2"));
@@ -232,7 +234,7 @@ Test(database, pages_of_any_size_add_up_to_what_matches) {
         callers[i] = 1 + random_below(&seed, 3);
         cr_assert(append(database, record(i + 1, names[tools[i]], names[callers[i]])));
     }
-    cr_assert(database_commit(database, &err));
+    cr_assert(database->engine->commit(database, &err));
 
     for (int round = 0; round < 40; round++) {
         size_t tool = random_below(&seed, 4), caller = random_below(&seed, 4);
@@ -254,7 +256,7 @@ Test(database, a_search_reads_only_the_blocks_that_may_match_and_all_without_an_
     for (uint64_t number = 1; number <= 20000; number++)
         cr_assert(
             append(database, number % 2 ? record(number, "a", "x") : record(number, "b", "y")));
-    cr_assert(database_commit(database, &err));
+    cr_assert(database->engine->commit(database, &err));
     drop_database(&database);
     database = open_ours();
     const struct {
@@ -280,7 +282,7 @@ Test(database, a_search_reads_only_the_blocks_that_may_match_and_all_without_an_
     cr_assert_str_eq(read_pages(database, query, &pages), "4999 ");
     cr_assert_geq(pages, 5);
 
-    cr_assert(database_prune(database, 4998, &err));
+    cr_assert(database->engine->prune(database, 4998, &err));
     cr_assert_str_eq(ask_once("SELECT min(seq) || ' ' || min(block) FROM audit, audit_blocks"),
                      "4999 4");
 }
@@ -303,10 +305,10 @@ Test(database, what_was_edited_from_outside_still_fits_in_messages) {
     ask_once("UPDATE audit SET record = hex(zeroblob(200000)), mac = zeroblob(99) WHERE seq = 2;"
              "UPDATE grants SET revision = -1, body = zeroblob(50400000), mac = zeroblob(99)");
     size_t count = 0, pages;
-    uint64_t next;
-    cr_assert(database_each_row(database, check_row_fits, &count, &err));
+    struct message_audit_page end;
+    cr_assert(database->engine->each_row(database, check_row_fits, &count, &err));
     cr_assert(database_query(database, &(struct message_audit_query){ .limit = 9 },
-                             check_record_fits, &count, &next, &err));
+                             check_record_fits, &count, &end, &err));
     cr_assert_eq(count, 3);
     struct message_audit_query filtered = { .limit = 9, .filter.tool = "t" };
     cr_assert_str_eq(read_pages(database, filtered, &pages), "1 ");
@@ -319,7 +321,7 @@ Test(database, a_failed_write_names_its_cause) {
     signal(SIGXFSZ, SIG_IGN);
     cr_assert(append(database, record(1, "t", "c")));
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 1, before.rlim_max });
-    bool committed = database_commit(database, &err);
+    bool committed = database->engine->commit(database, &err);
     setrlimit(RLIMIT_FSIZE, &before);
     cr_assert_not(committed);
     assert_contains(err.message, "cannot commit audit records: disk I/O error: File too large");

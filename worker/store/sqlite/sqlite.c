@@ -1,6 +1,6 @@
-#include "worker/store/sqlite.h"
+#include "worker/store/sqlite/sqlite.h"
 
-#include "worker/store/migrations.h"
+#include "worker/store/sqlite/migrations.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,21 +35,21 @@ static const char *const statement_texts[STATEMENT_COUNT] = {
     [DELETE_SUMMARIES] = "DELETE FROM audit_blocks WHERE block < ?",
 };
 
-bool failed_to(const struct database *database, const char *what, struct error *err) {
+bool failed_to(const struct sqlite *file, const char *what, struct error *err) {
     int cause = errno; /* sqlite3_system_errno does not record that of a failed COMMIT */
-    int code = sqlite3_errcode(database->connection);
+    int code = sqlite3_errcode(file->connection);
     bool has_cause = cause != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN);
-    return fail(err, ERR_IO, "cannot %s: %s%s%s", what, sqlite3_errmsg(database->connection),
+    return fail(err, ERR_IO, "cannot %s: %s%s%s", what, sqlite3_errmsg(file->connection),
                 has_cause ? ": " : "", has_cause ? strerror(cause) : "");
 }
 
-bool run_statement(struct database *database, enum statement which) {
-    scoped(cursor) sqlite3_stmt *statement = database->statements[which];
+bool run_statement(struct sqlite *file, enum statement which) {
+    scoped(cursor) sqlite3_stmt *statement = file->statements[which];
     return sqlite3_step(statement) == SQLITE_DONE;
 }
 
-static bool run_text(struct database *database, const char *sql) {
-    return sqlite3_exec(database->connection, sql, NULL, NULL, NULL) == SQLITE_OK;
+static bool run_text(struct sqlite *file, const char *sql) {
+    return sqlite3_exec(file->connection, sql, NULL, NULL, NULL) == SQLITE_OK;
 }
 
 void bind_text(sqlite3_stmt *statement, int parameter, struct slice text) {
@@ -80,17 +80,18 @@ static struct row row_at(sqlite3_stmt *cursor) {
                          .mac = column_bytes(cursor, 4, MAC_BYTES) };
 }
 
-bool database_each_row(struct database *database, row_visitor *visit, void *context,
-                       struct error *err) {
-    scoped(cursor) sqlite3_stmt *cursor = database->statements[SELECT_ROWS];
+static bool each_row(struct database *database, row_visitor *visit, void *context, struct error *err) {
+    struct sqlite *file = sqlite_of(database);
+    scoped(cursor) sqlite3_stmt *cursor = file->statements[SELECT_ROWS];
     int step;
     while ((step = sqlite3_step(cursor)) == SQLITE_ROW) {
         struct row row = row_at(cursor);
         visit(context, &row);
     }
-    return step == SQLITE_DONE || failed_to(database, "read the keys", err);
+    return step == SQLITE_DONE || failed_to(file, "read the keys", err);
 }
 
+/* With one writer, the same row again can only be a repeat. */
 static bool may_replace(const struct row *stored, const struct row *row) {
     return row->revision == stored->revision + 1 ||
            (row->body.size == 0 && stored->revision == 0) ||
@@ -98,9 +99,9 @@ static bool may_replace(const struct row *stored, const struct row *row) {
             slice_equal(row->body, stored->body) && slice_equal(row->mac, stored->mac));
 }
 
-static bool compare_row(struct database *database, const struct row *row, bool *allowed,
+static bool compare_row(struct sqlite *file, const struct row *row, bool *allowed,
                         row_visitor *on_conflict, void *context) {
-    scoped(cursor) sqlite3_stmt *cursor = database->statements[SELECT_ROW];
+    scoped(cursor) sqlite3_stmt *cursor = file->statements[SELECT_ROW];
     bind_text(cursor, 1, slice_of(row->kind));
     bind_text(cursor, 2, slice_of(row->id));
     int step = sqlite3_step(cursor);
@@ -114,25 +115,28 @@ static bool compare_row(struct database *database, const struct row *row, bool *
     return true;
 }
 
-static bool replace_row(struct database *database, const struct row *row) {
-    sqlite3_stmt *statement = database->statements[row->body.size ? REPLACE_ROW : DELETE_ROW];
+static bool replace_row(struct sqlite *file, const struct row *row) {
+    sqlite3_stmt *statement = file->statements[row->body.size ? REPLACE_ROW : DELETE_ROW];
     bind_text(statement, 1, slice_of(row->kind));
     bind_text(statement, 2, slice_of(row->id));
     if (row->body.size == 0)
-        return run_statement(database, DELETE_ROW);
+        return run_statement(file, DELETE_ROW);
     sqlite3_bind_int64(statement, 3, (int64_t)row->revision);
     bind_bytes(statement, 4, row->body);
     bind_bytes(statement, 5, row->mac);
-    return run_statement(database, REPLACE_ROW);
+    return run_statement(file, REPLACE_ROW);
 }
 
-bool database_put_row(struct database *database, const struct row *row, bool *written,
-                      row_visitor *on_conflict, void *context, struct error *err) {
-    bool done = run_text(database, "PRAGMA synchronous = FULL; BEGIN IMMEDIATE") &&
-                compare_row(database, row, written, on_conflict, context) &&
-                (!*written || replace_row(database, row)) &&
-                run_text(database, "COMMIT; PRAGMA synchronous = NORMAL");
-    return done || failed_to(database, "write a row", err);
+static bool put_row(struct database *database, const struct put *put, enum put_outcome *outcome,
+                    struct error *err) {
+    struct sqlite *file = sqlite_of(database);
+    bool is_allowed = false;
+    bool done = run_text(file, "PRAGMA synchronous = FULL; BEGIN IMMEDIATE") &&
+                compare_row(file, &put->row, &is_allowed, put->on_conflict, put->context) &&
+                (!is_allowed || replace_row(file, &put->row)) &&
+                run_text(file, "COMMIT; PRAGMA synchronous = NORMAL");
+    *outcome = is_allowed ? PUT_WRITTEN : PUT_CONFLICT;
+    return done || failed_to(file, "write a row", err);
 }
 
 /* SQLite would make the file readable by all. Its journals take their mode from this one. */
@@ -141,43 +145,55 @@ static bool make_private_file(const char *path, struct error *err) {
     return fd >= 0 || fail(err, ERR_IO, "%m");
 }
 
-static bool connect_to(struct database *database, const char *path, struct error *err) {
+static bool connect_to(struct sqlite *file, const char *path, struct error *err) {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(path, &database->connection, flags, NULL) != SQLITE_OK)
-        return failed_to(database, "open it", err);
-    sqlite3_busy_timeout(database->connection, BUSY_TIMEOUT_MS);
+    if (sqlite3_open_v2(path, &file->connection, flags, NULL) != SQLITE_OK)
+        return failed_to(file, "open it", err);
+    sqlite3_busy_timeout(file->connection, BUSY_TIMEOUT_MS);
     /* The store has no /tmp. */
-    return run_text(database, "PRAGMA temp_store = MEMORY; PRAGMA trusted_schema = OFF") ||
-           failed_to(database, "read it", err);
+    return run_text(file, "PRAGMA temp_store = MEMORY; PRAGMA trusted_schema = OFF") ||
+           failed_to(file, "read it", err);
 }
 
-static bool prepare(struct database *database, struct error *err) {
-    if (!run_text(database, settings))
-        return failed_to(database, "start its journal", err);
+static bool prepare(struct sqlite *file, struct error *err) {
+    if (!run_text(file, settings))
+        return failed_to(file, "start its journal", err);
     for (size_t i = 0; i < STATEMENT_COUNT; i++)
-        if (sqlite3_prepare_v3(database->connection, statement_texts[i], -1,
-                               SQLITE_PREPARE_PERSISTENT, &database->statements[i],
+        if (sqlite3_prepare_v3(file->connection, statement_texts[i], -1,
+                               SQLITE_PREPARE_PERSISTENT, &file->statements[i],
                                NULL) != SQLITE_OK)
-            return failed_to(database, "use its tables", err);
+            return failed_to(file, "use its tables", err);
     return true;
 }
 
-struct database *database_open(const char *path, struct error *err) {
-    scoped(database) struct database *database = allocate(sizeof *database);
-    if (make_private_file(path, err) && connect_to(database, path, err) &&
-        migrations_apply(database->connection, err) && prepare(database, err) &&
-        trail_open(database, err))
+static void close_file(struct database *database) {
+    struct sqlite *file = sqlite_of(database);
+    for (size_t i = 0; i < STATEMENT_COUNT; i++)
+        sqlite3_finalize(file->statements[i]);
+    sqlite3_close(file->connection);
+    free(file);
+}
+
+static const struct engine engine = {
+    .each_row = each_row,
+    .put_row = put_row,
+    .insert = sqlite_insert,
+    .commit = sqlite_commit,
+    .sync = sqlite_sync,
+    .prune = sqlite_prune,
+    .find_end = sqlite_find_end,
+    .scan = sqlite_scan,
+    .summary = sqlite_summary,
+    .close = close_file,
+};
+
+struct database *sqlite_open(const char *path, struct error *err) {
+    struct sqlite *file = allocate(sizeof *file);
+    file->database = (struct database){ &engine, .node = LONE_NODE_NAME };
+    scoped(database) struct database *database = &file->database;
+    if (make_private_file(path, err) && connect_to(file, path, err) &&
+        migrations_apply(file->connection, err) && prepare(file, err) && trail_open(file, err))
         return take(database);
     error_set(err, NULL, err->code, "cannot use %s: %s", path, err->message);
     return NULL;
-}
-
-void drop_database(struct database **database) {
-    if (!*database)
-        return;
-    for (size_t i = 0; i < STATEMENT_COUNT; i++)
-        sqlite3_finalize((*database)->statements[i]);
-    sqlite3_close((*database)->connection);
-    drop_buffer(&(*database)->last_mac);
-    free(take(*database));
 }

@@ -1,4 +1,4 @@
-#include "worker/store/migrations.h"
+#include "worker/store/sqlite/migrations.h"
 
 #define APPLICATION_ID 0x546c4774 /* "TlGt" */
 
