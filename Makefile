@@ -23,7 +23,8 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 	-fno-omit-frame-pointer)
 # gcc 12 otherwise copies a slice by way of the stack and a vector register, which stalls the CPU.
 TUNING := -fno-tree-slp-vectorize
-LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. -isystem /usr/share/include/llhttp
+LANGUAGE := -std=gnu17 -D_GNU_SOURCE -I. -isystem /usr/share/include/llhttp \
+	-isystem /usr/include/postgresql
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(TUNING) $(SANITIZERS) -ffunction-sections \
 	$(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(or $(LINKAGE),-pie) -Wl,-z,relro,-z,now,-z,noexecstack \
@@ -103,6 +104,7 @@ $(BUILD)/bin/toolgate: $(call objects,cli/main.c) $(BUILD)/cli.a $(COMMON)
 
 $(WORKERS): LIBRARIES = -lev -lyaml -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lcrypto -lresolv -lm \
 	-lssl -lwslay -lmd $(LLHTTP_LIBRARY)
+$(HELPERS)/toolgate-store-postgres $(HELPERS)/toolgate-migrate: LIBRARIES += -lpq
 $(HELPERS)/toolgate-catalog: LIBRARIES += -lstemmer -lunistring
 $(WORKERS): $(HELPERS)/toolgate-%: $(call objects,worker/%/main.c) $(BUILD)/worker.a $(SANDBOX)
 
@@ -113,7 +115,7 @@ $(SANDBOX_HELPERS): $(HELPERS)/toolgate-%: $(call objects,sandbox/%/main.c) $(SA
 
 # Criterion finds tests in sections that nothing refers to.
 TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lssl -lev -lyaml -ljansson -lseccomp -lcap -lcrypto -lpcre2-8 \
-	-lwslay -lmd -lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
+	-lwslay -lmd -lpq -lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
 $(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON)

@@ -284,6 +284,15 @@ static const struct command policy_commands[] = {
 
 #define AUDIT_FILTERS                                                                              \
     (TAKES(TOOL) | TAKES(CALLER) | TAKES(REQ_ID) | TAKES(STATUS) | TAKES(METHOD) | TAKES(SINCE))
+static const struct command store_commands[] = {
+    { .name = "store migrate",
+      .summary = "Copy the SQLite state, whole, to the database that store.url names",
+      .details = "Stop the gateway first. It writes store.key_file, and is safe to repeat.",
+      .example = "store migrate",
+      .run = command_store_migrate },
+    { 0 },
+};
+
 static const struct command audit_commands[] = {
     { .name = "audit list",
       .options = AUDIT_FILTERS | TAKES(UNTIL) | TAKES(LIMIT),
@@ -408,6 +417,10 @@ static const struct command top_commands[] = {
       .summary = "Read the record of every call and refusal",
       .example = "audit list --caller agent",
       .commands = audit_commands },
+    { .name = "store",
+      .summary = "Move the state to PostgreSQL",
+      .example = "store migrate",
+      .commands = store_commands },
     { 0 },
 };
 

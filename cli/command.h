@@ -111,4 +111,5 @@ command_function command_approval_list, command_approval_watch, command_approval
 command_function command_approval_approve, command_approval_deny;
 command_function command_approval_undo, command_approval_revoke;
 command_function command_audit_list, command_audit_tail, command_audit_export;
+command_function command_store_migrate;
 command_function command_audit_verify, command_audit_match;

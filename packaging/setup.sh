@@ -24,12 +24,13 @@ packages_for() {
     build) echo "$build" ;;
     run) echo "$run" ;;
     test) echo "$run $test_libraries $node git mount openssl patch procps python3-venv" \
-        sqlite3=sqlite3 ;;
+        sqlite3=sqlite3 postgresql ;;
     lint) echo "$build $test_libraries $node clang-format clang-tidy mypy pycodestyle pyflakes3" \
         shellcheck=shellcheck ;;
     test-console) echo "$run $node iproute2 chromium=chromium" ;;
     conformance) echo "$run $node iproute2" ;;
-    bench) echo "$run $node iproute2 bubblewrap=bwrap nginx-light=/usr/sbin/nginx" ;;
+    bench) echo "$run $node iproute2 bubblewrap=bwrap nginx-light=/usr/sbin/nginx" \
+        postgresql ;;
     deb) echo "$build $debian" ;;
     test-system) echo "$build $debian e2fsprogs mmdebstrap qemu-system-x86" ;;
     *) die "unknown purpose '$1'" ;;
@@ -58,6 +59,13 @@ as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
+# Tests start servers of their own. Debian's would make a cluster, and leave it running.
+spare_us_a_cluster() {
+    as_root mkdir -p /etc/postgresql-common/createcluster.d
+    echo 'create_main_cluster = false' |
+        as_root tee /etc/postgresql-common/createcluster.d/toolgate-tests.conf >/dev/null
+}
+
 install() {
     by_hand="  apt-get update && apt-get install --no-install-recommends $*"
     [ "$(id -u)" = 0 ] || has_program sudo ||
@@ -66,6 +74,7 @@ install() {
     echo "Installing what is missing: $*"
     # One unreachable source fails the update, although the others may have all that we need.
     as_root apt-get update -qq || true
+    case " $* " in *" postgresql "*) spare_us_a_cluster ;; esac
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends \
         --no-remove -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 "$@" ||
         die "They could not be installed. As root, run:" "$by_hand"

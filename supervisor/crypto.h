@@ -1,10 +1,9 @@
 /* crypto.h: digests, random names, and the signing key that only the supervisor holds. */
 #pragma once
 #include "common/ipc/message.h"
+#include "common/signing_key.h"
 
 #include <openssl/sha.h>
-
-#define SIGNING_KEY_BYTES 32
 
 struct digest {
     char bytes[MAC_BYTES];

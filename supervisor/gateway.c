@@ -34,6 +34,7 @@
 #include "supervisor/store/retention.h"
 #include "supervisor/store/state.h"
 #include "supervisor/store/store_link.h"
+#include "supervisor/store/witness.h"
 #include "supervisor/telemetry/tracer_link.h"
 #include "supervisor/welcome.h"
 
@@ -80,8 +81,15 @@ static const struct child *child_where(bool has_process) {
     return NULL;
 }
 
+bool gateway_knows_its_callers(struct error *why) {
+    return !store_is_shared() || (gateway.phase >= PHASE_SERVING && store_link_channel()) ||
+           store_link_fail(why);
+}
+
 bool gateway_is_healthy(struct error *why) {
     const struct child *child = child_not_running();
+    if (!gateway_knows_its_callers(why))
+        return false;
     if (gateway.phase != PHASE_SERVING)
         return fail(why, ERR_OVERLOADED, "the gateway is shutting down");
     if (child)
@@ -125,12 +133,12 @@ static void give_up(const char *reason) {
 /* The port is bound before we give up the capability that a low one needs. */
 static bool open_everything(const struct config *config, struct error *err) {
     static struct state state;
-    return state_open(config->state_dir, children_uid(ROLE_STORE), &state, err) &&
+    return state_open(config, children_uid(ROLE_STORE), &state, err) &&
            log_open(config, err) && reserve_open(state.folder, err) &&
-           checkpoints_open(state.folder, err) && front_link_bind(registry_current(), err) &&
+           checkpoints_open(state.folder, err) && witness_open(state.folder, err) && front_link_bind(registry_current(), err) &&
            folders_open(config->state_dir, err) && confine_supervisor(err) &&
            admin_socket_open(state.folder, config, err) &&
-           store_link_start(state.store_folder, advance, err) && launcher_link_start(err) &&
+           store_link_start(&state, advance, err) && launcher_link_start(err) &&
            front_link_start(err);
 }
 
@@ -202,18 +210,33 @@ static void offer_stored_tools(void) {
     bool is_started UNUSED = front_link_bind(registry_current(), &err) && front_link_start(&err);
 }
 
+/* A balancer and its clients are told that the database is away, and are not left to time out. */
+static void answer_while_waiting(void) {
+    static bool is_answering;
+    if (is_answering)
+        return;
+    is_answering = true;
+    front_link_configure();
+    admin_socket_serve();
+}
+
 static void advance_start(void) {
     const struct child *dead = child_where(false);
     struct error err;
-    if (dead && !dead->is_optional) {
+    bool may_return = dead && dead->role == ROLE_STORE && store_link_trouble();
+    if (dead && !dead->is_optional && !may_return) {
         error_set(&err, NULL, ERR_IO,
                   "the %s worker could not start; its reason is in the log, "
                   "and `toolgate doctor` checks this host",
                   dead->name);
         give_up(err.message);
+    } else if (gateway.phase == PHASE_OPENING && store_link_is_refused()) {
+        give_up(store_link_trouble());
+    } else if (gateway.phase == PHASE_OPENING && store_link_trouble()) {
+        answer_while_waiting();
     } else if (gateway.phase == PHASE_OPENING && store_link_channel()) {
         gateway.phase = PHASE_STARTING;
-        if (!ledger_open(registry_current()->config->state_dir, &err)) {
+        if (!nodes_fix_name(&err) || !ledger_open(registry_current()->config->state_dir, &err)) {
             give_up(err.message);
             return;
         }

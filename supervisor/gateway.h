@@ -12,6 +12,8 @@ int gateway_run(const char *config_path, enum gateway_purpose purpose);
 
 /* False says what keeps it from serving calls. */
 bool gateway_is_healthy(struct error *why);
+/* False while a shared database is away: other nodes may have made or revoked any key. */
+bool gateway_knows_its_callers(struct error *why);
 double gateway_uptime(void);
 /* Tells the service manager that the gateway serves, if it does. */
 void gateway_announce(void);

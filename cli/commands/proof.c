@@ -51,8 +51,13 @@ static bool read_checkpoints(const char *path, struct buffer *marks) {
 static void show_verified(struct slice verdict) {
     struct slice records = span_member(verdict, "records"), first = span_member(verdict, "first");
     struct slice given = span_member(verdict, "checkpoints");
-    say(stdout, STYLE_GOOD, "The chain is intact: %.*s record%s.", SLICE_ARGS(records),
-        slice_is(records, "1") ? "" : "s");
+    struct slice chains = span_member(verdict, "chains");
+    if (chains.size > 0 && !slice_is(chains, "0") && !slice_is(chains, "1"))
+        say(stdout, STYLE_GOOD, "The chains of %.*s nodes are intact: %.*s records.",
+            SLICE_ARGS(chains), SLICE_ARGS(records));
+    else
+        say(stdout, STYLE_GOOD, "The chain is intact: %.*s record%s.", SLICE_ARGS(records),
+            slice_is(records, "1") ? "" : "s");
     if (!slice_is(first, "0") && !slice_is(first, "1"))
         say(stdout, STYLE_PLAIN, "Those before record %.*s were removed by retention.",
             SLICE_ARGS(first));

@@ -183,8 +183,7 @@ enum message_type {
     MSG_STORE_READY,
     MSG_STORE_TROUBLE, /* store: why it is not open yet, or is about to exit */
     MSG_NODE,          /* store: whenever one comes or goes */
-    MSG_DRAW,
-    MSG_DRAWN,
+    MSG_CATCH_UP, /* send each row that others have written so far; the store then repeats it */
     MSG_ROW, /* store: a row as it now stands, whoever changed it; at revision 0 there is none */
     MSG_ROW_PUT,      /* write and sync a row if its stored revision is one less (absent is 0) */
     MSG_ROW_DONE,     /* store: that put's outcome; after a conflict, MSG_ROW came first */
@@ -671,8 +670,6 @@ struct message {
         struct message_store_open store_open;
         struct message_store_trouble store_trouble;
         struct message_node node;
-        struct message_draw draw;
-        struct message_drawn drawn;
         struct row row;
         struct audit_entry audit; /* MSG_STORE_READY: the last one, without `json`, or number 0 */
         struct message_audit_query audit_query;

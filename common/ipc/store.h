@@ -13,6 +13,7 @@
 #define LONE_NODE_NAME "local"
 /* In the state folder of a node that shares a database: its name. */
 #define NODE_FILE "node"
+#define SQLITE_FILE "toolgate.db" /* in the store's folder */
 
 struct message_store_open {
     uint64_t reached; /* this node's chain has come at least so far, whatever is left of it */
@@ -40,20 +41,6 @@ struct message_node {
     const char *name;
     uint64_t is_live;
     uint64_t seen_ms; /* Unix time by the database's clock: when it joined, or was last heard of */
-};
-
-/* A token bucket that all nodes draw on. It starts full, and fills by the database's clock. */
-struct message_draw {
-    const char *bucket;
-    uint64_t millionths_a_second, burst;
-    uint64_t wanted;
-    uint64_t returned; /* unused, of earlier draws; put back first */
-};
-
-struct message_drawn {
-    uint64_t granted; /* whole tokens, at most those wanted */
-    uint64_t left;
-    uint64_t wait_ms; /* until it next has a whole token; 0 if it has one */
 };
 
 struct message_audit_page {

@@ -1,12 +1,8 @@
-/* Reading the audit trail out, and checking its chain. */
-#include "supervisor/store/audit.h"
+/* Reading the audit trail out. */
 #include "common/json/write.h"
 #include "common/text.h"
 #include "supervisor/admin/operations.h"
 #include "supervisor/store/audit_query.h"
-#include "supervisor/store/checkpoint.h"
-#include "supervisor/store/inspection.h"
-#include "supervisor/store/retention.h"
 
 #include <inttypes.h>
 
@@ -15,8 +11,7 @@ struct trail_walk {
     struct admin_task *task;
     uint64_t wanted; /* how many more records */
     uint64_t newest; /* the last number that this walk covers */
-    struct inspection inspection;
-    size_t checkpoints_given;
+    bool has_paged;
 };
 
 static struct trail_walk *walk_of(struct audit_query *query) {
@@ -31,14 +26,6 @@ static void ask_for_page(struct response *response) {
 
 static void abandon_walk(struct admin_task *task) {
     audit_query_abandon(task->state);
-}
-
-static struct trail_walk *begin_walk(struct admin_task *task,
-                                     void (*abandon)(struct admin_task *)) {
-    struct trail_walk *walk = admin_task_keep(task, sizeof *walk, abandon);
-    *walk =
-        (struct trail_walk){ .task = task, .wanted = UINT64_MAX, .newest = audit_stored().number };
-    return walk;
 }
 
 /* The record as it is stored, with its MAC spliced in before the closing brace. */
@@ -58,6 +45,9 @@ static void send_lines(struct audit_query *query, bool is_last) {
     struct trail_walk *walk = walk_of(query);
     struct response *response = &walk->task->response;
     bool is_over = is_last || walk->wanted == 0;
+    if (!query->page.newest_first || !walk->has_paged)
+        walk->newest = MAX(walk->newest, query->through);
+    walk->has_paged = true;
     if (is_over)
         response->outcome.detail = slice_of(
             arena_format(&response->call->arena, "{\"next\":%" PRIu64 "}", walk->newest + 1));
@@ -66,7 +56,8 @@ static void send_lines(struct audit_query *query, bool is_last) {
 
 static void read_out(struct admin_task *task, bool newest_first) {
     const struct admin_request *request = &task->request;
-    struct trail_walk *walk = begin_walk(task, abandon_walk);
+    struct trail_walk *walk = admin_task_keep(task, sizeof *walk, abandon_walk);
+    walk->task = task;
     walk->wanted = request->limit ? request->limit : UINT64_MAX;
     walk->query = (struct audit_query){
         .page = { .from = request->from, .newest_first = newest_first, .filter = request->filter },
@@ -82,65 +73,6 @@ void admin_audit_list(struct admin_task *task) {
 
 void admin_audit_export(struct admin_task *task) {
     read_out(task, false);
-}
-
-static void inspect(struct audit_query *query, const struct audit_entry *entry) {
-    inspection_add(&walk_of(query)->inspection, entry);
-}
-
-static void inspect_more(struct audit_query *query, bool is_last) {
-    struct trail_walk *walk = walk_of(query);
-    struct response *response = &walk->task->response;
-    struct inspection *inspection = &walk->inspection;
-    if (!is_last) {
-        ask_for_page(response);
-        return;
-    }
-    inspection_end(inspection);
-    if (inspection->flaws > 0) {
-        call_fail(response->call, ERR_INTERNAL, "the audit chain is broken: %s",
-                  buffer_text(&inspection->findings));
-        return;
-    }
-    buffer_add_byte(&response->bytes, '{');
-    put_number(&response->bytes, "records", inspection->records);
-    put_number(&response->bytes, "first", inspection->first);
-    put_number(&response->bytes, "checkpoints", walk->checkpoints_given);
-    buffer_add_byte(&response->bytes, '}');
-    response_send(response, NULL);
-}
-
-static void abandon_inspection(struct admin_task *task) {
-    struct trail_walk *walk = task->state;
-    audit_query_abandon(&walk->query);
-    drop_inspection(&walk->inspection);
-    retention_release();
-}
-
-/* False if it has ended the call. */
-static bool expect_given(struct trail_walk *walk, struct slice marks) {
-    for (struct mark mark; marks.size > 0; marks = slice_after(marks, MARK_TEXT_BYTES)) {
-        struct slice text = slice_head(marks, MARK_TEXT_BYTES);
-        if (!mark_read(CHECKPOINT_KIND, text, &mark)) {
-            call_fail(walk->task->response.call, ERR_INVALID_REQUEST,
-                      "this gateway did not sign the checkpoint %.*s; the log was altered, or is "
-                      "another gateway's",
-                      SLICE_ARGS(text));
-            return false;
-        }
-        inspection_expect(&walk->inspection, mark);
-        walk->checkpoints_given++;
-    }
-    return true;
-}
-
-void admin_audit_verify(struct admin_task *task) {
-    struct trail_walk *walk = begin_walk(task, abandon_inspection);
-    retention_hold();
-    walk->query = (struct audit_query){ .on_record = inspect, .on_page_end = inspect_more };
-    inspection_expect(&walk->inspection, audit_stored());
-    if (expect_given(walk, task->request.checkpoints))
-        ask_for_page(&task->response);
 }
 
 void admin_audit_digest(struct admin_task *task) {

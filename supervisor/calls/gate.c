@@ -14,6 +14,7 @@
 #include "supervisor/calls/labelling.h"
 #include "supervisor/calls/session_calls.h"
 #include "supervisor/entries/entrance.h"
+#include "supervisor/gateway.h"
 #include "supervisor/identity/bearer.h"
 #include "supervisor/identity/tokens.h"
 #include "supervisor/models/enquiries.h"
@@ -91,10 +92,18 @@ static struct caller *identify(struct call *call, const struct message_open *ope
     return caller;
 }
 
+/* What tells of the database's absence must work in it. */
+static bool is_for_diagnosis(const struct call *call) {
+    return call->kind == CALL_ADMIN &&
+           (!strcmp(call->name, "status") || !strcmp(call->name, "metrics"));
+}
+
 /* A request that the entry has found malformed stops here, with its caller known if it has one. */
 static bool authenticate(struct call *call, const struct message_open *open, struct error *err) {
     if (call->kind == CALL_HEALTH)
         return true;
+    if (!is_for_diagnosis(call) && !gateway_knows_its_callers(err))
+        return false;
     struct caller *caller = identify(call, open, err);
     call->caller = caller ? caller_hold(caller) : NULL;
     if (call->kind == CALL_REFUSAL && (caller || open->refusal == ERR_PERMISSION_DENIED))

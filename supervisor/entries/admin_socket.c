@@ -99,6 +99,8 @@ bool admin_socket_open(int state_folder, const struct config *config, struct err
 }
 
 void admin_socket_serve(void) {
+    if (ev_is_active(&door.readable))
+        return;
     ev_io_init(&door.readable, on_connection, door.fd, EV_READ);
     ev_io_start(EV_DEFAULT, &door.readable);
 }

@@ -186,6 +186,9 @@ static void keep_what_needs_a_restart(struct config *config, const struct config
     refuse_tls_switch("admin.tls", &config->admin.tls, &running->admin.tls, config);
     keep_text("host", &config->host, running->host, config, warnings);
     keep_text("state_dir", &config->state_dir, running->state_dir, config, warnings);
+    keep_text("store.url", &config->store.url, running->store.url, config, warnings);
+    keep_text("store.key_file", &config->store.key_file, running->store.key_file, config, warnings);
+    keep_text("store.node", &config->store.node, running->store.node, config, warnings);
     keep_text("admin.group", &config->admin.group, running->admin.group, config, warnings);
     keep_text("admin.host", &config->admin.host, running->admin.host, config, warnings);
     if (config->admin.port_is_set)

@@ -67,8 +67,7 @@ static double longest_wait(void) {
 
 bool audit_is_keeping_up(struct error *err) {
     if (!store_link_channel() || chain.stored.number < chain.resumed_at)
-        return fail(err, ERR_OVERLOADED,
-                    "the audit store is not available, and nothing runs unrecorded; try again");
+        return store_link_fail(err);
     if (chain.backlog_bytes > BUSY_BACKLOG_BYTES || longest_wait() > SLOW_AFTER_S)
         return fail(err, ERR_OVERLOADED,
                     "the audit store is not keeping up, and nothing runs unrecorded; try again");
@@ -113,7 +112,7 @@ static struct unconfirmed *extend_chain(struct slice members) {
     buffer_add_byte(&json, '{');
     put_number(&json, "seq", ++chain.last.number);
     put_time(&json, "time", clock_unix_ms());
-    put_text(&json, "node", NODE_NAME);
+    put_text(&json, "node", node_name());
     put_json(&json, NULL, members);
     buffer_add_byte(&json, '}');
     blank_credentials(&json, 0);
@@ -125,7 +124,17 @@ static struct unconfirmed *extend_chain(struct slice members) {
     return record;
 }
 
+static void only_count(audit_settled *settled, void *owner) {
+    chain.lost++;
+    if (settled)
+        settled(owner, false);
+}
+
 void audit_append(struct slice members, audit_settled *settled, void *owner) {
+    if (!chain.is_known) { /* so nothing has been admitted yet */
+        only_count(settled, owner);
+        return;
+    }
     struct unconfirmed *record = extend_chain(members);
     record->settled = settled;
     record->owner = owner;
@@ -142,13 +151,15 @@ void audit_append(struct slice members, audit_settled *settled, void *owner) {
 }
 
 void audit_append_refusal(struct slice members, audit_settled *settled, void *owner) {
-    if (chain.backlog_bytes <= FULL_BACKLOG_BYTES) {
+    if (chain.backlog_bytes > FULL_BACKLOG_BYTES) {
+        only_count(settled, owner);
+    } else if (store_link_trouble()) {
+        audit_append(members, NULL, NULL);
+        if (settled)
+            settled(owner, false);
+    } else {
         audit_append(members, settled, owner);
-        return;
     }
-    chain.lost++;
-    if (settled)
-        settled(owner, false);
 }
 
 static void record_losses(void) {
@@ -203,5 +214,7 @@ bool audit_resume(const struct audit_entry *last, struct error *err) {
     struct unconfirmed *record;
     TAILQ_FOREACH(record, &backlog, link)
         send_record(record);
+    if (chain.lost > 0 && TAILQ_EMPTY(&backlog))
+        record_losses();
     return true;
 }

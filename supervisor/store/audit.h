@@ -11,7 +11,7 @@ typedef void audit_settled(void *owner, bool stored);
  * perhaps before this returns. */
 void audit_append(struct slice members, audit_settled *settled, void *owner);
 /* The same for what did nothing. The gate cannot hold these back, so past a bound they are only
- * counted. */
+ * counted; nor do they wait for a database that is known to be away. */
 void audit_append_refusal(struct slice members, audit_settled *settled, void *owner);
 /* False says why a call that started now might go unrecorded. */
 MUST_USE bool audit_is_keeping_up(struct error *err);

@@ -47,6 +47,7 @@ bool audit_queries_on_message(const struct message *message, struct error *err) 
         if (!query->page.newest_first && message->audit_page.next &&
             message->audit_page.next < query->page.from)
             return fail(err, ERR_PROTOCOL, "it went back in the audit trail");
+        query->through = message->audit_page.through;
         query->page.from = message->audit_page.next;
         end_page(query, message->audit_page.next == 0);
         return true;

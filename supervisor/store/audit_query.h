@@ -11,6 +11,7 @@ struct audit_query {
     struct message_audit_query page;
     void (*on_record)(struct audit_query *query, const struct audit_entry *entry);
     void (*on_page_end)(struct audit_query *query, bool is_last);
+    uint64_t through; /* as the last page said */
 
     LIST_ENTRY(audit_query) link;
     uint64_t id; /* 0 unless a page is awaited */

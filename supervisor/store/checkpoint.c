@@ -8,11 +8,13 @@
 #include "supervisor/store/reserve.h"
 #include "supervisor/store/retention.h"
 #include "supervisor/store/store_link.h"
+#include "supervisor/store/witness.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #define CHECKPOINT_FILE "audit.checkpoint"
+#define FIRST_SHARED_S 1.0
 
 static struct {
     int fd;
@@ -31,6 +33,7 @@ static void publish(struct mark mark) {
     char text[MARK_TEXT_BYTES + 1];
     mark_write(CHECKPOINT_KIND, &mark, text);
     checkpoints.latest = mark;
+    witness_share(text);
     if (pwrite(checkpoints.fd, text, MARK_TEXT_BYTES, 0) != MARK_TEXT_BYTES)
         log_say(LEVEL_ERROR, "cannot write " CHECKPOINT_FILE ": %m");
     struct buffer *line = log_begin_at_any_level(LEVEL_INFO, "audit checkpoint");
@@ -57,8 +60,10 @@ static void on_due(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int even
     retention_run();
 }
 
+/* Other nodes should soon know that there is a chain to miss. */
 static double interval(void) {
-    return (double)registry_current()->config->audit.checkpoint_ms / 1000;
+    double usual = (double)registry_current()->config->audit.checkpoint_ms / 1000;
+    return store_is_shared() && checkpoints.latest.number == 0 ? MIN(usual, FIRST_SHARED_S) : usual;
 }
 
 void checkpoints_start(void) {
@@ -84,7 +89,7 @@ bool checkpoints_open(int state_folder, struct error *err) {
     if (checkpoints.fd < 0 || !fd_read_all(checkpoints.fd, KiB(4), &text))
         return fail(err, ERR_IO, "cannot read " CHECKPOINT_FILE " in the state folder: %m");
     struct slice mark = slice_head(buffer_slice(&text), MARK_TEXT_BYTES);
-    if (mark.size > 0 && !mark_read(CHECKPOINT_KIND, mark, &checkpoints.latest))
+    if (mark.size > 0 && !mark_read(CHECKPOINT_KIND, node_name(), mark, &checkpoints.latest))
         log_say(LEVEL_ERROR, CHECKPOINT_FILE " was not signed by this gateway, and is ignored; "
                                              "check the trail with 'toolgate audit verify --log'");
     return true;

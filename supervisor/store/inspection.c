@@ -61,7 +61,7 @@ static void pass_checkpoints(struct inspection *inspection, const struct audit_e
 
 static void heed_retention(struct inspection *inspection, const struct audit_entry *entry) {
     struct retirement found;
-    if (!link_read_retirement(entry, &found))
+    if (!link_read_retirement(inspection->node, entry, &found))
         return;
     inspection->retired = MAX(inspection->retired, found.through.number);
     if (found.through.number + 1 == inspection->first)
@@ -82,7 +82,7 @@ static void keep_oldest(struct inspection *inspection, const struct audit_entry 
 
 void inspection_add(struct inspection *inspection, const struct audit_entry *entry) {
     uint64_t before = inspection->last.number;
-    enum link link = link_follow(&inspection->last, entry);
+    enum link link = link_follow(inspection->node, &inspection->last, entry);
     bool is_oldest = inspection->records++ == 0;
     if (is_oldest)
         keep_oldest(inspection, entry);
@@ -106,7 +106,7 @@ static void check_beginning(struct inspection *inspection) {
     if (inspection->first > inspection->retired + 1)
         note_missing(inspection, inspection->retired + 1, inspection->first - 1,
                      ", and not through retention");
-    else if (link_follow(&inspection->before_oldest, &inspection->oldest) != LINK_SOUND)
+    else if (link_follow(inspection->node, &inspection->before_oldest, &inspection->oldest) != LINK_SOUND)
         note(inspection, "record %" PRIu64 " is not as it was written", inspection->first);
 }
 

@@ -1,10 +1,11 @@
-/* inspection.h: what `audit verify` makes of the whole trail, given its records oldest first. */
+/* inspection.h: what `audit verify` makes of one node's chain, given its records oldest first. */
 #pragma once
 #include "common/arena.h"
 #include "supervisor/store/links.h"
 
-/* Zeroed is ready. */
+/* With its node, and otherwise zeroed, it is ready. */
 struct inspection {
+    const char *node;
     uint64_t records, first; /* that are stored */
     uint64_t flaws;
     struct buffer findings; /* the first few flaws, with "; " between */

@@ -2,29 +2,14 @@
 
 #include "common/json/write.h"
 #include "supervisor/store/audit.h"
-#include "supervisor/store/store_link.h"
 
 #include <stdlib.h>
 
 #define BEFORE_NUMBER "{\"seq\":"
 #define BEFORE_TIME ",\"time\":\""
-#define BEFORE_MARK                                                                                \
-    "\",\"node\":\"" NODE_NAME "\",\"method\":\"" RETENTION_METHOD "\",\"through\":\""
+#define BEFORE_NODE "\",\"node\":\""
+#define BEFORE_MARK ",\"method\":\"" RETENTION_METHOD "\",\"through\":\""
 #define BEFORE_UNSOUND "\",\"unsound\":"
-
-/* The record's place is checked too, since records that are moved together still fit each other. */
-static bool follows(const struct mark *before, const struct audit_entry *entry) {
-    return entry->number == before->number + 1 &&
-           crypto_matches(audit_link(&before->mac, entry->json), entry->mac) &&
-           strtoull(entry->json.data + strlen(BEFORE_NUMBER), NULL, 10) == entry->number;
-}
-
-static bool read_retention_mark(struct slice json, size_t offset, struct mark *mark) {
-    struct slice rest = slice_after(json, offset);
-    return slice_starts_with(rest, SLICE(BEFORE_MARK)) &&
-           mark_read(RETENTION_KIND,
-                     slice_head(slice_after(rest, strlen(BEFORE_MARK)), MARK_TEXT_BYTES), mark);
-}
 
 static size_t size_of_preamble(uint64_t number) {
     size_t size = strlen(BEFORE_NUMBER) + strlen(BEFORE_TIME) + TIME_TEXT_BYTES;
@@ -33,17 +18,44 @@ static size_t size_of_preamble(uint64_t number) {
     return size;
 }
 
-enum link link_follow(struct mark *last, const struct audit_entry *entry) {
+static bool skip(struct slice *rest, const char *text) {
+    bool is_there = slice_starts_with(*rest, slice_of(text));
+    *rest = slice_after(*rest, strlen(text));
+    return is_there;
+}
+
+/* The members after the node's name; none if it names another. */
+static struct slice members_of(const char *node, const struct audit_entry *entry) {
+    struct slice rest = slice_after(entry->json, size_of_preamble(entry->number));
+    return skip(&rest, BEFORE_NODE) && skip(&rest, node) && skip(&rest, "\"") ? rest : SLICE("");
+}
+
+/* The record's place is checked too, since records that are moved together still fit each other. */
+static bool follows(const char *node, const struct mark *before, const struct audit_entry *entry) {
+    return entry->number == before->number + 1 &&
+           crypto_matches(audit_link(&before->mac, entry->json), entry->mac) &&
+           strtoull(entry->json.data + strlen(BEFORE_NUMBER), NULL, 10) == entry->number &&
+           members_of(node, entry).size > 0;
+}
+
+static bool read_retention_mark(const char *node, const struct audit_entry *entry,
+                                struct mark *mark) {
+    struct slice rest = members_of(node, entry);
+    return skip(&rest, BEFORE_MARK) &&
+           mark_read(RETENTION_KIND, node, slice_head(rest, MARK_TEXT_BYTES), mark);
+}
+
+enum link link_follow(const char *node, struct mark *last, const struct audit_entry *entry) {
     struct mark before = *last;
     *last = (struct mark){ .number = entry->number };
     memcpy(last->mac.bytes, entry->mac.data, entry->mac.size);
     /* A retention that removed everything is followed by its own record. */
     if (entry->number > before.number + 1)
-        return read_retention_mark(entry->json, size_of_preamble(entry->number), &before) &&
-                       follows(&before, entry)
+        return read_retention_mark(node, entry, &before) &&
+                       follows(node, &before, entry)
                    ? LINK_SOUND
                    : LINK_AFTER_GAP;
-    return follows(&before, entry) ? LINK_SOUND : LINK_ALTERED;
+    return follows(node, &before, entry) ? LINK_SOUND : LINK_ALTERED;
 }
 
 struct slice link_time(const struct audit_entry *entry) {
@@ -51,12 +63,11 @@ struct slice link_time(const struct audit_entry *entry) {
                            TIME_TEXT_BYTES };
 }
 
-bool link_read_retirement(const struct audit_entry *entry, struct retirement *retirement) {
-    size_t offset = size_of_preamble(entry->number);
-    if (!read_retention_mark(entry->json, offset, &retirement->through))
+bool link_read_retirement(const char *node, const struct audit_entry *entry, struct retirement *retirement) {
+    if (!read_retention_mark(node, entry, &retirement->through))
         return false;
-    offset += strlen(BEFORE_MARK) + MARK_TEXT_BYTES + strlen(BEFORE_UNSOUND);
-    retirement->unsound = strtoull(entry->json.data + offset, NULL, 10);
+    size_t offset = strlen(BEFORE_MARK) + MARK_TEXT_BYTES + strlen(BEFORE_UNSOUND);
+    retirement->unsound = strtoull(members_of(node, entry).data + offset, NULL, 10);
     return true;
 }
 

@@ -13,7 +13,7 @@ enum link {
 };
 
 /* How `entry` follows `last`, which then becomes its mark. Zeroed, `last` is the chain's start. */
-enum link link_follow(struct mark *last, const struct audit_entry *entry);
+enum link link_follow(const char *node, struct mark *last, const struct audit_entry *entry);
 
 /* These take only a sound record. */
 struct slice link_time(const struct audit_entry *entry);
@@ -23,6 +23,6 @@ struct retirement {
     uint64_t unsound;    /* how many of those were missing or altered by then */
 };
 /* False if it is no record of retention. */
-MUST_USE bool link_read_retirement(const struct audit_entry *entry, struct retirement *retirement);
+MUST_USE bool link_read_retirement(const char *node, const struct audit_entry *entry, struct retirement *retirement);
 /* Puts the members with which such a record starts. */
 void link_put_retirement(struct buffer *members, const struct retirement *retirement);

@@ -11,5 +11,5 @@ struct mark {
 
 /* NUMBER.RUN.MAC.SIGNATURE, in MARK_TEXT_BYTES and a NUL. RUN is new at each start. */
 void mark_write(const char *kind, const struct mark *mark, char text[MARK_TEXT_BYTES + 1]);
-/* False unless this gateway signed it, as that kind. */
-MUST_USE bool mark_read(const char *kind, struct slice text, struct mark *mark);
+/* False unless that node signed it, as that kind. */
+MUST_USE bool mark_read(const char *kind, const char *node, struct slice text, struct mark *mark);

@@ -15,8 +15,10 @@ struct cluster_node {
     uint64_t seen_ms; /* Unix time: when it joined, or if it is not live was last heard of */
 };
 
-/* Fixes the name. Refuses a state folder that is another node's, or another kind of store's. */
+/* Finds the name. Refuses a state folder that is another node's, or another kind of store's. */
 MUST_USE bool nodes_open(const struct config *config, struct error *err);
+/* Once the database has granted the name, so that one which was refused can still be changed. */
+MUST_USE bool nodes_fix_name(struct error *err);
 const char *node_name(void);
 /* Whether `store.url` is set, so that others may write what this node reads. */
 bool store_is_shared(void);
@@ -26,6 +28,9 @@ const struct cluster_node *nodes_at(size_t index);
 const struct cluster_node *nodes_find(const char *name);
 /* `on_change` runs within about a second of a node's coming or going. */
 void nodes_watch(void (*on_change)(const struct cluster_node *node));
+
+/* Makes sure that it is among them. NULL for an impossible name, or one too many. */
+struct cluster_node *nodes_include(const char *name);
 
 /* For store_link.c. */
 MUST_USE bool nodes_on_node(const struct message_node *news, struct error *err);

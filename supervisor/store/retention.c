@@ -62,6 +62,7 @@ static void walk_from(struct mark last, enum step step, struct audit_query query
     retention.step = step;
     retention.last = last;
     retention.query = query;
+    retention.query.page.node = node_name();
     retention.query.page.from = last.number + 1;
     ask_for_page();
 }
@@ -116,7 +117,7 @@ static bool is_due(const struct audit_entry *entry) {
 static void consider(struct audit_query *query UNUSED, const struct audit_entry *entry) {
     struct batch *batch = &retention.batch;
     struct retirement unused;
-    if (batch->has_ended || link_follow(&retention.last, entry) != LINK_SOUND)
+    if (batch->has_ended || link_follow(node_name(), &retention.last, entry) != LINK_SOUND)
         return;
     batch->has_ended = !is_due(entry);
     if (batch->has_ended)
@@ -124,7 +125,7 @@ static void consider(struct audit_query *query UNUSED, const struct audit_entry 
     batch->through = retention.last;
     batch->sound++;
     batch->bytes += entry->json.size;
-    batch->has_others |= !link_read_retirement(entry, &unused);
+    batch->has_others |= !link_read_retirement(node_name(), entry, &unused);
 }
 
 static void after_considering(struct audit_query *query UNUSED, bool is_last) {
@@ -154,11 +155,11 @@ static void choose_batch(void) {
 static void count(struct audit_query *query UNUSED, const struct audit_entry *entry) {
     struct retirement found;
     retention.first = retention.first ?: entry->number;
-    if (link_follow(&retention.last, entry) != LINK_SOUND)
+    if (link_follow(node_name(), &retention.last, entry) != LINK_SOUND)
         return;
     if (entry->number <= retention.counted_through)
         retention.counted_bytes += entry->json.size;
-    if (link_read_retirement(entry, &found) && found.through.number > retention.retired.number)
+    if (link_read_retirement(node_name(), entry, &found) && found.through.number > retention.retired.number)
         retention.retired = found.through;
 }
 

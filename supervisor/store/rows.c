@@ -11,7 +11,9 @@
 #include "supervisor/registry/catalogs.h"
 #include "supervisor/routing/switches.h"
 #include "supervisor/skills/ledger.h"
+#include "supervisor/store/seen_rows.h"
 #include "supervisor/store/store_link.h"
+#include "supervisor/store/witness.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,6 +23,7 @@ static const struct {
     const char *kind;
     void (*on_row)(const struct row *row, bool is_authentic);
 } caches[] = {
+    { WITNESS_ROW_KIND, witness_on_row },
     { KEY_ROW_KIND, keys_on_row },        { SESSION_ROW_KIND, sessions_on_row },
     { LABELS_ROW_KIND, labels_on_row },   { APPROVAL_ROW_KIND, approvals_on_row },
     { GRANT_ROW_KIND, grants_on_row },    { CATALOG_ROW_KIND, catalogs_on_row },
@@ -39,6 +42,10 @@ struct row_write {
 };
 
 static TAILQ_HEAD(, row_write) unanswered = TAILQ_HEAD_INITIALIZER(unanswered);
+static struct {
+    uint64_t id;
+    void (*done)(void);
+} catching_up;
 
 static struct digest mac_of(const struct row *row) {
     char revision[24];
@@ -47,17 +54,50 @@ static struct digest mac_of(const struct row *row) {
                       row->body);
 }
 
+static void show(const struct row *row, bool is_authentic) {
+    for (size_t i = 0; i < COUNT_OF(caches); i++)
+        if (strcmp(caches[i].kind, row->kind) == 0)
+            caches[i].on_row(row, is_authentic);
+}
+
+/* It needs no MAC, since a store could as well leave the row out at the next start. */
+static void show_removal(const struct row *removal) {
+    show(removal, true);
+}
+
 void rows_on_row(const struct row *row) {
-    if (row->revision == 0) /* the store has no such row */
+    if (store_is_shared() ? !seen_rows_note(row, show_removal) : row->revision == 0)
         return;
     bool is_authentic = crypto_matches(mac_of(row), row->mac);
     if (!is_authentic)
         log_say(LEVEL_ERROR,
                 "the stored %s '%s' was not written by this gateway, and grants nothing", row->kind,
                 row->id);
-    for (size_t i = 0; i < COUNT_OF(caches); i++)
-        if (strcmp(caches[i].kind, row->kind) == 0)
-            caches[i].on_row(row, is_authentic);
+    show(row, is_authentic);
+}
+
+void rows_expect_all(void) {
+    seen_rows_doubt_all();
+}
+
+void rows_have_all_come(void) {
+    seen_rows_sweep(show_removal);
+}
+
+static void send_catch_up(void) {
+    if (catching_up.done && store_link_channel())
+        CHANNEL_SEND(store_link_channel(), MSG_CATCH_UP, catching_up.id);
+}
+
+void rows_catch_up(void (*done)(void)) {
+    catching_up.id = store_link_next_id();
+    catching_up.done = done;
+    send_catch_up();
+}
+
+void rows_on_caught_up(uint64_t id) {
+    if (catching_up.done && id == catching_up.id)
+        take(catching_up.done)();
 }
 
 static void send_write(const struct row_write *write) {
@@ -87,9 +127,10 @@ void rows_resume(void) {
     struct row_write *write;
     TAILQ_FOREACH(write, &unanswered, link)
         send_write(write);
+    send_catch_up();
 }
 
-bool rows_on_done(uint64_t id, bool written, struct error *err) {
+bool rows_on_done(uint64_t id, enum put_outcome outcome, struct error *err) {
     struct row_write *write;
     TAILQ_FOREACH(write, &unanswered, link)
         if (write->id == id)
@@ -97,10 +138,10 @@ bool rows_on_done(uint64_t id, bool written, struct error *err) {
     if (!write)
         return fail(err, ERR_PROTOCOL, "it confirmed a row that was never sent");
     TAILQ_REMOVE(&unanswered, write, link);
-    if (written)
+    if (outcome == PUT_WRITTEN)
         rows_on_row(&write->row);
     if (write->done)
-        write->done(write->owner, written);
+        write->done(write->owner, outcome != PUT_CONFLICT);
     drop_arena(&write->arena);
     free(write);
     return true;

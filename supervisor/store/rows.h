@@ -15,12 +15,19 @@ typedef void row_written(void *owner, bool written);
 
 /* Signs and stores `row`, if the stored revision is one less; an empty body removes it.
  * Repeated until the store answers, and takes effect once. Of nodes that write one revision, even
- * with the same body, one alone is told `written`. `done` may be NULL. */
+ * with the same body or none, one alone is told `written`. `done` may be NULL. */
 struct row_write *rows_write(const struct row *row, row_written *done, void *owner);
 /* The write goes on, but `done` will not be called. Accepts NULL. */
 void rows_abandon(struct row_write *write);
 
+/* `done` runs once the earlier writes have been answered, and the caches have been shown every row
+ * that another node had written by now. One at a time; it is repeated until the store answers. */
+void rows_catch_up(void (*done)(void));
+
 /* For store_link.c. */
+void rows_expect_all(void);
+void rows_have_all_come(void);
+void rows_on_caught_up(uint64_t id);
 void rows_resume(void);
 void rows_on_row(const struct row *row);
-MUST_USE bool rows_on_done(uint64_t id, bool written, struct error *err);
+MUST_USE bool rows_on_done(uint64_t id, enum put_outcome outcome, struct error *err);

@@ -2,7 +2,7 @@
 
 #include "common/files.h"
 #include "sandbox/confine/confine.h"
-#include "supervisor/crypto.h"
+#include "supervisor/store/nodes.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -34,7 +34,7 @@ static bool open_folder(const char *path, struct state *state, struct error *err
 }
 
 static bool make_signing_key(const char *path, const struct state *state, struct error *err) {
-    if (faccessat(state->folder, "store/toolgate.db", F_OK, AT_EACCESS) == 0)
+    if (faccessat(state->folder, "store/" SQLITE_FILE, F_OK, AT_EACCESS) == 0)
         return fail(err, ERR_CONFIG,
                     "%s is missing, and the stored keys and audit trail cannot be "
                     "checked without it; restore it, or move the store folder "
@@ -47,17 +47,16 @@ static bool make_signing_key(const char *path, const struct state *state, struct
     return made;
 }
 
-static bool load_signing_key(const char *folder, const struct state *state, struct error *err) {
-    scoped(memory) char *path = text_format("%s/signing.key", folder);
-    if (access(path, F_OK) < 0 && errno == ENOENT && !make_signing_key(path, state, err))
+static bool load_signing_key(const struct config *config, struct state *state, struct error *err) {
+    scoped(memory) char *own = text_format("%s/" OWN_SIGNING_KEY_FILE, config->state_dir);
+    if (!config->store.url && access(own, F_OK) < 0 && errno == ENOENT &&
+        !make_signing_key(own, state, err))
         return false;
-    scoped(buffer) struct buffer key = { 0 };
-    if (!file_read(AT_FDCWD, path, KiB(1), &key))
-        return fail(err, ERR_IO, "cannot read %s: %m", path);
-    if (key.size != SIGNING_KEY_BYTES)
-        return fail(err, ERR_CONFIG, "%s is damaged; restore it from a backup", path);
-    crypto_set_signing_key(buffer_slice(&key));
-    explicit_bzero(key.data, key.size);
+    scoped(signing_key) struct signing_key key;
+    if (!signing_key_read(config->store.key_file ?: own, &key, err))
+        return false;
+    crypto_set_signing_key((struct slice){ key.bytes, sizeof key.bytes });
+    state->key_check = crypto_sha256((struct slice){ (const char *)&key, sizeof key });
     return true;
 }
 
@@ -78,8 +77,10 @@ static bool give_folder(int folder, uid_t uid) {
     return given;
 }
 
-bool state_open(const char *path, uid_t store_uid, struct state *state, struct error *err) {
-    if (!open_folder(path, state, err) || !load_signing_key(path, state, err))
+bool state_open(const struct config *config, uid_t store_uid, struct state *state, struct error *err) {
+    const char *path = config->state_dir;
+    if (!open_folder(path, state, err) || !nodes_open(config, err) ||
+        !load_signing_key(config, state, err))
         return false;
     if (!directory_make(state->folder, "store", 0700) ||
         (state->store_folder = openat(state->folder, "store", FOLDER_FLAGS | O_NOFOLLOW)) < 0)

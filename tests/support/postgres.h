@@ -29,6 +29,14 @@ const char *postgres_store(const char *node);
  * its last line end. The tables are in the schema `toolgate`. */
 const char *postgres_query(const char *sql);
 
+/* A path in a folder that it may read; the cluster is in data/. */
+const char *in_postgres(const char *path);
+
 bool site_is_on_postgres(void);
 /* For a test that opens or damages the SQLite file itself. */
 void skip_on_postgres(void);
+
+/* For site.c. */
+const char *postgres_store_unless_set(const char *settings);
+void postgres_start_if_implied(void);
+void postgres_end(void);

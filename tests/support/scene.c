@@ -1,6 +1,7 @@
 #include "tests/support/scene.h"
 
 #include "common/files.h"
+#include "tests/support/postgres.h"
 
 #include <fcntl.h>
 #include <sqlite3.h>
@@ -81,6 +82,7 @@ static int add_row(void *text, int count, char **values, char **names UNUSED) {
 }
 
 const char *store_sql(const char *sql) {
+    skip_on_postgres();
     scoped(buffer) struct buffer rows = { 0 };
     sqlite3 *database;
     cr_assert_eq(sqlite3_open(in_site("state/store/toolgate.db"), &database), SQLITE_OK);

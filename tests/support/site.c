@@ -2,6 +2,7 @@
 
 #include "common/arena.h"
 #include "common/files.h"
+#include "tests/support/postgres.h"
 
 #include <curl/curl.h>
 #include <dirent.h>
@@ -105,6 +106,7 @@ static void site_end(void) {
     int status = gateway.pid ? gateway_stop() : 0;
     const char *log = gateway_log();
     bool clean = status == 0 && !strstr(log, "Sanitizer") && !strstr(log, "runtime error:");
+    postgres_end();
     remove_site();
     if (!clean) {
         fprintf(stderr, "the gateway did not end cleanly (status %d):\n%s\n", status, log);
@@ -162,7 +164,7 @@ static const char *unless_set(const char *settings, const char *key, const char 
 
 void site_configure(const char *settings) {
     site_write("config/gateway.yaml",
-               format("%s\n%s%s", settings, unless_set(settings, "port", "0"),
+               format("%s\n%s%s%s", settings, postgres_store_unless_set(settings), unless_set(settings, "port", "0"),
                       unless_set(settings, "rate_limit", "{enabled: false}")));
 }
 
@@ -217,6 +219,7 @@ static const char *first_key(const char *path) {
 void gateway_start(const char *settings) {
     if (settings)
         site_configure(settings);
+    postgres_start_if_implied();
     scoped(fd) int out = memfd_create("out", MFD_CLOEXEC);
     scoped(fd) int log =
         open(in_site("gateway.log"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);

@@ -95,7 +95,7 @@ Test(config, a_setting_with_a_fault_keeps_its_default_and_the_rest_are_read) {
 }
 
 Test(config, a_protection_that_is_not_built_is_refused) {
-    const char *cases[] = { "store: {url: a}", "guardrails: {pre_exec_hook: a}" };
+    const char *cases[] = { "guardrails: {pre_exec_hook: a}" };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_one_fault(configure(cases[i]), "not available in this version");
     assert_sound(configure("rules: []\nstore:\n"));

@@ -3,8 +3,6 @@
 #pragma once
 #include "worker/store/database.h"
 
-#define SQLITE_FILE "toolgate.db"
-
 MUST_USE struct database *sqlite_open(const char *path, struct error *err);
 
 void postgres_prepare(void); /* before confinement */

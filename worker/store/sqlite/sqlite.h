@@ -24,7 +24,7 @@ enum statement {
 };
 
 struct sqlite {
-    struct database file;
+    struct database database;
     sqlite3 *connection;
     sqlite3_stmt *statements[STATEMENT_COUNT];
     /* Of the newest block, which is stored once the next one begins. */
