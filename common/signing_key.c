@@ -21,7 +21,8 @@ static bool decode(struct buffer *file, struct signing_key *key) {
     char *digits = file->data + strspn(file->data, BYTE_ORDER_MARK " \t\r\n");
     for (char *at = digits; *at; at++)
         *at = (char)tolower((unsigned char)*at);
-    if (strspn(digits, HEXADECIMAL) != DIGITS || digits[DIGITS + strspn(digits + DIGITS, " \t\r\n")])
+    if (strspn(digits, HEXADECIMAL) != DIGITS ||
+        digits[DIGITS + strspn(digits + DIGITS, " \t\r\n")])
         return false;
     text_from_hex(digits, key->bytes, SIGNING_KEY_BYTES);
     return true;

@@ -133,13 +133,12 @@ static void give_up(const char *reason) {
 /* The port is bound before we give up the capability that a low one needs. */
 static bool open_everything(const struct config *config, struct error *err) {
     static struct state state;
-    return state_open(config, children_uid(ROLE_STORE), &state, err) &&
-           log_open(config, err) && reserve_open(state.folder, err) &&
-           checkpoints_open(state.folder, err) && witness_open(state.folder, err) && front_link_bind(registry_current(), err) &&
+    return state_open(config, children_uid(ROLE_STORE), &state, err) && log_open(config, err) &&
+           reserve_open(state.folder, err) && checkpoints_open(state.folder, err) &&
+           witness_open(state.folder, err) && front_link_bind(registry_current(), err) &&
            folders_open(config->state_dir, err) && confine_supervisor(err) &&
-           admin_socket_open(state.folder, config, err) &&
-           store_link_start(&state, advance, err) && launcher_link_start(err) &&
-           front_link_start(err);
+           admin_socket_open(state.folder, config, err) && store_link_start(&state, advance, err) &&
+           launcher_link_start(err) && front_link_start(err);
 }
 
 static void on_first_load(struct reload_waiter *waiter UNUSED, const struct faults *faults) {

@@ -33,7 +33,8 @@ static void show_migration(struct slice result) {
         say(stdout, STYLE_GOOD, "Moved %.*s rows and %.*s audit records to PostgreSQL.",
             SLICE_ARGS(span_member(result, "rows")), SLICE_ARGS(span_member(result, "records")));
     say(stdout, STYLE_PLAIN,
-        "Start this gateway again, as the node 'local'. Other nodes need a copy of store.key_file.");
+        "Start this gateway again, as the node 'local'. Other nodes need a copy of "
+        "store.key_file.");
 }
 
 enum exit_status command_store_migrate(const struct invocation *invocation) {
@@ -44,8 +45,9 @@ enum exit_status command_store_migrate(const struct invocation *invocation) {
     scoped(buffer) struct buffer said = { 0 };
     struct slice result;
     if (!run_helper(config, &said) || !span_scan(buffer_slice(&said), &result, &err))
-        return said.size > 0 ? report_failure("Failed", "%.*s", (int)said.size - 1, said.data)
-                             : report_failure("Failed", "the migration was cut short; run it again");
+        return said.size > 0
+                   ? report_failure("Failed", "%.*s", (int)said.size - 1, said.data)
+                   : report_failure("Failed", "the migration was cut short; run it again");
     (output_is_json ? output_json : show_migration)(result);
     return STATUS_DONE;
 }

@@ -106,7 +106,8 @@ static void check_beginning(struct inspection *inspection) {
     if (inspection->first > inspection->retired + 1)
         note_missing(inspection, inspection->retired + 1, inspection->first - 1,
                      ", and not through retention");
-    else if (link_follow(inspection->node, &inspection->before_oldest, &inspection->oldest) != LINK_SOUND)
+    else if (link_follow(inspection->node, &inspection->before_oldest, &inspection->oldest) !=
+             LINK_SOUND)
         note(inspection, "record %" PRIu64 " is not as it was written", inspection->first);
 }
 

@@ -51,8 +51,7 @@ enum link link_follow(const char *node, struct mark *last, const struct audit_en
     memcpy(last->mac.bytes, entry->mac.data, entry->mac.size);
     /* A retention that removed everything is followed by its own record. */
     if (entry->number > before.number + 1)
-        return read_retention_mark(node, entry, &before) &&
-                       follows(node, &before, entry)
+        return read_retention_mark(node, entry, &before) && follows(node, &before, entry)
                    ? LINK_SOUND
                    : LINK_AFTER_GAP;
     return follows(node, &before, entry) ? LINK_SOUND : LINK_ALTERED;
@@ -63,7 +62,8 @@ struct slice link_time(const struct audit_entry *entry) {
                            TIME_TEXT_BYTES };
 }
 
-bool link_read_retirement(const char *node, const struct audit_entry *entry, struct retirement *retirement) {
+bool link_read_retirement(const char *node, const struct audit_entry *entry,
+                          struct retirement *retirement) {
     if (!read_retention_mark(node, entry, &retirement->through))
         return false;
     size_t offset = strlen(BEFORE_MARK) + MARK_TEXT_BYTES + strlen(BEFORE_UNSOUND);

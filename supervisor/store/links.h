@@ -23,6 +23,7 @@ struct retirement {
     uint64_t unsound;    /* how many of those were missing or altered by then */
 };
 /* False if it is no record of retention. */
-MUST_USE bool link_read_retirement(const char *node, const struct audit_entry *entry, struct retirement *retirement);
+MUST_USE bool link_read_retirement(const char *node, const struct audit_entry *entry,
+                                   struct retirement *retirement);
 /* Puts the members with which such a record starts. */
 void link_put_retirement(struct buffer *members, const struct retirement *retirement);

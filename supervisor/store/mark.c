@@ -11,7 +11,8 @@
 #define SIGNED_BYTES (MARK_TEXT_BYTES - SIGNATURE_DIGITS)
 #define MAC_OFFSET (MARK_RUN_OFFSET + MARK_RUN_DIGITS + 1)
 
-static void sign(const char *kind, const char *node, const char *text, char signature[SIGNATURE_DIGITS + 1]) {
+static void sign(const char *kind, const char *node, const char *text,
+                 char signature[SIGNATURE_DIGITS + 1]) {
     struct slice statement = { text, SIGNED_BYTES };
     struct digest mac = CRYPTO_MAC(slice_of(kind), slice_of(node), statement);
     text_to_hex(mac.bytes, SIGNATURE_DIGITS / 2, signature);

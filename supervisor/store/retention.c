@@ -159,7 +159,8 @@ static void count(struct audit_query *query UNUSED, const struct audit_entry *en
         return;
     if (entry->number <= retention.counted_through)
         retention.counted_bytes += entry->json.size;
-    if (link_read_retirement(node_name(), entry, &found) && found.through.number > retention.retired.number)
+    if (link_read_retirement(node_name(), entry, &found) &&
+        found.through.number > retention.retired.number)
         retention.retired = found.through;
 }
 

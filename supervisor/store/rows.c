@@ -23,12 +23,12 @@ static const struct {
     const char *kind;
     void (*on_row)(const struct row *row, bool is_authentic);
 } caches[] = {
-    { WITNESS_ROW_KIND, witness_on_row },
-    { KEY_ROW_KIND, keys_on_row },        { SESSION_ROW_KIND, sessions_on_row },
-    { LABELS_ROW_KIND, labels_on_row },   { APPROVAL_ROW_KIND, approvals_on_row },
-    { GRANT_ROW_KIND, grants_on_row },    { CATALOG_ROW_KIND, catalogs_on_row },
-    { SWITCH_ROW_KIND, switches_on_row }, { SPENDING_ROW_KIND, spending_on_row },
-    { SKILL_ROW_KIND, ledger_on_row },    { PAUSED_ROW_KIND, paused_on_row },
+    { WITNESS_ROW_KIND, witness_on_row },    { KEY_ROW_KIND, keys_on_row },
+    { SESSION_ROW_KIND, sessions_on_row },   { LABELS_ROW_KIND, labels_on_row },
+    { APPROVAL_ROW_KIND, approvals_on_row }, { GRANT_ROW_KIND, grants_on_row },
+    { CATALOG_ROW_KIND, catalogs_on_row },   { SWITCH_ROW_KIND, switches_on_row },
+    { SPENDING_ROW_KIND, spending_on_row },  { SKILL_ROW_KIND, ledger_on_row },
+    { PAUSED_ROW_KIND, paused_on_row },
 };
 
 struct row_write {

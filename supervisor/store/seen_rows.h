@@ -6,8 +6,8 @@
 /* `removal` is a row with an empty body, one revision on. */
 typedef void removal_visitor(const struct row *removal);
 
-/* Notes how a row now stands; at revision 0, or with an empty body, it is gone. True if it is there,
- * and is news. */
+/* Notes how a row now stands; at revision 0, or with an empty body, it is gone. True if it is
+ * there, and is news. */
 bool seen_rows_note(const struct row *row, removal_visitor *on_removal);
 /* Whatever is not noted between these two has been removed. */
 void seen_rows_doubt_all(void);

@@ -77,7 +77,8 @@ static bool give_folder(int folder, uid_t uid) {
     return given;
 }
 
-bool state_open(const struct config *config, uid_t store_uid, struct state *state, struct error *err) {
+bool state_open(const struct config *config, uid_t store_uid, struct state *state,
+                struct error *err) {
     const char *path = config->state_dir;
     if (!open_folder(path, state, err) || !nodes_open(config, err) ||
         !load_signing_key(config, state, err))

@@ -18,4 +18,5 @@ struct state {
 };
 
 /* Makes what is missing, refuses a folder that another gateway uses, and sets the signing key. */
-MUST_USE bool state_open(const struct config *config, uid_t store_uid, struct state *state, struct error *err);
+MUST_USE bool state_open(const struct config *config, uid_t store_uid, struct state *state,
+                         struct error *err);

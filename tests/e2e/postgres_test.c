@@ -33,7 +33,7 @@ static const char *url_at(const char *authority, const char *rest) {
 }
 
 static bool is_healthy(void) {
-    return HTTP(.path = "/health").status == 200;
+    return HTTP(.path = "/health", .key = "").status == 200;
 }
 
 Test(postgres, a_node_keeps_its_keys_and_its_chain_there_and_a_wrong_key_or_name_is_refused) {
@@ -170,14 +170,15 @@ Test(postgres, a_hung_database_is_given_up_and_a_write_in_doubt_takes_effect_onc
     cr_assert_str_eq(text_at(audit_record_of(call_wait(pending)), "status"), "success");
     cr_assert_eq(TOOLGATE("audit", "verify").status, 0);
 
-    const char *put = "SET search_path = toolgate; SELECT put_row('a', %d, 'x', 'i', %d, '%s', '')";
     const struct {
         int id, revision;
         const char *body, *outcome;
     } puts[] = { { 901, 1, "b", "1" }, { 902, 1, "b", "0" }, { 901, 1, "b", "2" },
                  { 903, 3, "b", "0" }, { 904, 2, "", "1" },  { 905, 2, "", "0" } };
     for (size_t i = 0; i < COUNT_OF(puts); i++)
-        cr_assert_str_eq(postgres_query(format(put, puts[i].id, puts[i].revision, puts[i].body)),
+        cr_assert_str_eq(postgres_query(format("SET search_path = toolgate; "
+                                               "SELECT put_row('a', %d, 'x', 'i', %d, '%s', '')",
+                                               puts[i].id, puts[i].revision, puts[i].body)),
                          puts[i].outcome);
 }
 
@@ -188,7 +189,7 @@ Test(postgres, a_node_that_starts_before_the_database_says_so_and_then_serves) {
     site_configure(format("port: %u\n%s", port, postgres_store("a")));
     gateway_launch();
     gateway.port = port;
-    EVENTUALLY(HTTP(.path = "/health").status == 503);
+    EVENTUALLY(HTTP(.path = "/health", .key = "").status == 503);
     assert_contains(assert_error(call_as("tg_any", "echo", "{}"), "Overloaded"),
                     "the database is away");
     assert_contains(text_at(gateway_status(), "trouble"), "Connection refused");
@@ -216,7 +217,7 @@ Test(postgres, rows_that_others_change_or_remove_are_heard_of_even_across_an_out
     assert_success(call_as(unseen, "echo", "{}"));
     postgres_query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
                    "WHERE application_name = 'toolgate a'");
-    EVENTUALLY(strstr(gateway_log(), "the store is back") && is_healthy());
-    cr_assert_eq(call_as(unseen, "echo", "{}").status, 401);
+    EVENTUALLY(strstr(gateway_log(), "\"the store is back") && is_healthy());
+    assert_error(call_as(unseen, "echo", "{}"), "Unauthenticated");
     assert_success(call("echo", "{}"));
 }

@@ -25,7 +25,8 @@ Test(settings, check_config_reports_the_faults_of_every_file_at_once) {
     struct run run = CHECK_CONFIG();
     cr_assert_eq(run.status, 1);
     assert_contains(run.err, in_site("config/gateway.yaml:2: unknown key 'prot'; did you mean"));
-    assert_contains(run.err, in_site("config/gateway.yaml:3: 'store.url' must be like postgresql://"));
+    assert_contains(run.err,
+                    in_site("config/gateway.yaml:3: 'store.url' must be like postgresql://"));
     assert_contains(run.err, in_site("policies/unused.yaml:1: the variable NO_SUCH_VARIABLE"));
     assert_contains(run.err, in_site("tools/a.yaml:3: "));
     assert_contains(run.err, in_site("tools/b.yaml:4: 'result_processor' needs a 'command'"));

@@ -2,6 +2,7 @@
 
 #include "tests/support/loopback.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <libpq-fe.h>
 #include <signal.h>
@@ -110,7 +111,10 @@ const char *postgres_query(const char *sql) {
     scoped(buffer) struct buffer text = { 0 };
     for (int row = 0; row < PQntuples(result); row++)
         for (int column = 0; column < PQnfields(result); column++)
-            buffer_format(&text, "%s%s", column ? "|" : row ? "\n" : "",
+            buffer_format(&text, "%s%s",
+                          column ? "|"
+                          : row  ? "\n"
+                                 : "",
                           PQgetvalue(result, row, column));
     PQclear(result);
     PQfinish(connection);

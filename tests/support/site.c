@@ -164,7 +164,8 @@ static const char *unless_set(const char *settings, const char *key, const char 
 
 void site_configure(const char *settings) {
     site_write("config/gateway.yaml",
-               format("%s\n%s%s%s", settings, postgres_store_unless_set(settings), unless_set(settings, "port", "0"),
+               format("%s\n%s%s%s", settings, postgres_store_unless_set(settings),
+                      unless_set(settings, "port", "0"),
                       unless_set(settings, "rate_limit", "{enabled: false}")));
 }
 
@@ -216,19 +217,30 @@ static const char *first_key(const char *path) {
     return text ? format("%.*s", (int)strcspn(text, "\n"), text) : "";
 }
 
-void gateway_start(const char *settings) {
-    if (settings)
-        site_configure(settings);
-    postgres_start_if_implied();
-    scoped(fd) int out = memfd_create("out", MFD_CLOEXEC);
+static int gateway_output = -1;
+
+void gateway_launch(void) {
+    drop_fd(&gateway_output);
+    gateway_output = memfd_create("out", MFD_CLOEXEC);
     scoped(fd) int log =
         open(in_site("gateway.log"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     const char *argv[] = { gateway.program ? gateway.program : in_build("toolgated"), "--config",
                            in_site("config/gateway.yaml"), NULL };
-    gateway.pid = start_program(argv, out, log);
-    EVENTUALLY(gateway_has_spoken(out));
+    gateway.pid = start_program(argv, gateway_output, log);
+}
+
+void gateway_await(void) {
+    EVENTUALLY(gateway_has_spoken(gateway_output));
     gateway.agent_key = first_key("state/agent.key");
     gateway.admin_key = first_key("state/admin.key");
+}
+
+void gateway_start(const char *settings) {
+    if (settings)
+        site_configure(settings);
+    postgres_start_if_implied();
+    gateway_launch();
+    gateway_await();
 }
 
 int gateway_stop(void) {

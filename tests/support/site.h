@@ -38,6 +38,9 @@ extern struct gateway gateway;
 
 /* Configures (unless `settings` is NULL), starts, and waits until the gateway serves. */
 void gateway_start(const char *settings);
+/* The last two steps of that. */
+void gateway_launch(void);
+void gateway_await(void);
 int gateway_stop(void); /* SIGTERM; returns the exit status */
 const char *gateway_log(void);
 json_t *gateway_status(void);

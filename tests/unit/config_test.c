@@ -168,7 +168,7 @@ Test(config, a_fault_in_a_variable_names_the_variable) {
     setenv("TOOLGATE_LOG_LEVEL", "debug", true);
     struct loaded loaded = configure("");
     assert_contains(loaded.faults, "TOOLGATE_PORT: 'port' must be");
-    assert_contains(loaded.faults, "TOOLGATE_STORE__URL: 'store' is not available");
+    assert_contains(loaded.faults, "TOOLGATE_STORE__URL: 'store.url' needs");
     assert_lacks(loaded.faults, "hunter2");
     assert_contains(loaded.warnings, "TOOLGATE_LOG_LEVEL: there is no setting 'log_level'");
 }

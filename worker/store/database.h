@@ -20,7 +20,7 @@ struct scan {
     const char *node; /* as in a query */
     uint64_t from;
     bool is_downwards;
-    uint64_t likely;                                              /* how many will be wanted */
+    uint64_t likely;                                               /* how many will be wanted */
     bool (*wants_more)(void *context, const struct audit_entry *); /* is shown each in turn */
     void *context;
 };
@@ -56,9 +56,11 @@ struct engine {
     void (*close)(struct database *database);
 
     /* Only an engine that others share has these. `hear` tells what has come on the socket, and is
-     * due when that is readable, after any other call, and while there may be more. `beat` is due each second. */
+     * due when that is readable, after any other call, and while there may be more. `beat` is due
+     * each second. */
     int (*socket)(struct database *database);
-    bool (*hear)(struct database *database, const struct news *news, bool *may_be_more, struct error *err);
+    bool (*hear)(struct database *database, const struct news *news, bool *may_be_more,
+                 struct error *err);
     /* After this, `hear` tells of every row whose writer had been answered. */
     bool (*catch_up)(struct database *database, struct error *err);
     bool (*beat)(struct database *database, const struct news *news, struct error *err);

@@ -52,9 +52,8 @@ static bool consider(void *context, const struct audit_entry *entry) {
 
 static bool read_block(struct page *page, struct error *err) {
     uint64_t likely = page->search.matches_all ? page->query->limit - page->shown : BLOCK_RECORDS;
-    const struct scan scan = {
-        page->query->node, page->next, page->query->newest_first, likely + 1, consider, page
-    };
+    const struct scan scan = { page->query->node, page->next, page->query->newest_first,
+                               likely + 1,        consider,   page };
     page->next = 0;
     return page->database->engine->scan(page->database, &scan, err);
 }

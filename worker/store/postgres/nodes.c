@@ -70,9 +70,11 @@ bool postgres_tell_nodes(struct postgres *postgres, const struct news *news, str
           "  WHERE name IS NOT NULL) "
           "SELECT name, live::int::bigint, " IN_MS(
               "CASE WHEN live THEN joined ELSE seen END") " FROM ("
-          "  SELECT *, number::oid IN (SELECT objid FROM " NODE_LOCKS ") AS live "
-          "  FROM nodes FULL JOIN chains USING (name)) AS every "
-          "WHERE name IS NOT NULL ORDER BY name");
+                                                          "  SELECT *, number::oid IN (SELECT "
+                                                          "objid FROM " NODE_LOCKS ") AS live "
+                                                          "  FROM nodes FULL JOIN chains USING "
+                                                          "(name)) AS every "
+                                                          "WHERE name IS NOT NULL ORDER BY name");
     if (!session_run(&postgres->session, "see which nodes there are", &postgres->nodes, err))
         return false;
     for (int row = 0; row < PQntuples(postgres->nodes); row++) {

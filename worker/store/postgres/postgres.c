@@ -40,7 +40,8 @@ static bool take_notifications(PGconn *connection, struct buffer *rows, bool *is
     return rows->size > 0 || *is_of_nodes;
 }
 
-static bool hear(struct database *database, const struct news *news, bool *may_be_more, struct error *err) {
+static bool hear(struct database *database, const struct news *news, bool *may_be_more,
+                 struct error *err) {
     struct postgres *postgres = postgres_of(database);
     PGconn *connection = postgres->session.connection;
     if (!keep_index_up(postgres, err))

@@ -16,7 +16,7 @@
 struct postgres {
     struct database database;
     struct session session;
-    PGresult *nodes; /* as they were last told */
+    PGresult *nodes;                     /* as they were last told */
     struct array numbers, records, macs; /* inserted, and not yet committed */
     uint64_t unsummarised;               /* records of ours, since the last try */
     PGresult *summaries;                 /* of the blocks around the last that was wanted */

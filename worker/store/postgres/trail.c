@@ -22,11 +22,12 @@ bool postgres_commit(struct database *database, struct error *err) {
         return true;
     QUEUE(&postgres->session,
           "SELECT pg_advisory_xact_lock_shared(" WRITER_LOCK " + " LAST_PLACE ") FROM places");
-    QUEUE(&postgres->session,
-          "INSERT INTO audit (node, seq, record, mac) SELECT $1, unnest($2), unnest($3), unnest($4)",
-          AS_TEXT(database->node), array_as_parameter(&postgres->numbers, TYPE_BIGINT),
-          array_as_parameter(&postgres->records, TYPE_BYTEA),
-          array_as_parameter(&postgres->macs, TYPE_BYTEA));
+    QUEUE(
+        &postgres->session,
+        "INSERT INTO audit (node, seq, record, mac) SELECT $1, unnest($2), unnest($3), unnest($4)",
+        AS_TEXT(database->node), array_as_parameter(&postgres->numbers, TYPE_BIGINT),
+        array_as_parameter(&postgres->records, TYPE_BYTEA),
+        array_as_parameter(&postgres->macs, TYPE_BYTEA));
     postgres->unsummarised += postgres->numbers.count;
     array_clear(&postgres->numbers);
     array_clear(&postgres->records);

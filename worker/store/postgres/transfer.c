@@ -43,9 +43,9 @@ static void copy_row(void *context, const struct row *row) {
 static bool copy_record(void *context, const struct audit_entry *entry) {
     struct copying *copying = context;
     struct database *target = &copying->target->database;
-    copying->has_failed =
-        !postgres_insert(target, entry, copying->err) ||
-        (copying->target->records.bytes.size >= BATCH_BYTES && !postgres_commit(target, copying->err));
+    copying->has_failed = !postgres_insert(target, entry, copying->err) ||
+                          (copying->target->records.bytes.size >= BATCH_BYTES &&
+                           !postgres_commit(target, copying->err));
     copying->transfer->records++;
     return !copying->has_failed;
 }

@@ -80,7 +80,8 @@ static struct row row_at(sqlite3_stmt *cursor) {
                          .mac = column_bytes(cursor, 4, MAC_BYTES) };
 }
 
-static bool each_row(struct database *database, row_visitor *visit, void *context, struct error *err) {
+static bool each_row(struct database *database, row_visitor *visit, void *context,
+                     struct error *err) {
     struct sqlite *file = sqlite_of(database);
     scoped(cursor) sqlite3_stmt *cursor = file->statements[SELECT_ROWS];
     int step;
@@ -159,9 +160,8 @@ static bool prepare(struct sqlite *file, struct error *err) {
     if (!run_text(file, settings))
         return failed_to(file, "start its journal", err);
     for (size_t i = 0; i < STATEMENT_COUNT; i++)
-        if (sqlite3_prepare_v3(file->connection, statement_texts[i], -1,
-                               SQLITE_PREPARE_PERSISTENT, &file->statements[i],
-                               NULL) != SQLITE_OK)
+        if (sqlite3_prepare_v3(file->connection, statement_texts[i], -1, SQLITE_PREPARE_PERSISTENT,
+                               &file->statements[i], NULL) != SQLITE_OK)
             return failed_to(file, "use its tables", err);
     return true;
 }
