@@ -7,7 +7,7 @@ import { inbox } from "../parts/inbox.js";
 import { empty, live } from "../parts/states.js";
 import { approvalView } from "./approval.js";
 
-const EVERY_MS = 1500;
+const EVERY_MS = 1000;
 const TABS = [
   ["pending", "Pending"],
   ["settled", "History"],

@@ -9,6 +9,7 @@ import { paged } from "./paged.js";
 /** @import { Row } from "../lib/types.js" */
 
 const FIRST_LINES = 200;
+const FIRST_CHARACTERS = 16_000; // each of which may need an element, if it is unseen
 const LONGEST_LINE = 2000;
 const PIECES = new RegExp(`[^]{1,${LONGEST_LINE}}`, "gu");
 const SIGNS = { added: "+", removed: "−" };
@@ -21,7 +22,15 @@ const withTabs = (text) =>
 
 function listing(selector, items, render) {
   const lines = h("div.lines");
-  return h(selector, lines, paged(lines, items, render, { count: FIRST_LINES }));
+  let count = 0;
+  for (
+    let room = FIRST_CHARACTERS;
+    room > 0 && count < Math.min(items.length, FIRST_LINES);
+    count++
+  ) {
+    room -= (items[count].text ?? items[count]).length;
+  }
+  return h(selector, lines, paged(lines, items, render, { count }));
 }
 
 /** @param {string} text */

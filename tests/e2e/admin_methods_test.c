@@ -142,8 +142,8 @@ Test(admin_methods, accepting_needs_the_digest_and_a_diff_here_is_not_the_socket
 
     assert_contains(ask("accept_server", accepting("notes", server)).body, "not what was shown");
     assert_contains(ask("accept_skill", accepting("tidy", skill)).body, "no longer what was shown");
-    assert_error(ask("accept_server", accepting("notes", "")), "InvalidRequest");
-    assert_error(ask("accept_skill", "{\"name\":\"tidy\"}"), "InvalidRequest");
+    assert_contains(ask("accept_server", "{\"name\":\"notes\"}").body, "give the");
+    assert_contains(ask("accept_skill", "{\"name\":\"tidy\"}").body, "give the");
     server = text_at(result_of("diff_server", "{\"name\":\"notes\"}"), "digest");
     skill = text_at(result_of("diff_skill", "{\"name\":\"tidy\"}"), "pending_digest");
     assert_not_done(TOOLGATE("tool", "accept", "notes"));

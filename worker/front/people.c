@@ -228,9 +228,9 @@ static const struct method methods[] = {
                       { "dry_run", "true or false", .accepts = parameter_is_boolean } } },
     { "list_changes", .run = list_changes },
     { "diff_server", diff_server, .parameters = { NEEDED("name") } },
-    { "accept_server", accept_server, .parameters = { NEEDED("name"), NEEDED("digest") } },
+    { "accept_server", accept_server, .parameters = { NEEDED("name"), OPTIONAL("digest") } },
     { "diff_skill", diff_skill, .parameters = { NEEDED("name") } },
-    { "accept_skill", accept_skill, .parameters = { NEEDED("name"), NEEDED("digest") } },
+    { "accept_skill", accept_skill, .parameters = { NEEDED("name"), OPTIONAL("digest") } },
     { "list_callers", .run = list_callers },
     { "search_audit", search_audit,
       .parameters = {

@@ -71,6 +71,20 @@ export const checks = {
     assert.deepEqual(await stored(page), ["", 0, 0]);
   },
 
+  async "a request for other approvers has no diff and no buttons"({
+    site,
+    page,
+    text,
+    button,
+    go,
+  }) {
+    await go(`approvals/${(await site.call("billing.refund")).approval_id}`);
+    await signIn(page, site.read("state/admin.key"));
+    await text("It needs a key of: finance");
+    assert.equal(await page.locator(".decision button").count(), 0);
+    await button("Sign out").click();
+  },
+
   async "another page cannot frame it"({ site, page }) {
     const framer = createServer((_, response) =>
       response.end(`<!doctype html><iframe src="${site.console}"></iframe>`),

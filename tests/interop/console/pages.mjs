@@ -62,6 +62,14 @@ export const checks = {
     assert.match((await site.call("exports.write", given)).message, /not today/);
   },
 
+  async "100,000 unseen characters are built in parts"({ site, page, text, go }) {
+    const given = JSON.stringify({ text: "a\u200b".repeat(100_000) });
+    await go(`approvals/${(await site.call("exports.write", given)).approval_id}`);
+    await text("invisible or direction-changing");
+    assert((await page.locator(".unseen").count()) < 30_000);
+    await go("approvals");
+  },
+
   async "a diff of 10,000 files is built in parts, and any file can be found"(scene) {
     const { site, page, text, button, go } = scene;
     await go(`approvals/${(await site.call("exports.reshard")).approval_id}`);

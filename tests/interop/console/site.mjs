@@ -91,6 +91,12 @@ function furnish(root, write) {
     description: "Send today's invoices.",
     endpoint: { command: ["false"] },
   });
+  declare("billing.refund", {
+    description: "Refund an order.",
+    dangerous: true,
+    approvers: ["finance"],
+    endpoint: { command: ["true"] },
+  });
   declare("wiki", { type: "mcp", command: ["false"] });
 
   fs.cpSync(new URL("../../fixtures/scripted", import.meta.url), `${root}/scripted`, {
@@ -118,7 +124,12 @@ function furnish(root, write) {
   write("servers/cloud/tools.json", JSON.stringify(cloud));
   write(
     "config/gateway.yaml",
-    JSON.stringify({ port: 0, rate_limit: { enabled: false }, log: { file: `${root}/log` } }),
+    JSON.stringify({
+      port: 0,
+      groups: { finance: {} },
+      rate_limit: { enabled: false },
+      log: { file: `${root}/log` },
+    }),
   );
 }
 
