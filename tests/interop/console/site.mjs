@@ -1,5 +1,5 @@
 // A gateway with the sort of tools, keys and changes that the console is for.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -155,6 +155,8 @@ export async function startSite(build, root = newSite()) {
       `---\nname: triage\ndescription: Sorts alerts.\n---\n${body}\n`,
     );
 
+  // An overlay leaves a folder that not even its owner may enter, and so remove.
+  process.prependListener("exit", () => spawnSync("chmod", ["-R", "u+rwX", root]));
   furnish(root, write);
   listNotes("Search the team's notes.");
   writeSkill("Read the alert.\nPage the owner.");
