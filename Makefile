@@ -106,6 +106,7 @@ $(WORKERS): LIBRARIES = -lev -lyaml -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite
 	-lssl -lwslay -lmd $(LLHTTP_LIBRARY)
 $(HELPERS)/toolgate-store-postgres $(HELPERS)/toolgate-migrate: LIBRARIES += -lpq
 $(HELPERS)/toolgate-catalog: LIBRARIES += -lstemmer -lunistring
+$(HELPERS)/toolgate-backup: LIBRARIES += -larchive
 $(WORKERS): $(HELPERS)/toolgate-%: $(call objects,worker/%/main.c) $(BUILD)/worker.a $(SANDBOX)
 
 # Every sandbox is a fork of the launcher, and shared libraries make each a tenth dearer.
@@ -160,8 +161,13 @@ docs: $(BUILD)/tests/reference
 build/alertmanager/swagger.json: | packages
 	$(call QUIET,APT,prometheus-alertmanager) tests/alertmanager.sh $(@D)
 
+# Debian 13 has it in a package of its own.
+build/prometheus/bin/promtool: | packages
+	$(call QUIET,APT,promtool) tests/unpack.sh build/prometheus promtool ./usr/bin/promtool \
+		2>/dev/null || tests/unpack.sh build/prometheus prometheus ./usr/bin/promtool || true
+
 test-programs: all $(addprefix $(BUILD)/tests/,unit e2e reference) $(FIXTURES) $(NODE_PACKAGES) \
-	build/alertmanager/swagger.json
+	build/alertmanager/swagger.json build/prometheus/bin/promtool
 
 test: test-programs
 	tests/run.sh $(BUILD)

@@ -361,6 +361,21 @@ static const struct command top_commands[] = {
                  "each is printed, and the last good configuration goes on serving.",
       .example = "reload",
       .run = command_reload },
+    { .name = "backup",
+      .operand = "FILE",
+      .summary = "Copy the state to one file, while calls go on",
+      .details = "The keys, pins, audit trail, skills' snapshots and servers' homes; not the\n"
+                 "configuration. The file holds secrets, and only you may read it.",
+      .example = "backup /var/backups/toolgate.tar.gz",
+      .run = command_backup },
+    { .name = "restore",
+      .operand = "FILE",
+      .summary = "Put a backup in the state's place",
+      .details =
+          "The file is checked whole first, and the replaced state is kept. A running gateway\n"
+          "drains and restarts. Open approvals, grants and sessions are closed.",
+      .example = "restore /var/backups/toolgate.tar.gz",
+      .run = command_restore },
     { .name = "stdio",
       .options = OF_A_CLIENT | TAKES(SEARCH),
       .summary = "Speak MCP on standard input and output, for a client that starts a command",
@@ -431,7 +446,6 @@ const struct command command_root = {
                "then /etc/toolgate. Exit status: 0 done, 1 refused or failed, 2 wrong usage.",
     .example = "--config config/gateway.yaml tool list",
     .commands = top_commands,
-    .unavailable = "backup restore",
 };
 
 const char *command_word(const struct command *command) {

@@ -80,7 +80,6 @@ struct command {
     bool repeats_params;
     command_function *run;
     const struct command *commands; /* ends with { 0 } */
-    const char *unavailable; /* a group's words that this version lacks, with spaces between */
 };
 extern const struct command command_root;
 
@@ -107,6 +106,7 @@ command_function command_key_create, command_key_list, command_key_revoke;
 command_function command_hook_test, command_explain;
 command_function command_policy_list, command_policy_show, command_policy_learn;
 command_function command_stdio, command_agent_run, command_agent_resume;
+command_function command_backup, command_restore;
 command_function command_approval_list, command_approval_watch, command_approval_show;
 command_function command_approval_approve, command_approval_deny;
 command_function command_approval_undo, command_approval_revoke;

@@ -92,14 +92,6 @@ static const struct command *descend(const struct command *group, struct strings
     return group;
 }
 
-static bool is_unavailable(const struct command *group, const char *word) {
-    struct slice rest = slice_of(group->unavailable), known;
-    while (slice_split(&rest, ' ', &known))
-        if (slice_is(known, word))
-            return true;
-    return false;
-}
-
 /* The whole name of the command in or beneath `group` that `word` is most like, or NULL. */
 static const char *nearest_command(const struct command *group, const char *word) {
     struct spelling_hint hint = { 0 };
@@ -117,9 +109,6 @@ static const char *nearest_command(const struct command *group, const char *word
 
 static enum exit_status refuse_command(const struct command *group, const char *word) {
     scoped(memory) char *typed = text_format("%s%s%s", group->name, *group->name ? " " : "", word);
-    if (is_unavailable(group, word))
-        return report_failure("NotAvailable", "'%s' is not available in this version (%s)", typed,
-                              TOOLGATE_VERSION);
     const char *nearest = nearest_command(group, word);
     if (nearest)
         return report_usage(group, "unknown command '%s'; did you mean '%s'?", typed, nearest);
@@ -170,7 +159,7 @@ static enum exit_status judge(struct invocation *invocation, const struct gather
     const struct command *command = invocation->command = descend(&command_root, &rest);
     bool is_unknown = command->commands && rest.count > 0;
     /* The stray word may be the value of a misspelt option, so that is reported first. */
-    if (is_unknown && (!gathering->unknown_option || is_unavailable(command, rest.items[0])))
+    if (is_unknown && !gathering->unknown_option)
         return refuse_command(command, rest.items[0]);
     if (invocation->options[OPTION_HELP] || invocation->options[OPTION_VERSION])
         return STATUS_DONE;

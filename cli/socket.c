@@ -86,22 +86,32 @@ static void mention_faults(const struct faults *faults) {
     output_lines(stderr, "  ", buffer_slice(&text));
 }
 
-int socket_connect_admin(const char *config_path) {
+static struct config *load(const char *config_path, struct faults *faults) {
     struct error err;
     scoped(memory) char *path = config_find(config_path, &err);
     if (!path) {
         report_failure("Config", "%s", err.message);
-        return -1;
+        return NULL;
     }
-    scoped(faults) struct faults faults = { 0 };
     scoped(faults) struct faults warnings = { 0 };
-    scoped(config) struct config *config = config_load(path, &faults, &warnings);
-    int fd = -1;
-    if (settle_state_dir(config, &faults)) {
-        fd = connect_in(config->state_dir);
-        if (fd < 0)
-            report_no_connection(config, errno);
-    }
+    scoped(config) struct config *config = config_load(path, faults, &warnings);
+    return settle_state_dir(config, faults) ? take(config) : NULL;
+}
+
+struct config *socket_load_config(const char *config_path) {
+    scoped(faults) struct faults faults = { 0 };
+    struct config *config = load(config_path, &faults);
+    if (!config && faults.count > 0)
+        mention_faults(&faults);
+    return config;
+}
+
+int socket_connect_admin(const char *config_path) {
+    scoped(faults) struct faults faults = { 0 };
+    scoped(config) struct config *config = load(config_path, &faults);
+    int fd = config ? connect_in(config->state_dir) : -1;
+    if (config && fd < 0)
+        report_no_connection(config, errno);
     if (fd < 0 && faults.count > 0 && !output_failures_are_muted)
         mention_faults(&faults);
     return fd;

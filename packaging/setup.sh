@@ -11,7 +11,7 @@ set -eu
 if [ "${VERSION_CODENAME-}" = bookworm ]; then llhttp=node-llhttp; else llhttp=libllhttp-dev; fi
 
 # PACKAGE=PROGRAM is met by that program on the PATH too, wherever it came from.
-build="gcc=${CC:-cc} binutils=ar libc6-dev libcap-dev libev-dev
+build="gcc=${CC:-cc} binutils=ar libarchive-dev libc6-dev libcap-dev libev-dev
     libjansson-dev libmd-dev libpcre2-dev libseccomp-dev libsqlite3-dev libssl-dev libwslay-dev
     libstemmer-dev libunistring-dev libyaml-dev libpq-dev $llhttp scdoc"
 run="$build curl=curl python3"

@@ -31,6 +31,7 @@
 #include "supervisor/store/audit.h"
 #include "supervisor/store/checkpoint.h"
 #include "supervisor/store/reserve.h"
+#include "supervisor/store/restored.h"
 #include "supervisor/store/retention.h"
 #include "supervisor/store/state.h"
 #include "supervisor/store/store_link.h"
@@ -61,6 +62,8 @@ static struct {
     struct reload_waiter first_load;
     ev_timer ticks;
     double drain_deadline;
+    ev_timer notice; /* runs while we still serve, but say that we are not ready */
+    bool is_restarting;
 } gateway;
 
 double gateway_uptime(void) {
@@ -86,11 +89,19 @@ bool gateway_knows_its_callers(struct error *why) {
            store_link_fail(why);
 }
 
+bool gateway_is_serving(void) {
+    return gateway.phase == PHASE_SERVING && !ev_is_active(&gateway.notice);
+}
+
+bool gateway_is_restarting(void) {
+    return gateway.is_restarting;
+}
+
 bool gateway_is_healthy(struct error *why) {
     const struct child *child = child_not_running();
     if (!gateway_knows_its_callers(why))
         return false;
-    if (gateway.phase != PHASE_SERVING)
+    if (!gateway_is_serving())
         return fail(why, ERR_OVERLOADED, "the gateway is shutting down");
     if (child)
         return fail(why, ERR_OVERLOADED, "the %s worker is restarting", child->name);
@@ -241,6 +252,10 @@ static void advance_start(void) {
         }
         offer_stored_tools();
         sessions_restore();
+        if (!restored_close_out(registry_current()->config->state_dir, &err)) {
+            give_up(err.message);
+            return;
+        }
         effects_recover();
         folders_sweep();
         keep_ticking();
@@ -248,7 +263,7 @@ static void advance_start(void) {
             give_up(err.message);
     }
     if (gateway.phase == PHASE_STARTING && first_keys_exist() && !child_not_running() &&
-        approvals_are_settled() && ledger_is_settled())
+        approvals_are_settled() && ledger_is_settled() && restored_is_settled())
         serve();
 }
 
@@ -286,27 +301,59 @@ static void advance(void) {
         ev_break(EV_DEFAULT, EVBREAK_ALL);
 }
 
-/* A second signal cuts the drain short. */
+static void drain(void) {
+    ev_timer_stop(EV_DEFAULT, &gateway.notice);
+    log_say(LEVEL_INFO, "draining %zu calls", calls_count());
+    if (!gateway.is_restarting)
+        notify_stopping();
+    gateway.phase = PHASE_DRAINING;
+    gateway.drain_deadline =
+        clock_steady() + (double)registry_current()->config->drain_timeout_ms / 1000;
+    reload_watch(false);
+    upkeep_set_running(false);
+    retention_stop();
+    guarded_end_waiting();
+    registry_on_refresh(NULL);
+    probes_set_running(false);
+    servers_close();
+    refusals_close();
+    front_link_drain();
+    keep_ticking();
+}
+
+static void on_notice_over(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
+    if (gateway.phase == PHASE_SERVING)
+        drain();
+}
+
+/* A load balancer needs time to see that we are not ready, before the port closes. */
+static void give_notice(void) {
+    uint64_t notice_ms = registry_current()->config->drain_notice_ms;
+    if (notice_ms == 0) {
+        drain();
+        return;
+    }
+    log_say(LEVEL_INFO, "no longer ready; draining in %.3g s", (double)notice_ms / 1000);
+    ev_timer_init(&gateway.notice, on_notice_over, (double)notice_ms / 1000, 0);
+    ev_timer_start(EV_DEFAULT, &gateway.notice);
+}
+
+void gateway_restart(void) {
+    gateway.is_restarting = true;
+    front_link_hold_ports();
+    give_notice();
+}
+
+/* Each further signal cuts a wait short. */
 static void on_stop_signal(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSED,
                            int events UNUSED) {
+    gateway.is_restarting = false;
     if (gateway.phase < PHASE_SERVING) {
         stop(EXIT_SUCCESS);
+    } else if (gateway_is_serving()) {
+        give_notice();
     } else if (gateway.phase == PHASE_SERVING) {
-        log_say(LEVEL_INFO, "draining %zu calls", calls_count());
-        notify_stopping();
-        gateway.phase = PHASE_DRAINING;
-        gateway.drain_deadline =
-            clock_steady() + (double)registry_current()->config->drain_timeout_ms / 1000;
-        reload_watch(false);
-        upkeep_set_running(false);
-        retention_stop();
-        guarded_end_waiting();
-        registry_on_refresh(NULL);
-        probes_set_running(false);
-        servers_close();
-        refusals_close();
-        front_link_drain();
-        keep_ticking();
+        drain();
     } else if (gateway.phase == PHASE_DRAINING) {
         gateway.drain_deadline = 0;
     }
@@ -317,13 +364,22 @@ static void on_hangup(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSED, in
         reload_request(NULL);
 }
 
+static void on_rotation(struct ev_loop *loop UNUSED, ev_signal *watcher UNUSED, int events UNUSED) {
+    struct error err;
+    if (registry_current() && gateway.phase > PHASE_LOADING &&
+        !log_open(registry_current()->config, &err))
+        log_say(LEVEL_ERROR, "%s; the log goes on here", err.message);
+}
+
 static void watch_signals(void) {
-    static ev_signal terminate, interrupt, hangup;
+    static ev_signal terminate, interrupt, hangup, rotation;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     ev_signal_init(&terminate, on_stop_signal, SIGTERM);
     ev_signal_init(&interrupt, on_stop_signal, SIGINT);
     ev_signal_init(&hangup, on_hangup, SIGHUP);
+    ev_signal_init(&rotation, on_rotation, SIGUSR1);
+    ev_signal_start(EV_DEFAULT, &rotation);
     ev_signal_start(EV_DEFAULT, &terminate);
     ev_signal_start(EV_DEFAULT, &interrupt);
     ev_signal_start(EV_DEFAULT, &hangup);

@@ -17,3 +17,8 @@ bool gateway_knows_its_callers(struct error *why);
 double gateway_uptime(void);
 /* Tells the service manager that the gateway serves, if it does. */
 void gateway_announce(void);
+
+bool gateway_is_serving(void); /* and has not been told to stop */
+/* Only while it is. Drains and stops as for SIGTERM, which would call the restart off. */
+void gateway_restart(void);
+bool gateway_is_restarting(void); /* so whoever called gateway_run runs this program again */

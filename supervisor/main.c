@@ -23,7 +23,8 @@ static const char usage[] =
     "  --version        print the version\n"
     "  --help           print this\n"
     "\n"
-    "SIGHUP reloads. SIGTERM lets the calls in flight finish, then stops.\n";
+    "SIGHUP reloads. SIGTERM lets the calls in flight finish, then stops.\n"
+    "SIGUSR1 opens log.file again.\n";
 
 static void prepare_process(void) {
     /* A socket that took a closed standard descriptor's number would be sent our log. */
@@ -38,6 +39,14 @@ static void prepare_process(void) {
         setrlimit(RLIMIT_NOFILE, &files);
     }
     ev_default_loop(EVBACKEND_EPOLL | EVFLAG_NOENV | EVFLAG_NOTIMERFD);
+}
+
+/* Under the same pid, so that whoever started us goes on watching. */
+static int start_again(const char *program, char **argv) {
+    sockets_pass_on();
+    execv(program, argv);
+    fprintf(stderr, "toolgated: cannot start %s again: %m\n", program);
+    return EXIT_FAILURE;
 }
 
 int main(int argc, char **argv) {
@@ -71,5 +80,7 @@ int main(int argc, char **argv) {
         return EXIT_FAILURE;
     }
     prepare_process();
-    return gateway_run(path, purpose);
+    scoped(memory) char *program = realpath("/proc/self/exe", NULL);
+    int status = gateway_run(path, purpose);
+    return gateway_is_restarting() ? start_again(program ?: argv[0], argv) : status;
 }

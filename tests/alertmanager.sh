@@ -1,22 +1,10 @@
 #!/bin/sh
 # Unpacks Debian's prometheus-alertmanager in FOLDER, with the OpenAPI document that is built into
-# it as swagger.json. The package is not installed, since that would start a service.
+# it as swagger.json.
 # Usage: tests/alertmanager.sh FOLDER
 set -eu
-mkdir -p "$1"
+"$(dirname "$0")/unpack.sh" "$1" prometheus-alertmanager ./usr/bin ./usr/share/prometheus || exit 0
 cd "$1"
-
-download() {
-    apt-get download -qq -o APT::Sandbox::User="$(id -un)" prometheus-alertmanager
-}
-
-if ! command -v apt-get >/dev/null ||
-    ! { download || { [ "$(id -u)" = 0 ] && apt-get update -qq && download; }; }; then
-    echo "prometheus-alertmanager cannot be had, so its test will be skipped" >&2
-    exit 0
-fi
-dpkg-deb --fsys-tarfile ./*.deb | tar -x --strip-components=2 ./usr/bin ./usr/share/prometheus
-rm ./*.deb
 python3 - <<'END'
 import json
 

@@ -37,6 +37,9 @@
  *   before, after}]. Those two are null, or {digest, size, executable} with `text` or `unshown`.
  * - skill.accept `name`, `digest` and skill.rollback `name`: that skill, with outcome ("accepted",
  *   "unchanged" or "rolled back")
+ * - metrics: Prometheus's text, and no JSON
+ * - backup `name` and restore `name`, the file: {}. The first only makes a record. The second
+ *   commits to what is unpacked, as common/backup.h says, and restarts the gateway.
  * - key.create `name`, `scopes`, `groups`, `tools`, `models`, `expires_ms`: a key, with `key`
  * - key.list: {keys: [{name, scopes, groups, tools, created_at, expires_at (or null), state
  *   ("active", "expired" or "revoked")}]}; with `detailed`, also `active`, as series.h says

@@ -112,6 +112,13 @@ struct row_write *sessions_end(struct caller *session, row_written *done, void *
     return write;
 }
 
+size_t sessions_end_all(row_written *done, void *owner) {
+    size_t count = 0;
+    for (struct session *last; (last = TAILQ_LAST(&living, sessions)); count++)
+        sessions_end(last->caller, done, owner);
+    return count;
+}
+
 static void on_expiry(struct ev_loop *loop UNUSED, ev_periodic *timer, int events UNUSED) {
     finish(OWNER_OF(timer, struct session, expiry), ENDING_EXPIRED,
            &(struct error){ ERR_CANCELLED, .message = "the session has expired" });

@@ -27,6 +27,7 @@ struct caller *sessions_create(struct caller *maker, const struct session_wish *
 struct row_write *sessions_store(const struct caller *caller, row_written *done, void *owner);
 /* Ends it as caller_end does. `done` follows once a restart could not bring it back. */
 struct row_write *sessions_end(struct caller *session, row_written *done, void *owner);
+size_t sessions_end_all(row_written *done, void *owner); /* `done` follows that many times */
 /* For caller_end. */
 void sessions_end_those_of(const struct caller *maker, enum ending ending, const struct error *why);
 

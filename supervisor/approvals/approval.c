@@ -53,7 +53,7 @@ enum approval_state approval_state(const struct approval *approval) {
     return has_lapsed ? APPROVAL_EXPIRED : facts->state;
 }
 
-static const char *name_of(enum approval_state state) {
+const char *approval_name_of_state(enum approval_state state) {
     static const char *const names[APPROVAL_STATE_COUNT] = {
         "previewing", "pending", "approved", "denied",  "expired", "running", "applied",
         "done",       "failed",  "stale",    "unknown", "undoing", "undone",
@@ -62,7 +62,7 @@ static const char *name_of(enum approval_state state) {
 }
 
 const char *approval_state_name(const struct approval *approval) {
-    return name_of(approval_state(approval));
+    return approval_name_of_state(approval_state(approval));
 }
 
 bool approval_is_open(const struct approval *approval) {
@@ -225,7 +225,7 @@ void approval_record_with(const char *step, const struct approval *approval,
     put_text(&members, "caller", facts->caller);
     put_text(&members, "method", step);
     put_text(&members, "tool_name", facts->bound.tool);
-    put_text(&members, "status", name_of(facts->state));
+    put_text(&members, "status", approval_name_of_state(facts->state));
     put_text(&members, "error_code", has_failed ? facts->error_code : NULL);
     put_text(&members, "approval_id", approval->id);
     put_text(&members, "decided_by", facts->decided_by[0] ? facts->decided_by : NULL);

@@ -86,6 +86,7 @@ bool approvals_are_settled(void); /* none is busy */
 
 /* With the passing of time, and the end of a grant that approved it, taken into account. */
 enum approval_state approval_state(const struct approval *approval);
+const char *approval_name_of_state(enum approval_state state);
 const char *approval_state_name(const struct approval *approval);
 bool approval_is_open(const struct approval *approval); /* it may yet take effect */
 bool approval_can_be_undone(const struct approval *approval);

@@ -11,6 +11,7 @@
 #include "supervisor/registry/registry.h"
 #include "supervisor/results/series.h"
 #include "supervisor/results/stats.h"
+#include "supervisor/telemetry/metrics.h"
 
 #include <stdlib.h>
 
@@ -267,6 +268,7 @@ void call_finish(struct call *call, const struct outcome *outcome) {
     }
     stats_count(call);
     series_count(call);
+    metrics_count_request(call);
     if (!record_is_wanted(call))
         on_recorded(call, true);
     else if (call->meter && !call->was_refused)

@@ -169,6 +169,12 @@ void front_link_evict(const char *tenancy) {
         CHANNEL_SEND(child->channel, MSG_EVICT, 0, .tenancy = tenancy);
 }
 
+void front_link_hold_ports(void) {
+    EACH_FRONT(front)
+        if (front->is_started)
+            sockets_hold((enum front_audience)(front - fronts), front->child.resource);
+}
+
 void front_link_drain(void) {
     EACH_FRONT(front) {
         if (!front->is_started)

@@ -17,3 +17,5 @@ void front_link_evict(const char *tenancy);
 /* The ports close, and each front exits once it has answered what is open. */
 void front_link_drain(void);
 bool front_link_is_gone(void);
+/* Before a drain: new connections wait for the restarted gateway, and are not refused. */
+void front_link_hold_ports(void);

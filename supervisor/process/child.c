@@ -24,6 +24,7 @@ static struct child **children;
 static size_t child_count;
 static bool uid_is_taken[WORKER_UIDS];
 static uid_t first_worker_uid;
+static uint64_t restarts_by_role[ROLE_BITS];
 static void (*notify)(void);
 
 void children_init(uid_t first_uid, void (*on_change)(void)) {
@@ -38,6 +39,10 @@ struct child *const *children_list(void) {
 
 uid_t children_uid(enum role role) {
     return first_worker_uid + (uid_t)__builtin_ctz(role);
+}
+
+uint64_t children_restarts(enum role role) {
+    return restarts_by_role[__builtin_ctz(role)];
 }
 
 const char *child_state_name(const struct child *child) {
@@ -215,6 +220,7 @@ static void on_restart_due(struct ev_loop *loop UNUSED, ev_timer *timer, int eve
     struct child *child = OWNER_OF(timer, struct child, timer);
     struct error err;
     child->restarts += child->started > 0;
+    restarts_by_role[__builtin_ctz(child->role)] += child->started > 0;
     if (spawn(child, &err))
         return;
     log_say(LEVEL_ERROR, "%s", err.message);

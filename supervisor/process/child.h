@@ -49,6 +49,8 @@ struct child *const *children_list(void);
 /* The uid of the worker in `role`. Tools' uids begin at first_uid + WORKER_UIDS. */
 uid_t children_uid(enum role role);
 #define WORKER_UIDS 4096
+#define ROLE_BITS 31
+uint64_t children_restarts(enum role role); /* of those that are gone too */
 
 MUST_USE bool child_start(struct child *child, struct error *err);
 /* Starts it from the loop, and takes a failure to as it would a death. */

@@ -22,6 +22,7 @@ static void widen(struct histogram *histogram, uint64_t least_us, uint64_t most_
 void histogram_add(struct histogram *histogram, uint64_t us) {
     widen(histogram, us, us);
     histogram->count++;
+    histogram->sum_us += us;
     histogram->buckets[bucket_of(us)]++;
 }
 
@@ -29,6 +30,7 @@ void histogram_merge(struct histogram *into, const struct histogram *other) {
     if (other->count > 0)
         widen(into, other->least_us, other->most_us);
     into->count += other->count;
+    into->sum_us += other->sum_us;
     for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
         into->buckets[i] += other->buckets[i];
 }
@@ -41,4 +43,13 @@ uint64_t histogram_percentile(const struct histogram *histogram, unsigned percen
     for (uint64_t seen = histogram->buckets[0]; seen < rank;)
         seen += histogram->buckets[++bucket];
     return MAX(MIN(middle_of(bucket), histogram->most_us), histogram->least_us);
+}
+
+uint64_t histogram_count_below(const struct histogram *histogram, uint64_t us) {
+    if (us > histogram->most_us)
+        return histogram->count;
+    uint64_t count = 0;
+    for (size_t bucket = 0, end = bucket_of(us); bucket < end; bucket++)
+        count += histogram->buckets[bucket];
+    return count;
 }

@@ -6,19 +6,10 @@
 #include "supervisor/gateway.h"
 #include "supervisor/models/metering.h"
 #include "supervisor/registry/tool.h"
-#include "supervisor/results/histogram.h"
 
 #include <stdlib.h>
 
 #define MAX_COUNTED_BACKENDS 10000
-
-struct counts {
-    uint64_t calls, refused, retried, dry_runs, awaiting_approval;
-    uint64_t misnamed, abandoned; /* of a tool, and never of one of its backends */
-    uint64_t errors[ERR_INTERNAL + 1];
-    uint64_t input_tokens, output_tokens, cached_tokens, estimated_calls;
-    struct histogram latency; /* of the calls that the gate admitted */
-};
 
 struct counted_backend {
     const char *name;
@@ -27,6 +18,7 @@ struct counted_backend {
 
 struct counted_tool {
     const char *name;
+    size_t rank; /* how many were counted before it */
     struct counted_backend **backends;
     size_t count;
     uint64_t misnamed, abandoned;
@@ -43,6 +35,7 @@ static struct book {
 static struct counted_tool *add_tool(struct book *book, const char *name) {
     struct counted_tool *tool = arena_allocate(&arena, sizeof *tool);
     tool->name = arena_copy_text(&arena, name);
+    tool->rank = book->by_name.count;
     map_put(&book->by_name, slice_of(tool->name), tool);
     return tool;
 }
@@ -169,7 +162,7 @@ static void put_counts(struct buffer *out, const struct book *book, const char *
 }
 
 static void put_quality(struct buffer *out, const struct counts *counts) {
-    uint64_t repairs = counts->errors[ERR_INVALID_ARGUMENTS] + counts->errors[ERR_PARSE];
+    uint64_t repairs = counts_repairs(counts);
     put_number(out, "repairs", repairs);
     put_ratio(out, "repair_rate", repairs, counts->calls - counts->refused);
     put_number(out, "misnamed", counts->misnamed);
@@ -239,4 +232,29 @@ void stats_put_models(struct buffer *out) {
     put_since(out);
     put_book(out, "models", &models);
     put_book(out, "callers", &models_by_caller);
+}
+
+struct named_counts *stats_list_tools(size_t most, const char *rest, size_t *count) {
+    *count = MIN(tools.by_name.count, most + 1);
+    struct named_counts *list = allocate((*count + 1) * sizeof *list);
+    size_t position = 0;
+    for (const struct counted_tool *tool; (tool = map_next(&tools.by_name, &position));) {
+        struct named_counts *item = &list[MIN(tool->rank, most)];
+        item->name = tool->rank < most ? tool->name : rest;
+        item->counts.misnamed += tool->misnamed;
+        item->counts.abandoned += tool->abandoned;
+        for (size_t i = 0; i < tool->count; i++)
+            add_counts(&item->counts, &tool->backends[i]->counts);
+    }
+    return list;
+}
+
+struct named_counts *stats_list_models(size_t *count) {
+    struct named_counts *list = allocate((models.backend_count + 1) * sizeof *list);
+    size_t position = *count = 0;
+    for (const struct counted_tool *model; (model = map_next(&models.by_name, &position));)
+        for (size_t i = 0; i < model->count; i++)
+            list[(*count)++] = (struct named_counts){ model->name, model->backends[i]->name,
+                                                      model->backends[i]->counts };
+    return list;
 }

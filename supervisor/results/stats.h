@@ -2,6 +2,7 @@
  * they last over reloads. */
 #pragma once
 #include "supervisor/calls/call.h"
+#include "supervisor/results/counts.h"
 
 /* Counts a call that has ended, if it was of a tool or a model that exists. */
 void stats_count(const struct call *call);
@@ -16,3 +17,12 @@ bool stats_has(const char *name);
 void stats_put_one(struct buffer *out, const char *name);
 void stats_put_all(struct buffer *out);
 void stats_put_models(struct buffer *out); /* and this, of model.stats */
+
+struct named_counts {
+    const char *name, *backend; /* the latter only of a model */
+    struct counts counts;
+};
+/* The first `most` tools that were counted, and then all others as one that is named `rest`. The
+ * caller frees each list. */
+struct named_counts *stats_list_tools(size_t most, const char *rest, size_t *count);
+struct named_counts *stats_list_models(size_t *count);

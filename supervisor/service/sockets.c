@@ -5,12 +5,14 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define FIRST_PASSED_FD 3
 #define MAX_PASSED 8
 #define KEPT_NAME "toolgate-kept"
 
 static int given[FRONT_COUNT] = { -1, -1 };
+static int held[FRONT_COUNT] = { -1, -1 };
 static int kept[MAX_PASSED];
 static size_t kept_count;
 
@@ -84,4 +86,26 @@ void sockets_release_kept(uint64_t port) {
 
 void sockets_keep(int fd) {
     notify_keep(fd, KEPT_NAME);
+}
+
+void sockets_hold(enum front_audience audience, int fd) {
+    held[audience] = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_PASSED_FD + FRONT_COUNT);
+}
+
+static void set_number(const char *variable, int number) {
+    scoped(memory) char *text = text_format("%d", number);
+    setenv(variable, text, true);
+}
+
+void sockets_pass_on(void) {
+    static const char *const given_names[FRONT_COUNT] = { "agents", "admin" };
+    scoped(buffer) struct buffer names = { 0 };
+    int count = 0;
+    for (size_t i = 0; i < FRONT_COUNT; i++)
+        if (held[i] >= 0 && dup2(held[i], FIRST_PASSED_FD + count) >= 0)
+            buffer_format(&names, "%s%s", count++ ? ":" : "",
+                          given[i] >= 0 ? given_names[i] : KEPT_NAME);
+    set_number("LISTEN_PID", getpid());
+    set_number("LISTEN_FDS", count);
+    setenv("LISTEN_FDNAMES", buffer_text(&names), true);
 }

@@ -19,3 +19,8 @@ int sockets_take_kept(const struct addrinfo *address);
 /* Closes the kept sockets at that port, or with 0 at any, in the manager too. */
 void sockets_release_kept(uint64_t port);
 void sockets_keep(int fd);
+
+/* For a gateway that starts itself again. The first keeps a copy of a listener, so that connections
+ * wait at it. The second, just before execve, passes those copies on as a manager would. */
+void sockets_hold(enum front_audience audience, int fd);
+void sockets_pass_on(void);

@@ -1,5 +1,6 @@
 #include "supervisor/store/state.h"
 
+#include "common/backup.h"
 #include "common/files.h"
 #include "sandbox/confine/confine.h"
 #include "supervisor/store/nodes.h"
@@ -80,8 +81,8 @@ static bool give_folder(int folder, uid_t uid) {
 bool state_open(const struct config *config, uid_t store_uid, struct state *state,
                 struct error *err) {
     const char *path = config->state_dir;
-    if (!open_folder(path, state, err) || !nodes_open(config, err) ||
-        !load_signing_key(config, state, err))
+    if (!open_folder(path, state, err) || !restore_finish(state->folder, path, err) ||
+        !nodes_open(config, err) || !load_signing_key(config, state, err))
         return false;
     if (!directory_make(state->folder, "store", 0700) ||
         (state->store_folder = openat(state->folder, "store", FOLDER_FLAGS | O_NOFOLLOW)) < 0)

@@ -111,15 +111,6 @@ Test(cli_usage, wrong_usage_is_json_too) {
     assert_contains(text_at(run.json, "message"), "stauts");
 }
 
-Test(cli_usage, what_is_not_built_says_so) {
-    const char *lines[] = { "backup f" };
-    for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        struct run run = in_shell(format("toolgate %s", lines[i]));
-        cr_assert_eq(run.status, 1);
-        assert_contains(run.err, "not available in this version");
-    }
-}
-
 Test(cli_usage, output_that_cannot_be_written_is_a_failure) {
     struct run run = in_shell("toolgate --version >/dev/full");
     cr_assert_eq(run.status, 1);

@@ -52,7 +52,9 @@ void endpoint_refuse(const struct endpoint *endpoint, struct exchange *exchange,
 void endpoint_decline_method(const struct endpoint *endpoint, struct exchange *exchange);
 /* Turns the connection into a WebSocket, if its client has a key. */
 void endpoint_upgrade(const struct endpoint *endpoint, struct exchange *exchange);
-/* Answers /health. */
+/* Answers /metrics. */
+void endpoint_report_metrics(const struct endpoint *endpoint, struct exchange *exchange);
+/* Answers /health and /ready. */
 void endpoint_report_health(const struct endpoint *endpoint, struct exchange *exchange);
 
 /* As in struct http_service. */

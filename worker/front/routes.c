@@ -75,6 +75,8 @@ static const struct route agents_routes[] = {
     { MODELS_PATH, HTTP_GET, &model_endpoints[API_CHAT], .serve = models_serve_list },
     { "/health", HTTP_GET, &rpc, .serve = endpoint_report_health },
     { "/health", HTTP_HEAD, &rpc, .serve = endpoint_report_health },
+    { "/ready", HTTP_GET, &rpc, .serve = endpoint_report_health },
+    { "/ready", HTTP_HEAD, &rpc, .serve = endpoint_report_health },
     { 0 },
 };
 
@@ -85,6 +87,9 @@ static const struct route people_routes[] = {
     { "/", HTTP_GET, &admin_rpc, .serve = console_serve },
     { "/health", HTTP_GET, &admin_rpc, .serve = endpoint_report_health },
     { "/health", HTTP_HEAD, &admin_rpc, .serve = endpoint_report_health },
+    { "/ready", HTTP_GET, &admin_rpc, .serve = endpoint_report_health },
+    { "/ready", HTTP_HEAD, &admin_rpc, .serve = endpoint_report_health },
+    { "/metrics", HTTP_GET, &admin_rpc, .serve = endpoint_report_metrics },
     { 0 },
 };
 
@@ -93,7 +98,8 @@ static const struct port for_agents = {
                    "/v1/responses, /v1/messages, /v1/embeddings and /v1/models"
 };
 static const struct port for_people = {
-    people_routes, "no such path; this is the admin port, which has /console, /rpc and /health"
+    people_routes,
+    "no such path; this is the admin port, which has /console, /rpc, /metrics, /health and /ready"
 };
 static const struct port *port;
 

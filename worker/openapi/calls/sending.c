@@ -42,7 +42,6 @@ void rest_call_describe(struct rest_call *call, struct openapi_request *request,
     scoped(buffer) struct buffer headers = { 0 };
     struct credential_use use = use_of(call);
     add_headers(request, &headers);
-    trace_add_headers(&call->start.trace, call->start.trace_state, &headers);
     credentials_show(&use, &request->target, &headers);
     struct openapi_request whole = *request;
     whole.headers = headers;
@@ -114,6 +113,7 @@ static void send_to_url(struct rest_call *call) {
     struct slice body = request->body.data ? request->body : SLICE("");
     headers.size = 0;
     add_headers(request, &headers);
+    trace_add_headers(&call->start.trace, call->start.trace_state, &headers);
     call->sending = credentials_send(
         &(struct outbound_request){ rest_service.route, request->method, buffer_text(&call->url),
                                     buffer_slice(&headers), &body, has_body,

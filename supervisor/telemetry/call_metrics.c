@@ -1,0 +1,129 @@
+/* The part of metrics.h that tells how calls have gone. */
+#include "supervisor/calls/record.h"
+#include "supervisor/results/stats.h"
+#include "supervisor/telemetry/metrics.h"
+
+#define OTHER_TOOLS "(other)" /* no name has brackets */
+
+static struct {
+    uint64_t by_entry[ENTRY_COUNT];
+    uint64_t refusals[ERR_INTERNAL + 1], errors[ERR_INTERNAL + 1];
+} requests;
+
+void metrics_count_request(const struct call *call) {
+    if (call->kind == CALL_HEALTH || !(call->is_audited || call->was_refused))
+        return;
+    requests.by_entry[call->entry]++;
+    if (!call->is_standing || call->outcome.error != ERR_CANCELLED)
+        (call->was_refused ? requests.refusals : requests.errors)[call->outcome.error]++;
+}
+
+static void expose_by_code(struct exposition *to, const uint64_t *counts) {
+    for (enum error_code code = ERR_NONE + 1; code <= ERR_INTERNAL; code++)
+        expose(to, LABELS("code", error_name(code)), counts[code]);
+}
+
+void metrics_of_requests(struct exposition *to) {
+    expose_family(to, "requests_total", "Requests that have ended, refusals among them.");
+    for (enum entry entry = 0; entry < ENTRY_COUNT; entry++)
+        expose(to, LABELS("entry", record_entry_name(entry)), requests.by_entry[entry]);
+    expose_family(to, "refusals_total", "Requests that the gate did not admit.");
+    expose_by_code(to, requests.refusals);
+    expose_family(to, "errors_total", "Admitted requests that failed.");
+    expose_by_code(to, requests.errors);
+}
+
+struct subject {
+    const char *label; /* "tool" or "model" */
+    struct named_counts *items;
+    size_t count;
+};
+
+static void drop_subject(struct subject *subject) {
+    drop_memory(&subject->items);
+}
+
+#define EACH_OF(subject, each)                                                                     \
+    for (const struct named_counts *(each) = (subject)->items;                                     \
+         (each) < (subject)->items + (subject)->count; (each)++)
+
+/* A model's series name its backend too. */
+#define LABELS_OF(subject, each, ...)                                                              \
+    ((each)->backend                                                                               \
+         ? LABELS((subject)->label, (each)->name, "backend", (each)->backend, __VA_ARGS__)         \
+         : LABELS((subject)->label, (each)->name, __VA_ARGS__))
+
+static void expose_calls(struct exposition *to, const struct subject *subject) {
+    EACH_OF(subject, each) {
+        const struct counts *counts = &each->counts;
+        uint64_t failed = counts->calls - counts->errors[ERR_NONE] - counts->refused -
+                          counts->dry_runs - counts->awaiting_approval;
+        expose(to, LABELS_OF(subject, each, "status", "success"), counts->errors[ERR_NONE]);
+        expose(to, LABELS_OF(subject, each, "status", "error"), failed);
+        expose_unless_zero(to, LABELS_OF(subject, each, "status", "refused"), counts->refused);
+        expose_unless_zero(to, LABELS_OF(subject, each, "status", "dry_run"), counts->dry_runs);
+        expose_unless_zero(to, LABELS_OF(subject, each, "status", "approval_required"),
+                           counts->awaiting_approval);
+    }
+}
+
+static void expose_errors(struct exposition *to, const struct subject *subject) {
+    EACH_OF(subject, each)
+    for (enum error_code code = ERR_NONE + 1; code <= ERR_INTERNAL; code++)
+        expose_unless_zero(to, LABELS_OF(subject, each, "code", error_name(code)),
+                           each->counts.errors[code]);
+}
+
+static void expose_durations(struct exposition *to, const struct subject *subject) {
+    EACH_OF(subject, each)
+    if (each->counts.latency.count > 0)
+        expose_histogram(to, LABELS_OF(subject, each, NULL), &each->counts.latency);
+}
+
+static void expose_retried(struct exposition *to, const struct subject *subject) {
+    EACH_OF(subject, each)
+    expose(to, LABELS_OF(subject, each, NULL), each->counts.retried);
+}
+
+void metrics_of_tools(struct exposition *to, size_t most_tools) {
+    scoped(subject) struct subject tools = { .label = "tool" };
+    tools.items = stats_list_tools(most_tools, OTHER_TOOLS, &tools.count);
+    expose_family(to, "tool_calls_total", "Calls of a tool, by how they ended.");
+    expose_calls(to, &tools);
+    expose_family(to, "tool_errors_total", "Its calls that failed or were refused.");
+    expose_errors(to, &tools);
+    expose_family(to, "tool_duration_seconds", "Its admitted calls, from the gate to their end.");
+    expose_durations(to, &tools);
+    expose_family(to, "tool_retried_total", "Its calls that took more than one attempt.");
+    expose_retried(to, &tools);
+    expose_family(to, "tool_repairs_total", "Its calls whose arguments were sent back.");
+    EACH_OF(&tools, each)
+    expose(to, LABELS("tool", each->name), counts_repairs(&each->counts));
+    expose_family(to, "tool_misselections_total",
+                  "Times that it was misnamed, or that an agent left it for another.");
+    EACH_OF(&tools, each) {
+        expose_unless_zero(to, LABELS("tool", each->name, "kind", "misnamed"),
+                           each->counts.misnamed);
+        expose_unless_zero(to, LABELS("tool", each->name, "kind", "abandoned"),
+                           each->counts.abandoned);
+    }
+}
+
+void metrics_of_models(struct exposition *to) {
+    scoped(subject) struct subject models = { .label = "model" };
+    models.items = stats_list_models(&models.count);
+    expose_family(to, "model_calls_total", "Calls of a model, by how they ended.");
+    expose_calls(to, &models);
+    expose_family(to, "model_errors_total", "Its calls that failed or were refused.");
+    expose_errors(to, &models);
+    expose_family(to, "model_duration_seconds", "Its admitted calls, from the gate to their end.");
+    expose_durations(to, &models);
+    expose_family(to, "model_retried_total", "Its calls that took more than one attempt.");
+    expose_retried(to, &models);
+    expose_family(to, "model_tokens_total", "Tokens used. Those of input include the cached.");
+    EACH_OF(&models, each) {
+        expose(to, LABELS_OF(&models, each, "kind", "input"), each->counts.input_tokens);
+        expose(to, LABELS_OF(&models, each, "kind", "output"), each->counts.output_tokens);
+        expose(to, LABELS_OF(&models, each, "kind", "cached"), each->counts.cached_tokens);
+    }
+}
