@@ -60,7 +60,7 @@ Test(tracing, a_context_reaches_each_kind_of_backend_and_the_record) {
     struct mock_model mock = mock_model_start("m");
     declare_teller("teller", "");
     declare_teller("fixed", "sandbox: {env: {TRACEPARENT: mine}}\n");
-    scripted_declare((struct scripted){ "s", "http" });
+    scripted_declare((struct scripted){ "s", .transport = "http" });
     pets_declare("");
     gateway_start(format("providers: {p: {%s}}\nmodels: {default: [p/m]}\n",
                          mock_model_settings(mock, "openai")));
