@@ -1,7 +1,7 @@
 #include "worker/backup/snapshot.h"
 
 #include "common/json/write.h"
-#include "worker/store/migrations.h"
+#include "worker/store/sqlite/migrations.h"
 
 #define BUSY_TIMEOUT_MS 10000
 
