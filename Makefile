@@ -2,6 +2,7 @@
 # make run      install what is missing, build, and serve the shipped tools
 # make test     the same set-up, then every test; SANITIZE=1 runs them under ASan and UBSan
 # make test-console  the console, in Chromium
+# make test-postgres   the end-to-end tests, on PostgreSQL; SUITES='keys|audit' chooses
 # make lint     formatting and static checks; `make format` mends the formatting
 # make docs     write the tables of docs/settings.md afresh
 # make bench    speed, beside the peers; PART=mcp chooses, and SCALE=0.1 shortens
@@ -59,7 +60,7 @@ LLHTTP_OBJECTS := $(if $(LLHTTP_LIBRARY),,$(patsubst %,$(BUILD)/objects/llhttp/%
 all: $(BUILD)/toolgated $(BUILD)/toolgate $(WORKERS) $(SANDBOX_HELPERS) practice
 
 # Everything that is built waits for this. The goals that may install say so on the command line.
-PURPOSES := $(filter run test test-console conformance lint bench deb test-system,$(MAKECMDGOALS))
+PURPOSES := $(filter run test test-console conformance lint bench deb test-system,$(MAKECMDGOALS:test-postgres=test))
 packages:
 	@CC='$(firstword $(CC))' packaging/setup.sh $(if $(PURPOSES),install $(PURPOSES),check build)
 
@@ -175,6 +176,11 @@ test: test-programs
 .PHONY: test-console
 test-console: all $(NODE_PACKAGES)
 	tests/offline.sh node tests/interop/console/run.mjs $(abspath $(BUILD))
+
+.PHONY: test-postgres
+test-postgres: test-programs
+	TEST_STORE=postgres $(BUILD)/tests/e2e --jobs $$((2 * $$(nproc))) --timeout 180 \
+		$(if $(SUITES),--filter '@($(SUITES))/*')
 
 WITH_NODE_22 = node=$$(tests/node22.sh $(abspath build/node22)) && tests/offline.sh
 

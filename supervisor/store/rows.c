@@ -65,8 +65,9 @@ static void show_removal(const struct row *removal) {
     show(removal, true);
 }
 
-void rows_on_row(const struct row *row) {
-    if (store_is_shared() ? !seen_rows_note(row, show_removal) : row->revision == 0)
+void rows_on_row(const struct row *row, bool is_of_conflict) {
+    bool is_news = !store_is_shared() || seen_rows_note(row, show_removal);
+    if (row->revision == 0 || !(is_news || is_of_conflict))
         return;
     bool is_authentic = crypto_matches(mac_of(row), row->mac);
     if (!is_authentic)
@@ -139,7 +140,7 @@ bool rows_on_done(uint64_t id, enum put_outcome outcome, struct error *err) {
         return fail(err, ERR_PROTOCOL, "it confirmed a row that was never sent");
     TAILQ_REMOVE(&unanswered, write, link);
     if (outcome == PUT_WRITTEN)
-        rows_on_row(&write->row);
+        rows_on_row(&write->row, false);
     if (write->done)
         write->done(write->owner, outcome != PUT_CONFLICT);
     drop_arena(&write->arena);

@@ -29,5 +29,5 @@ void rows_expect_all(void);
 void rows_have_all_come(void);
 void rows_on_caught_up(uint64_t id);
 void rows_resume(void);
-void rows_on_row(const struct row *row);
+void rows_on_row(const struct row *row, bool is_of_conflict);
 MUST_USE bool rows_on_done(uint64_t id, enum put_outcome outcome, struct error *err);

@@ -115,7 +115,7 @@ static bool on_ready(const struct audit_entry *last, struct error *err) {
 
 static bool on_message(struct child *child UNUSED, struct message *message, struct error *err) {
     switch (message->type) {
-    case MSG_ROW: rows_on_row(&message->row); return true;
+    case MSG_ROW: rows_on_row(&message->row, message->id != 0); return true;
     case MSG_NODE: return nodes_on_node(&message->node, err);
     case MSG_STORE_TROUBLE:
         note_trouble(message->store_trouble.why, message->store_trouble.is_refusal);

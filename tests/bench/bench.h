@@ -33,6 +33,7 @@ void bubblewrap_prepare(void);
 
 /* In a temporary folder, with key, validation, rate limiter, log and audit on. */
 void toolgate_start(const char *toolgated);
+void toolgate_start_with(const char *toolgated, const char *settings); /* more of gateway.yaml */
 void toolgate_stop(void);
 extern struct toolgate_process {
     pid_t pid;
@@ -63,6 +64,11 @@ void models_compare(const struct bench_options *options);
 void openapi_compare(const struct bench_options *options);
 /* Prints a table of what tool search costs, on the gateway that was started. */
 void search_measure(void);
+/* An empty database, which syncs as it would in use. Returns the members of `store: {...}`. */
+const char *postgres_start(const struct bench_options *options);
+void postgres_stop(void);
+/* Prints a table of a node on PostgreSQL beside one on SQLite, which it starts itself. */
+void postgres_compare(const struct bench_options *options);
 /* Prints tables of what calls to MCP servers cost. */
 void mcp_compare(const struct bench_options *options);
 

@@ -108,7 +108,7 @@ int main(int argc, char **argv) {
     bool is_only_mcp = strncmp(options.part, "mcp", strlen("mcp")) == 0;
     if (!is_only_mcp && strcmp(options.part, "entries") != 0 &&
         strcmp(options.part, "models") != 0 && strcmp(options.part, "openapi") != 0 &&
-        strcmp(options.part, "search") != 0) {
+        strcmp(options.part, "search") != 0 && strcmp(options.part, "postgres") != 0) {
         toolgate_start(options.toolgated);
         bubblewrap_prepare();
         if (strcmp(options.part, "previews") != 0 && strcmp(options.part, "network") != 0 &&
@@ -145,5 +145,7 @@ int main(int argc, char **argv) {
         search_measure();
         toolgate_stop();
     }
+    if (bench_wants(&options, "postgres"))
+        postgres_compare(&options);
     return EXIT_SUCCESS;
 }

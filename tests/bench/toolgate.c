@@ -37,7 +37,7 @@ static char cli[PATH_MAX];
 struct toolgate_process toolgate_process;
 static struct toolgate_process *const self = &toolgate_process;
 
-static void make_site(void) {
+static void make_site(const char *settings) {
     struct error err;
     strcpy(site, SITE_TEMPLATE);
     if (!mkdtemp(site) || chdir(site) < 0 || !directory_make(AT_FDCWD, "config", 0755) ||
@@ -46,11 +46,18 @@ static void make_site(void) {
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (!file_replace(files[i][0], slice_of(files[i][1]), 0644, &err))
             bench_die("%s", err.message);
+    scoped(fd) int config = open(files[0][0], O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (!fd_write_all(config, slice_of(settings)))
+        bench_die("cannot write %s: %m", files[0][0]);
 }
 
 void toolgate_start(const char *toolgated) {
+    toolgate_start_with(toolgated, "");
+}
+
+void toolgate_start_with(const char *toolgated, const char *settings) {
     snprintf(cli, sizeof cli, "%.*s", (int)strlen(toolgated) - 1, toolgated);
-    make_site();
+    make_site(settings);
     int out[2];
     if (pipe2(out, O_CLOEXEC) < 0 || (self->pid = fork()) < 0)
         bench_die("cannot start the gateway: %m");

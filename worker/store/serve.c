@@ -32,8 +32,8 @@ static _Noreturn void give_up(const struct error *err) {
     worker_die("%s", err->message);
 }
 
-static void send_row(void *context UNUSED, const struct row *row) {
-    CHANNEL_SEND(supervisor, MSG_ROW, 0, .row = *row);
+static void send_row(void *put, const struct row *row) {
+    CHANNEL_SEND(supervisor, MSG_ROW, put ? ((struct message *)put)->id : 0, .row = *row);
 }
 
 static void send_node(void *context UNUSED, const struct message_node *node) {
@@ -140,7 +140,7 @@ static bool on_open(struct message *request, struct error *err UNUSED) {
 
 static bool on_put(struct message *request, struct error *err) {
     enum put_outcome outcome;
-    const struct put put = { request->id, request->row, send_row, NULL };
+    const struct put put = { request->id, request->row, send_row, request };
     if (!database->engine->put_row(database, &put, &outcome, err))
         return false;
     CHANNEL_SEND(supervisor, MSG_ROW_DONE, request->id, .number = outcome);

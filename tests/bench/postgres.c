@@ -1,0 +1,136 @@
+/* A node on PostgreSQL beside one on SQLite: calls to an MCP server, which cost little else. */
+#include "tests/bench/mcp.h"
+
+#include "common/files.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PORT "5432" /* in the benchmark's own network namespace */
+#define FOLDER_TEMPLATE "/var/tmp/toolgate-bench-postgres-XXXXXX"
+/* Debian's defaults, which the template's small WAL segments would otherwise scale down. */
+#define SETTINGS "max_wal_size = 1GB\nmin_wal_size = 80MB\nlog_min_messages = panic"
+#define ROUNDS 3
+#define ROUND_S 0.6
+#define MOST_CONNECTIONS 128
+#define LEAST_OF_SQLITE 0.5
+
+static char folder[sizeof FOLDER_TEMPLATE];
+static pid_t server;
+
+static pid_t start_program(const char *const *argv) {
+    pid_t pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGQUIT);
+        dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+        execvp(argv[0], (char *const *)argv);
+        _exit(127);
+    }
+    return pid;
+}
+
+const char *postgres_start(const struct bench_options *options) {
+    static char store[2 * PATH_MAX];
+    struct error err;
+    strcpy(folder, FOLDER_TEMPLATE);
+    if (!mkdtemp(folder))
+        bench_die("cannot make %s: %m", folder);
+    scoped(memory) char *key = text_format("%s.key", folder);
+    scoped(memory) char *digits = text_format("%064d", 1);
+    if (!file_replace(key, slice_of(digits), 0600, &err))
+        bench_die("%s", err.message);
+    scoped(memory) char *script = text_format("%s/../../postgres.sh", options->node_modules);
+    server = start_program((const char *const[]){ script, folder, PORT, SETTINGS, NULL });
+    int probe;
+    while ((probe = bench_connect(strtoul(PORT, NULL, 10))) < 0)
+        if (usleep(20000) || waitpid(server, NULL, WNOHANG) != 0)
+            bench_die("PostgreSQL did not start");
+    close(probe);
+    setenv("TEST_CLUSTER", "1", true);
+    snprintf(store, sizeof store,
+             "url: 'postgresql://toolgate:pg-s3cret-of-the-test@127.0.0.1:" PORT "/toolgate', "
+             "key_file: %s",
+             key);
+    return store;
+}
+
+void postgres_stop(void) {
+    scoped(memory) char *key = text_format("%s.key", folder);
+    kill(server, SIGQUIT);
+    waitpid(server, NULL, 0);
+    waitpid(start_program((const char *const[]){ "rm", "-rf", folder, key, NULL }), NULL, 0);
+}
+
+static const int crowds[] = { 1, 32, MOST_CONNECTIONS };
+
+struct series {
+    double rate[ROUNDS], p50_us[ROUNDS], cpu_us[ROUNDS], database_us[ROUNDS];
+};
+
+static void measure_round(const struct bench_options *options, bool is_on_postgres, int round,
+                          struct series series[COUNT_OF(crowds)]) {
+    scoped(memory) char *settings =
+        is_on_postgres ? text_format("store: {%s}\n", postgres_start(options)) : text_copy("");
+    toolgate_start_with(options->toolgated, settings);
+    scoped(memory) char *yaml =
+        text_format("name: near\ntype: mcp\nmax_concurrent_tasks: %d\ntransport: stdio\n"
+                    "command: ['%s', stdio]\n",
+                    MOST_CONNECTIONS, options->echo);
+    toolgate_add_server("near", slice_of(yaml));
+    struct mcp_target target = { "",
+                                 "near__echo",
+                                 toolgate_process.port,
+                                 toolgate_process.pid,
+                                 buffer_slice(&toolgate_process.key),
+                                 NULL };
+    struct mcp_payload payload = { .echo = SLICE("\"text\":\"00") };
+    buffer_format(&payload.arguments, "{\"text\":\"%080d\",\"end\":0}", 0);
+    for (size_t i = 0; i < COUNT_OF(crowds); i++) {
+        double before_us = is_on_postgres ? usage_of(server).total.cpu_us : 0;
+        struct mcp_figures figures = mcp_measure(
+            &(struct mcp_load){ &target, &payload, crowds[i], ROUND_S * options->scale, 0 });
+        double after_us = is_on_postgres ? usage_of(server).total.cpu_us : 0;
+        series[i].rate[round] = figures.calls_a_second;
+        series[i].p50_us[round] = figures.p50_us;
+        series[i].cpu_us[round] =
+            (figures.after.total.cpu_us - figures.before.total.cpu_us) / (double)figures.calls;
+        series[i].database_us[round] = (after_us - before_us) / (double)figures.calls;
+    }
+    drop_buffer(&payload.arguments);
+    toolgate_stop();
+    if (is_on_postgres)
+        postgres_stop();
+}
+
+void postgres_compare(const struct bench_options *options) {
+    struct series series[2][COUNT_OF(crowds)];
+    for (int round = 0; round < ROUNDS; round++)
+        for (int is_on_postgres = 0; is_on_postgres < 2; is_on_postgres++)
+            measure_round(options, is_on_postgres, round, series[is_on_postgres]);
+
+    printf("\nThe store: MCP calls of 100 B, the median of %d rounds. PostgreSQL shares these "
+           "cores, and syncs each commit.\n\n"
+           "| Connections | Store      | Calls/s | p50 µs | Node's CPU µs | Database's | × SQLite "
+           "| Target      |\n"
+           "|------------:|------------|--------:|-------:|--------------:|-----------:|---------:"
+           "|-------------|\n",
+           ROUNDS);
+    for (size_t i = 0; i < COUNT_OF(crowds); i++) {
+        for (int is_on_postgres = 0; is_on_postgres < 2; is_on_postgres++) {
+            struct series *one = &series[is_on_postgres][i];
+            double ratio = median(one->rate, ROUNDS) / median(series[0][i].rate, ROUNDS);
+            printf("| %11d | %-10s | %7.0f | %6.0f | %13.1f | %10.1f | %8.2f | %-11s |\n",
+                   crowds[i], is_on_postgres ? "PostgreSQL" : "SQLite", median(one->rate, ROUNDS),
+                   median(one->p50_us, ROUNDS), median(one->cpu_us, ROUNDS),
+                   median(one->database_us, ROUNDS), ratio,
+                   !is_on_postgres || crowds[i] == 1 ? ""
+                   : ratio >= LEAST_OF_SQLITE        ? "0.5: met"
+                                                     : "0.5: missed");
+        }
+    }
+}
