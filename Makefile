@@ -120,7 +120,7 @@ TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lssl -lev -lyaml -lja
 	-lwslay -lmd -lpq -lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
-$(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON)
+$(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON) | $(FIXTURES)
 $(BUILD)/tests/bench: LIBRARIES := -lseccomp -lcrypto -lm $(LLHTTP_LIBRARY)
 $(BUILD)/tests/bench: $(call objects,$(call sources,tests/bench) tests/support/signing.c) \
 	$(LLHTTP_OBJECTS) $(SANDBOX)

@@ -1,5 +1,7 @@
 #include "common/ipc/message.h"
 
+#include "common/ipc/model_bounds.h"
+
 #include "common/json/write.h"
 
 #define FRONTS (ROLE_FRONT | ROLE_ADMIN_FRONT)
@@ -37,7 +39,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
 
     RULE(OPEN,          ENTRIES,                              0,
          F(open.kind, CALL_KIND_COUNT - 1), F(open.entry, ENTRY_COUNT - 1),
-         F(open.flags, OPEN_FLAGS), F(open.size, MAX_MESSAGE_BYTES),
+         F(open.flags, OPEN_FLAGS), F(open.size, MAX_MODEL_REQUEST_BYTES),
          F(open.credential, MAX_CREDENTIAL_BYTES), F(open.name, 2L * MAX_NAME_BYTES),
          F(open.rpc_id, MAX_RPC_ID_BYTES), F(open.address, 64), F(open.refusal, ERR_INTERNAL),
          F(open.certificate, MAX_SUBJECT_BYTES),
@@ -49,7 +51,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(open.parent, ANY_NUMBER), F(open.api, API_COUNT - 1)),
     RULE(START,         ROLE_SUPERVISOR,                      0,
          F(start.generation, ANY_NUMBER), F(start.index, ANY_NUMBER), F(start.flags, OPEN_FLAGS),
-         F(start.size, MAX_MESSAGE_BYTES), F(start.max_result_bytes, ANY_NUMBER),
+         F(start.size, MAX_MODEL_REQUEST_BYTES), F(start.max_result_bytes, ANY_NUMBER),
          F(start.only_prepares, 1), F(start.kind, CALL_KIND_COUNT - 1), F(start.session, 64),
          F(start.context, MAX_CONTEXT_BYTES), F(start.has_turn, 1), F(start.only_claims, 1),
          F(start.holder, MAX_HOLDER_BYTES), F(start.is_repeatable, 1),
@@ -135,7 +137,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(server_state.is_one_callers, 1)),
     RULE(PROBE,         ROLE_SUPERVISOR,                      0,
          F(probe.url, KiB(16)), F(probe.timeout_ms, ANY_NUMBER)),
-    RULE(PROBED,        SERVERS,                              0, F(probed.failure, KiB(1))),
+    RULE(PROBED,        SERVERS | ROLE_MODEL,                 0, F(probed.failure, KiB(1))),
     RULE(NOTICE,        ROLE_MCP,                             0,
          F(notice.session, 64), F(notice.changed, SERVER_FEATURES),
          F(notice.event, MAX_CHUNK_BYTES)),

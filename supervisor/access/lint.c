@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "supervisor/access/caller.h"
 #include "supervisor/access/rule.h"
+#include "supervisor/models/models.h"
 #include "supervisor/registry/overrides.h"
 
 #include <ctype.h>
@@ -251,6 +252,10 @@ void lint_declarations(const struct config *config, const struct declarations *d
 }
 
 void lint_load(struct load *load) {
+    for (size_t i = 0; i < load->declarations->rule_count; i++) {
+        const struct access_rule *rule = &load->declarations->rules[i];
+        model_globs_vet(&load->models->settings, rule->models, rule->source, &load->warnings);
+    }
     if (load->server_count == 0)
         vet_traits(load, NULL, &load->warnings);
 }

@@ -48,6 +48,8 @@ const struct setting rule_settings[] = {
     { KEY(tools), &as_words, .otherwise = "any tool",
       .doc = "Globs, one of which must match the tool's name. A server's name is all that it "
              "offers." },
+    { KEY(models), &as_words, .otherwise = "none",
+      .doc = "Globs of models' names. The rule is then about those, and no tool." },
     { KEY(groups), &as_words, .otherwise = "any caller", .doc = "The caller is in one of these." },
     { KEY(labels), &as_session_labels, .doc = "Its session carries one of these." },
     { KEY(all_labels), &as_session_labels, .doc = "Its session carries every one of these." },
@@ -84,6 +86,11 @@ static void settle(const struct reading *reading, const struct config *config,
     if (rule->arguments && !node_member(rule->source, "tools"))
         node_fault(rule->source, reading->faults,
                    "a rule on 'arguments' needs 'tools', to say whose arguments they are");
+    if (rule->models.count > 0 &&
+        (rule->tools.count > 0 || rule->dangerous.is_given || rule->read_only.is_given ||
+         draft->hook || rule->effect != RULE_DENIES))
+        node_fault(rule->source, reading->faults,
+                   "a rule on 'models' has 'then: deny', and no condition but groups and labels");
     for (size_t i = 0; i < rule->groups.count; i++)
         group_must_exist(reading, config, "groups", node_member(rule->source, "groups"),
                          rule->groups.items[i]);
@@ -140,7 +147,7 @@ static bool has_trait(struct trait wanted, bool value) {
 }
 
 bool rule_fits_tool(const struct access_rule *rule, const struct declaration *tool) {
-    return has_trait(rule->dangerous, tool->dangerous) &&
+    return rule->models.count == 0 && has_trait(rule->dangerous, tool->dangerous) &&
            has_trait(rule->read_only, tool->read_only) &&
            globs_include(rule->tools, glob_matches_tool, tool);
 }
@@ -148,7 +155,12 @@ bool rule_fits_tool(const struct access_rule *rule, const struct declaration *to
 /* A rule that would only send tools to an approver or a hook is not meant to shut all else off. */
 bool rule_fits_server(const struct access_rule *rule, const struct declaration *server) {
     return (rule->effect == RULE_DENIES || rule->groups.count > 0 || rule_has_labels(rule)) &&
-           !rule->arguments && has_trait(rule->dangerous, false) &&
+           !rule->arguments && rule->models.count == 0 && has_trait(rule->dangerous, false) &&
            has_trait(rule->read_only, true) &&
            globs_include(rule->tools, glob_matches_server, server);
+}
+
+bool rule_fits_model(const struct access_rule *rule, const char *name) {
+    return rule->models.count > 0 &&
+           globs_include(rule->models, glob_matches_tool, &(struct declaration){ .name = name });
 }

@@ -18,6 +18,7 @@ struct access_rule {
     const struct node *source;
     const char *place; /* "gateway.yaml:12" */
     struct strings tools, groups, labels, all_labels;
+    struct strings models; /* if it has any, it is about models alone, and denies */
     struct trait dangerous, read_only;
     const struct node *arguments; /* or NULL */
     struct slice schema;          /* the same, as JSON */
@@ -38,6 +39,9 @@ void rules_read(const struct config *config, struct policies *policies,
 bool rule_fits_tool(const struct access_rule *rule, const struct declaration *tool);
 /* Whether it covers that server's resources and prompts. */
 bool rule_fits_server(const struct access_rule *rule, const struct declaration *server);
+
+/* By the name that the caller asks for. */
+bool rule_fits_model(const struct access_rule *rule, const char *name);
 
 static inline bool rule_has_labels(const struct access_rule *rule) {
     return rule->labels.count > 0 || rule->all_labels.count > 0;

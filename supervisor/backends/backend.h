@@ -51,6 +51,7 @@ MUST_USE bool backend_find_run(const struct backend *backend, uint64_t id, struc
                                struct error *err);
 /* Forgets the channel, and ends every run. */
 void backend_lose_worker(struct backend *backend);
+void drop_backend(struct backend *backend); /* that has no runs */
 
 /* For adapters. The deadline is `ms` from now; with 0 there is none. */
 void run_enter_stage(struct run *run, enum run_stage stage, uint64_t ms);

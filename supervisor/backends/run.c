@@ -325,3 +325,8 @@ void backend_lose_worker(struct backend *backend) {
         backend->adapter->on_worker_lost(run);
     }
 }
+
+void drop_backend(struct backend *backend) {
+    drop_road(&backend->road);
+    drop_map(&backend->runs);
+}

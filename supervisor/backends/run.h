@@ -87,6 +87,7 @@ struct run {
     enum attempt_showing showing; /* once it has ended */
     bool is_our_failure;          /* however it ends, its backend is not to blame */
     bool has_crashed;
+    bool is_streaming; /* its first output has been timed, and its end is still to be judged */
 
     /* Of a command. */
     struct lease *lease;

@@ -266,6 +266,8 @@ void call_finish(struct call *call, const struct outcome *outcome) {
         if (call->service->stop)
             call->service->stop(call);
     }
+    if (call->meter)
+        metering_release(call->meter);
     stats_count(call);
     series_count(call);
     metrics_count_request(call);

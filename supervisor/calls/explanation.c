@@ -5,6 +5,9 @@
 #include "supervisor/approvals/grants.h"
 #include "supervisor/approvals/scrutiny.h"
 #include "supervisor/calls/gate.h"
+#include "supervisor/models/metering.h"
+
+#define MODEL_PREFIX "model:"
 
 static const char *place_of(struct call *call, const struct node *node) {
     return node ? arena_format(&call->arena, "%s:%u", node->file, node->line) : NULL;
@@ -55,9 +58,10 @@ static void add_rules(struct call *call) {
         [AWAITS_ARGUMENTS] = "the arguments are never looked at",
     };
     if (!call->ruling)
-        add_check(call, "rules", "pass", "no rule is about this tool", NULL);
-    for (size_t i = 0; call->ruling && i < call->tool->rule_count; i++) {
-        const struct access_rule *rule = call->tool->rules[i]->declared;
+        add_check(call, "rules", "pass",
+                  call->meter ? "no rule is about this model" : "no rule is about this tool", NULL);
+    for (size_t i = 0; call->ruling && i < call->ruling->tool->rule_count; i++) {
+        const struct access_rule *rule = call->ruling->tool->rules[i]->declared;
         enum rule_miss miss = call->ruling->findings[i].miss;
         add_check(call, "rule", miss ? "pass" : effects[rule->effect], misses[miss], rule->source);
     }
@@ -114,6 +118,11 @@ static void after_arguments(struct scrutiny *scrutiny) {
 }
 
 static void add_rights(struct call *call) {
+    if (call->meter) {
+        add_check(call, "rights", "pass",
+                  "the key holds '" MODEL_SCOPE "', and is not kept from this model", NULL);
+        return;
+    }
     const struct declaration *tool = call->tool->declared;
     const struct group *group = caller_group_for(call->caller, tool, call->registry->config);
     add_check(call, "rights", "pass",
@@ -125,6 +134,8 @@ static void add_rights(struct call *call) {
 }
 
 static const struct node *where_refused(const struct call *call, enum gate_check check) {
+    if (call->meter)
+        return NULL;
     if (check == CHECK_RIGHTS)
         return caller_narrowed_at(call->caller, call->tool->declared, call->registry->config)
                    ?: key_of(call, "required_scope");
@@ -149,7 +160,7 @@ static bool passes(struct call *call, enum gate_check check) {
         add_rights(call);
     } else if (check != CHECK_RULES) {
         add_check(call, names[check], "pass",
-                  check == CHECK_RATE ? "no limit is used up" : "the tool takes calls", NULL);
+                  check == CHECK_RATE ? "no limit is used up" : call->meter ? "a backend takes calls" : "the tool takes calls", NULL);
     }
     return has_passed;
 }
@@ -164,10 +175,19 @@ static void explain(struct scrutiny *scrutiny) {
     put_strings(out, "groups", call->caller->groups);
     put_strings(out, "labels", labels);
     put_json(out, "checks", SLICE("["));
+    if (slice_starts_with(slice_of(call->name), SLICE(MODEL_PREFIX))) {
+        call->name += strlen(MODEL_PREFIX);
+        call->meter = meter_new(call, API_CHAT);
+    }
     for (enum gate_check check = 0; check < CHECK_COUNT; check++)
         if (!passes(call, check))
             return;
-    scrutiny_prepare(scrutiny, after_arguments);
+    if (!call->meter) {
+        scrutiny_prepare(scrutiny, after_arguments);
+        return;
+    }
+    add_rules(call);
+    conclude(call, "allow", ERR_NONE, "every check lets it through", NULL);
 }
 
 static void start(struct call *call) {

@@ -1,5 +1,6 @@
 #include "supervisor/calls/gate.h"
 
+#include "common/ipc/model_bounds.h"
 #include "supervisor/access/keys.h"
 #include "supervisor/access/ruling.h"
 #include "supervisor/access/sessions.h"
@@ -153,7 +154,7 @@ static bool rule_on(struct call *call, const struct tool *subject, struct error 
 }
 
 static bool apply_rules(struct call *call, struct error *err) {
-    return !call->tool || rule_on(call, call->tool, err);
+    return !call->tool || rule_on(call, call->meter ? model_under_rules(call) : call->tool, err);
 }
 
 static bool has_token(struct call *call, struct bucket *bucket, const struct rate_limit *limit,
@@ -241,6 +242,9 @@ bool gate_check(struct call *call, enum gate_check check, struct error *err) {
 
 /* An explanation makes the checks itself, to say how each went. */
 static bool passes_checks(struct call *call, const char *labels, struct error *err) {
+    size_t most = most_request_bytes(call->kind == CALL_MODEL);
+    if (call->request_size > most)
+        return fail(err, ERR_TOO_LARGE, "a request may be at most %zu MiB", most / MiB(1));
     bool takes_labels =
         routes[call->kind].is_rate_limited || (call->kind == CALL_GREETING && labels[0]);
     if (takes_labels && !labelling_admit(call, labels, err))

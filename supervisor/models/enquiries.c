@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "common/text.h"
 #include "common/url.h"
+#include "supervisor/access/ruling.h"
 #include "supervisor/admin/operations.h"
 #include "supervisor/models/budgets.h"
 #include "supervisor/models/models.h"
@@ -12,8 +13,26 @@
 /* A hint costs a look at every alias, and a refused call costs its caller nothing. */
 #define MOST_ALIASES_FOR_A_HINT 256
 
+static void bind_rules(struct tool *tool, const char *name, const struct load *load,
+                       struct arena *arena) {
+    for (size_t i = 0; i < load->declarations->rule_count; i++)
+        if (rule_fits_model(load->rules[i].declared, name))
+            *ARENA_PUSH(arena, tool->rules, tool->rule_count) = &load->rules[i];
+}
+
+const struct tool *model_under_rules(struct call *call) {
+    struct tool ruled = { .declared = call->tool->declared };
+    bind_rules(&ruled, call->name, call->registry->load, &call->arena);
+    return ruled.rule_count == 0
+               ? call->tool
+               : memcpy(arena_allocate(&call->arena, sizeof ruled), &ruled, sizeof ruled);
+}
+
 static bool is_listed(const struct call *call, const char *alias) {
-    return !strchr(alias, '*') &&
+    scoped(arena) struct arena arena = { 0 };
+    struct tool ruled = { 0 };
+    bind_rules(&ruled, alias, call->registry->load, &arena);
+    return !strchr(alias, '*') && !rules_shut_out(&ruled, call->caller) &&
            caller_may_use_model(call->caller, alias, call->registry->config, NULL);
 }
 
@@ -94,7 +113,7 @@ void providers_describe(const struct registry *registry, struct buffer *json) {
     const struct models *models = registry->load->models;
     put_json(json, "providers", SLICE("["));
     for (size_t i = 0; i < models->settings.provider_count; i++) {
-        const struct provider *provider = models->providers[i];
+        const struct provider *provider = models->hosts[i].provider;
         const struct message_provider *told = &provider->told.provider;
         put_json(json, NULL, SLICE("{"));
         put_text(json, "name", told->name);

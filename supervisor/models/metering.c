@@ -7,6 +7,9 @@
 
 #include <inttypes.h>
 
+#define BYTES_PER_TOKEN 4
+#define WAIT_FOR_OTHERS_MS 1000
+
 struct meter *meter_new(struct call *call, enum model_api api) {
     struct meter *meter = arena_allocate(&call->arena, sizeof *meter);
     *meter = (struct meter){ call, call->name, .api = api };
@@ -16,13 +19,40 @@ struct meter *meter_new(struct call *call, enum model_api api) {
 static bool is_left(struct call *call, const struct charged *charged, struct error *err) {
     const struct budget *budget = charged->budget;
     uint64_t period = budget_period(budget);
-    if (spending_total(charged->account, period) < budget->tokens)
+    uint64_t spent = spending_total(charged->account, period);
+    if (spent + *spending_set_aside(charged->account) < budget->tokens)
         return true;
+    if (spent < budget->tokens) {
+        call->retry_after_ms = WAIT_FOR_OTHERS_MS;
+        return fail(err, ERR_RATE_LIMITED,
+                    "the %" PRIu64 " tokens that are left of the budget '%s' are set aside for "
+                    "calls under way; try again when one has ended",
+                    budget->tokens - spent, budget->name);
+    }
     call->retry_after_ms = period - MIN(clock_unix_ms(), period);
     return fail(err, ERR_BUDGET_EXHAUSTED,
                 "the budget '%s', of %" PRIu64 " tokens a %s, is spent; it is renewed at %s UTC",
                 budget->name, budget->tokens, budget_period_name(budget),
                 budget->per == PER_DAY ? "midnight" : "the end of the month,");
+}
+
+static void set_aside(struct charged *charged, uint64_t tokens) {
+    *spending_set_aside(charged->account) += tokens - charged->set_aside;
+    charged->set_aside = tokens;
+}
+
+/* Its request, until the worker has counted that, and what it has not used of the reserve. */
+static void review_set_aside(struct meter *meter) {
+    uint64_t input = meter->usage.input ? 0 : meter->call->request_size / BYTES_PER_TOKEN;
+    for (size_t i = 0; i < meter->account_count; i++) {
+        uint64_t reserve = meter->api == API_EMBEDDINGS ? 0 : meter->accounts[i].budget->reserve;
+        set_aside(&meter->accounts[i], input + reserve - MIN(meter->usage.output, reserve));
+    }
+}
+
+void metering_release(struct meter *meter) {
+    for (size_t i = 0; i < meter->account_count; i++)
+        set_aside(&meter->accounts[i], 0);
 }
 
 bool metering_admit(struct meter *meter, struct error *err) {
@@ -33,10 +63,11 @@ bool metering_admit(struct meter *meter, struct error *err) {
         if (!budget_covers(budget, call->caller, meter->model))
             continue;
         struct charged *charged = ARENA_PUSH(&call->arena, meter->accounts, meter->account_count);
-        *charged = (struct charged){ budget, budget_account(budget, call->caller) };
+        *charged = (struct charged){ budget, .account = budget_account(budget, call->caller) };
         if (!is_left(call, charged, err))
             return false;
     }
+    review_set_aside(meter);
     return true;
 }
 
@@ -49,6 +80,7 @@ void metering_count(struct meter *meter, const struct model_usage *usage) {
         spending_charge(meter->accounts[i].account, budget_period(meter->accounts[i].budget),
                         total_of(usage) - total_of(&meter->usage));
     meter->usage = *usage;
+    review_set_aside(meter);
 }
 
 void metering_note_output(struct meter *meter) {

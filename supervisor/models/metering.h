@@ -1,5 +1,6 @@
 /* metering.h: what one call of a model uses. It is charged as the worker reports it, so a call that
- * is cut short, even by our own death, still counts. */
+ * is cut short, even by our own death, still counts. What it may yet use is set aside meanwhile, so
+ * that many calls at once cannot all be let in on the same remainder. */
 #pragma once
 #include "supervisor/calls/call.h"
 #include "supervisor/models/spending.h"
@@ -14,6 +15,7 @@ struct meter {
     struct charged {
         const struct budget *budget;
         struct account *account;
+        uint64_t set_aside;
     } * accounts;
     size_t account_count;
     struct spending_waiter waiter;
@@ -21,10 +23,12 @@ struct meter {
 };
 
 struct meter *meter_new(struct call *call, enum model_api api);
-/* For the gate. False if one of its budgets is spent. */
+/* For the gate. False if one of its budgets is spent, or all that is left of it is set aside. */
 MUST_USE bool metering_admit(struct meter *meter, struct error *err);
 void metering_count(struct meter *meter, const struct model_usage *usage);
 void metering_note_output(struct meter *meter);
+/* Gives back what was set aside for it, whether or not it was admitted. */
+void metering_release(struct meter *meter);
 /* Runs `then` once its charges are stored, perhaps at once. */
 void metering_settle(struct meter *meter, void (*then)(struct call *call));
 /* Puts the members of its record. */

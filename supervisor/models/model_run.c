@@ -36,6 +36,7 @@ static bool start(struct run *run, struct message *message) {
     message->start.kind = CALL_MODEL;
     message->start.api = meter->api;
     message->start.model = filled ?: model;
+    message->start.session = run->order.session;
     message->start.context = run->order.context;
     message->start.has_fallback = backend->siblings.count > 1;
     channel_send(run->backend->channel, message);
@@ -58,15 +59,26 @@ static bool may_report(enum error_code error) {
     }
 }
 
+static void note_reach(struct provider *provider, const struct message *message) {
+    if (message->type == MSG_END && message->end.error == ERR_TOOL_OFFLINE)
+        provider->is_unreachable = true;
+    else if (message->type == MSG_EVENT || message->type == MSG_DATA)
+        provider->is_unreachable = false;
+}
+
 static bool accepts(struct run *run, const struct message *message) {
+    note_reach(model_backend_of(run->order.tool)->provider, message);
     if (message->type == MSG_EVENT) {
-        vitals_end_run(run, SHOWS_LIFE);
+        vitals_note_output(run);
         metering_note_output(run->order.meter);
     }
     return message->type != MSG_END || may_report(message->end.error);
 }
 
+/* A stream may have lasted so long only because its caller read it slowly. */
 static void on_deadline(struct run *run) {
+    if (run->is_streaming)
+        vitals_end_run(run, SHOWS_NOTHING);
     run_fail(run, ERR_TIMEOUT, "'%s' had not finished after %" PRIu64 " ms (model.timeout_ms)",
              run->order.meter->model, run->order.tool->declared->timeout_ms);
 }
@@ -86,4 +98,6 @@ const struct adapter model_adapter = { .is_ready = is_ready,
                                        .accepts = accepts,
                                        .on_deadline = on_deadline,
                                        .on_worker_lost = on_worker_lost,
-                                       .health = health };
+                                       .health = health,
+.probe = provider_probe,
+.stop_probe = provider_stop_probe };

@@ -47,16 +47,28 @@ static struct backends make_backends(const struct models *models,
     for (size_t i = 0; i < alias->count; i++) {
         struct model_backend *backend = arena_allocate(&config->arena, sizeof *backend);
         backend->declared = declaration_of(alias, i, config);
+        const struct model_backend *host =
+            &models->hosts[alias->targets[i].provider - models->settings.providers];
         backend->tool = (struct tool){ .declared = &backend->declared,
+                                       .provider = &host->tool,
                                        .alias = alias->name,
                                        .lane = lane_for(&backend->declared, before) };
         backend->target = &alias->targets[i];
-        backend->provider =
-            models->providers[backend->target->provider - models->settings.providers];
+        backend->provider = host->provider;
         backend->siblings = backends;
         tools[i] = &backend->tool;
     }
     return backends;
+}
+
+static void make_host(struct model_backend *host, const struct provider_declaration *declared) {
+    host->provider = provider_obtain(declared);
+    host->declared = (struct declaration){ .name = declared->told.name,
+                                           .is_model = true,
+                                           .enabled = true,
+                                           .health.path = declared->health_path,
+                                           .health.timeout_ms = declared->health_timeout_ms };
+    host->tool = (struct tool){ .declared = &host->declared, .lane = host->provider->lane };
 }
 
 struct models *models_read(struct config *config, const struct models *before,
@@ -68,9 +80,9 @@ struct models *models_read(struct config *config, const struct models *before,
     models->settings = model_settings_read(config, faults, warnings);
     if (faults->count > faults_before)
         models->settings = (struct model_settings){ 0 };
-    models->providers = arena_allocate(arena, settings->provider_count * sizeof(struct provider *));
+    models->hosts = arena_allocate(arena, settings->provider_count * sizeof *models->hosts);
     for (size_t i = 0; i < settings->provider_count; i++)
-        models->providers[i] = provider_obtain(&settings->providers[i]);
+        make_host(&models->hosts[i], &settings->providers[i]);
     models->backends = arena_allocate(arena, settings->alias_count * sizeof *models->backends);
     for (size_t i = 0; i < settings->alias_count; i++) {
         models->backends[i] = make_backends(models, &settings->aliases[i], config, before);
@@ -87,7 +99,7 @@ void drop_models(struct models **pointer) {
         for (size_t k = 0; k < models->backends[i].count; k++)
             drop_lane(&models->backends[i].items[k]->lane);
     for (size_t i = 0; i < models->settings.provider_count; i++)
-        drop_provider(&models->providers[i]);
+        drop_provider(&models->hosts[i].provider);
     drop_map(&models->by_name);
 }
 

@@ -16,7 +16,8 @@ struct model_backend {
 
 struct models {
     struct model_settings settings;
-    struct provider **providers; /* for each that is declared */
+    /* One stands for each provider that is declared, and is probed. It has no target. */
+    struct model_backend *hosts;
     struct backends *backends;   /* for each alias */
     struct map by_name;          /* to those */
 };

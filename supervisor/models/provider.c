@@ -1,6 +1,8 @@
 #include "supervisor/models/provider.h"
 
 #include "supervisor/models/metering.h"
+#include "supervisor/models/models.h"
+#include "supervisor/routing/probes.h"
 
 #include <stdlib.h>
 
@@ -18,12 +20,24 @@ static void on_connected(struct child *worker) {
 static void on_up(struct child *worker UNUSED) {
 }
 
+static void conclude_probe(struct provider *provider, enum finding finding, const char *why) {
+    provider->is_unreachable &= finding != FOUND_ALIVE;
+    if (provider->probe)
+        probe_conclude(take(provider->probe), finding, why);
+}
+
 static void on_down(struct child *worker) {
     backend_lose_worker(&provider_of(worker)->backend);
+    conclude_probe(provider_of(worker), FOUND_NOTHING, NULL);
 }
 
 static bool on_message(struct child *worker, struct message *message, struct error *err) {
     struct backend *backend = &provider_of(worker)->backend;
+    if (message->type == MSG_PROBED) {
+        const char *failure = message->probed.failure;
+        conclude_probe(provider_of(worker), failure[0] ? FOUND_DOWN : FOUND_ALIVE, failure);
+        return true;
+    }
     if (message->type != MSG_USAGE)
         return backend_on_message(backend, message, err);
     struct run *run;
@@ -46,7 +60,7 @@ struct provider *provider_obtain(const struct provider_declaration *declared) {
             return provider;
         }
     provider = allocate(sizeof *provider);
-    *provider = (struct provider){ 1, .identity = identity, .backend.adapter = &model_adapter };
+    *provider = (struct provider){ 1, .identity = identity, .backend.adapter = &model_adapter, .lane = lane_new() };
     provider->told = message_keep(&told, &provider->arena);
     provider->worker =
         (struct child){ .name = arena_format(&provider->arena, "model:%s", declared->told.name),
@@ -71,8 +85,8 @@ void provider_start_once(struct provider *provider) {
 
 static void on_gone(struct child *worker) {
     struct provider *provider = provider_of(worker);
-    drop_road(&provider->backend.road);
-    drop_map(&provider->backend.runs);
+    drop_backend(&provider->backend);
+    drop_lane(&provider->lane);
     drop_arena(&provider->arena);
     free(provider);
 }
@@ -88,8 +102,29 @@ void drop_provider(struct provider **pointer) {
         on_gone(&provider->worker);
 }
 
+/* Without probes, nothing would ever find that it is back. */
 const char *provider_trouble(const struct provider *provider) {
-    return provider->worker.state == CHILD_DOWN && provider->worker.early_deaths > 0
-               ? "its worker has died, and will be started again; the log says why"
-               : NULL;
+    if (provider->is_unreachable && provider->lane->vitals.probe)
+        return "it could not be reached; the log says why";
+    return child_trouble(&provider->worker);
+}
+
+void provider_probe(struct probe *probe) {
+    const struct model_backend *host = model_backend_of(probe->tool);
+    struct provider *provider = host->provider;
+    const char *path = host->declared.health.path;
+    if (provider->worker.state != CHILD_RUNNING || !provider->backend.channel) {
+        probe_conclude(probe, FOUND_NOTHING, NULL);
+    } else if (!path && !provider->is_unreachable) {
+        probe_conclude(probe, FOUND_ALIVE, NULL);
+    } else {
+        provider->probe = probe;
+        probe->work = provider;
+        CHANNEL_SEND(provider->backend.channel, MSG_PROBE, 0,
+                     .probe = { path ?: "", host->declared.health.timeout_ms });
+    }
+}
+
+void provider_stop_probe(struct probe *probe) {
+    model_backend_of(probe->tool)->provider->probe = NULL;
 }

@@ -13,7 +13,10 @@ struct provider {
     struct digest identity; /* of that */
     struct child worker;
     struct backend backend;
+    struct lane *lane;   /* for the vitals of the whole provider */
+    struct probe *probe; /* that awaits its worker, or NULL */
     bool is_started;
+    bool is_unreachable; /* a call found it so, and nothing has been heard from it since */
 };
 
 extern const struct adapter model_adapter;
@@ -22,5 +25,9 @@ extern const struct adapter model_adapter;
 struct provider *provider_obtain(const struct provider_declaration *declared);
 void provider_start_once(struct provider *provider);
 void drop_provider(struct provider **pointer);
-/* Why its worker is of no use just now, or NULL. */
+/* Why it is of no use just now, or NULL. */
 const char *provider_trouble(const struct provider *provider);
+/* For its adapter. No request is known to be free of charge, so without `health.path` it is asked
+ * only once a call has failed to reach it. */
+void provider_probe(struct probe *probe);
+void provider_stop_probe(struct probe *probe);

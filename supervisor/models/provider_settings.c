@@ -52,6 +52,15 @@ static bool parse_extra_body(const struct setting_value *value, void *field) {
     return true;
 }
 
+static bool parse_path_of_url(const struct setting_value *value, void *field) {
+    if (!as_label.parse(value, field))
+        return false;
+    const char *path = value->node->text.data;
+    return (path[0] == '/' && !strchr(path, ' ')) ||
+           setting_fault(value, "starts with / and has no spaces, as in /health");
+}
+
+static const struct setting_type as_path_of_url = { "text", .parse = parse_path_of_url };
 static const struct setting_type as_key = { "text", .parse = parse_key };
 static const struct setting_type as_key_header = { "word", .parse = parse_key_header };
 static const struct setting_type as_extra_body = { "map", .parse = parse_extra_body };
@@ -84,6 +93,10 @@ const struct setting provider_settings[] = {
     TIMEOUT("first_token_timeout_ms", first_token_ms),
     TIMEOUT("idle_timeout_ms", idle_ms),
     TIMEOUT("answer_timeout_ms", answer_ms),
+    { KEY("health.path", provider.health_path), &as_path_of_url, .otherwise = "as calls find it",
+      .doc = "A path on its host to [probe](resilience.md#health), such as `/v1/models`." },
+    { KEY("health.timeout_ms", provider.health_timeout_ms), &as_integer, "5000", .least = 1,
+      .most = LONGEST_WAIT_MS, .doc = "Time that a probe may take." },
     { KEY("circuit_breaker.failures", provider.circuit_breaker.failures), &as_integer,
       .otherwise = "the general one", .most = MOST_BREAKER_FAILURES,
       .doc = "Faults in a row that open the breaker of one of its models; 0 is never." },

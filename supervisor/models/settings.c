@@ -37,6 +37,8 @@ const struct setting alias_settings[] = {
 #define OF_BUDGET(field) SETTING_AT(struct budget, #field, field)
 const struct setting budget_settings[] = {
     { OF_BUDGET(tokens), &as_integer, .most = MOST_TOKENS, .doc = "Input and output together." },
+    { OF_BUDGET(reserve), &as_integer, "16384", .most = MAX_REPORTED_TOKENS,
+      .doc = "Tokens that are set aside for the answer of each call under way." },
     { OF_BUDGET(per), &as_choice, "day", .choices = "day month",
       .doc = "By the calendar, in UTC." },
     { OF_BUDGET(callers), &as_labels, .otherwise = "all", .doc = "Globs of callers' names." },
@@ -158,7 +160,7 @@ bool glob_may_name_a_model(const struct model_settings *settings, const char *gl
     return false;
 }
 
-static void vet_globs(const struct model_settings *settings, struct strings globs,
+void model_globs_vet(const struct model_settings *settings, struct strings globs,
                       const struct node *owner, struct faults *faults) {
     for (size_t i = 0; i < globs.count; i++)
         if (!glob_may_name_a_model(settings, globs.items[i]))
@@ -171,6 +173,7 @@ static void read_budget(const struct reader *reader, struct reading *reading,
     struct budget budget = { .name = key->text.data };
     if (!has_valid_name(reading, key))
         return;
+    settings_preset(reading, budget_settings, &budget);
     settings_apply(reading, budget_settings, source, &budget);
     if (!node_member(source, "tokens") || node_member(source, "tokens")->kind == NODE_NULL)
         node_fault(key, reading->faults,
@@ -179,7 +182,7 @@ static void read_budget(const struct reader *reader, struct reading *reading,
     for (size_t i = 0; i < budget.groups.count; i++)
         group_must_exist(reading, reader->config, "groups", node_member(source, "groups"),
                          budget.groups.items[i]);
-    vet_globs(reader->settings, budget.models, source, reading->faults);
+    model_globs_vet(reader->settings, budget.models, source, reading->faults);
     *ARENA_PUSH(reading->arena, reader->settings->budgets, reader->settings->budget_count) = budget;
 }
 
@@ -210,6 +213,6 @@ struct model_settings model_settings_read(struct config *config, struct faults *
     read_each(&reader, blank, config->models, MAX_ALIASES, read_alias);
     read_each(&reader, blank, config->budgets, MAX_BUDGETS, read_budget);
     for (size_t i = 0; i < config->group_count; i++)
-        vet_globs(&settings, config->groups[i].models, config->groups[i].source, warnings);
+        model_globs_vet(&settings, config->groups[i].models, config->groups[i].source, warnings);
     return settings;
 }

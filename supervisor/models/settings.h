@@ -7,6 +7,8 @@ struct provider_declaration {
     struct message_provider told; /* to its worker */
     uint64_t max_concurrent_tasks;
     struct breaker_policy circuit_breaker;
+    const char *health_path; /* or NULL */
+    uint64_t health_timeout_ms;
 };
 
 struct model_target {
@@ -31,7 +33,7 @@ enum budget_period {
 /* A list that is empty leaves nothing out. */
 struct budget {
     const char *name;
-    uint64_t tokens;
+    uint64_t tokens, reserve;
     enum budget_period per;
     struct strings callers, groups, models;
     bool shared;
@@ -56,6 +58,10 @@ struct model_settings model_settings_read(struct config *config, struct faults *
 bool model_name_is_valid(struct slice name);
 
 bool glob_may_name_a_model(const struct model_settings *settings, const char *glob);
+
+/* Reports each of `globs`, the `models` of `owner`, that could name none. */
+void model_globs_vet(const struct model_settings *settings, struct strings globs,
+                     const struct node *owner, struct faults *faults);
 
 /* For settings.c: reads one member of `providers`. */
 void provider_read(struct reading *reading, const struct config *config, const char *name,

@@ -11,7 +11,7 @@
 
 #define LEAST_PAUSE_S 1.0
 #define PAUSE_FOR_EACH_SECOND_OF_WRITING 10
-#define STORE_PATIENCE_S 5.0
+#define STORE_PATIENCE_S 2.0
 #define BEYOND_ANY_BUDGET (INT64_C(1) << 52)
 
 struct balance {
@@ -31,6 +31,7 @@ struct account {
     int64_t being_written, unwritten;
     struct account *next_changed;
     bool is_changed;
+    uint64_t set_aside;
 };
 
 LIST_HEAD(waiters, spending_waiter);
@@ -188,6 +189,10 @@ struct account *spending_next(const char *prefix, size_t *position) {
         if (slice_starts_with(slice_of(account->id), slice_of(prefix)))
             break;
     return account;
+}
+
+uint64_t *spending_set_aside(struct account *account) {
+    return &account->set_aside;
 }
 
 const char *spending_holder(const struct account *account) {

@@ -19,6 +19,8 @@ struct spending_waiter {
 struct account *spending_account(const char *id, const char *holder);
 /* A period is known by its end, in Unix milliseconds. Only the latest is kept. */
 uint64_t spending_total(struct account *account, uint64_t period);
+/* For calls under way on this node. It is not stored. */
+uint64_t *spending_set_aside(struct account *account);
 /* Negative where an estimate was too high. */
 void spending_charge(struct account *account, uint64_t period, int64_t tokens);
 /* False if all charges are stored, or the store has stalled. Otherwise on_stored follows from the

@@ -262,6 +262,12 @@ void child_stop(struct child *child) {
         on_close(child, NULL);
 }
 
+const char *child_trouble(const struct child *child) {
+    return child->state == CHILD_DOWN && child->early_deaths > 0
+               ? "its worker has died, and will be started again; the log says why"
+               : NULL;
+}
+
 void child_dismiss(struct child *child, void (*on_gone)(struct child *child)) {
     child->on_gone = on_gone;
     child_stop(child);

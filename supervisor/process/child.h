@@ -63,4 +63,6 @@ void child_let_go(struct child *child);
 void child_stop(struct child *child);
 /* The same. Once it has been reaped, `on_gone` runs from the loop, and may free it. */
 void child_dismiss(struct child *child, void (*on_gone)(struct child *child));
+/* For the operator, while it is down after a death; otherwise NULL. */
+const char *child_trouble(const struct child *child);
 const char *child_state_name(const struct child *child);

@@ -28,6 +28,8 @@ struct tool {
     /* How its backend knows it. A generation's definitions never change. */
     uint64_t generation, index;
 
+    const struct tool *provider; /* of a model's backend: what stands for its provider */
+
     /* Of an MCP server's tool. Its lane holds only the limits that `overrides` give it. */
     struct offered_server *server;
     const struct catalog_entry *entry;
@@ -72,7 +74,7 @@ const char *tool_status(const struct tool *tool);
 
 /* That whose health is its own: itself, or its server's `self`. */
 static inline const struct tool *tool_host(const struct tool *tool) {
-    return tool->server ? tool->server->self : tool;
+    return tool->server ? tool->server->self : tool->provider ?: tool;
 }
 
 /* NULL unless it has a priority. */

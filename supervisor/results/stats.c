@@ -79,7 +79,7 @@ static void count_in(struct counts *counts, const struct call *call) {
 
 void stats_count(const struct call *call) {
     const struct declaration *tool = call->tool ? call->tool->declared : NULL;
-    if (call->meter && tool) {
+    if (call->kind == CALL_MODEL && tool) {
         count_in(counts_of(&models, tool->name, tool->label), call);
         count_in(counts_of(&models_by_caller, call->caller->name, tool->name), call);
     } else if (call->kind == CALL_TOOL && tool) {

@@ -49,6 +49,12 @@ void breaker_begin(struct breaker *breaker, const struct breaker_attempt *attemp
         offer_trial(&own->circuit, attempt);
 }
 
+bool breaker_is_trial(const struct breaker *breaker, const struct breaker_attempt *attempt) {
+    const struct own_circuit *own = find(breaker, attempt->caller);
+    return breaker->common.trial == attempt->identity ||
+           (own && own->circuit.trial == attempt->identity);
+}
+
 /* An open circuit heeds only its trial, and not the calls that began before it opened. */
 static bool heeds(struct circuit *circuit, const struct breaker_attempt *attempt) {
     bool is_trial = circuit->trial == attempt->identity;

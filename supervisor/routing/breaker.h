@@ -45,6 +45,7 @@ double breaker_wait(const struct breaker *breaker, const char *caller, double no
 void breaker_begin(struct breaker *breaker, const struct breaker_attempt *attempt);
 enum breaker_news breaker_end(struct breaker *breaker, const struct breaker_attempt *attempt,
                               enum attempt_showing showing);
+bool breaker_is_trial(const struct breaker *breaker, const struct breaker_attempt *attempt);
 /* Each open circuit takes its trial from `now` on. */
 void breaker_hasten_trials(struct breaker *breaker, double now);
 size_t breaker_callers_shut_out(const struct breaker *breaker);

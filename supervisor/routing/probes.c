@@ -2,6 +2,7 @@
 
 #include "supervisor/backends/backend.h"
 #include "supervisor/clock.h"
+#include "supervisor/models/models.h"
 #include "supervisor/routing/jitter.h"
 
 #include <math.h>
@@ -186,11 +187,14 @@ void probes_follow_load(void) {
     if (!is_wanted)
         return;
     load = load_hold(registry_current()->load);
-    probes = allocate((load->tool_count + load->server_count) * sizeof *probes);
+    size_t provider_count = load->models->settings.provider_count;
+    probes = allocate((load->tool_count + load->server_count + provider_count) * sizeof *probes);
     for (size_t i = 0; i < load->tool_count; i++)
         add_probe(&load->commands[i]);
     for (size_t i = 0; i < load->server_count; i++)
         add_probe(load->servers[i].self);
+    for (size_t i = 0; i < provider_count; i++)
+        add_probe(&load->models->hosts[i].tool);
 }
 
 void probes_set_running(bool running) {

@@ -4,6 +4,7 @@
 #include "supervisor/backends/backend.h"
 #include "supervisor/clock.h"
 #include "supervisor/log.h"
+#include "supervisor/models/models.h"
 #include "supervisor/routing/probes.h"
 
 #include <math.h>
@@ -75,6 +76,11 @@ static void welcome_back(const struct tool *host) {
     for (size_t i = 0; host->server && i < registry->count; i++)
         if (tool_host(registry->tools[i]) == host)
             breaker_hasten_trials(&vitals_of(registry->tools[i])->breaker, now);
+    const struct models *models = registry->load->models;
+    for (size_t i = 0; host->declared->is_model && i < models->settings.alias_count; i++)
+        for (size_t k = 0; k < models->backends[i].count; k++)
+            if (tool_host(models->backends[i].items[k]) == host)
+                breaker_hasten_trials(&vitals_of(models->backends[i].items[k])->breaker, now);
 }
 
 void health_review(const struct tool *tool) {
@@ -159,6 +165,20 @@ static void note_answer(struct vitals *vitals, double seconds) {
     vitals->degraded_until = 0;
 }
 
+void vitals_note_output(struct run *run) {
+    if (run->started == 0 || run->is_streaming)
+        return;
+    struct vitals *vitals = vitals_of(run->order.tool);
+    struct breaker_attempt attempt = attempt_of(run);
+    if (breaker_is_trial(&vitals->breaker, &attempt)) {
+        vitals_end_run(run, SHOWS_LIFE);
+        run->started = attempt.now;
+    } else {
+        note_answer(vitals, attempt.now - run->started);
+    }
+    run->is_streaming = true;
+}
+
 void vitals_end_run(struct run *run, enum attempt_showing showing) {
     if (run->started == 0)
         return;
@@ -170,7 +190,7 @@ void vitals_end_run(struct run *run, enum attempt_showing showing) {
     enum breaker_news news = breaker_end(&vitals->breaker, &attempt, counted);
     if (news != BREAKER_UNCHANGED)
         log_breaker(run, news);
-    if (showing == SHOWS_LIFE)
+    if (showing == SHOWS_LIFE && !run->is_streaming)
         note_answer(vitals, attempt.now - run->started);
     run->started = 0;
     if (is_fault) {

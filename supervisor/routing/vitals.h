@@ -47,5 +47,8 @@ uint64_t vitals_wait_ms(const struct tool *tool, const struct caller *caller); /
 /* Around each run that its backend has taken. Only the first end counts. */
 void vitals_begin_run(struct run *run);
 void vitals_end_run(struct run *run, enum attempt_showing showing);
+/* A stream has begun. That times the backend and passes a trial, but only the end of any other run
+ * clears the count of faults: a backend that drops every stream half-way must be cut off too. */
+void vitals_note_output(struct run *run);
 /* Puts the members `breaker` and `latency_ms`. */
 void vitals_describe(const struct tool *tool, struct buffer *json);

@@ -206,8 +206,7 @@ struct server *server_hold(struct server *server) {
 
 static void on_gone(struct child *worker) {
     struct server *server = server_of(worker);
-    drop_road(&server->backend.road);
-    drop_map(&server->backend.runs);
+    drop_backend(&server->backend);
     drop_arena(&server->arena);
     free(server);
 }
@@ -290,8 +289,8 @@ void server_retire(struct server *server, uint64_t generation) {
 }
 
 const char *server_trouble(const struct server *server) {
-    if (server->worker.state == CHILD_DOWN && server->worker.early_deaths > 0)
-        return "its worker has died, and will be started again; the log says why";
+    if (child_trouble(&server->worker))
+        return child_trouble(&server->worker);
     if (server->trouble && !server->trouble_is_one_callers)
         return server->trouble;
     /* A service's worker goes on with the last document that it could read, if there was one. */

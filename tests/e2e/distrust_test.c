@@ -186,6 +186,13 @@ Test(streams, the_gate_refuses_once_too_many_bytes_are_in_flight) {
     }
 }
 
+Test(streams, only_a_models_request_may_be_larger_than_a_message) {
+    start();
+    scoped(wire) struct wire front = wire_as_worker("front");
+    WIRE_SEND(&front, MSG_OPEN, 1, .open = opening("held", MAX_MESSAGE_BYTES + 1));
+    cr_assert_eq(wire_await(&front, MSG_ANSWER).answer.outcome.error, ERR_TOO_LARGE);
+}
+
 Test(streams, a_tools_queue_is_bounded) {
     start();
     scoped(wire) struct wire front = wire_as_worker("front");

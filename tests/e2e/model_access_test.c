@@ -160,3 +160,108 @@ Test(model_access, a_stream_that_a_crash_cuts_still_counts_and_an_edited_row_fre
     gateway_start(NULL);
     assert_kept_from(NULL, "big", 429, "daily");
 }
+
+Test(model_access, calls_under_way_cannot_all_spend_the_same_remainder) {
+    start_with("budgets: {daily: {tokens: 2000, reserve: 1000}}\n");
+    int callers[2];
+    struct heard heard[2];
+    for (size_t i = 0; i < COUNT_OF(callers); i++) {
+        callers[i] = model_ask(NULL, "big");
+        heard[i] = stand_in_hear(provider);
+    }
+    struct reply reply = assert_kept_from(NULL, "big", 429, "set aside for calls under way");
+    cr_assert_str_eq(header_of(reply, "X-Should-Retry"), "true");
+    assert_may_use(KEY("other", "--scopes", "models:use"), "big");
+
+    close(callers[0]);
+    cr_assert(raw_ends(heard[0].fd));
+    assert_may_use(NULL, "rare");
+    assert_kept_from(NULL, "rare", 429, "this model's limit");
+    assert_may_use(NULL, "big");
+    stand_in_say(heard[1], "yes");
+    cr_assert_eq(model_reply(callers[1]).status, 200);
+}
+
+Test(model_access, charges_that_a_stalled_store_has_held_up_are_each_stored_once) {
+    start_with("budgets: {daily: {tokens: 100000}}\n");
+    assert_may_use(NULL, "big");
+    pid_t store = gateway_worker("store");
+    kill(store, SIGSTOP);
+    int callers[2];
+    for (size_t i = 0; i < COUNT_OF(callers); i++) {
+        callers[i] = model_ask(NULL, "big");
+        stand_in_say(stand_in_hear(provider), "yes");
+        cr_assert_not(raw_is_readable(callers[i], i == 0 ? 2200 : 100), "answered unrecorded");
+    }
+    kill(store, SIGCONT);
+    for (size_t i = 0; i < COUNT_OF(callers); i++)
+        cr_assert_eq(model_reply(callers[i]).status, 200);
+    EVENTUALLY(in_the_store("SELECT json_extract(CAST(body AS TEXT), '$.tokens') FROM grants WHERE "
+                            "kind = 'spending'") == 45);
+    cr_assert_eq(spent(), 45);
+}
+
+Test(model_access, a_rule_keeps_a_model_from_a_group_or_a_label_and_explain_says_so) {
+    start_with("groups: {interns: {scopes: ['models:use']}}\n"
+               "budgets: {none: {tokens: 0, models: [rare]}}\n"
+               "rules:\n"
+               "  - {models: [big, x-1], labels: [private], then: deny, reason: it stays here}\n"
+               "  - {models: [big], groups: [interns], then: deny}\n"
+               "  - {labels: [private], read_only: true, then: deny}\n");
+    const char *session = session_of(NULL, "{'labels':['private']}");
+    assert_kept_from(session, "big", 403, "it stays here");
+    assert_kept_from(session, "x-1", 403, "'private'");
+    assert_may_use(session, "x-2");
+    const char *intern = KEY("intern", "--groups", "interns");
+    assert_kept_from(intern, "big", 403, "the rule at");
+    cr_assert_str_eq(listed_for(intern), "small rare ");
+    assert_may_use(KEY("clean", "--scopes", "*"), "big");
+
+    assert_contains(TOOLGATE("explain", "model:big", "--as", "clean").out, "Allowed");
+    assert_contains(TOOLGATE("explain", "model:big", "--as", "clean", "--labels", "private").out,
+                    "Denied, as PermissionDenied: the rule at");
+    assert_contains(TOOLGATE("explain", "model:rare", "--as", "clean").out, "BudgetExhausted");
+    assert_contains(TOOLGATE("explain", "model:bog", "--as", "clean").out, "did you mean 'big'");
+    KEY("without", "--scopes", "tools:*");
+    assert_contains(TOOLGATE("explain", "model:big", "--as", "without").out, "models:use");
+    assert_contains(TOOLGATE("explain", "model:big").out, "Allowed");
+    assert_unasked(provider);
+
+    site_configure("rules:\n  - {models: [big], then: approval}\n");
+    assert_contains(CHECK_CONFIG().err, ":2: a rule on 'models' has 'then: deny'");
+    site_configure("rules:\n  - {models: [big], then: deny}\n");
+    assert_contains(CHECK_CONFIG().err, "'big' matches none of 'models'");
+}
+
+static int continue_with(const char *key, const char *members) {
+    return model_post(key, "/v1/responses", "", format(" {'model':'default',%s}", members));
+}
+
+Test(model_access, a_caller_cannot_call_up_what_the_provider_stores_for_another) {
+    provider = stand_in_open();
+    gateway_start(format("providers:\n%smodels: {default: p/m}\n",
+                         stand_in_declared(provider, "p", "type: responses")));
+    const char *response = "{'id': 'resp_1','status':'completed','output':[{'id':'msg_1'}]}";
+    int caller = continue_with(NULL, "'input':'a secret'");
+    stand_in_answer(stand_in_hear(provider), 200, "", response);
+    cr_assert_eq(model_reply(caller).status, 200);
+    scoped(fd) int streamer = continue_with(NULL, "'input':'another','stream':true");
+    raw_send(stand_in_hear(provider).fd,
+             JSON("HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
+                  "data: {'type':'response.created','response':{'id':'resp_2'}}\n\n"));
+    stream_until(streamer, "resp_2");
+
+    const char *other = KEY("other", "--scopes", "models:use");
+    const char *const ways[] = { "'previous_response_id':'resp_1'",
+                                 "'previous_response_id':'resp\\u005f2'",
+                                 "'input':[{'type':'item_reference','id':'msg_1'}]" };
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        struct reply reply = model_reply(continue_with(other, ways[i]));
+        cr_assert_eq(reply.status, 400);
+        assert_contains(reply.body, "another caller");
+        assert_unasked(provider);
+        caller = continue_with(session_of(NULL, "{}"), ways[i]);
+        stand_in_answer(stand_in_hear(provider), 200, "", response);
+        cr_assert_eq(model_reply(caller).status, 200);
+    }
+}

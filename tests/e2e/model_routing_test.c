@@ -2,6 +2,7 @@
 #include "tests/support/loopback.h"
 #include "tests/support/stand_in.h"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define BUSY "{'error':{'message':'busy'}}"
@@ -160,4 +161,74 @@ Test(model_routing, equals_are_balanced_and_a_full_provider_spills_over) {
     cr_assert_str_eq(text_at(reply.json, "error.type"), "overloaded_error");
     site_configure("drain_timeout_ms: 0\n");
     cr_assert_eq(TOOLGATE("reload").status, 0);
+}
+
+Test(model_routing, streams_that_keep_dying_half_way_open_the_breaker) {
+    start_with_two("circuit_breaker: {failures: 2, open_ms: 60000}", "");
+    for (int i = 0; i < 2; i++) {
+        scoped(fd) int caller = model_ask_for_stream(NULL, "default");
+        struct heard heard = stand_in_hear(first);
+        stand_in_stream(heard);
+        stand_in_chunk(heard, "'content':'half'");
+        stream_until(caller, "half");
+        close(heard.fd);
+        stream_until(caller, STREAM_END);
+    }
+    assert_served_by(second, model_ask(NULL, "default"));
+    assert_unasked(first);
+}
+
+static bool is_provider(const char *status) {
+    return strcmp(text_at(gateway_status(), "providers.0.status"), status) == 0;
+}
+
+/* A request without a body. */
+static const char *answer_probe(struct stand_in provider, unsigned status) {
+    cr_assert(raw_is_readable(provider.listener, 4000), "no probe came");
+    struct heard heard = { .fd = accept(provider.listener, NULL, NULL) };
+    heard.head = stream_until(heard.fd, "\r\n\r\n");
+    stand_in_answer(heard, status, "", "");
+    return heard.head;
+}
+
+Test(model_routing, a_provider_that_a_call_could_not_reach_is_probed_until_it_is_back) {
+    unsigned port;
+    first.listener = loopback_reserve(&port);
+    first.url = format("http://127.0.0.1:%u", port);
+    second = stand_in_open();
+    gateway_start(format("providers:\n%s%smodels: {default: [a/one, b/two]}\n",
+                         stand_in_declared(first, "a", ""), stand_in_declared(second, "b", "")));
+    assert_served_by(second, model_ask(NULL, "default"));
+    cr_assert(is_provider("offline"));
+    assert_served_by(second, model_ask(NULL, "default"));
+    cr_assert_eq(json_integer_value(at(model_record(2), "attempts")), 1);
+
+    cr_assert_eq(listen(first.listener, 8), 0);
+    const char *probe = answer_probe(first, 404);
+    assert_contains(probe, "HEAD / ");
+    assert_lacks(probe, PROVIDER_KEY);
+    EVENTUALLY(!is_provider("offline"));
+    assert_served_by(first, model_ask(NULL, "default"));
+}
+
+static bool has_recovered(void) {
+    if (raw_is_readable(first.listener, 0))
+        answer_probe(first, 200);
+    return is_provider("ready");
+}
+
+Test(model_routing, a_provider_whose_health_path_fails_gets_no_call) {
+    start_with_two("health: {path: /v1/models}", "");
+    const char *probe = answer_probe(first, 503);
+    assert_contains(probe, "GET /v1/models ");
+    assert_contains(probe, PROVIDER_KEY);
+    EVENTUALLY(is_provider("offline"));
+    assert_contains(TOOLGATE("status").out, "HTTP status 503");
+    assert_served_by(second, model_ask(NULL, "default"));
+    cr_assert_eq(model_reply(model_ask(NULL, "alone")).status, 503);
+
+    EVENTUALLY(has_recovered());
+    assert_served_by(first, model_ask(NULL, "default"));
+    site_configure("providers: {a: {base_url: 'http://127.0.0.1:1', health: {path: x}}}\n");
+    assert_contains(CHECK_CONFIG().err, "starts with /");
 }

@@ -59,7 +59,9 @@ Test(models, the_provider_gets_its_own_key_and_the_authorised_model_and_the_reco
     cr_assert_str_eq(text_at(gateway_status(), "providers.0.status"), "ready");
     assert_contains(TOOLGATE("status").out, provider.url);
 
-    const char *tricks[] = { "'model':'other'", "'Model':'other'", "'models':['other']" };
+    const char *tricks[] = { "'model':'other'", "'Model':'other'", "'models':['other']",
+                             "'tools':[{},{'type':'advisor_20260301','model':'other'}]",
+                             "'background':true" };
     for (size_t i = 0; i < COUNT_OF(tricks); i++) {
         const char *body = format("{'model':'default',%s," TURN "}", tricks[i]);
         cr_assert_eq(model_reply(model_post(NULL, CHAT_PATH, "", body)).status, 400, "%s", body);
@@ -166,8 +168,8 @@ Test(models, the_gates_refusals_have_the_shape_of_the_callers_api) {
                    "'model'");
     cr_assert_eq(model_reply(model_post(NULL, CHAT_PATH, "", "{")).status, 400);
 
-    reply = raw_ask(raw_head(MESSAGES_PATH, "Content-Length: 20000000\r\n"));
-    assert_refusal(reply, 413, "false", "16 MiB");
+    reply = raw_ask(raw_head(MESSAGES_PATH, "Content-Length: 34000000\r\n"));
+    assert_refusal(reply, 413, "false", "32 MiB");
     cr_assert_str_eq(text_at(reply.json, "error.type"), "request_too_large");
     assert_refusal(HTTP(.path = MESSAGES_PATH), 405, "false", "Allow");
     assert_refusal(HTTP(.path = "/v1/models", .headers = { "Origin: http://elsewhere.example" }),
@@ -207,6 +209,13 @@ Test(models, a_providers_errors_are_passed_on_but_for_those_about_the_gateways_k
     assert_refusal(refused_with(provider, CHAT_PATH, 307, "Location: /elsewhere\r\n", ""), 502,
                    "false", "base_url");
 
+    reply = refused_with(provider, CHAT_PATH, 200, "", "{'error':{'message':'ours','code':401}}");
+    assert_refusal(reply, 502, "false", "does not let the gateway in");
+    assert_lacks(reply.body, "ours");
+    assert_refusal(refused_with(provider, CHAT_PATH, 200, "",
+                                "{'error':{'message':'busy','type':'overloaded_error'}}"),
+                   503, "true", "busy");
+
     reply = refused_with(provider, CHAT_PATH, 401, "", error);
     assert_refusal(reply, 502, "false", "does not let the gateway in");
     assert_lacks(reply.body, "too long");
@@ -241,6 +250,57 @@ Test(models, a_stream_is_forwarded_as_it_comes_and_its_end_follows_its_record) {
     json_t *record = model_record(1);
     cr_assert_eq(json_integer_value(at(record, "output_tokens")), 5);
     cr_assert(at(record, "first_token_ms") && !at(record, "tokens_estimated"));
+}
+
+static void say_in_pieces(struct heard heard, const char *before, const char *after, const char *text) {
+    for (size_t at = 0; at < strlen(text); at += 3)
+        stand_in_chunk(heard, format("%s'%.3s'%s", before, text + at, after));
+}
+
+Test(models, a_stream_in_any_api_comes_as_it_is_sent_and_without_a_key_that_it_spells_out) {
+    struct stand_in provider = start_with_one("", "");
+    const char *const calls[][2] = { { CHAT_PATH, TURN },
+                                     { MESSAGES_PATH, TURN },
+                                     { "/v1/responses", "'input':'Hello'" } };
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        scoped(fd) int caller = model_post(
+            NULL, calls[i][0], "", format("{'model':'default','stream':true,%s}", calls[i][1]));
+        struct heard heard = begin_stream(provider, caller);
+        stand_in_chunk(heard, "'content':' words that end in s'");
+        stream_until(caller, "end in s");
+        say_in_pieces(heard, "'content':", "", PROVIDER_KEY + 1);
+        stand_in_chunk(heard, "'content':' and sk-of-the'");
+        stand_in_chunk(heard, "'content':'-others'");
+        const char *text = stream_until(caller, "-others");
+        assert_contains(text, "***");
+        assert_contains(text, " and sk-of-the\"");
+        assert_lacks(text, "ovi");
+
+        stand_in_chunk(heard, "'tool_calls':[{'index':0,'id':'c','function':{'name':'f',"
+                              "'arguments':'{\\'first\\':\\''}}]");
+        stream_until(caller, "first");
+        const char *call = "'tool_calls':[{'index':0,'function':{'arguments':";
+        say_in_pieces(heard, call, "}}]", PROVIDER_KEY);
+        stand_in_chunk(heard, format("%s' sk-of-th\\'}'}}]", call));
+        stand_in_chunk(heard, "'content':'last sk-of'");
+        stand_in_finish(heard);
+        text = stream_until(caller, STREAM_END);
+        assert_contains(text, "last sk-of");
+        assert_lacks(text, "\"pro\"");
+        assert_lacks(text, "provider");
+        assert_lacks(text, "\"error\":{");
+    }
+}
+
+Test(models, a_request_may_be_as_large_as_anthropic_takes_but_only_for_a_model) {
+    struct stand_in provider = start_with_one("", "");
+    int caller = model_post(NULL, CHAT_PATH, "",
+                            format("{'model':'default','x':'%s'}", repeated('x', 32000000 - 30)));
+    struct heard heard = stand_in_hear(provider);
+    cr_assert_gt(strlen(heard.body), 31000000);
+    stand_in_say(heard, "all of it");
+    assert_contains(model_reply(caller).body, "all of it");
+    cr_assert_eq(raw_ask(raw_head("/rpc", "Content-Length: 20000000\r\n")).status, 413);
 }
 
 static void assert_ends_in_error(int caller, const char *why) {

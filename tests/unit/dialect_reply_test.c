@@ -229,6 +229,19 @@ Test(dialect_reply, usage_that_only_we_asked_for_is_counted_and_kept_from_the_ca
     scoped(llm_exchange) struct llm_exchange *pictured =
         open_exchange(CHAT, CHAT, format("{'url':'data:image/png;base64,%0100000d'}", 0));
     cr_assert_lt(exchange_usage(pictured).input, 1600);
+    scoped(llm_exchange) struct llm_exchange *spaceless =
+        open_exchange(CHAT, CHAT, format("{'content':'base64%0100000d'}", 0));
+    cr_assert_gt(exchange_usage(spaceless).input, 25000);
+}
+
+Test(dialect_reply, a_compaction_counts_though_the_providers_totals_leave_it_out) {
+    scoped(llm_exchange) struct llm_exchange *exchange = plain_exchange(MESSAGES, MESSAGES, false);
+    relayed(exchange,
+            requoted("{'content':[],'usage':{'input_tokens':5,'output_tokens':3,'iterations':["
+                     "{'type':'compaction','input_tokens':900,'cache_read_input_tokens':100,"
+                     "'output_tokens':70},{'type':'message','input_tokens':5,'output_tokens':3}]}}"),
+            NULL);
+    cr_assert(exchange_usage(exchange).input == 1005 && exchange_usage(exchange).output == 73);
 }
 
 Test(dialect_reply, a_providers_refusal_takes_the_callers_shape) {

@@ -1,5 +1,6 @@
 #include "worker/front/endpoint.h"
 
+#include "common/ipc/model_bounds.h"
 #include "common/json/lexical.h"
 #include "common/json/write.h"
 #include "worker/front/http/events.h"
@@ -332,16 +333,17 @@ bool endpoint_knows_owner(const struct endpoint *endpoint, struct exchange *exch
 }
 
 void endpoint_admit(const struct endpoint *endpoint, struct exchange *exchange, uint64_t size) {
-    if (size > MAX_MESSAGE_BYTES) {
+    size_t most = most_request_bytes(endpoint->protocol->entry == ENTRY_MODEL);
+    if (size > most) {
         struct error why;
         error_set(&why, NULL, ERR_TOO_LARGE, "a request may be at most %zu MiB",
-                  MAX_MESSAGE_BYTES / MiB(1));
+                  most / MiB(1));
         endpoint_refuse(endpoint, exchange, 413, &why);
         return;
     }
     struct visit *visit = visit_for(endpoint, exchange);
     visit->body_wanted =
-        exchange->request.content_length ? size : MIN(size * CHUNKED_GROWTH, MAX_MESSAGE_BYTES);
+        exchange->request.content_length ? size : MIN(size * CHUNKED_GROWTH, most);
     if (is_sender_known(visit))
         allow_body(visit);
     else

@@ -4,6 +4,7 @@
 #include "worker/model/inquiry.h"
 #include "worker/model/provider.h"
 #include "worker/shared/assignment.h"
+#include "worker/shared/dialects/members.h"
 #include "worker/shared/worker.h"
 
 #define LARGEST_EVENT_BYTES (MAX_CHUNK_BYTES - sizeof(struct frame_header))
@@ -15,6 +16,7 @@ static void free_call(struct model_call *call) {
     inquiry_stop(call);
     exchange_free(call->translation);
     drop_buffer(&call->request);
+    drop_fragments(&call->fragments);
     drop_buffer(&call->output);
     struct arena arena = call->arena;
     drop_arena(&arena);
@@ -86,6 +88,7 @@ static void on_start(uint64_t id, const struct message_start *start) {
     call->context = arena_keep(&arena, start->context);
     call->trace = start->trace;
     call->trace_state = arena_copy_text(&arena, start->trace_state);
+    call->caller = hash_of(slice_of(start->session));
     call->request_size = start->size;
     call->takes_events = start->flags & OPEN_WANTS_EVENTS;
     call->has_fallback = start->has_fallback;

@@ -2,6 +2,7 @@
  * credit. inquiry.c is its side that faces the provider. */
 #pragma once
 #include "common/ipc/flow.h"
+#include "worker/model/fragments.h"
 #include "worker/shared/dialects/exchange.h"
 
 #include <ev.h>
@@ -13,6 +14,7 @@ struct model_call {
     struct trace_context trace;
     const char *trace_state;
     struct slice context;
+    uint64_t caller; /* a hash of its tenancy */
     size_t request_size;
     bool takes_events, has_fallback;
     struct buffer request; /* until it is whole */
@@ -23,6 +25,7 @@ struct model_call {
     bool hears_events;
     ev_timer patience; /* for the first token or the answer, and then for each silence */
 
+    struct fragments fragments;
     struct buffer output; /* masked, and not yet sent */
     struct outflow outflow;
     struct model_usage reported;

@@ -75,14 +75,36 @@ void failure_of_transport(struct model_call *call, const struct exchange *http,
                 fault->message);
 }
 
+static bool is_passing(unsigned status) {
+    return status == 408 || status == 409 || status >= 500;
+}
+
+static enum error_code code_for(unsigned status) {
+    if (status == 404 || status == 429)
+        return ERR_PROVIDER_DECLINED;
+    return is_passing(status) ? ERR_PROVIDER_FAILED : ERR_INVALID_ARGUMENTS;
+}
+
+/* What a provider says of our key or account is the operator's business; and passed on, it would
+ * tell the caller that its own key is bad. */
+static bool is_about_our_key(unsigned status) {
+    return (status >= 401 && status <= 403) || status == 407;
+}
+
+static unsigned status_for_caller(const struct model_call *call, unsigned status) {
+    return status == 529 && call->plan.caller != &messages_dialect ? 503 : status;
+}
+
 void failure_of_answer(struct model_call *call, const struct error *why) {
     unsigned status = exchange_failure_status(call->translation);
-    enum error_code code = status == 429  ? ERR_PROVIDER_DECLINED
-                           : status < 500 ? ERR_INVALID_ARGUMENTS
-                                          : ERR_PROVIDER_FAILED;
-    failure_end(call,
-                (struct failure){ code, status, .should_retry = code != ERR_INVALID_ARGUMENTS },
-                "failed: %s", why->message);
+    if (is_about_our_key(status))
+        failure_end(call, (struct failure){ ERR_PROVIDER_DECLINED, .status = 502 },
+                    "does not let the gateway in" FOR_THE_OPERATOR "%s", why->message);
+    else
+        failure_end(call,
+                    (struct failure){ code_for(status), status_for_caller(call, status),
+                                      .should_retry = status == 429 || is_passing(status) },
+                    "failed: %s", why->message);
 }
 
 static uint64_t retry_after_of(const struct exchange *http) {
@@ -103,23 +125,14 @@ static bool is_worth_retrying(const struct exchange *http) {
         return slice_is(advice, "true");
     if (http->status == 429)
         return !memmem(body.data, body.size, spent.data, spent.size);
-    return http->status == 408 || http->status == 409 || http->status >= 500;
+    return is_passing(http->status);
 }
 
-static enum error_code code_for(unsigned status) {
-    if (status == 404 || status == 429)
-        return ERR_PROVIDER_DECLINED;
-    return status == 408 || status == 409 || status >= 500 ? ERR_PROVIDER_FAILED
-                                                           : ERR_INVALID_ARGUMENTS;
-}
-
-/* What a provider says of our key or account is the operator's business; and passed on, it would
- * tell the caller that its own key is bad. */
 void failure_of_status(struct model_call *call, const struct exchange *http) {
     scoped(buffer) struct buffer text = { 0 };
     struct slice said = buffer_slice(&http->body);
     unsigned status = http->status;
-    if (status < 400 || status > 599 || (status >= 401 && status <= 403) || status == 407) {
+    if (status < 400 || status > 599 || is_about_our_key(status)) {
         outbound_describe_status(http, &text);
         failure_end(call, (struct failure){ ERR_PROVIDER_DECLINED, 502, .log = said },
                     "%s" FOR_THE_OPERATOR "%s",
@@ -128,9 +141,8 @@ void failure_of_status(struct model_call *call, const struct exchange *http) {
         return;
     }
     exchange_refusal(call->translation, status, said, &text);
-    bool knows_529 = call->plan.caller == &messages_dialect;
     failure_end(call,
-                (struct failure){ code_for(status), status == 529 && !knows_529 ? 503 : status,
+                (struct failure){ code_for(status), status_for_caller(call, status),
                                   is_worth_retrying(http), retry_after_of(http),
                                   buffer_slice(&text), said },
                 "answered with the status %u", status);

@@ -1,5 +1,7 @@
 #include "worker/model/inquiry.h"
 
+#include "common/json/scan.h"
+#include "worker/model/authors.h"
 #include "worker/model/failure.h"
 #include "worker/model/provider.h"
 
@@ -46,8 +48,18 @@ void inquiry_pass_on(struct model_call *call) {
         wait_for(call, provider.told.idle_ms);
 }
 
+/* A translated request asks that nothing be stored, and cannot name what is. */
+static bool may_be_stored(const struct model_call *call) {
+    return call->plan.caller == &responses_dialect && call->plan.provider == &responses_dialect;
+}
+
 static void add_output(struct model_call *call, struct buffer *fresh) {
     scoped(buffer) struct buffer spare = { 0 };
+    if (may_be_stored(call))
+        authors_note(buffer_slice(fresh), call->caller);
+    if (exchange_is_streamed(call->translation))
+        fragments_sift(&call->fragments, &provider.mask, fresh,
+                       exchange_is_complete(call->translation));
     struct slice text = buffer_slice(fresh);
     struct slice masked = exchange_is_streamed(call->translation) || text.size == 0
                               ? mask_text(&provider.mask, text, &spare)
@@ -137,11 +149,18 @@ static void send_request(struct model_call *call, struct slice body) {
         &handlers, call);
 }
 
+/* Of a body that exchange_open has taken. */
+static struct slice object_in(struct slice body) {
+    return span_first(
+        slice_after(body, (size_t)((const char *)memchr(body.data, '{', body.size) - body.data)));
+}
+
 void inquiry_begin(struct model_call *call, struct slice body) {
     scoped(buffer) struct buffer request = { 0 };
     struct error err;
     call->translation = exchange_open(&call->plan, body, &request, &err);
-    if (!call->translation) {
+    if (!call->translation ||
+        (may_be_stored(call) && !authors_allow(object_in(body), call->caller, &err))) {
         failure_of_request(call, &err);
         return;
     }

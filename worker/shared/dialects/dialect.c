@@ -1,24 +1,7 @@
 #include "worker/shared/dialects/dialect.h"
 
-static const struct dialect *const dialects[] = {
-    &chat_dialect,
-    &responses_dialect,
-    &messages_dialect,
-};
-
-const struct dialect *dialect_named(const char *type) {
-    for (size_t i = 0; i < COUNT_OF(dialects); i++)
-        if (strcmp(dialects[i]->type, type) == 0)
-            return dialects[i];
-    return NULL;
-}
-
 const char *dialect_path(const struct dialect *dialect, enum llm_operation operation) {
     return dialect->paths[operation];
-}
-
-const char *dialect_key_header(const struct dialect *dialect) {
-    return dialect->key_header;
 }
 
 const char *dialect_version_header(const struct dialect *dialect) {

@@ -1,4 +1,4 @@
-/* dialect.h: what one API must supply. A new one is a folder, and a line in dialect.c. All JSON
+/* dialect.h: what one API must supply. A new one is a folder, and a line in apis.h. All JSON
  * that these functions are given has been scanned, and is an object. */
 #pragma once
 #include "worker/shared/dialects/answer.h"
@@ -17,9 +17,8 @@ struct stream_writer {
 };
 
 struct dialect {
-    const char *type;
     const char *paths[LLM_EMBED + 1];
-    const char *key_header, *version_header;
+    const char *version_header;
     bool needs_object_arguments;
     bool must_ask_for_usage; /* in a stream, by stream_options.include_usage */
 

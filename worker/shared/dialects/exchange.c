@@ -3,15 +3,14 @@
 #include "common/bounds.h"
 #include "common/text.h"
 #include "worker/shared/dialects/dialect.h"
+#include "worker/shared/dialects/estimate.h"
 #include "worker/shared/dialects/openai.h"
+#include "worker/shared/dialects/screening.h"
 #include "worker/shared/dialects/seal.h"
 #include "worker/shared/outbound/sse.h"
 
 #include <stdlib.h>
 
-#define BYTES_PER_TOKEN 4
-#define TOKENS_PER_ATTACHMENT 1500
-#define SMALLEST_ATTACHMENT_BYTES KiB(4)
 #define EXCERPT_BYTES 300
 
 struct llm_exchange {
@@ -43,19 +42,6 @@ void exchange_free(struct llm_exchange *exchange) {
 
 void drop_llm_exchange(struct llm_exchange **exchange) {
     exchange_free(take(*exchange));
-}
-
-/* An attachment is a long string without a space, in a request that speaks of base64. */
-static uint64_t estimate_tokens(struct slice request) {
-    size_t size = request.size;
-    uint64_t attachments = 0;
-    if (size > SMALLEST_ATTACHMENT_BYTES && memmem(request.data, size, "base64", strlen("base64")))
-        for (struct slice run; slice_split(&request, '"', &run);)
-            if (run.size >= SMALLEST_ATTACHMENT_BYTES && !memchr(run.data, ' ', run.size)) {
-                size -= run.size;
-                attachments++;
-            }
-    return howmany(size, BYTES_PER_TOKEN) + attachments * TOKENS_PER_ATTACHMENT;
 }
 
 /* Completes the provider's request, which lies in `request` from `start` on. */
@@ -114,54 +100,11 @@ static bool check_operation(const struct exchange_plan *plan, struct error *err)
     return true;
 }
 
-static bool is_like(struct slice name, const char *word) {
-    return name.size == strlen(word) && strncasecmp(name.data, word, name.size) == 0;
-}
-
-/* Some servers take these for the model or the stream, and those written in Go ignore case. A
- * caller could then reach a model that it may not use, or go uncounted. */
-static bool check_name(struct slice key, struct error *err) {
-    static const char *const ours[] = { "model", "stream", "stream_options" };
-    static const char *const routes[] = { "models", "fallbacks", "deployment_id" };
-    scoped(buffer) struct buffer spare = { 0 };
-    struct slice name = span_characters(key, &spare);
-    bool is_refused = false;
-    for (size_t i = 0; i < COUNT_OF(ours); i++)
-        is_refused |= is_like(name, ours[i]) && !slice_is(name, ours[i]);
-    for (size_t i = 0; i < COUNT_OF(routes); i++)
-        is_refused |= is_like(name, routes[i]);
-    return !is_refused ||
-           fail(err, ERR_INVALID_REQUEST,
-                "%.*s is not passed on: the gateway chooses the model by `model`, and how it "
-                "answers by `stream`",
-                SLICE_ARGS(key));
-}
-
-struct options {
-    struct slice stream, stream_options;
-};
-
-static bool read_options(struct slice body, struct options *options, struct error *err) {
-    if (span_kind(body) != SPAN_OBJECT)
-        return fail(err, ERR_INVALID_REQUEST, "the request must be a JSON object");
-    for (struct span_walk walk = span_walk(body); span_next(&walk);) {
-        if (!check_name(walk.key, err))
-            return false;
-        if (span_is(walk.key, "stream") && span_kind(walk.value) != SPAN_NULL)
-            options->stream = walk.value;
-        if (span_is(walk.key, "stream_options") && span_kind(walk.value) == SPAN_OBJECT)
-            options->stream_options = walk.value;
-    }
-    /* A provider may take 1 or "yes" for true, and stream without telling its usage. */
-    return !options->stream.data || span_kind(options->stream) == SPAN_BOOLEAN ||
-           fail(err, ERR_INVALID_REQUEST, "$.stream must be true or false");
-}
-
 static bool make_request(struct llm_exchange *exchange, struct slice text, struct buffer *request,
                          struct error *err) {
     struct slice body;
-    struct options options = { 0 };
-    if (!span_scan(text, &body, err) || !read_options(body, &options, err))
+    struct llm_options options = { 0 };
+    if (!span_scan(text, &body, err) || !screen_request(body, &options, err))
         return false;
     exchange->is_streamed = is_true(options.stream) && exchange->operation == LLM_GENERATE;
     exchange->answer.wants_usage = is_true(span_member(options.stream_options, "include_usage"));
@@ -390,6 +333,8 @@ struct llm_usage exchange_usage(const struct llm_exchange *exchange) {
         size_t output_bytes = exchange->answer.text_bytes + exchange->answer.passed_bytes;
         usage.output = MAX(usage.output, howmany(output_bytes, BYTES_PER_TOKEN));
     }
+    usage.input += usage.compaction_input;
+    usage.output += usage.compaction_output;
     return usage;
 }
 

@@ -23,12 +23,8 @@ enum llm_operation {
     LLM_EMBED
 };
 
-/* By a provider's `type`: "openai", "responses" or "anthropic". NULL for any other. */
-const struct dialect *dialect_named(const char *type);
 /* What follows a provider's base_url. NULL if the API has no such operation. */
 const char *dialect_path(const struct dialect *dialect, enum llm_operation operation);
-/* "Authorization: Bearer " or "x-api-key: ", for the provider's key to follow. */
-const char *dialect_key_header(const struct dialect *dialect);
 /* A whole header to send unless the caller's own of that name is forwarded, or NULL. */
 const char *dialect_version_header(const struct dialect *dialect);
 /* The body of an error with this HTTP status. `code` may be NULL; both are plain text. */

@@ -1,9 +1,7 @@
 #include "worker/shared/dialects/chat/chat.h"
 
 const struct dialect chat_dialect = {
-    .type = "openai",
     .paths = { [LLM_GENERATE] = "/chat/completions", [LLM_EMBED] = "/embeddings" },
-    .key_header = "Authorization: Bearer ",
     .must_ask_for_usage = true,
     .read_request = chat_read_request,
     .write_request = chat_write_request,

@@ -1,9 +1,7 @@
 #include "worker/shared/dialects/messages/messages.h"
 
 const struct dialect messages_dialect = {
-    .type = "anthropic",
     .paths = { [LLM_GENERATE] = "/v1/messages", [LLM_COUNT_TOKENS] = "/v1/messages/count_tokens" },
-    .key_header = "x-api-key: ",
     /* The later version refuses a temperature, which callers of the other APIs often set. */
     .version_header = "anthropic-version: 2023-06-01",
     .needs_object_arguments = true,

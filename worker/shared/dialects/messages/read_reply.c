@@ -6,13 +6,29 @@ static uint64_t count_or(struct slice number, uint64_t earlier) {
     return number.data ? count_of(number) : earlier;
 }
 
+static void read_compactions(struct slice iterations, struct llm_usage *usage) {
+    usage->compaction_input = usage->compaction_output = 0;
+    for (struct span_walk walk = span_walk(iterations); span_next(&walk);) {
+        struct slice each = walk.value;
+        if (!span_is(span_member(each, "type"), "compaction"))
+            continue;
+        usage->compaction_input += count_of(span_member(each, "input_tokens")) +
+                                   count_of(span_member(each, "cache_read_input_tokens")) +
+                                   count_of(span_member(each, "cache_creation_input_tokens"));
+        usage->compaction_output += count_of(span_member(each, "output_tokens"));
+    }
+}
+
 void messages_read_usage(struct slice object, struct llm_usage *usage) {
-    struct slice fresh, read, written, output, details;
+    struct slice fresh, read, written, output, details, iterations;
     PICK_MEMBERS(object, MEMBER("input_tokens", &fresh, A_NUMBER),
                  MEMBER("cache_read_input_tokens", &read, A_NUMBER),
                  MEMBER("cache_creation_input_tokens", &written, A_NUMBER),
                  MEMBER("output_tokens", &output, A_NUMBER),
-                 MEMBER("output_tokens_details", &details, AN_OBJECT));
+                 MEMBER("output_tokens_details", &details, AN_OBJECT),
+MEMBER("iterations", &iterations, AN_ARRAY));
+    if (iterations.data)
+        read_compactions(iterations, usage);
     uint64_t uncached = count_or(fresh, usage->input - usage->cache_read - usage->cache_written);
     usage->cache_read = count_or(read, usage->cache_read);
     usage->cache_written = count_or(written, usage->cache_written);

@@ -1,11 +1,9 @@
 #include "worker/shared/dialects/responses/responses.h"
 
 const struct dialect responses_dialect = {
-    .type = "responses",
     .paths = { [LLM_GENERATE] = "/responses",
                [LLM_COUNT_TOKENS] = "/responses/input_tokens",
                [LLM_EMBED] = "/embeddings" },
-    .key_header = "Authorization: Bearer ",
     .read_request = responses_read_request,
     .write_request = responses_write_request,
     .read_reply = responses_read_reply,

@@ -1,0 +1,21 @@
+/* fragments.h: masks a secret that a stream spells out over several events. Events wait only while
+ * their text ends in the first bytes of one, at least SHORTEST_SECRET of them, so that other text is
+ * never late. Fewer than that may have gone out by then. */
+#pragma once
+#include "worker/shared/mask.h"
+
+#define FRAGMENT_KINDS 9
+
+/* Zeroed, it is ready. */
+struct fragments {
+    struct buffer events; /* that wait */
+    struct buffer places; /* of the fragments in those */
+    /* Of each kind, unescaped: the end of what has gone out, and then the fragments that wait. */
+    struct buffer texts[FRAGMENT_KINDS];
+};
+
+/* `events` are whole, as an exchange has just written them. They are replaced by those that may go
+ * out now. A secret that lies within one of them may be left for mask_text. */
+void fragments_sift(struct fragments *fragments, const struct mask *mask, struct buffer *events,
+                    bool are_last);
+void drop_fragments(struct fragments *fragments);
