@@ -421,7 +421,8 @@ static const struct command top_commands[] = {
       .summary = "Say whether a call would be let through, and why",
       .details =
           "Shows each check in order, with the file and line that it rests on. Nothing runs\n"
-          "and nothing changes. Exits 1 if the call would be denied.",
+          "and nothing changes. Exits 1 if the call would be denied. In place of a\n"
+          "tool, model:NAME names a model.",
       .example = "explain mail.send --as agent --labels untrusted --params @mail.json",
       .run = command_explain },
     { .name = "hook",

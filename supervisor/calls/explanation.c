@@ -160,7 +160,10 @@ static bool passes(struct call *call, enum gate_check check) {
         add_rights(call);
     } else if (check != CHECK_RULES) {
         add_check(call, names[check], "pass",
-                  check == CHECK_RATE ? "no limit is used up" : call->meter ? "a backend takes calls" : "the tool takes calls", NULL);
+                  check == CHECK_RATE ? "no limit is used up"
+                  : call->meter       ? "a backend takes calls"
+                                      : "the tool takes calls",
+                  NULL);
     }
     return has_passed;
 }

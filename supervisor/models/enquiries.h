@@ -7,8 +7,8 @@ extern const struct service model_list_service;
 
 /* For the gate: sets `call->tool` to the first backend of the model that it names. */
 MUST_USE bool model_find_for(struct call *call, struct error *err);
-/* What to rule on: its backend, with the rules for the name that it asks for. They cannot be bound ahead, since one pattern
- * serves many names. It lies in the call's arena. */
+/* What to rule on: its backend, with the rules for the name that it asks for. They cannot be bound
+ * ahead, since one pattern serves many names. It lies in the call's arena. */
 const struct tool *model_under_rules(struct call *call);
 /* Puts `providers`, for `status`. */
 void providers_describe(const struct registry *registry, struct buffer *json);

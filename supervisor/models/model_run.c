@@ -99,5 +99,5 @@ const struct adapter model_adapter = { .is_ready = is_ready,
                                        .on_deadline = on_deadline,
                                        .on_worker_lost = on_worker_lost,
                                        .health = health,
-.probe = provider_probe,
-.stop_probe = provider_stop_probe };
+                                       .probe = provider_probe,
+                                       .stop_probe = provider_stop_probe };

@@ -18,8 +18,8 @@ struct models {
     struct model_settings settings;
     /* One stands for each provider that is declared, and is probed. It has no target. */
     struct model_backend *hosts;
-    struct backends *backends;   /* for each alias */
-    struct map by_name;          /* to those */
+    struct backends *backends; /* for each alias */
+    struct map by_name;        /* to those */
 };
 
 /* It lies in the arena of `config`. Lanes are carried over from `before`, which may be NULL. */

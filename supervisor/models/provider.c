@@ -60,7 +60,8 @@ struct provider *provider_obtain(const struct provider_declaration *declared) {
             return provider;
         }
     provider = allocate(sizeof *provider);
-    *provider = (struct provider){ 1, .identity = identity, .backend.adapter = &model_adapter, .lane = lane_new() };
+    *provider = (struct provider){ 1, .identity = identity, .backend.adapter = &model_adapter,
+                                   .lane = lane_new() };
     provider->told = message_keep(&told, &provider->arena);
     provider->worker =
         (struct child){ .name = arena_format(&provider->arena, "model:%s", declared->told.name),

@@ -161,7 +161,7 @@ bool glob_may_name_a_model(const struct model_settings *settings, const char *gl
 }
 
 void model_globs_vet(const struct model_settings *settings, struct strings globs,
-                      const struct node *owner, struct faults *faults) {
+                     const struct node *owner, struct faults *faults) {
     for (size_t i = 0; i < globs.count; i++)
         if (!glob_may_name_a_model(settings, globs.items[i]))
             node_fault(node_member(owner, "models"), faults,

@@ -252,7 +252,8 @@ Test(models, a_stream_is_forwarded_as_it_comes_and_its_end_follows_its_record) {
     cr_assert(at(record, "first_token_ms") && !at(record, "tokens_estimated"));
 }
 
-static void say_in_pieces(struct heard heard, const char *before, const char *after, const char *text) {
+static void say_in_pieces(struct heard heard, const char *before, const char *after,
+                          const char *text) {
     for (size_t at = 0; at < strlen(text); at += 3)
         stand_in_chunk(heard, format("%s'%.3s'%s", before, text + at, after));
 }

@@ -236,11 +236,13 @@ Test(dialect_reply, usage_that_only_we_asked_for_is_counted_and_kept_from_the_ca
 
 Test(dialect_reply, a_compaction_counts_though_the_providers_totals_leave_it_out) {
     scoped(llm_exchange) struct llm_exchange *exchange = plain_exchange(MESSAGES, MESSAGES, false);
-    relayed(exchange,
-            requoted("{'content':[],'usage':{'input_tokens':5,'output_tokens':3,'iterations':["
-                     "{'type':'compaction','input_tokens':900,'cache_read_input_tokens':100,"
-                     "'output_tokens':70},{'type':'message','input_tokens':5,'output_tokens':3}]}}"),
-            NULL);
+    const char *reply =
+        requoted("{'content':[],'usage':{'input_tokens':5,'output_tokens':3,'iterations':["
+                 "{'type':'compaction','input_tokens':900,'cache_read_input_tokens':100,"
+                 "'output_tokens':70},{'type':'message','input_tokens':5,'output_tokens':3}]}}");
+    scoped(buffer) struct buffer out = { 0 };
+    struct error err;
+    cr_assert(exchange_whole(exchange, slice_of(reply), &out, &err));
     cr_assert(exchange_usage(exchange).input == 1005 && exchange_usage(exchange).output == 73);
 }
 

@@ -336,14 +336,12 @@ void endpoint_admit(const struct endpoint *endpoint, struct exchange *exchange, 
     size_t most = most_request_bytes(endpoint->protocol->entry == ENTRY_MODEL);
     if (size > most) {
         struct error why;
-        error_set(&why, NULL, ERR_TOO_LARGE, "a request may be at most %zu MiB",
-                  most / MiB(1));
+        error_set(&why, NULL, ERR_TOO_LARGE, "a request may be at most %zu MiB", most / MiB(1));
         endpoint_refuse(endpoint, exchange, 413, &why);
         return;
     }
     struct visit *visit = visit_for(endpoint, exchange);
-    visit->body_wanted =
-        exchange->request.content_length ? size : MIN(size * CHUNKED_GROWTH, most);
+    visit->body_wanted = exchange->request.content_length ? size : MIN(size * CHUNKED_GROWTH, most);
     if (is_sender_known(visit))
         allow_body(visit);
     else

@@ -5,9 +5,7 @@
 #define PLACES (1 << 18)
 
 /* Both are hashes. A new id takes its place from whichever had it. */
-static struct authorship {
-    uint64_t id, caller;
-} *places;
+static struct authorship { uint64_t id, caller; } * places;
 
 static uint64_t hash_of_id(struct slice id) {
     scoped(buffer) struct buffer spare = { 0 };

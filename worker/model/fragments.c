@@ -7,9 +7,10 @@
 #define DATA_FIELD SLICE("data: ")
 
 /* The members of the three APIs' events that a client joins up, and those that they lie in. */
-static const char *const kinds[FRAGMENT_KINDS] = { "content",   "text",         "delta",
-                                                   "arguments", "partial_json", "thinking",
-                                                   "reasoning", "refusal", "reasoning_content" };
+static const char *const kinds[FRAGMENT_KINDS] = {
+    "content",  "text",      "delta",   "arguments",        "partial_json",
+    "thinking", "reasoning", "refusal", "reasoning_content"
+};
 static const char *const containers[] = { "choices", "delta", "tool_calls", "function",
                                           "reasoning_details" };
 

@@ -41,7 +41,8 @@ void provider_answer_probe(const struct message_probe *probe) {
         &(struct outbound_request){ .route = { provider.told.authorities, provider.told.proxy },
                                     .method = knock.has_path ? "GET" : "HEAD",
                                     .url = url,
-                                    .headers = slice_of(knock.has_path ? provider.told.headers : ""),
+                                    .headers =
+                                        slice_of(knock.has_path ? provider.told.headers : ""),
                                     .max_bytes = KiB(64),
                                     .timeout_ms = probe->timeout_ms,
                                     .is_repeatable = true },

@@ -112,7 +112,7 @@ enum llm_stop {
 struct llm_usage {
     uint64_t input, output; /* all of each; the rest are shares of these */
     uint64_t cache_read, cache_written, reasoning;
-    bool is_known; /* whether the provider has said */
+    bool is_known;                                /* whether the provider has said */
     uint64_t compaction_input, compaction_output; /* which Messages leaves out of its totals */
 };
 

@@ -26,7 +26,7 @@ void messages_read_usage(struct slice object, struct llm_usage *usage) {
                  MEMBER("cache_creation_input_tokens", &written, A_NUMBER),
                  MEMBER("output_tokens", &output, A_NUMBER),
                  MEMBER("output_tokens_details", &details, AN_OBJECT),
-MEMBER("iterations", &iterations, AN_ARRAY));
+                 MEMBER("iterations", &iterations, AN_ARRAY));
     if (iterations.data)
         read_compactions(iterations, usage);
     uint64_t uncached = count_or(fresh, usage->input - usage->cache_read - usage->cache_written);
