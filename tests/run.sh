@@ -31,6 +31,7 @@ mkdir -p "$copy/checkout/$build" "$copy/home"
 tar -c --exclude=./.git --exclude=./build --exclude=./state . | tar -x -C "$copy/checkout"
 (cd "$build" && cp -a bin libexec share tests toolgate toolgated "$copy/checkout/$build")
 [ ! -d build/alertmanager ] || cp -a build/alertmanager "$copy/checkout/build"
+[ ! -d build/prometheus ] || cp -a build/prometheus "$copy/checkout/build"
 if [ -d ../shared/data/json-schema-suite ]; then
     mkdir -p "$copy/shared/data"
     cp -rL ../shared/data/json-schema-suite ../shared/data/mcp-* ../shared/data/openapi \

@@ -25,20 +25,26 @@ static struct trace_context sampled_root(double ratio) {
     return (struct trace_context){ random_id(), low, .flags = TRACE_SAMPLED };
 }
 
-void tracing_begin(struct call *call, const struct message_open *open) {
-    const struct config *config = registry_current()->config;
+static void join(struct call *call, struct trace_context trace, const char *state) {
     struct tracing *tracing = &call->tracing;
-    if (trace_is_present(&open->trace)) {
-        tracing->onward = open->trace;
-        tracing->state = arena_copy_text(&call->arena, open->trace_state);
-    } else if (config->tracing.endpoint) {
-        tracing->onward = sampled_root(config->tracing.sample_ratio);
-    }
-    tracing->is_exported = config->tracing.endpoint && tracing->onward.flags & TRACE_SAMPLED;
-    if (tracing->is_exported) {
-        tracing->parent = tracing->onward.span;
+    *tracing = (struct tracing){ trace, .state = arena_copy_text(&call->arena, state) };
+    if (trace.flags & TRACE_SAMPLED && registry_current()->config->tracing.endpoint) {
+        tracing->is_exported = true;
+        tracing->parent = trace.span;
         tracing->onward.span = random_id();
     }
+}
+
+void tracing_begin(struct call *call, const struct message_open *open) {
+    const struct config *config = registry_current()->config;
+    if (trace_is_present(&open->trace))
+        join(call, open->trace, open->trace_state);
+    else if (config->tracing.endpoint)
+        join(call, sampled_root(config->tracing.sample_ratio), NULL);
+}
+
+void tracing_follow(struct call *call, const struct call *outer) {
+    join(call, outer->tracing.onward, outer->tracing.state);
 }
 
 void tracing_describe(const struct tracing *tracing, struct buffer *json) {

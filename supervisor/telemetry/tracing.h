@@ -14,6 +14,8 @@ struct tracing {
 };
 
 void tracing_begin(struct call *call, const struct message_open *open);
+/* In place of that, for a call that is made under `outer`. */
+void tracing_follow(struct call *call, const struct call *outer);
 /* Puts `trace_id`, if the call has one. */
 void tracing_describe(const struct tracing *tracing, struct buffer *json);
 /* Hands its span to the tracer, or counts it as dropped. Never waits. */

@@ -50,6 +50,10 @@ const char *toolgate_exchange(int connection, const struct workload *workload,
 /* The same, for any method of /rpc. */
 const char *toolgate_ask(int connection, const char *method, struct slice params,
                          struct buffer *scratch);
+/* And for a GET with another key. */
+const char *toolgate_get(int connection, const char *path, struct slice key,
+                         struct buffer *scratch);
+unsigned toolgate_admin_port(void);
 /* Prints a table of what dry runs and approved changes cost, on the gateway that was started. */
 void previews_measure(void);
 /* Likewise, of what calls of a skill cost. */
@@ -64,6 +68,8 @@ void models_compare(const struct bench_options *options);
 void openapi_compare(const struct bench_options *options);
 /* Prints a table of what tool search costs, on the gateway that was started. */
 void search_measure(void);
+/* Likewise, of what a scrape of /metrics costs. */
+void metrics_measure(void);
 /* An empty database, which syncs as it would in use. Returns the members of `store: {...}`. */
 const char *postgres_start(const struct bench_options *options);
 void postgres_stop(void);

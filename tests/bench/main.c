@@ -108,7 +108,8 @@ int main(int argc, char **argv) {
     bool is_only_mcp = strncmp(options.part, "mcp", strlen("mcp")) == 0;
     if (!is_only_mcp && strcmp(options.part, "entries") != 0 &&
         strcmp(options.part, "models") != 0 && strcmp(options.part, "openapi") != 0 &&
-        strcmp(options.part, "search") != 0 && strcmp(options.part, "postgres") != 0) {
+        strcmp(options.part, "metrics") != 0 && strcmp(options.part, "search") != 0 &&
+        strcmp(options.part, "postgres") != 0) {
         toolgate_start(options.toolgated);
         bubblewrap_prepare();
         if (strcmp(options.part, "previews") != 0 && strcmp(options.part, "network") != 0 &&
@@ -140,6 +141,11 @@ int main(int argc, char **argv) {
     }
     if (bench_wants(&options, "openapi"))
         openapi_compare(&options);
+    if (bench_wants(&options, "metrics")) {
+        toolgate_start(options.toolgated);
+        metrics_measure();
+        toolgate_stop();
+    }
     if (bench_wants(&options, "search")) {
         toolgate_start(options.toolgated);
         search_measure();

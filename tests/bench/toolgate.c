@@ -32,6 +32,7 @@ static const char *const files[][2] = {
 
 /* On a disk, as the state would be. */
 #define SITE_TEMPLATE "/var/tmp/toolgate-bench-XXXXXX"
+#define PRINTED "printed" /* by the last command */
 static char site[sizeof SITE_TEMPLATE];
 static char cli[PATH_MAX];
 struct toolgate_process toolgate_process;
@@ -93,7 +94,7 @@ void toolgate_command(const char *command, const char *subcommand, const char *a
     int status = -1;
     pid_t child = fork();
     if (child == 0) {
-        dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+        dup2(open(PRINTED, O_WRONLY | O_CREAT | O_TRUNC, 0600), STDOUT_FILENO);
         execl(cli, cli, "--config", "config/gateway.yaml", command, subcommand, argument, NULL);
         _exit(127);
     }
@@ -144,6 +145,26 @@ const char *toolgate_exchange(int connection, const struct workload *workload,
              workload->tool);
     send_request(connection, start, workload->input, "}}", scratch);
     return receive_body(connection, scratch);
+}
+
+const char *toolgate_get(int connection, const char *path, struct slice key,
+                         struct buffer *scratch) {
+    if (dprintf(connection,
+                "GET %s HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer %.*s\r\n\r\n", path,
+                SLICE_ARGS(key)) < 0)
+        bench_die("cannot write to the gateway: %m");
+    return receive_body(connection, scratch);
+}
+
+unsigned toolgate_admin_port(void) {
+    static const char member[] = "\"admin_address\":\"http://127.0.0.1:";
+    scoped(buffer) struct buffer status = { 0 };
+    toolgate_command("status", "--json", NULL);
+    const char *found =
+        file_read(AT_FDCWD, PRINTED, MiB(1), &status) ? strstr(buffer_text(&status), member) : NULL;
+    if (!found)
+        bench_die("the gateway has no admin port");
+    return strtoul(found + strlen(member), NULL, 10);
 }
 
 const char *toolgate_ask(int connection, const char *method, struct slice params,

@@ -1,5 +1,6 @@
 #include "tests/support/access_steps.h"
 #include "tests/support/loopback.h"
+#include "tests/support/postgres.h"
 #include "tests/support/raw_http.h"
 #include "tests/support/shell.h"
 #include "tests/support/skills.h"
@@ -12,6 +13,8 @@
 #include <unistd.h>
 
 #define BACKUP in_site("backup.tar.gz")
+
+TestSuite(backup, .init = skip_on_postgres);
 
 static void assert_trail_verifies(void) {
     assert_done(TOOLGATE("audit", "verify"));
@@ -218,4 +221,23 @@ Test(backup, a_restore_that_a_crash_cut_short_is_finished_at_the_next_start) {
     assert_trail_verifies();
     shell_on_host(
         "test -f state/replaced-*/signing.key; test -f state/replaced-*/store/toolgate.db");
+}
+
+Test(backup, on_postgresql_it_has_the_nodes_own_files_and_points_to_pg_dump) {
+    declare_echo("echo", "");
+    postgres_start("");
+    desk_start(postgres_store("first"));
+    const char *id = desk_request("scribe", SCRIBE_ARGUMENTS);
+    struct run run = TOOLGATE("backup", BACKUP);
+    assert_done(run);
+    assert_contains(run.out, "pg_dump");
+    assert_contains(shell_on_host("tar -tf backup.tar.gz"), "\nnode\n");
+    assert_lacks(shell_on_host("tar -tf backup.tar.gz"), "store");
+    cr_assert_eq(gateway_stop(), 0);
+    shell_on_host("mv state lost");
+    assert_done(TOOLGATE("restore", BACKUP));
+    gateway_start(NULL);
+    assert_success(call("echo", "{}"));
+    cr_assert_str_eq(desk_state_of(id), "unknown");
+    assert_trail_verifies();
 }

@@ -1,5 +1,6 @@
 #include "tests/support/access_steps.h"
 #include "tests/support/mock_model.h"
+#include "tests/support/postgres.h"
 #include "tests/support/scraping.h"
 #include "tests/support/scripted.h"
 #include "tests/support/stand_in.h"
@@ -91,6 +92,7 @@ Test(monitoring, metrics_tell_what_has_happened_in_a_form_that_promtool_accepts)
         { "tool_duration_seconds_count{tool='echo'}", 3 },
         { "tool_retried_total{tool='echo'}", 0 },
         { "tool_repairs_total{tool='strict'}", 1 },
+        { "tool_misselections_total{tool='echo',kind='misnamed'}", 1 },
         { "refusals_total{code='Unauthenticated'}", 1 },
         { "refusals_total{code='UnknownTool'}", 1 },
         { "errors_total{code='InvalidArguments'}", 1 },
@@ -168,6 +170,7 @@ Test(monitoring, it_is_not_ready_once_told_to_stop_but_serves_out_its_notice) {
 }
 
 Test(monitoring, it_is_not_ready_while_the_store_fails) {
+    skip_on_postgres();
     desk_start("");
     const char *database = in_site("state/store/toolgate.db"), *aside = in_site("aside.db");
     cr_assert(rename(database, aside) == 0 && mkdir(database, 0700) == 0);

@@ -83,6 +83,13 @@ Test(tracing, a_context_reaches_each_kind_of_backend_and_the_record) {
     cr_assert_str_eq(text_at(mock_model_last(mock), "headers.traceparent"), SAMPLED);
     cr_assert_str_eq(text_at(mock_model_last(mock), "headers.tracestate"), "a=1,b=2");
 
+    mock_model_script(mock, JSON("[{'calls':[{'name':'teller','arguments':{}}]}]"));
+    reply = raw_ask(
+        raw_post("/rpc", headers,
+                 JSON("{'jsonrpc':'2.0','id':1,'method':'run_agent','params':{'intent':'tell'}}")));
+    assert_contains(text_at(reply.json, "result.answer"), SAMPLED ".");
+    cr_assert_str_eq(text_at(mock_model_last(mock), "headers.traceparent"), SAMPLED);
+
     struct mcp_client *client = mcp_connect((struct mcp_client){ .headers = headers });
     cr_assert_str_eq(mcp_text(mcp_call_with_meta(client, "teller", "'traceparent':'" ANOTHER "'")),
                      ANOTHER ".");
@@ -92,6 +99,15 @@ Test(tracing, a_context_reaches_each_kind_of_backend_and_the_record) {
                        "'traceparent':'" ANOTHER "','tracestate':'a=\\r\\nEvil: 1'");
     mcp_call_with_meta(client, "s__echo", "'traceparent':'Evil'");
     cr_assert(scripted_count("s", ANOTHER) == 2 && scripted_count("s", "vil") == 0);
+}
+
+Test(tracing, a_call_that_a_hook_has_judged_takes_no_tracestate_upstream) {
+    pets_declare(with_hook("allow", "exit 0"));
+    gateway_start("");
+    await_tool("pets.listPets");
+    assert_success(
+        traced_call("traceparent: " SAMPLED "\r\ntracestate: a=own\r\n", "pets.listPets", "{}"));
+    cr_assert(scripted_count("pets", SAMPLED) == 1 && scripted_count("pets", "a=own") == 0);
 }
 
 Test(tracing, a_context_that_is_not_valid_is_ignored_and_the_call_goes_on) {
