@@ -104,7 +104,7 @@ $(BUILD)/bin/toolgate: LIBRARIES := -lev -lyaml -ljansson -lm
 $(BUILD)/bin/toolgate: $(call objects,cli/main.c) $(BUILD)/cli.a $(COMMON)
 
 $(WORKERS): LIBRARIES = -lev -lyaml -lseccomp -lcap -ljansson -lpcre2-8 -lsqlite3 -lcrypto -lresolv -lm \
-	-lssl -lwslay -lmd $(LLHTTP_LIBRARY)
+	-lssl -lwslay -lmd -lz $(LLHTTP_LIBRARY)
 $(HELPERS)/toolgate-store-postgres $(HELPERS)/toolgate-migrate: LIBRARIES += -lpq
 $(HELPERS)/toolgate-catalog: LIBRARIES += -lstemmer -lunistring
 $(HELPERS)/toolgate-backup: LIBRARIES += -larchive
@@ -117,7 +117,7 @@ $(SANDBOX_HELPERS): $(HELPERS)/toolgate-%: $(call objects,sandbox/%/main.c) $(SA
 
 # Criterion finds tests in sections that nothing refers to.
 TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lssl -lev -lyaml -ljansson -lseccomp -lcap -lcrypto -lpcre2-8 \
-	-lwslay -lmd -lpq -lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
+	-lwslay -lmd -lz -lpq -lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
 $(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON) | $(FIXTURES)

@@ -2,8 +2,8 @@
 
 #include "cli/output.h"
 #include "common/files.h"
+#include "common/text.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <stdlib.h>
 
@@ -12,17 +12,9 @@ void drop_approver(struct approver *approver) {
     drop_memory(&approver->source);
 }
 
-static struct slice trimmed(struct slice text) {
-    while (text.size > 0 && isspace((unsigned char)text.data[0]))
-        text = slice_after(text, 1);
-    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
-
 /* An empty key would mean the socket's own user, who is not whom the person meant. */
 static bool take_key(struct approver *approver, struct slice text) {
-    struct slice key = trimmed(text);
+    struct slice key = text_trimmed(text);
     if (key.size == 0 || key.size > MAX_CREDENTIAL_BYTES || memchr(key.data, '\0', key.size)) {
         report_failure(error_name(ERR_UNAUTHENTICATED), "%s holds no key", approver->source);
         return false;

@@ -154,3 +154,11 @@ void spelling_consider(struct spelling_hint *hint, const char *typed, const char
     if (!hint->best || distance < hint->distance)
         *hint = (struct spelling_hint){ known, distance };
 }
+
+struct slice text_trimmed(struct slice text) {
+    while (text.size > 0 && isspace((unsigned char)text.data[0]))
+        text = slice_after(text, 1);
+    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
+        text.size--;
+    return text;
+}

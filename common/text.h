@@ -13,6 +13,8 @@ static inline bool utf8_is_text(struct slice bytes) {
 /* At most `size` bytes of `text`, never ending inside a character. */
 struct slice utf8_head(struct slice text, size_t size);
 
+/* Without the white space at either end. */
+struct slice text_trimmed(struct slice text);
 /* Adds the beginning of `text` and three dots, in at most `size` bytes. */
 void text_add_cut(struct buffer *out, struct slice text, size_t size);
 

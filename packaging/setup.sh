@@ -13,7 +13,7 @@ if [ "${VERSION_CODENAME-}" = bookworm ]; then llhttp=node-llhttp; else llhttp=l
 # PACKAGE=PROGRAM is met by that program on the PATH too, wherever it came from.
 build="gcc=${CC:-cc} binutils=ar libarchive-dev libc6-dev libcap-dev libev-dev
     libjansson-dev libmd-dev libpcre2-dev libseccomp-dev libsqlite3-dev libssl-dev libwslay-dev
-    libstemmer-dev libunistring-dev libyaml-dev libpq-dev $llhttp scdoc"
+    libstemmer-dev libunistring-dev libyaml-dev libpq-dev $llhttp scdoc zlib1g-dev"
 run="$build curl=curl python3"
 node="nodejs=node npm=npm ca-certificates"
 test_libraries="libcriterion-dev libcurl4-openssl-dev"

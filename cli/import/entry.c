@@ -63,11 +63,3 @@ const char *real_path(struct arena *arena, const char *folder, const char *name)
     scoped(memory) char *real = realpath(arena_format(arena, "%s/%s", folder, name), NULL);
     return arena_copy_text(arena, real);
 }
-
-struct slice trimmed(struct slice text) {
-    while (text.size && isspace((unsigned char)text.data[0]))
-        text = slice_after(text, 1);
-    while (text.size && isspace((unsigned char)text.data[text.size - 1]))
-        text.size--;
-    return text;
-}

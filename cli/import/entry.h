@@ -94,7 +94,6 @@ bool matches(const char *text, const char *globs);
 const char *scalar_text(struct arena *arena, struct slice value);
 /* Where `folder`/`name` leads, through any links; NULL if nowhere. */
 const char *real_path(struct arena *arena, const char *folder, const char *name);
-struct slice trimmed(struct slice text);
 
 static inline struct strings strings_after(struct strings words, size_t count) {
     count = MIN(count, words.count);

@@ -9,6 +9,7 @@
 #include "common/json/scan.h"
 #include "common/json/write.h"
 #include "common/settings/reading.h"
+#include "common/text.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -45,7 +46,7 @@ static const char *find_python(struct installation *installation) {
                                                      "--no-project", "--offline", version),
                                              .drops_errors = true },
                           &found))
-        return arena_copy(arena, trimmed(buffer_slice(&found)));
+        return arena_copy(arena, text_trimmed(buffer_slice(&found)));
     return process_find(arena, arena_format(arena, "python%s", version));
 }
 

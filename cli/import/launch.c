@@ -4,6 +4,7 @@
 #include "cli/import/process.h"
 #include "cli/import/runner.h"
 #include "common/settings/reading.h"
+#include "common/text.h"
 
 #include <unistd.h>
 
@@ -128,8 +129,8 @@ static bool become_remote(struct entry *entry) {
         if (!entry->url && matches(word, "http://* https://*"))
             entry->url = word;
         else if (matches(word, "--header") && slice_split(&value, ':', &name))
-            pairs_set(&entry->headers, entry->arena, arena_copy(entry->arena, trimmed(name)),
-                      arena_copy(entry->arena, trimmed(value)));
+            pairs_set(&entry->headers, entry->arena, arena_copy(entry->arena, text_trimmed(name)),
+                      arena_copy(entry->arena, text_trimmed(value)));
         else if (matches(word, "--transport"))
             entry->is_sse = matches(value.data, "sse*");
         else if (matches(word, "--*") && !matches(word, "--allow-http --debug --silent"))

@@ -1,6 +1,7 @@
 #include "cli/import/saved.h"
 
 #include "common/files.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <fcntl.h>
@@ -88,20 +89,20 @@ static struct slice bare_value(struct slice value) {
     if (end)
         return (struct slice){ value.data + 1, (size_t)(end - value.data - 1) };
     end = memmem(value.data, value.size, " #", 2);
-    return end ? trimmed(slice_head(value, (size_t)(end - value.data))) : value;
+    return end ? text_trimmed(slice_head(value, (size_t)(end - value.data))) : value;
 }
 
 struct pairs saved_as_pairs(struct slice text, struct arena *arena) {
     struct pairs pairs = { 0 };
     for (struct slice line, name; slice_split(&text, '\n', &line);) {
-        line = trimmed(line);
+        line = text_trimmed(line);
         if (slice_starts_with(line, SLICE("export ")))
             line = slice_after(line, strlen("export "));
         if (!memchr(line.data, '=', line.size) || strchr("#;=", line.data[0]) ||
             !slice_split(&line, '=', &name))
             continue;
-        pairs_set(&pairs, arena, arena_copy(arena, trimmed(name)),
-                  arena_copy(arena, bare_value(trimmed(line))));
+        pairs_set(&pairs, arena, arena_copy(arena, text_trimmed(name)),
+                  arena_copy(arena, bare_value(text_trimmed(line))));
     }
     return pairs;
 }

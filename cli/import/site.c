@@ -4,6 +4,7 @@
 #include "cli/import/process.h"
 #include "common/files.h"
 #include "common/settings/reading.h"
+#include "common/text.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -101,8 +102,9 @@ const char *site_faults(struct import *import) {
     scoped(buffer) struct buffer said = { 0 };
     struct process check = { PROCESS(process_ours(&import->arena, "toolgated"), "--config",
                                      import->config->path, "--check-config") };
-    return process_run(&check, &said) ? NULL
-                                      : arena_copy(&import->arena, trimmed(buffer_slice(&said)));
+    return process_run(&check, &said)
+               ? NULL
+               : arena_copy(&import->arena, text_trimmed(buffer_slice(&said)));
 }
 
 static bool is_accepted(struct import *import, struct entry *entry) {

@@ -57,6 +57,10 @@ struct credential {
 };
 extern const struct field credential_layout[];
 
+static inline bool credential_is_personal(const struct credential *credential) {
+    return credential->is_per_caller || credential->type == CREDENTIAL_EXCHANGE;
+}
+
 struct message_exchange {
     const char *token; /* the caller's own */
     struct token_order order;

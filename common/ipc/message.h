@@ -105,7 +105,7 @@ enum message_type {
 
     /* A REST service's worker is a server's too. It asks for one file of its document at a time. */
     MSG_FILE_WANTED,
-    MSG_FILE,         /* here it is, open for reading */
+    MSG_FILE,         /* here it is, open for reading; before MSG_SERVE, a URL's standby */
     MSG_FILE_REFUSED, /* `trouble` says why */
 
     /* A provider's worker. */

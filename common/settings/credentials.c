@@ -9,17 +9,14 @@
 
 struct gathering {
     struct credentials *credentials;
-    struct buffer records;
+    struct buffer records, common_records;
     struct credential_entry entries[MAX_CREDENTIALS];
     size_t count;
 };
 
 static void drop_gathering(struct gathering *gathering) {
     drop_buffer(&gathering->records);
-}
-
-static bool is_personal(const struct credential *credential) {
-    return credential->is_per_caller || credential->type == CREDENTIAL_EXCHANGE;
+    drop_buffer(&gathering->common_records);
 }
 
 /* NULL if it has none of its own, or is sent for some operations only. */
@@ -32,13 +29,13 @@ static const char *header_of(const struct credential *credential) {
 }
 
 static bool never_meet(const struct credential *one, const struct credential *other) {
-    return one->is_for_discovery && is_personal(other);
+    return one->is_for_discovery && credential_is_personal(other);
 }
 
 static const char *clash_between(const struct credential *one, const struct credential *other) {
     if (one->type == other->type && one->type == CREDENTIAL_CERTIFICATE)
         return "a second client certificate; keep one";
-    if (is_personal(one) && is_personal(other) &&
+    if (credential_is_personal(one) && credential_is_personal(other) &&
         (one->type == CREDENTIAL_EXCHANGE || other->type == CREDENTIAL_EXCHANGE))
         return "token_exchange beside another way to act as the caller; keep one";
     bool share_header =
@@ -87,6 +84,9 @@ static bool add_entry(const struct setting_value *item, void *field) {
     gathering->count++;
     note_needs(item, entry, gathering->credentials);
     record_write(credential_layout, &entry->credential, &gathering->records);
+    struct credential common = entry->credential;
+    common.callers = SLICE("");
+    record_write(credential_layout, &common, &gathering->common_records);
     return true;
 }
 
@@ -108,6 +108,7 @@ static bool parse_credentials(const struct setting_value *value, void *field) {
     if (all.callers.count > 0)
         qsort(all.callers.items, all.callers.count, sizeof *all.callers.items, compare_names);
     all.records = arena_keep(value->reading->arena, buffer_slice(&gathering.records));
+    all.common_records = arena_keep(value->reading->arena, buffer_slice(&gathering.common_records));
     *(struct credentials *)field = all;
     return true;
 }
@@ -118,6 +119,17 @@ bool credentials_know_caller(const struct credentials *credentials, const char *
     struct strings names = credentials->callers;
     return names.count > 0 &&
            bsearch(&name, names.items, names.count, sizeof *names.items, compare_names);
+}
+
+void credentials_add_callers_secrets(const struct credentials *credentials, const char *name,
+                                     struct buffer *out) {
+    struct slice records = credentials->is_per_caller ? credentials->records : SLICE("");
+    struct credential each;
+    while (records.size > 0 && record_read(credential_layout, &records, &each))
+        for (struct slice caller, secret; slice_split(&each.callers, '\0', &caller) &&
+                                          slice_split(&each.callers, '\0', &secret);)
+            if (slice_is(caller, name))
+                buffer_add(out, (struct slice){ secret.data, secret.size + 1 });
 }
 
 static const char *exchange_is_amiss(const struct config *config, const struct token_order *order) {

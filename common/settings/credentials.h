@@ -10,6 +10,7 @@ struct credentials {
     const struct node *source;
 
     /* For the supervisor alone. */
+    struct slice common_records; /* the same, less the callers' own secrets */
     bool is_per_caller;
     struct strings callers;                        /* then those that have a secret, sorted */
     struct token_order *exchange;                  /* or NULL */
@@ -33,3 +34,6 @@ static inline bool credentials_act_as_caller(const struct credentials *credentia
     return credentials->is_per_caller || credentials->exchange;
 }
 bool credentials_know_caller(const struct credentials *credentials, const char *name);
+/* Adds those that are this caller's own, each with its NUL. */
+void credentials_add_callers_secrets(const struct credentials *credentials, const char *name,
+                                     struct buffer *out);

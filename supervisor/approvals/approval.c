@@ -108,10 +108,14 @@ struct approval *approval_new(const struct binding *bound) {
 }
 
 /* Under the MAC, since the tool's secrets are part of its identity. */
-const char *approval_definition_of(const struct tool *tool, struct arena *arena) {
+const char *approval_definition_of(const struct tool *tool, const char *caller,
+                                   struct arena *arena) {
+    scoped(buffer) struct buffer identity = { 0 };
     char *definition = arena_allocate(arena, DIGEST_HEX_SIZE);
-    text_to_hex(CRYPTO_MAC(SLICE("tool"), digest_slice(&tool->identity)).bytes, MAC_BYTES,
-                definition);
+    buffer_add(&identity, digest_slice(&tool->identity));
+    if (tool->server)
+        credentials_add_callers_secrets(&tool->server->declared->credentials, caller, &identity);
+    text_to_hex(CRYPTO_MAC(SLICE("tool"), buffer_slice(&identity)).bytes, MAC_BYTES, definition);
     return definition;
 }
 
@@ -121,7 +125,8 @@ struct tool *approval_backend(const struct approval *approval, const struct regi
     struct tool *first = registry_find(registry, bound->tool);
     struct backends backends = first ? registry_backends(registry, &first) : (struct backends){ 0 };
     for (size_t i = 0; i < backends.count; i++)
-        if (strcmp(approval_definition_of(backends.items[i], &arena), bound->definition) == 0)
+        if (strcmp(approval_definition_of(backends.items[i], approval->facts.caller, &arena),
+                   bound->definition) == 0)
             return backends.items[i];
     return NULL;
 }

@@ -91,8 +91,9 @@ const char *approval_state_name(const struct approval *approval);
 bool approval_is_open(const struct approval *approval); /* it may yet take effect */
 bool approval_can_be_undone(const struct approval *approval);
 
-/* For a binding. The result lies in `arena`. */
-const char *approval_definition_of(const struct tool *tool, struct arena *arena);
+/* For a binding; `caller` is a name. The result lies in `arena`. */
+const char *approval_definition_of(const struct tool *tool, const char *caller,
+                                   struct arena *arena);
 /* Whether its tool is still declared as it was when the call was previewed. */
 bool approval_fits_current_tool(const struct approval *approval);
 

@@ -55,11 +55,25 @@ struct digest identity_of_command(const struct declaration *command) {
     return crypto_sha256(buffer_slice(&text));
 }
 
+static struct digest connection_with(const struct server_declaration *server,
+                                     struct slice credentials) {
+    const struct sandbox_limits *limits = &server->base.policy.limits;
+    scoped(buffer) struct buffer text = { 0 };
+    struct message told = { MSG_SERVE, .serve = server->serve };
+    told.serve.credentials = credentials;
+    message_write(&told, &text);
+    add_resolved(&text, &server->base);
+    add_part(&text, (struct slice){ (const char *)limits, sizeof *limits });
+    return crypto_sha256(buffer_slice(&text));
+}
+
+/* A caller's own secret is bound only into that caller's approvals. */
 struct digest identity_of_server(const struct server_declaration *server) {
     scoped(buffer) struct buffer text = { 0 };
     struct digest base = identity_of(&server->base);
+    struct digest connection = connection_with(server, server->credentials.common_records);
     add_part(&text, digest_slice(&base));
-    add_part(&text, digest_slice(&server->connection));
+    add_part(&text, digest_slice(&connection));
     for (size_t i = 0; i < server->override_count; i++)
         if (server->overrides[i].settings.hook)
             add_resolved(&text, server->overrides[i].settings.hook);
@@ -67,12 +81,7 @@ struct digest identity_of_server(const struct server_declaration *server) {
 }
 
 struct digest identity_of_connection(const struct server_declaration *server) {
-    const struct sandbox_limits *limits = &server->base.policy.limits;
-    scoped(buffer) struct buffer text = { 0 };
-    message_write(&(struct message){ MSG_SERVE, .serve = server->serve }, &text);
-    add_resolved(&text, &server->base);
-    add_part(&text, (struct slice){ (const char *)limits, sizeof *limits });
-    return crypto_sha256(buffer_slice(&text));
+    return connection_with(server, server->serve.credentials);
 }
 
 struct digest identity_of_rule(const struct access_rule *rule) {

@@ -7,6 +7,7 @@
 #include "supervisor/servers/declaring.h"
 #include "supervisor/servers/document_files.h"
 #include "supervisor/servers/documents.h"
+#include "supervisor/servers/standby_files.h"
 #include "supervisor/servers/standing.h"
 #include "supervisor/servers/trial.h"
 
@@ -49,6 +50,8 @@ static void on_connected(struct child *worker) {
     struct server *server = server_of(worker);
     server->start_number = ++last_start_number;
     server->backend.channel = worker->channel;
+    if (starts == STARTS_ALL)
+        standby_files_hand_over(server);
     CHANNEL_SEND(worker->channel, MSG_SERVE, 0, .serve = server->serve);
 }
 
@@ -253,6 +256,7 @@ void servers_serve(const struct registry *registry) {
 
 void servers_open(void) {
     starts = STARTS_ALL;
+    standby_files_sweep(registry_current());
     servers_serve(registry_current());
 }
 

@@ -1,6 +1,8 @@
+#include "common/files.h"
 #include "tests/support/access_steps.h"
 #include "tests/support/certificates.h"
 #include "tests/support/helper.h"
+#include "tests/support/wire.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -185,10 +187,19 @@ Test(credentials, each_caller_is_sent_with_its_own_secret_or_not_at_all) {
         assert_kept_nowhere(secrets[i]);
     }
 
+    const char *id = assert_waits(call_as(ada, "a.write", "{}"));
     write_secrets("newcomer: newly-given\n");
     cr_assert_eq(TOOLGATE("reload").status, 0);
     EVENTUALLY(at(call_as(newcomer, "a.read", "{}").json, "result"));
     cr_assert_str_eq(text_at(last_call(), "headers.authorization"), "Bearer newly-given");
+    cr_assert_eq(TOOLGATE("approval", "approve", id).status, 0);
+    assert_success(call_as(ada, "a.write", "{}"));
+
+    id = assert_waits(call_as(newcomer, "a.write", "{}"));
+    cr_assert_eq(TOOLGATE("approval", "approve", id).status, 0);
+    write_secrets("newcomer: of-another-account\n");
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    cr_assert_str_neq(assert_waits(call_as(newcomer, "a.write", "{}")), id);
 }
 
 /* The token endpoint answers only when all of them have reached the gateway. */
@@ -356,4 +367,85 @@ Test(credentials, a_rest_service_is_called_by_its_schemes_and_as_the_user) {
                     "app_key=***");
     assert_denied(ada, "b.read", "{}");
     assert_kept_nowhere("adas-own-key");
+}
+
+Test(credentials, a_document_elsewhere_gets_no_certificate_and_one_over_https_names_no_http) {
+    const char *server = certificates_make().server;
+    certificates_issue("client.pem", "/CN=the-gateway", NULL);
+    start_service(server);
+    const char *yaml = format("type: openapi\nspec: %s/test/document\nca_file: ../ca.pem\n"
+                              "credentials: {type: client_certificate, cert: ../client.pem}\n",
+                              service);
+    site_configure("");
+    site_declare("a", format("%sendpoint: %s/api", yaml, service));
+    assert_contains(CHECK_CONFIG().out, "is sound: 1 tool");
+    site_declare("a", format("%sendpoint: https://127.0.0.1:1", yaml));
+    assert_contains(CHECK_CONFIG().err, "cannot read the document");
+    site_declare("a", yaml);
+    assert_contains(CHECK_CONFIG().err, "is not https as the document is");
+}
+
+/* A service for each letter. */
+static void start_exchanging(const char *names, const char *oauth2) {
+    start_service("issuer");
+    for (; *names; names++)
+        declare_rest(format("%c", *names), exchanging());
+    gateway_start_replaceable(format(
+        "auth: {mode: oauth2, oauth2: {issuer: '%s', audience: gate, %s}}", service, oauth2));
+    await_tool("a.write");
+}
+
+struct greedy_worker {
+    struct wire wire;
+    struct pending_call *call;
+    uint64_t call_id;
+};
+
+static struct greedy_worker take_over_a_call(const char *key, const char *name) {
+    await_tool(format("%s.write", name));
+    struct greedy_worker worker = { .wire =
+                                        wire_in_place_of(format("openapi:%s", name), "openapi") };
+    worker.call = call_begin(key, format("%s.write", name), "{}");
+    worker.call_id = wire_await(&worker.wire, MSG_START).id;
+    return worker;
+}
+
+static void want_tokens(const struct greedy_worker *worker, uint64_t count) {
+    scoped(buffer) struct buffer flood = { 0 };
+    for (uint64_t id = 1; id <= count; id++)
+        message_write(&(struct message){ MSG_TOKEN_WANTED, id, .number = worker->call_id }, &flood);
+    cr_assert(fd_write_all(worker->wire.fd, buffer_slice(&flood)));
+}
+
+static void let_go(struct greedy_worker *worker) {
+    drop_wire(&worker->wire);
+    call_wait(worker->call);
+}
+
+Test(credentials, exchanges_wait_in_bounded_queues) {
+    start_exchanging("abc", "timeout_ms: 30000");
+    const char *ada = user("ada");
+    struct greedy_worker workers[] = { take_over_a_call(ada, "a"), take_over_a_call(ada, "b"),
+                                       take_over_a_call(ada, "c") };
+    steer("hold");
+    for (size_t i = 0; i < 2; i++) {
+        want_tokens(&workers[i], 1025);
+        struct message answer = wire_await(&workers[i].wire, MSG_GRANTED);
+        cr_assert(answer.id == 1025 && answer.granted.error == ERR_OVERLOADED);
+    }
+    want_tokens(&workers[2], 33);
+    assert_contains(wire_await(&workers[2].wire, MSG_GRANTED).granted.message, "not keeping up");
+    for (size_t i = 0; i < COUNT_OF(workers); i++)
+        let_go(&workers[i]);
+}
+
+Test(credentials, an_identity_worker_may_be_neither_silent_nor_senseless_about_an_exchange) {
+    start_exchanging("a", "timeout_ms: 500");
+    const char *ada = user("ada");
+    EVENTUALLY(ask_as(ada, "list_tools", "{}").status == 200);
+    scoped(wire) struct wire identity = wire_as_worker("identity");
+    assert_contains(assert_error(call_as(ada, "a.write", "{}"), "IssuerUnavailable"), "in time");
+    WIRE_SEND(&identity, MSG_GRANTED, wire_await(&identity, MSG_EXCHANGE).id, .granted.token = "");
+    wire_await_hangup(&identity);
+    EVENTUALLY(strstr(gateway_log(), "killing identity: it gave a malformed answer"));
 }

@@ -79,6 +79,22 @@ Test(openapi_call, each_kind_of_answer_has_its_shape_on_both_entries) {
         { "{'hex':'efbbbf7b7d','headers':[" AS_JSON "]}", "'data':{}" },
         { "{'hex':'636166e9','headers':[['Content-Type','text/plain; charset=ISO-8859-1']]}",
           "'data':'café'" },
+        { "{'hex':'80e9','headers':[['Content-Type','text/plain; charset=windows-1252']]}",
+          "'data':'€é'" },
+        { "{'hex':'fffe7b002200700069006e0022003a0031007d00','headers':[" AS_JSON "]}",
+          "'data':{'pin':'***'}" },
+        { "{'hex':'0061d83dde00','headers':[['Content-Type','text/plain; charset=UTF-16']]}",
+          "'data':'a😀'" },
+        { "{'hex':'1f8b0800000000000203ab562ac8cc53b232ac0500d866130109000000','headers':[" AS_JSON
+          ",['Content-Encoding','gzip']]}",
+          "'data':{'pin':'***'}" },
+        { "{'text':'<a><pin>1</pin></a>','headers':[['Content-Type','application/xml']]}",
+          "'data':'<a><pin>***</pin></a>'" },
+        { "{'text':'a,pin\\r\\n1,2','headers':[['Content-Type','text/csv']]}",
+          "'data':[{'a':'1','pin':'***'}]" },
+        { "{'text':'PIN;a\\n1;2,5','headers':[['Content-Type','text/plain']]}",
+          "'data':[{'PIN':'***','a':'2,5'}]" },
+        { "{'text':'a,b','headers':[['Content-Type','text/plain']]}", "'data':'a,b'" },
         { "{'hex':'89504e47ff','headers':[['Content-Type','image/png']]}", "'data':'iVBOR/8='" },
         { "{'hex':'ff'}", "'encoding':'base64'" },
         { "{'status':204}", "'data':null" },
@@ -90,6 +106,12 @@ Test(openapi_call, each_kind_of_answer_has_its_shape_on_both_entries) {
         assert_contains(reply.body, "\"status\":\"success\"");
         assert_has(reply, "%s", shapes[i][1]);
     }
+    reply =
+        list_replying("{'text':'Report\\na,pin\\n1,4711','headers':[['Content-Type','text/csv']]}");
+    assert_contains(assert_error(reply, "ToolFailed"), "its table is withheld");
+    reply = list_replying("{'status':400,'text':'<fault><pin>4711</pin></fault>'}");
+    assert_contains(assert_error(reply, "ToolFailed"), "<pin>***</pin>");
+    assert_lacks(reply.body, "4711");
     reply = call("pets.headPet", replying("{'text':'x','headers':[['ETag','v1']]}", "'id':'1'"));
     cr_assert_str_eq(text_at(reply.json, "result.headers.etag"), "v1");
 

@@ -1,7 +1,9 @@
 /* How a REST service's document is found, checked, followed and pinned. */
 #include "tests/support/rest_service.h"
 #include "tests/support/scene.h"
+#include "tests/support/wire.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -197,9 +199,57 @@ Test(openapi_document, a_url_is_pinned_and_its_tools_are_listed_from_the_store_w
     mock_service_kill(service);
     gateway_start(NULL);
     cr_assert_str_eq(tools_listed_for(gateway.agent_key), listed);
-    assert_contains(assert_error(call("api.find", "{}"), "ToolOffline"), "cannot be read");
+    assert_contains(assert_error(call("api.find", "{}"), "ToolOffline"), "is not available");
     mock_service_start("api", service.port);
     EVENTUALLY(at(call("api.find", "{}").json, "result"));
+}
+
+static void restart_and_await_trouble(void) {
+    cr_assert_eq(gateway_stop(), 0);
+    gateway_start(NULL);
+    EVENTUALLY(strstr(text_at(gateway_status(), "servers.0.trouble"), "HTTP 404"));
+}
+
+Test(openapi_document, after_a_restart_the_last_good_document_serves_while_its_url_fails) {
+    struct mock_service service = mock_service_start("api", 0);
+    const char *document = format(HEAD "%s", referring("find", "q.yaml"));
+    site_write("servers/api/q.yaml", "{name: q, in: query, schema: {type: string}}");
+    const char *path = site_write("servers/api/doc.yaml", document);
+    site_declare("api", format("type: openapi\nspec: %s/files/doc.yaml\n"
+                               "credentials: {type: bearer, value: s3cret-key}",
+                               service.url));
+    site_write("state/documents/of-a-removed-service", "");
+    gateway_start("");
+    await_tool("api.find");
+    cr_assert_null(site_read("state/documents/of-a-removed-service"));
+    cr_assert_eq(unlink(path), 0);
+    restart_and_await_trouble();
+    assert_contains(TOOLGATE("status").out, "api is degraded: its last good document still serves");
+    cr_assert_str_eq(text_at(assert_success(call("api.find", "{\"q\":\"a\"}")), "request"),
+                     "GET /find?q=a");
+
+    const char *folder = in_site("state/documents");
+    cr_assert_eq(RUN("sh", "-c", format("sed -i s/title/tilte/ %s/*", folder)).status, 0);
+    restart_and_await_trouble();
+    assert_contains(assert_error(call("api.find", "{}"), "ToolOffline"), "cannot be read");
+
+    cr_assert_eq(rename(site_write("new", format("%s# for s3cret-key\n", document)), path), 0);
+    EVENTUALLY(at(call("api.find", "{}").json, "result"));
+    cr_assert_eq(RUN("grep", "-r", "s3cret-key", folder).status, 1);
+}
+
+Test(openapi_document, a_chain_of_files_ends_at_its_bound) {
+    for (int i = 1; i <= 100; i++)
+        site_write(format("api/%d.yaml", i), format("properties: {a: {$ref: %d.yaml}}", i + 1));
+    site_write(
+        "api/doc.yaml",
+        format(HEAD "%s%s", operation("good", ""),
+               operation("deep", "parameters: [{name: q, in: query, schema: {$ref: 1.yaml}}]")));
+    site_declare("api", NOWHERE "spec: ../api/doc.yaml");
+    site_configure("");
+    struct run run = CHECK_CONFIG();
+    assert_contains(run.out, "is sound: 1 tool\n");
+    assert_contains(run.err, "in chains of 100");
 }
 
 Test(openapi_document, a_document_kept_elsewhere_sees_no_credential_and_chooses_no_host) {
@@ -243,4 +293,24 @@ Test(openapi_document, a_real_document_in_the_tools_folder_serves_at_its_own_ser
     json_t *seen = assert_success(call("git.repoGet", "{\"owner\":\"a b\",\"repo\":\"c\"}"));
     cr_assert_str_eq(text_at(seen, "request"), "GET /api/v1/repos/a%20b/c");
     cr_assert_str_eq(text_at(assert_success(call("own.ping", "{}")), "request"), "GET /v3/ping");
+}
+
+static void *reload(void *run) {
+    *(struct run *)run = TOOLGATE("reload");
+    return NULL;
+}
+
+Test(openapi_document, a_reload_waits_for_a_document_only_while_its_worker_lives) {
+    site_write("api/doc.yaml", format(HEAD "%s", operation("good", "")));
+    site_declare("api", NOWHERE "spec: ../api/doc.yaml");
+    gateway_start_replaceable("");
+    await_tool("api.good");
+    struct wire worker = wire_in_place_of("openapi:api", "openapi");
+    pthread_t thread;
+    struct run run;
+    cr_assert_eq(pthread_create(&thread, NULL, reload, &run), 0);
+    wire_await(&worker, MSG_DISCOVER);
+    drop_wire(&worker);
+    pthread_join(thread, NULL);
+    assert_contains(format("%s%s", run.out, run.err), "its document has not been read");
 }

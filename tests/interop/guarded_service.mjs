@@ -119,6 +119,8 @@ async function serve(request, response) {
 
 const controls = {
   user: (name) => mint(name, "gate", "jwt"),
+  document: () => JSON.stringify({ openapi: "3.0.3", servers: [{ url: "http://127.0.0.1:1" }],
+    paths: { "/read": { get: {} } } }),
   seen: () => JSON.stringify(seen),
   grants: () => JSON.stringify(grants),
   spoil: () => grants.forEach((grant) => spoilt.add(grant.token)),

@@ -262,3 +262,26 @@ Test(openapi_request, a_dry_run_shows_the_request) {
     assert_contains(shown(posting("application/json: {}"), format("{'body':'%070000d'}", 0)),
                     "0...\"}");
 }
+
+Test(openapi_request, what_a_deep_object_cannot_express_is_refused_and_not_dropped) {
+    const struct openapi_operation *operation = taking(V30, "query", "style: deepObject");
+    assert_sent(operation, "{'c':{'eq':'v','to':''}}", "/a?c%5Beq%5D=v&c%5Bto%5D=");
+    assert_sent(operation, "{'c':{}}", "/a");
+    static const char *const values[] = { "{'a':{}}", "{'a':1,'b':[]}", "[{'a':null},1]" };
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        assert_turned_down(operation, format("{'c':%s}", values[i]), "empty list or object");
+    operation = posting("application/x-www-form-urlencoded: {encoding: {d: {style: deepObject}}}");
+    assert_taken(operation, "{'body':{'d':{}}}");
+    assert_turned_down(operation, "{'body':{'d':[]}}", "empty list or object");
+}
+
+Test(openapi_request, a_schema_too_large_to_list_is_listed_as_any_object_and_still_checked) {
+    scoped(buffer) struct buffer parameters = { 0 };
+    const char *quotes = repeated("\"", "", 250);
+    for (int i = 0; i < 1000; i++)
+        buffer_format(&parameters, "{name: 'p%03d%s', in: query, required: true},", i, quotes);
+    const struct openapi_operation *operation =
+        first_of(format(V30 "paths: {/a: {get: {parameters: [%s]}}}", buffer_text(&parameters)));
+    assert_contains(definition_of(operation), "\"inputSchema\":{\"type\":\"object\"}}");
+    assert_turned_down(operation, "{}", "p000");
+}

@@ -1,9 +1,11 @@
+#include "common/files.h"
 #include "tests/support/certificates.h"
 #include "tests/support/raw_http.h"
 #include "tests/unit/puppet.h"
 #include "worker/shared/outbound/outbound.h"
 #include "worker/shared/outbound/url.h"
 
+#include <fcntl.h>
 #include <openssl/ssl.h>
 #include <stdlib.h>
 
@@ -163,6 +165,14 @@ Test(outbound, a_broken_or_endless_response_is_a_fault_that_says_which) {
           "not answer in" },
         { "HTTP/1.1 101 Go\r\nConnection: upgrade\r\nUpgrade: h2c\r\n\r\n", "not answer in" },
         { "HTTP/1.1 304 Same\r\nContent-Length: 9\r\n\r\n", "answered HTTP 304" },
+        { "HTTP/1.1 204 None\r\nContent-Encoding: gzip\r\n\r\n", "answered HTTP 204" },
+        { "HTTP/1.1 100 Go\n\nHTTP/1.1 200 OK\nA:\nContent-Length: 3\r\n\na\nb", "a\nb" },
+        { format("%sA: b\r\n c\r\n\r\nfolded", ok), "folded" },
+        { format("%sContent-Length: 1\r\nContent-Length: 2\r\n\r\nab", ok), "not answer in" },
+        { format("%sContent-Encoding: br\r\n\r\na", ok), "not with gzip" },
+        { format("%sContent-Encoding: gzip\r\n\r\nplain", ok), "cannot be unpacked" },
+        { format("%sContent-Encoding: gzip\r\n\r\n\x1f\x8b\x08", ok), "cut short" },
+        { format("%sContent-Encoding: UTF-8\r\n\r\na slip", ok), "a slip" },
         { "HTTP/1.0 200\r\nEmpty:\r\n\r\nno reason", "no reason" },
         { format("HTTP/1.1 100 Go\r\n\r\n%s\r\nfine", ok), "fine" },
         { format("%s\r\n%s", ok, repeated('a', 1001)), "over 1000 bytes" },
@@ -234,7 +244,7 @@ Test(outbound, a_proxy_gets_its_credentials_and_the_server_behind_it_does_not) {
     const char *credentials = "Proxy-Authorization: Basic bWU6c2VjcmV0QA==";
     setenv("no_proxy", "*", 1);
     route = (struct outbound_route){ slice_of(site_read("ca.pem")),
-                                     format("http://me:secret%%40@%s", address) };
+                                     .proxy = format("http://me:secret%%40@%s", address) };
     BEGIN(.url = format("https://%s/", address), .headers = SLICE("Key: k\n"), BODY("a"));
     struct puppet_call *call = puppet_next();
     assert_contains(call->request, format("CONNECT %s ", address));
@@ -408,4 +418,81 @@ Test(outbound, a_paused_response_is_not_read_nor_thought_silent_and_then_goes_on
     outbound_resume(exchange);
     cr_assert_str_eq(ending(), "");
     cr_assert_eq(outcome.streamed, 5000);
+}
+
+Test(outbound, a_head_may_come_a_byte_at_a_time_with_either_line_end) {
+    struct exchange *exchange = BEGIN(BODY("a"));
+    struct puppet_call *call = puppet_next();
+    for (const char *at = "HTTP/1.1 200 OK\r\nA: b\nContent-Length: 2\r\n\no"; *at; at++) {
+        puppet_write(call, format("%c", *at));
+        cr_assert_not(puppet_is_wanted());
+    }
+    RUN_UNTIL(exchange->body.size > 0);
+    cr_assert(slice_is(outbound_headers(exchange), "A: b\nContent-Length: 2\n"));
+    puppet_write(call, "k");
+    cr_assert_str_eq(ending(), "ok");
+}
+
+static const char *answer_with_file(const char *script) {
+    scoped(buffer) struct buffer packed = { 0 };
+    cr_assert_eq(RUN("sh", "-c", format("(%s) >%s", script, in_site("packed"))).status, 0);
+    cr_assert(file_read(AT_FDCWD, in_site("packed"), KiB(32), &packed));
+    BEGIN(BODY("a"));
+    struct puppet_call *call = puppet_next();
+    puppet_write(call, format("HTTP/1.1 200 OK\r\nContent-Encoding: GZIP\r\nContent-Length: "
+                              "%zu\r\n\r\n",
+                              packed.size));
+    cr_assert(fd_write_all(call->fd, buffer_slice(&packed)));
+    return ending();
+}
+
+Test(outbound, a_body_that_gzip_packed_is_unpacked_within_the_same_bound) {
+    cr_assert_str_eq(answer_with_file("printf one | gzip; printf two | gzip"), "onetwo");
+    cr_assert_eq(strlen(answer_with_file("yes | head -c 2M | gzip")), MiB(2));
+    answer_with_file("yes | head -c 2097153 | gzip");
+    cr_assert(outcome.is_too_large);
+}
+
+Test(outbound, over_tls_a_body_without_a_length_is_whole_only_after_a_goodbye) {
+    struct certificates made = certificates_make();
+    route.authorities = slice_of(site_read("ca.pem"));
+    for (int is_cut = 0; is_cut <= 1; is_cut++) {
+        BEGIN(.url = format("https://%s/", address), BODY("a"));
+        struct puppet_call *call = puppet_accept();
+        cr_assert(puppet_secure(call, made.server));
+        puppet_read(call);
+        puppet_write(call, "HTTP/1.1 200 OK\r\n\r\nso far");
+        SSL_set_quiet_shutdown(call->tls, is_cut);
+        puppet_hang_up(call);
+        assert_contains(ending(), is_cut ? "failed: unexpected eof" : "so far");
+    }
+}
+
+static bool is_shown_a_certificate(struct puppet_call *call, const char *pem) {
+    cr_assert(puppet_secure(call, pem));
+    return SSL_get0_peer_certificate(call->tls);
+}
+
+Test(outbound, the_clients_certificate_is_for_the_routes_that_say_so_and_never_for_a_proxy) {
+    struct certificates made = certificates_make();
+    certificates_issue("client.pem", "/CN=client", NULL);
+    outbound_show_certificate(slice_of(site_read("client.pem")), slice_of(site_read("client.pem")));
+    route.authorities = slice_of(site_read("ca.pem"));
+    struct puppet_call *call;
+    for (int shows = 1; shows >= 0; shows--) {
+        route.shows_certificate = shows;
+        BEGIN(.url = format("https://%s/", address), BODY("a"));
+        cr_assert_eq(is_shown_a_certificate(call = puppet_accept(), made.server), shows);
+        puppet_read(call);
+        answer_ok(call);
+    }
+    route.shows_certificate = true;
+    route.proxy = format("https://%s", address);
+    BEGIN(.url = "https://127.0.0.1/", BODY("a"));
+    cr_assert_not(is_shown_a_certificate(call = puppet_accept(), made.server));
+    puppet_read(call);
+    puppet_write(call, "HTTP/1.1 200 Connected\r\n\r\n");
+    cr_assert(is_shown_a_certificate(call, made.server));
+    puppet_read(call);
+    answer_ok(call);
 }

@@ -86,10 +86,16 @@ static bool must_wait(const struct puppet_call *call, long result) {
     return error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE;
 }
 
+static int trust_anyone(int is_trusted UNUSED, X509_STORE_CTX *store UNUSED) {
+    return 1;
+}
+
 bool puppet_secure(struct puppet_call *call, const char *pem) {
     SSL_CTX *context = SSL_CTX_new(TLS_server_method());
     cr_assert(SSL_CTX_use_certificate_file(context, pem, SSL_FILETYPE_PEM) &&
               SSL_CTX_use_PrivateKey_file(context, pem, SSL_FILETYPE_PEM));
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, trust_anyone);
+    SSL_CTX_set_session_id_context(context, (const unsigned char *)"puppet", strlen("puppet"));
     static const unsigned char ticket_keys[80];
     SSL_CTX_set_tlsext_ticket_keys(context, (void *)ticket_keys, sizeof ticket_keys);
     BIO *beneath = call->tls ? BIO_new(BIO_f_ssl()) : BIO_new_socket(call->fd, BIO_NOCLOSE);

@@ -19,7 +19,8 @@ bool puppet_is_wanted(void);
 /* The next request on any connection, old or new. */
 struct puppet_call *puppet_next(void);
 /* Or a step at a time. `pem` has a key and a certificate; false if the client objects.
- * Securing a call again puts TLS within TLS. */
+ * It asks for the client's certificate, and takes any or none. Securing a call again puts TLS
+ * within TLS. */
 struct puppet_call *puppet_accept(void);
 bool puppet_secure(struct puppet_call *call, const char *pem);
 const char *puppet_read(struct puppet_call *call);

@@ -293,7 +293,7 @@ static void end_as_failed(struct call *call, const struct message_sandbox_ended 
 
 static void end_with_result(struct call *call) {
     struct result_rules rules = { call->tool->output, call->tool->output_schema, &call->mask,
-                                  call->start.max_result_bytes };
+                                  .max_bytes = call->start.max_result_bytes };
     struct error err;
     if (result_shape(buffer_slice(&call->output), &rules, &call->result, &err)) {
         start_sending(call);

@@ -6,17 +6,17 @@
 struct exchange *issuer_request(const char *url, const char *headers, const struct slice *form,
                                 const struct outbound_handlers *handlers, void *owner) {
     scoped(memory) char *all = text_format("Accept: application/json, */*;q=0.5\n%s", headers);
-    return outbound_send(
-        &(struct outbound_request){ .route = { trust.given.authorities, trust.given.proxy },
-                                    .method = form ? "POST" : "GET",
-                                    .url = url,
-                                    .headers = slice_of(all),
-                                    .parts = form,
-                                    .part_count = form != NULL,
-                                    .max_bytes = MAX_JWKS_BYTES,
-                                    .timeout_ms = trust.given.timeout_ms,
-                                    .is_repeatable = true },
-        handlers, owner);
+    return outbound_send(&(struct outbound_request){ .route = { trust.given.authorities,
+                                                                .proxy = trust.given.proxy },
+                                                     .method = form ? "POST" : "GET",
+                                                     .url = url,
+                                                     .headers = slice_of(all),
+                                                     .parts = form,
+                                                     .part_count = form != NULL,
+                                                     .max_bytes = MAX_JWKS_BYTES,
+                                                     .timeout_ms = trust.given.timeout_ms,
+                                                     .is_repeatable = true },
+                         handlers, owner);
 }
 
 bool issuer_answer(const struct exchange *exchange, const struct outbound_fault *fault,

@@ -19,9 +19,10 @@ static bool on_message(struct message *message, struct error *err) {
     if (!served_dispatch(message, err))
         return false;
     if (message->type == MSG_SERVE) {
-        credentials_adopt(settings->credentials,
-                          (struct outbound_route){ settings->authorities, settings->proxy },
-                          &served.mask);
+        credentials_adopt(
+            settings->credentials,
+            (struct outbound_route){ settings->authorities, .proxy = settings->proxy },
+            &served.mask);
         served.is_personal = credentials_are_personal();
     }
     return true;

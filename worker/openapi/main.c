@@ -4,6 +4,7 @@
 #include "worker/openapi/health.h"
 #include "worker/openapi/listing/fetch.h"
 #include "worker/openapi/listing/rounds.h"
+#include "worker/openapi/listing/standby.h"
 #include "worker/shared/credentials/credentials.h"
 
 static void on_round_over(void) {
@@ -11,7 +12,16 @@ static void on_round_over(void) {
     rest_calls_resume();
 }
 
+static void prepare(void) {
+    outbound_prepare();
+    standby_prepare();
+}
+
 static bool on_message(struct message *message, struct error *err) {
+    if (message->type == MSG_FILE && !rest_service.settings.name) {
+        standby_adopt(take_fd(&message->fds[0]));
+        return true;
+    }
     if ((message->type == MSG_SERVE) == (rest_service.settings.name != NULL))
         return fail(err, ERR_PROTOCOL, "%s came out of turn", message_rules[message->type].name);
     switch (message->type) {
@@ -31,7 +41,7 @@ static bool on_message(struct message *message, struct error *err) {
 
 int main(int argc, char **argv) {
     static const struct worker_role role = { .rights = WORKER_CONNECTS | WORKER_HANDS_OVER,
-                                             .prepare = outbound_prepare,
+                                             .prepare = prepare,
                                              .on_message = on_message };
     return worker_run(&role, argc, argv);
 }

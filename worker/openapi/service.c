@@ -9,7 +9,7 @@ void rest_service_adopt(const struct message_serve *given) {
     struct message_serve *settings = &rest_service.settings;
     *settings =
         message_keep(&(struct message){ MSG_SERVE, .serve = *given }, &rest_service.arena).serve;
-    rest_service.route = (struct outbound_route){ settings->authorities, settings->proxy };
+    rest_service.route = (struct outbound_route){ settings->authorities, .proxy = settings->proxy };
     mask_add_servers_secrets(&rest_service.mask, settings->secrets);
     credentials_adopt(settings->credentials, rest_service.route, &rest_service.mask);
 }

@@ -88,12 +88,12 @@ static int by_key(const void *a, const void *b) {
 }
 
 /* After a space, as in `"a", "b"`, quotes are part of a name, but do not make it another field. */
-static bool is_hidden(const struct table *table, struct slice name) {
+bool csv_names_hidden_column(const struct hidden_fields *hidden, struct slice name) {
     scoped(buffer) struct buffer bare = { 0 };
     for (size_t i = 0; i < name.size; i++)
         if (!strchr("\"'\t", name.data[i]))
             buffer_add_byte(&bare, name.data[i]);
-    return fields_hide_any(table->hidden) && fields_is_hidden(table->hidden, buffer_slice(&bare));
+    return fields_hide_any(hidden) && fields_is_hidden(hidden, buffer_slice(&bare));
 }
 
 static struct column *append_column(struct table *table, struct slice name) {
@@ -104,7 +104,8 @@ static struct column *append_column(struct table *table, struct slice name) {
     else
         buffer_format(&table->key, "\"column_%zu\"", table->count + 1);
     column->key = arena_copy(&table->arena, buffer_slice(&table->key));
-    column->is_hidden = is_hidden(table, name.size > 0 ? name : slice_of(column->key));
+    column->is_hidden =
+        csv_names_hidden_column(table->hidden, name.size > 0 ? name : slice_of(column->key));
     *ARENA_PUSH(&table->arena, table->columns, table->count) = column;
     return column;
 }

@@ -12,3 +12,5 @@ struct csv_shape {
  * gets. False if the JSON would be longer than `most` bytes. */
 MUST_USE bool csv_read(struct slice text, char separator, const struct hidden_fields *hidden,
                        size_t most, struct buffer *json, struct csv_shape *shape);
+/* `name` is a cell of the first row, with its quotes or without. */
+bool csv_names_hidden_column(const struct hidden_fields *hidden, struct slice name);

@@ -2,22 +2,14 @@
 
 #include "common/json/scan.h"
 #include "common/json/write.h"
+#include "common/text.h"
 #include "worker/shared/escapes.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #define LONGEST_ESCAPE_OF_A_BYTE 6
 /* A long line of a key file is secret by itself; a short one, such as "users:", is not. */
 #define SHORTEST_SECRET_LINE 16
-
-static struct slice trimmed(struct slice text) {
-    while (text.size && isspace((unsigned char)text.data[0]))
-        text = slice_after(text, 1);
-    while (text.size && isspace((unsigned char)text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
 
 static void add_secret(struct mask *mask, struct slice secret) {
     *ARENA_PUSH(&mask->arena, mask->secrets, mask->count) = secret;
@@ -26,14 +18,14 @@ static void add_secret(struct mask *mask, struct slice secret) {
 
 void mask_add_secrets(struct mask *mask, struct slice secrets) {
     for (struct slice secret; slice_split(&secrets, '\0', &secret);) {
-        secret = trimmed(secret);
+        secret = text_trimmed(secret);
         if (secret.size == 0)
             continue;
         secret.data = arena_copy(&mask->arena, secret);
         add_secret(mask, secret);
         for (struct slice rest = secret, line; slice_split(&rest, '\n', &line);)
-            if (line.size < secret.size && trimmed(line).size >= SHORTEST_SECRET_LINE)
-                add_secret(mask, trimmed(line));
+            if (line.size < secret.size && text_trimmed(line).size >= SHORTEST_SECRET_LINE)
+                add_secret(mask, text_trimmed(line));
     }
 }
 

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "worker/shared/csv.h"
 #include "worker/shared/cut.h"
+#include "worker/shared/markup.h"
 
 #include <resolv.h>
 
@@ -115,8 +116,15 @@ static bool read_table(struct slice output, char separator, const struct mask *m
     return true;
 }
 
-static bool read_output(struct slice output, enum command_output format, const struct mask *mask,
-                        struct result *result, struct error *err) {
+static bool is_markup(struct slice text) {
+    if (slice_starts_with(text, SLICE("\xef\xbb\xbf")))
+        text = slice_after(text, 3);
+    return slice_starts_with(text_trimmed(text), SLICE("<"));
+}
+
+static bool read_output(struct slice output, const struct result_rules *rules,
+                        const struct mask *mask, struct result *result, struct error *err) {
+    enum command_output format = rules->format;
     struct slice json;
     if ((format == OUTPUT_AUTO || format == OUTPUT_JSON) && span_scan(output, &json, err)) {
         result->data = mask_json(mask, json, &result->storage);
@@ -126,12 +134,19 @@ static bool read_output(struct slice output, enum command_output format, const s
     if (format == OUTPUT_JSON)
         return fail(err, ERR_TOOL_FAILED, "the tool's output is not JSON: %s", err->message);
     if (result_is_table(format) && utf8_is_valid(output))
-        return read_table(output, format == OUTPUT_CSV ? ',' : '\t', mask, result, err);
+        return read_table(output,
+                          format == OUTPUT_TSV    ? '\t'
+                          : rules->has_semicolons ? ';'
+                                                  : ',',
+                          mask, result, err);
     if (result_is_table(format) && fields_hide_any(&mask->fields))
         return withhold_table("it is not UTF-8", err);
 
     scoped(buffer) struct buffer spare = { 0 };
+    scoped(buffer) struct buffer hidden = { 0 };
     struct slice text = mask_text(mask, output, &spare);
+    if (is_markup(text))
+        text = markup_hide(&mask->fields, text, &hidden);
     if (!utf8_is_valid(text))
         read_base64(text, result);
     else if (format == OUTPUT_LINES)
@@ -152,7 +167,7 @@ static bool check_schema(struct slice output, const struct result_rules *rules,
     scoped(result) struct result plain = { 0 };
     struct error unused;
     if ((rules->mask->count > 0 || fields_hide_any(&rules->mask->fields)) &&
-        read_output(output, rules->format, &(struct mask){ 0 }, &plain, &unused) &&
+        read_output(output, rules, &(struct mask){ 0 }, &plain, &unused) &&
         schema_check(rules->schema, plain.data, &errors, &unused))
         return true;
     return fail(err, ERR_TOOL_FAILED, "the tool's output does not match its output_schema: %s",
@@ -200,7 +215,7 @@ static void fit(struct result *result, size_t max_bytes) {
 
 bool result_shape(struct slice output, const struct result_rules *rules, struct result *result,
                   struct error *err) {
-    if (!read_output(output, rules->format, rules->mask, result, err) ||
+    if (!read_output(output, rules, rules->mask, result, err) ||
         !check_schema(output, rules, result, err))
         return false;
     fit(result, rules->max_bytes);

@@ -10,7 +10,8 @@ struct result_rules {
     enum command_output format;
     const struct schema *schema; /* or NULL */
     const struct mask *mask;
-    size_t max_bytes; /* of `data`; 0 is no limit */
+    size_t max_bytes;    /* of `data`; 0 is no limit */
+    bool has_semicolons; /* where CSV has commas */
 };
 
 /* Zeroed is ready. */

@@ -25,11 +25,12 @@ void knock_on(const char *url) {
     const struct message_serve *serve = &served.settings;
     sending_abandon(take(knock));
     if (url)
-        knock = credentials_send(&(struct outbound_request){ { serve->authorities, serve->proxy },
-                                                             "GET",
-                                                             url,
-                                                             slice_of(serve->headers),
-                                                             .max_bytes = KiB(64),
-                                                             .is_repeatable = true },
-                                 &(struct credential_use){ 0 }, &handlers, &knock);
+        knock = credentials_send(
+            &(struct outbound_request){ { serve->authorities, .proxy = serve->proxy },
+                                        "GET",
+                                        url,
+                                        slice_of(serve->headers),
+                                        .max_bytes = KiB(64),
+                                        .is_repeatable = true },
+            &(struct credential_use){ 0 }, &handlers, &knock);
 }

@@ -181,7 +181,8 @@ struct sending *remote_exchange(struct remote *remote, uint64_t id, struct outbo
     buffer_add(&headers, buffer_slice(&remote->configured_headers));
     buffer_add(&headers, request.headers);
     request.headers = buffer_slice(&headers);
-    request.route = (struct outbound_route){ remote->serve->authorities, remote->serve->proxy };
+    request.route =
+        (struct outbound_route){ remote->serve->authorities, .proxy = remote->serve->proxy };
     request.max_bytes = remote->max_message_bytes;
     const struct wire *wire = &remote->wire;
     struct credential_use use = { 0 };

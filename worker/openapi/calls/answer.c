@@ -1,13 +1,11 @@
 /* The part of call.h that turns the service's answer into a result and an outcome. */
 #include "common/json/scan.h"
 #include "common/json/write.h"
-#include "common/text.h"
 #include "worker/openapi/calls/call.h"
 #include "worker/openapi/calls/complaint.h"
-#include "worker/openapi/calls/head.h"
+#include "worker/openapi/calls/content.h"
 #include "worker/openapi/redirect.h"
 #include "worker/shared/cut.h"
-#include "worker/shared/result.h"
 #include "worker/shared/traces.h"
 #include "worker/shared/whole.h"
 
@@ -15,32 +13,15 @@
 #define MAX_COMPLAINT_BYTES 1000
 #define MAX_ERROR_BODY_BYTES KiB(8)
 
-/* The body in UTF-8, if it is text in another encoding that is known here. */
-static struct slice as_utf8(struct slice body, const struct answer_head *head,
-                            struct buffer *spare) {
-    if (head->may_be_json && slice_starts_with(body, SLICE("\xef\xbb\xbf")))
-        return slice_after(body, 3);
-    if (!head->is_latin_1 || utf8_is_valid(body))
-        return body;
-    for (size_t i = 0; i < body.size; i++)
-        utf8_add(spare, (unsigned char)body.data[i]);
-    return buffer_slice(spare);
-}
-
-/* Many a service labels its JSON as something else; but its "42" is then text. */
-static enum command_output format_of(struct slice body, const struct answer_head *head) {
-    return head->may_be_json || body.data[0] == '{' || body.data[0] == '[' ? OUTPUT_AUTO
-                                                                           : OUTPUT_TEXT;
-}
-
 static bool shape_body(const struct rest_call *call, struct slice body,
                        const struct answer_head *head, size_t max_bytes, struct result *result,
                        struct error *err) {
     struct mask mask = rest_call_mask(call);
-    if (body.size > 0)
-        return result_shape(body,
-                            &(struct result_rules){ format_of(body, head), NULL, &mask, max_bytes },
-                            result, err);
+    if (body.size > 0) {
+        struct result_rules rules = content_rules(body, head, &mask);
+        rules.max_bytes = max_bytes;
+        return result_shape(body, &rules, result, err);
+    }
     result->data = SLICE("null");
     snprintf(result->summary, sizeof result->summary, "HTTP %u, with no content", head->status);
     return true;
@@ -122,7 +103,7 @@ void rest_call_take_answer(struct rest_call *call, const struct exchange *exchan
     scoped(result) struct result result = { 0 };
     scoped(buffer) struct buffer spare = { 0 };
     struct answer_head head = answer_head_of(exchange);
-    struct slice body = as_utf8(buffer_slice(&exchange->body), &head, &spare);
+    struct slice body = content_as_utf8(buffer_slice(&exchange->body), &head, &spare);
     bool is_good = is_success(call, head.status);
     struct error err;
     if (!shape_body(call, body, &head, is_good ? call->start.max_result_bytes : 0, &result, &err))

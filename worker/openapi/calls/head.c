@@ -26,7 +26,8 @@ static const struct slice useful_names[] = {
     NAME("allow"),
 };
 
-static bool mentions(struct slice text, const char *word) {
+bool answer_type_mentions(const struct answer_head *head, const char *word) {
+    struct slice text = head->content_type;
     size_t size = strlen(word);
     for (size_t i = 0; i + size <= text.size; i++)
         if ((text.data[i] | 0x20) == word[0] && strncasecmp(text.data + i, word, size) == 0)
@@ -43,8 +44,9 @@ struct answer_head answer_head_of(const struct exchange *exchange) {
         for (size_t i = 0; i < COUNT_OF(useful_names); i++)
             head.useful |= (uint32_t)header_is(line, useful_names[i]) << i;
     }
-    head.may_be_json = head.content_type.size == 0 || mentions(head.content_type, "json");
-    head.is_latin_1 = mentions(head.content_type, "iso-8859-1");
+    head.may_be_json = head.content_type.size == 0 || answer_type_mentions(&head, "json");
+    head.is_latin_1 =
+        answer_type_mentions(&head, "iso-8859-1") || answer_type_mentions(&head, "windows-1252");
     return head;
 }
 

@@ -15,3 +15,5 @@ struct answer_head {
 struct answer_head answer_head_of(const struct exchange *exchange);
 /* Puts the members `content_type` and `headers`, if it has anything for them. */
 void answer_head_put(const struct answer_head *head, const struct mask *mask, struct buffer *out);
+/* Whether its Content-Type has that word, which is in lower case, anywhere. */
+bool answer_type_mentions(const struct answer_head *head, const char *word);

@@ -59,9 +59,8 @@ static void take_fault(struct rest_call *call, const struct exchange *exchange,
         rest_call_fail(call, fault->refusal, "%s", fault->message);
     } else if (fault->is_too_large) {
         rest_call_fail(call, ERR_TOO_LARGE,
-                       "the call was made, but '%s' answered with more than %zu MiB, or with over "
-                       "%zu KiB of headers; ask for less",
-                       name, MAX_MESSAGE_BYTES / MiB(1), MAX_RESPONSE_HEAD_BYTES / KiB(1));
+                       "the call was made, but '%s' answered with more than %zu MiB; ask for less",
+                       name, MAX_MESSAGE_BYTES / MiB(1));
     } else if (exchange->has_left || call->redirects > 0) {
         rest_call_fail(call, ERR_OUTCOME_UNKNOWN,
                        "'%s' was lost during the call, which may or may not have taken "

@@ -1,5 +1,7 @@
 #include "worker/openapi/document/media.h"
 
+#include "common/settings/remote.h"
+
 #include <ctype.h>
 #include <fnmatch.h>
 
@@ -15,14 +17,6 @@ bool media_is_json(const char *type) {
     return media_matches(type, "*[/+]json") || media_matches(type, "*/x-amz-json*");
 }
 
-bool media_is_token(struct slice text) {
-    for (size_t i = 0; i < text.size; i++)
-        if (!isalnum((unsigned char)text.data[i]) &&
-            !(text.data[i] && strchr("!#$%&'*+-.^_`|~", text.data[i])))
-            return false;
-    return text.size > 0;
-}
-
 bool media_is_well_formed(struct slice type) {
     for (size_t i = 0; i < type.size; i++)
         if (!isprint((unsigned char)type.data[i]))
@@ -32,5 +26,5 @@ bool media_is_well_formed(struct slice type) {
         return false;
     while (slice_ends_with(essence, SLICE(" ")))
         essence.size--;
-    return slice_split(&essence, '/', &major) && media_is_token(major) && media_is_token(essence);
+    return slice_split(&essence, '/', &major) && is_header_name(major) && is_header_name(essence);
 }

@@ -7,4 +7,3 @@ bool media_matches(const char *type, const char *glob);
 bool media_is_json(const char *type);
 /* Whether it is TYPE/SUBTYPE, perhaps with parameters, and can stand in a header. */
 bool media_is_well_formed(struct slice type);
-bool media_is_token(struct slice text);

@@ -1,3 +1,4 @@
+#include "common/settings/remote.h"
 #include "worker/openapi/document/assertions.h"
 #include "worker/openapi/document/import.h"
 #include "worker/openapi/document/media.h"
@@ -161,7 +162,7 @@ static bool add_parameter(struct import *import, struct draft *draft, const stru
     };
     if (is_supplied(import, place, parameter.name))
         return true;
-    if (place == IN_HEADER && !media_is_token(slice_of(parameter.name)))
+    if (place == IN_HEADER && !is_header_name(slice_of(parameter.name)))
         return source_fail(&import->source, node, err, "'%s' cannot be the name of a header",
                            parameter.name);
     if (!parameters_read_style(import, node, &parameter, err))

@@ -1,4 +1,5 @@
 /* What a document says of the service: where it is, who may call it, and how it answers. */
+#include "common/settings/remote.h"
 #include "worker/openapi/document/import.h"
 #include "worker/openapi/document/media.h"
 #include "worker/openapi/document/prose.h"
@@ -31,7 +32,7 @@ static void read_key(struct import *import, const struct node *node,
     scheme->place = strcasecmp(place, "query") == 0    ? IN_QUERY
                     : strcasecmp(place, "cookie") == 0 ? IN_COOKIE
                                                        : IN_HEADER;
-    if (scheme->place == IN_QUERY ? !*name : !media_is_token(slice_of(name))) {
+    if (scheme->place == IN_QUERY ? !*name : !is_header_name(slice_of(name))) {
         scheme->kind = SCHEME_OTHER;
         return;
     }

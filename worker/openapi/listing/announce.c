@@ -63,24 +63,39 @@ static void add_tags(struct strings tags, struct buffer *out) {
     }
 }
 
+/* Notes its digest, or that it is too large. The result lies in `written` or `spare`. */
+static struct slice define(struct bound_operation *bound, struct buffer *written,
+                           struct buffer *spare) {
+    if (bound->problem)
+        return SLICE("");
+    written->size = 0;
+    add_definition(bound, written);
+    struct slice definition = mask_json(&rest_service.mask, buffer_slice(written), spare);
+    if (definition.size > MAX_DEFINITION_BYTES)
+        bound->problem = "its definition is larger than 1 MiB";
+    else
+        bound->digest = digest_of_json(definition);
+    return definition;
+}
+
+void edition_note_digests(struct edition *edition) {
+    scoped(buffer) struct buffer written = { 0 };
+    scoped(buffer) struct buffer spare = { 0 };
+    for (size_t i = 0; i < edition->document->operation_count; i++)
+        define(&edition->operations[i], &written, &spare);
+}
+
 static void announce_operation(struct bound_operation *bound, struct buffer *written) {
     const struct openapi_operation *operation = bound->operation;
     scoped(buffer) struct buffer text = { 0 };
     scoped(buffer) struct buffer spare = { 0 };
     struct message_announce announced = { .name = operation->name };
-    written->size = 0;
-    if (!bound->problem)
-        add_definition(bound, written);
-    struct slice definition =
-        bound->problem ? SLICE("") : mask_json(&rest_service.mask, buffer_slice(written), &spare);
-    if (definition.size > MAX_DEFINITION_BYTES)
-        bound->problem = "its definition is larger than 1 MiB";
+    struct slice definition = define(bound, written, &spare);
     if (bound->problem) {
         rest_add_quoted(&text, slice_of(bound->problem), MAX_PROBLEM_BYTES);
         announced.problem = buffer_text(&text);
     } else {
         add_tags(operation->tags, &text);
-        bound->digest = digest_of_json(definition);
         announced.definition = definition;
         announced.digest = MAP_KEY(bound->digest);
         announced.flags = flags_of(bound);

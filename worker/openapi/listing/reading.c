@@ -3,6 +3,7 @@
 #include "common/map.h"
 #include "worker/openapi/listing/fetch.h"
 #include "worker/openapi/listing/options.h"
+#include "worker/openapi/listing/standby.h"
 #include "worker/openapi/service.h"
 #include "worker/shared/digest.h"
 #include "worker/shared/timers.h"
@@ -70,8 +71,18 @@ static void forget_texts(void) {
 
 static void finish(enum reading_result result, struct openapi_document *document,
                    const struct error *failure) {
-    forget_texts();
     reading.done(result, document, failure);
+    forget_texts();
+}
+
+void reading_keep_as_standby(void) {
+    scoped(buffer) struct buffer copy = { 0 };
+    for (size_t i = 0; i < reading.count; i++) {
+        const struct source *source = reading.sources[i];
+        if (source->is_used && !source->failure)
+            standby_add(&copy, source->location, buffer_slice(&source->text));
+    }
+    standby_keep(buffer_slice(&copy));
 }
 
 static bool read_sibling(void *context UNUSED, const char *location, struct buffer *text,

@@ -15,3 +15,5 @@ typedef void reading_done(enum reading_result result, struct openapi_document *d
 
 /* `done` runs from the loop. */
 void reading_start(reading_done *done);
+/* From `done`, under READING_NEW. */
+void reading_keep_as_standby(void);

@@ -4,6 +4,7 @@
 #include "worker/openapi/health.h"
 #include "worker/openapi/listing/announce.h"
 #include "worker/openapi/listing/reading.h"
+#include "worker/openapi/listing/standby.h"
 #include "worker/openapi/service.h"
 #include "worker/shared/timers.h"
 
@@ -48,6 +49,16 @@ static void take_document(struct openapi_document *document) {
     drop_edition(&rounds.edition);
     rounds.edition = edition;
     rounds.failure.size = 0;
+    reading_keep_as_standby();
+}
+
+/* It is not announced, since another node may have stored a later listing. */
+static void fall_back_on_standby(void) {
+    struct openapi_document *document = standby_load();
+    struct error err;
+    rounds.edition = document ? edition_make(document, &err) : NULL;
+    if (rounds.edition)
+        edition_note_digests(rounds.edition);
 }
 
 static void report(bool has_news) {
@@ -73,6 +84,8 @@ static void on_read(enum reading_result result, struct openapi_document *documen
         take_document(document);
     else if (result == READING_FAILED)
         note_failure(failure);
+    if (!rounds.edition && !rounds.has_had_one)
+        fall_back_on_standby();
     rounds.is_under_way = false;
     rounds.has_had_one = true;
     /* What was demanded meanwhile may be of a later state of the files, and is answered by that. */

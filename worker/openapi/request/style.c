@@ -148,6 +148,11 @@ static bool add_pairs(struct sink *sink, struct slice value) {
     return add_joined(sink, value, parameter->delimiter, false);
 }
 
+static bool refuse_emptiness(struct sink *sink) {
+    return sink_refuse(sink, "is or holds an empty list or object, which name[key]=value cannot "
+                             "express; leave it out, or give \"\" if the service clears it so");
+}
+
 /* a[b][0]=c, to any depth. */
 static bool add_deep(struct sink *sink, struct buffer *name, struct slice value) {
     if (!is_container(value))
@@ -163,10 +168,23 @@ static bool add_deep(struct sink *sink, struct buffer *name, struct slice value)
         if (memchr(key.data, '[', key.size) || memchr(key.data, ']', key.size))
             return sink_refuse(sink, "has a key with a bracket, which would be read as nesting");
         buffer_add_byte(name, ']');
+        size_t before = sink->out->size;
         if (!add_deep(sink, name, walk.value))
             return false;
+        if (is_container(walk.value) && sink->out->size == before)
+            return refuse_emptiness(sink);
     }
     return true;
+}
+
+/* An empty filter filters nothing and an empty object sets nothing, but [] would clear a field. */
+static bool add_deep_object(struct sink *sink, struct slice value) {
+    scoped(buffer) struct buffer name = { 0 };
+    struct span_walk walk = span_walk(value);
+    if (sink->parameter->place == IN_FORM && span_kind(value) == SPAN_ARRAY && !span_next(&walk))
+        return refuse_emptiness(sink);
+    buffer_add_text(&name, sink->parameter->name);
+    return add_deep(sink, &name, value);
 }
 
 static void add_json(struct sink *sink, struct slice value) {
@@ -180,7 +198,6 @@ static void add_json(struct sink *sink, struct slice value) {
 
 static bool add_in_style(struct sink *sink, struct slice value) {
     const struct openapi_parameter *parameter = sink->parameter;
-    scoped(buffer) struct buffer name = { 0 };
     switch (parameter->style) {
     case STYLE_SIMPLE: return add_joined(sink, value, parameter->delimiter, parameter->explodes);
     case STYLE_LABEL:
@@ -188,9 +205,7 @@ static bool add_in_style(struct sink *sink, struct slice value) {
         return add_joined(sink, value, parameter->explodes ? '.' : ',', parameter->explodes);
     case STYLE_MATRIX:
     case STYLE_FORM: return add_pairs(sink, value);
-    case STYLE_DEEP_OBJECT:
-        buffer_add_text(&name, parameter->name);
-        return add_deep(sink, &name, value);
+    case STYLE_DEEP_OBJECT: return add_deep_object(sink, value);
     case STYLE_FIELD: return add_each(sink, slice_of(parameter->name), value);
     case STYLE_JSON: add_json(sink, value); break;
     }

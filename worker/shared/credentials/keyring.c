@@ -43,6 +43,7 @@ static void hold(struct held_credential *held) {
 void credentials_adopt(struct slice records, struct outbound_route route, struct mask *mask) {
     static struct secret_set secrets;
     keyring.route = route;
+    keyring.route.shows_certificate = true;
     keyring.mask = mask;
     mask->many = &secrets;
     while (records.size > 0 && keyring.count < MAX_CREDENTIALS &&
@@ -50,13 +51,9 @@ void credentials_adopt(struct slice records, struct outbound_route route, struct
         hold(&keyring.held[keyring.count++]);
 }
 
-static bool is_personal(const struct credential *credential) {
-    return credential->is_per_caller || credential->type == CREDENTIAL_EXCHANGE;
-}
-
 bool credentials_are_personal(void) {
     for (size_t i = 0; i < keyring.count; i++)
-        if (is_personal(&keyring.held[i].given))
+        if (credential_is_personal(&keyring.held[i].given))
             return true;
     return false;
 }
@@ -113,7 +110,7 @@ bool keyring_place(const struct held_credential *held, const struct credential_u
                    struct placing *placing) {
     const struct credential *given = &held->given;
     if (given->type == CREDENTIAL_CERTIFICATE ||
-        (use->behalf.holder ? given->is_for_discovery : is_personal(given)))
+        (use->behalf.holder ? given->is_for_discovery : credential_is_personal(given)))
         return false;
     *placing = (struct placing){ held, given->place, given->parameter };
     if (given->scheme[0] || lacks_place(given)) {

@@ -227,6 +227,7 @@ struct sending *credentials_send(const struct outbound_request *request,
     struct sending *sending = allocate(sizeof *sending);
     *sending = (struct sending){ handlers, owner, .wait.on_over = on_token, .request = *request,
                                  .behalf = use->behalf };
+    sending->request.route.shows_certificate = true;
     for (size_t i = 0; i < keyring.count; i++) {
         struct placing placing;
         if (!keyring_place(&keyring.held[i], use, &placing))

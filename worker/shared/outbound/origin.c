@@ -90,14 +90,16 @@ static void read_login(struct slice credentials, struct buffer *login) {
         buffer_add_byte(login, ':');
 }
 
-static struct origin *origin_new(struct slice text, const char *proxy, struct slice authorities) {
+static struct origin *origin_new(struct slice text, const struct outbound_route *route) {
+    const char *proxy = route->proxy ?: "";
     scoped(origin) struct origin *origin = allocate(sizeof *origin);
     origin->text = text_format("%.*s", SLICE_ARGS(text));
     origin->proxy_text = text_copy(proxy);
     if (!url_parse(origin->text, &origin->server) || !url_is_http(&origin->server) ||
         (proxy[0] && !url_parse(origin->proxy_text, &origin->proxy)))
         return NULL;
-    buffer_add(&origin->authorities, authorities);
+    buffer_add(&origin->authorities, route->authorities);
+    origin->shows_certificate = route->shows_certificate;
     read_login(origin->server.credentials, &origin->login);
     read_login(origin->proxy.credentials, &origin->proxy_login);
     url_add_host(&origin->host, &origin->server, false);
@@ -118,14 +120,18 @@ static void forget_the_oldest(void) {
     }
 }
 
+static bool goes_by(const struct origin *origin, const struct outbound_route *route) {
+    return strcmp(route->proxy ?: "", origin->proxy_text) == 0 &&
+           route->shows_certificate == origin->shows_certificate &&
+           slice_equal(route->authorities, buffer_slice(&origin->authorities));
+}
+
 struct origin *origin_hold(const char *url, const struct outbound_route *route) {
     struct slice text = url_origin(url);
-    const char *proxy = route->proxy ?: "";
     struct origin *origin = LIST_FIRST(&origins);
-    while (origin && !(slice_is(text, origin->text) && strcmp(proxy, origin->proxy_text) == 0 &&
-                       slice_equal(route->authorities, buffer_slice(&origin->authorities))))
+    while (origin && !(slice_is(text, origin->text) && goes_by(origin, route)))
         origin = LIST_NEXT(origin, link);
-    if (!origin && (origin = origin_new(text, proxy, route->authorities))) {
+    if (!origin && (origin = origin_new(text, route))) {
         forget_the_oldest();
         LIST_INSERT_HEAD(&origins, origin, link);
     }

@@ -18,6 +18,7 @@ struct line {
 struct origin {
     char *text, *proxy_text;
     struct buffer authorities;
+    bool shows_certificate;
     struct url server, proxy;         /* no proxy has SCHEME_NONE */
     struct buffer login, proxy_login; /* "user:password", or empty */
     struct buffer host;               /* for the header of that name */

@@ -39,6 +39,7 @@ static void release(struct transfer *transfer) {
     origin_release(transfer->origin);
     drop_buffer(&transfer->request);
     drop_buffer(&transfer->head);
+    drop_unpacking(&transfer->unpacking);
     drop_buffer(&transfer->exchange.body);
     drop_sse_reader(&transfer->exchange.events);
     free(transfer->fault);

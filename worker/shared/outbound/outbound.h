@@ -1,7 +1,7 @@
 /* outbound.h: HTTP/1.1 requests, on the default event loop, for a worker with WORKER_CONNECTS. Only
  * http and https are spoken, no redirect is followed, no cookie is kept, and the environment is not
- * heeded. Connections are reused. Handlers run from the loop, never from inside these functions,
- * and may call any of them. */
+ * heeded. Connections are reused, and a gzipped body is unpacked. Handlers run from the loop, never
+ * from inside these functions, and may call any of them. */
 #pragma once
 #include "common/error.h"
 #include "worker/shared/outbound/sse.h"
@@ -12,6 +12,7 @@
 struct outbound_route {
     struct slice authorities; /* PEM, in place of the system's; or empty */
     const char *proxy;        /* a URL, perhaps with credentials; or NULL or "" */
+    bool shows_certificate;   /* the client's, if the server asks. A proxy never sees it. */
 };
 
 /* Nothing else in it is borrowed beyond outbound_send. */
@@ -59,7 +60,7 @@ struct outbound_handlers {
 
 /* Once, before confinement. */
 void outbound_prepare(void);
-/* Before the first request: PEM for every server that asks, borrowed for good. Empty is none. */
+/* Before the first request: PEM for the routes that show it, borrowed for good. Empty is none. */
 void outbound_show_certificate(struct slice certificate, struct slice key);
 /* `owner` is not NULL. The result is borrowed until it ends, or is cancelled or abandoned. */
 struct exchange *outbound_send(const struct outbound_request *request,

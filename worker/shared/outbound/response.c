@@ -1,19 +1,10 @@
 /* Gathers a response as llhttp reads it. */
+#include "common/text.h"
 #include "worker/shared/net/word.h"
 #include "worker/shared/outbound/transfer.h"
 
-#include <ctype.h>
-
 #define MOST_RESERVED_BYTES KiB(256)
 #define SKIP_BODY 1
-
-static struct slice trimmed(struct slice text) {
-    while (text.size > 0 && isspace((unsigned char)text.data[0]))
-        text = slice_after(text, 1);
-    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
 
 struct slice outbound_headers(const struct exchange *exchange) {
     const struct transfer *transfer = transfer_of(exchange);
@@ -24,13 +15,13 @@ struct slice outbound_header(const struct exchange *exchange, const char *name) 
     struct slice lines = outbound_headers(exchange);
     for (struct slice line, found; slice_split(&lines, '\n', &line);)
         if (slice_split(&line, ':', &found) && http_word_is(found, name))
-            return trimmed(line);
+            return text_trimmed(line);
     return (struct slice){ 0 };
 }
 
 static bool is_event_stream(const struct exchange *exchange) {
     struct slice value = outbound_header(exchange, "Content-Type"), type;
-    return slice_split(&value, ';', &type) && http_word_is(trimmed(type), "text/event-stream");
+    return slice_split(&value, ';', &type) && http_word_is(text_trimmed(type), "text/event-stream");
 }
 
 static struct transfer *parsed_by(llhttp_t *parser) {
@@ -75,6 +66,8 @@ static int on_head_over(llhttp_t *parser) {
         transfer->handlers->on_event && status == 200 && is_event_stream(exchange);
     if (transfer->wants_no_body || status == 204 || status == 304)
         return SKIP_BODY;
+    if (!transfer_note_coding(transfer))
+        return HPE_USER;
     /* So that the body is not moved as it grows, nor to be given a NUL. */
     if (parser->flags & F_CONTENT_LENGTH)
         buffer_reserve(&exchange->body, MIN(parser->content_length, MOST_RESERVED_BYTES) + 1);
@@ -86,13 +79,18 @@ static int on_body(llhttp_t *parser, const char *data, size_t size) {
     struct exchange *exchange = &transfer->exchange;
     if (!exchange->owner)
         return HPE_OK;
-    if (!exchange->has_events && exchange->body.size + size > transfer->max_bytes) {
-        transfer_fail(transfer, ERR_TOO_LARGE, "%s sent a response of over %zu bytes",
-                      transfer->origin->name, transfer->max_bytes);
+    struct slice bytes = { data, size };
+    bool is_bounded = !exchange->has_events || transfer->unpacking;
+    if (!transfer->unpacking)
+        buffer_add(&exchange->body, bytes);
+    else if (size > 0 && !transfer_unpack(transfer, bytes))
         return HPE_USER;
-    }
-    buffer_add(&exchange->body, (struct slice){ data, size });
-    return HPE_OK;
+    if (!is_bounded || exchange->body.size <= transfer->max_bytes)
+        return HPE_OK;
+    exchange->body.size = transfer->max_bytes;
+    transfer_fail(transfer, ERR_TOO_LARGE, "%s sent a response of over %zu bytes",
+                  transfer->origin->name, transfer->max_bytes);
+    return HPE_USER;
 }
 
 /* Some proxies hang up after each answer without saying so, and a write cannot be repeated. */
@@ -104,6 +102,8 @@ static bool stays_open(const struct transfer *transfer) {
 
 static int on_message_over(llhttp_t *parser) {
     struct transfer *transfer = parsed_by(parser);
+    if (transfer->exchange.owner && !transfer_is_unpacked(transfer))
+        return HPE_USER;
     transfer->is_whole = transfer->has_head;
     transfer->leaves_line_clean = transfer->is_whole && stays_open(transfer);
     return transfer->is_whole ? HPE_PAUSED : HPE_OK;
@@ -136,13 +136,26 @@ static void parse(struct transfer *transfer, struct slice bytes) {
                       llhttp_get_error_reason(parser));
 }
 
+/* Takes one line, or what there is of it. RFC 9112 lets a bare LF end it, which llhttp does not. */
+static size_t hear_head_line(struct transfer *transfer, struct slice bytes) {
+    const char *end = memchr(bytes.data, '\n', bytes.size);
+    struct slice line = end ? slice_head(bytes, (size_t)(end - bytes.data) + 1) : bytes;
+    if (end && (end > line.data ? end[-1] : transfer->last_head_byte) != '\r') {
+        parse(transfer, slice_head(line, line.size - 1));
+        parse(transfer, SLICE("\r\n"));
+    } else {
+        parse(transfer, line);
+    }
+    transfer->last_head_byte = line.data[line.size - 1];
+    transfer->head_bytes += line.size;
+    return line.size;
+}
+
 /* Interim responses count towards the bound on the head. */
 void transfer_hear(struct transfer *transfer, struct slice bytes) {
-    if (!transfer->has_head) {
+    while (bytes.size > 0 && !transfer->has_head && !transfer->fault) {
         struct slice allowed = slice_head(bytes, MAX_RESPONSE_HEAD_BYTES - transfer->head_bytes);
-        transfer->head_bytes += allowed.size;
-        parse(transfer, allowed);
-        bytes = slice_after(bytes, allowed.size);
+        bytes = slice_after(bytes, hear_head_line(transfer, allowed));
         if (!transfer->has_head && transfer->head_bytes == MAX_RESPONSE_HEAD_BYTES)
             refuse_head(transfer);
     }

@@ -20,6 +20,8 @@ struct transfer {
     llhttp_t parser;
     struct buffer head; /* as outbound_headers gives it */
     size_t head_bytes, trailer_bytes;
+    char last_head_byte;
+    struct unpacking *unpacking; /* NULL unless the body is packed */
     bool has_head, head_was_told, is_whole, leaves_line_clean;
     enum error_code fault_code;
     char *fault; /* or NULL */
@@ -47,6 +49,13 @@ void transfer_expect_response(struct transfer *transfer);
 void transfer_hear(struct transfer *transfer, struct slice bytes);
 /* The line has ended: in good order, or not. */
 void transfer_hear_end(struct transfer *transfer, bool is_orderly);
+
+/* unpacking.c: what is false has failed the transfer. */
+MUST_USE bool transfer_note_coding(struct transfer *transfer);
+/* Adds to the body, but stops soon after that has passed its bound. */
+MUST_USE bool transfer_unpack(struct transfer *transfer, struct slice bytes);
+MUST_USE bool transfer_is_unpacked(struct transfer *transfer);
+void drop_unpacking(struct unpacking **unpacking);
 
 /* wire.c: moves bytes on the transfer's line. */
 void transfer_send(struct transfer *transfer);

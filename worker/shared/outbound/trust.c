@@ -49,7 +49,11 @@ bool trust_begin(const struct origin *origin, const struct url *peer, struct str
     SSL_CTX *context = context_for(buffer_slice(&origin->authorities), err);
     bool has_begun = context && (securing_begin_towards(stream, context, peer->host) ||
                                  fail(err, ERR_IO, "OpenSSL cannot set up TLS for %s", peer->host));
+    if (has_begun && !(peer == &origin->server && origin->shows_certificate))
+        SSL_certs_clear(stream->tls);
     if (has_begun && peer == &origin->server) {
+        /* Or anyone on the way could cut short a body that has no length (RFC 9112, 9.8). */
+        SSL_clear_options(stream->tls, SSL_OP_IGNORE_UNEXPECTED_EOF);
         SSL_set_read_ahead(stream->tls, 1);
         if (origin->session && SSL_SESSION_is_resumable(origin->session))
             SSL_set_session(stream->tls, origin->session);
