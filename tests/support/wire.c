@@ -27,7 +27,7 @@ void gateway_start_replaceable(const char *settings) {
     gateway.program = in_site("bin/toolgated");
     cr_assert_eq(RUN("cp", in_build("toolgated"), gateway.program).status, 0);
     const char *names[] = { "front", "exec",     "store",   "launcher", "catalog",
-                            "mcp",   "mcp-http", "openapi", "model", "identity" };
+                            "mcp",   "mcp-http", "openapi", "model",    "identity" };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         install(names[i], real_program(names[i]));
     gateway_start(settings);

@@ -285,3 +285,23 @@ Test(openapi_request, a_schema_too_large_to_list_is_listed_as_any_object_and_sti
     assert_contains(definition_of(operation), "\"inputSchema\":{\"type\":\"object\"}}");
     assert_turned_down(operation, "{}", "p000");
 }
+
+Test(openapi_request, a_frameworks_route_is_read_as_the_path_that_it_means) {
+    static const char *const cases[][2] = {
+        { "/a/{id:[0-9]{1,3}}/b", "/a/x%2Fy/b" },
+        { "/a/{id : .+}", "/a/x%2Fy" },
+        { "/a/{id=*}:run", "/a/x%2Fy:run" },
+        { "/a/{id+}", "/a/x%2Fy" },
+        { "/a/{**id}", "/a/x%2Fy" },
+        { "/a/{id}{?page,size}", "/a/x%2Fy" },
+        { "/a/:id.json", "/a/x%2Fy.json" },
+        { "/:other/{id}:id", "/:other/x%2Fy:id" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_sent(
+            first_of(format(V30 "paths: {'%s': {get: {parameters: [{name: id, in: path}]}}}",
+                            cases[i][0])),
+            "{'id':'x/y'}", cases[i][1]);
+    assert_sent(first_of(V30 "paths: {'/{a:b}': {get: {parameters: [{name: 'a:b', in: path}]}}}"),
+                "{'a:b':'x'}", "/x");
+}

@@ -3,6 +3,7 @@
 #include "worker/openapi/document/import.h"
 #include "worker/openapi/document/media.h"
 #include "worker/openapi/document/prose.h"
+#include "worker/openapi/document/route.h"
 
 #include <strings.h>
 
@@ -197,6 +198,17 @@ static const struct node *declaration_of(struct source *source, const struct dra
     return implied;
 }
 
+static void settle_path(struct import *import, struct draft *draft, const struct node *all) {
+    scoped(buffer) struct buffer path = { 0 };
+    struct strings declared = { 0 };
+    for (size_t i = 0; i < all->count; i++)
+        if (is_in(all->items[i], "path"))
+            strings_add(&declared, &import->source.arena, text_in(all->items[i], "name", ""));
+    route_add_as_path(draft->operation.path, declared, &path);
+    if (strcmp(buffer_text(&path), draft->operation.path) != 0)
+        draft->operation.path = arena_copy(import->arena, buffer_slice(&path));
+}
+
 /* The template decides: authors forget to declare its variables, and declare ones that it lacks. */
 static bool add_path_parameters(struct import *import, struct draft *draft, const struct node *all,
                                 struct error *err) {
@@ -243,6 +255,7 @@ bool parameters_read(struct import *import, struct draft *draft, struct error *e
     for (size_t i = 0; i < all->count; i++)
         if (!set_aside_body(import, draft, all->items[i], err))
             return false;
+    settle_path(import, draft, all);
     if (!body_read(import, draft, err) || !add_path_parameters(import, draft, all, err))
         return false;
     for (enum openapi_place place = IN_QUERY; place <= IN_COOKIE; place++)
