@@ -137,16 +137,17 @@ static void send_request(struct model_call *call, struct slice body) {
     provider_add_url(&call->plan, &url);
     provider_add_headers(&call->plan, call->context, &headers);
     trace_add_headers(&call->trace, call->trace_state, &headers);
-    call->http = outbound_send(
-        &(struct outbound_request){ .route = { provider.told.authorities, provider.told.proxy },
-                                    .method = "POST",
-                                    .url = buffer_text(&url),
-                                    .headers = buffer_slice(&headers),
-                                    .parts = &body,
-                                    .part_count = 1,
-                                    .max_bytes = MAX_ANSWER_BYTES,
-                                    .is_repeatable = true },
-        &handlers, call);
+    call->http =
+        outbound_send(&(struct outbound_request){ .route = { provider.told.authorities,
+                                                             .proxy = provider.told.proxy },
+                                                  .method = "POST",
+                                                  .url = buffer_text(&url),
+                                                  .headers = buffer_slice(&headers),
+                                                  .parts = &body,
+                                                  .part_count = 1,
+                                                  .max_bytes = MAX_ANSWER_BYTES,
+                                                  .is_repeatable = true },
+                      &handlers, call);
 }
 
 /* Of a body that exchange_open has taken. */

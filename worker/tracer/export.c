@@ -119,17 +119,17 @@ static void send_first(void) {
     otlp_add_request(collector->service_name, exporter.host, buffer_slice(&batch->spans), &request);
     struct slice body = buffer_slice(&request);
     batch->tries++;
-    exporter.sending =
-        outbound_send(&(struct outbound_request){ { collector->authorities, collector->proxy },
-                                                  "POST",
-                                                  collector->endpoint,
-                                                  slice_of(collector->headers),
-                                                  &body,
-                                                  1,
-                                                  .max_bytes = KiB(64),
-                                                  .timeout_ms = TIMEOUT_MS,
-                                                  .is_repeatable = true },
-                      &handlers, batch);
+    exporter.sending = outbound_send(
+        &(struct outbound_request){ { collector->authorities, .proxy = collector->proxy },
+                                    "POST",
+                                    collector->endpoint,
+                                    slice_of(collector->headers),
+                                    &body,
+                                    1,
+                                    .max_bytes = KiB(64),
+                                    .timeout_ms = TIMEOUT_MS,
+                                    .is_repeatable = true },
+        &handlers, batch);
 }
 
 static struct batch *add_batch(void) {
