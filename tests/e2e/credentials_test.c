@@ -440,12 +440,14 @@ Test(credentials, exchanges_wait_in_bounded_queues) {
 }
 
 Test(credentials, an_identity_worker_may_be_neither_silent_nor_senseless_about_an_exchange) {
-    start_exchanging("a", "timeout_ms: 500");
+    start_exchanging("a", "timeout_ms: 500, jwks_retry_ms: 100");
     const char *ada = user("ada");
     EVENTUALLY(ask_as(ada, "list_tools", "{}").status == 200);
+    kill(gateway_worker("identity"), SIGSTOP);
+    struct reply reply = call_as(ada, "a.write", "{}");
     scoped(wire) struct wire identity = wire_as_worker("identity");
-    assert_contains(assert_error(call_as(ada, "a.write", "{}"), "IssuerUnavailable"), "in time");
-    WIRE_SEND(&identity, MSG_GRANTED, wire_await(&identity, MSG_EXCHANGE).id, .granted.token = "");
+    assert_contains(assert_error(reply, "IssuerUnavailable"), "could not be exchanged in time");
+    WIRE_SEND(&identity, MSG_GRANTED, 1, .granted.token = "");
     wire_await_hangup(&identity);
     EVENTUALLY(strstr(gateway_log(), "killing identity: it gave a malformed answer"));
 }
