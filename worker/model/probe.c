@@ -38,13 +38,13 @@ void provider_answer_probe(const struct message_probe *probe) {
                                            knock.has_path ? probe->url : "/");
     outbound_cancel(knock.http);
     knock.http = outbound_send(
-        &(struct outbound_request){ .route = { provider.told.authorities, provider.told.proxy },
-                                    .method = knock.has_path ? "GET" : "HEAD",
-                                    .url = url,
-                                    .headers =
-                                        slice_of(knock.has_path ? provider.told.headers : ""),
-                                    .max_bytes = KiB(64),
-                                    .timeout_ms = probe->timeout_ms,
-                                    .is_repeatable = true },
+        &(struct outbound_request){
+            .route = { provider.told.authorities, .proxy = provider.told.proxy },
+            .method = knock.has_path ? "GET" : "HEAD",
+            .url = url,
+            .headers = slice_of(knock.has_path ? provider.told.headers : ""),
+            .max_bytes = KiB(64),
+            .timeout_ms = probe->timeout_ms,
+            .is_repeatable = true },
         &handlers, &knock);
 }
