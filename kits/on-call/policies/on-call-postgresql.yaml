@@ -5,4 +5,3 @@ env:
   PGHOST: /run/postgresql
   PGAPPNAME: toolgate
   PGCLIENTENCODING: UTF8
-  PATH: /usr/lib/postgresql/15/bin:/usr/bin # EDIT: your version's
