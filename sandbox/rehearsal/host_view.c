@@ -196,6 +196,15 @@ static void keep_own_mounts(struct survey *survey) {
     }
 }
 
+/* A file of the sandbox's own needs one of the host's to stand on, where there is no overlay. */
+static void keep_files_that_have_a_place(struct plan *plan) {
+    struct policy_values files = plan->files;
+    plan->files = (struct policy_values){ 0 };
+    for (size_t i = 0; i < files.count; i++)
+        if (access(files.items[i].name, F_OK) == 0)
+            *ARENA_PUSH(&plan->arena, plan->files.items, plan->files.count) = files.items[i];
+}
+
 struct plan *host_view_plan(struct plan *base, const struct surroundings *around, enum host_use use,
                             struct error *err) {
     scoped(plan) struct plan *plan = plan_derive(base);
@@ -211,6 +220,8 @@ struct plan *host_view_plan(struct plan *base, const struct surroundings *around
         hide_all(&survey, around->own_folders);
         hide_all(&survey, around->covered);
         hide_all(&survey, sensitive_places(&survey.arena));
+    } else {
+        keep_files_that_have_a_place(plan);
     }
     keep_own_mounts(&survey);
     show_contents(&survey, "/");

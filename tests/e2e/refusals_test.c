@@ -33,7 +33,8 @@ Test(refusals, a_test_names_each_kind_of_path_and_the_line_that_allows_it) {
     site_write("out/.git/config", "");
     site_write("tools/cities.csv", "");
     shell_on_host("ln -s data link");
-    shell_declare("shell", "sandbox: {read: [$SITE/docs], write: [$SITE/out]}");
+    shell_declare("shell", "sandbox: {read: [$SITE/docs], write: [$SITE/out],\n"
+                           "          files: {/etc/not-on-the-host: text}}");
     gateway_start("");
 
     assert_first("cat $SITE/data/a 2>/dev/null", "on the host but not in", line("read", "data/a"));

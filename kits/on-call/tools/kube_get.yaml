@@ -17,4 +17,5 @@ parameters:
   additionalProperties: false
 required_scope: "on-call:read"
 read_only: true
+timeout_ms: 60000 # it learns the cluster's API afresh for each call
 sandbox: on-call-kubernetes

@@ -24,4 +24,5 @@ parameters:
 required_scope: "on-call:read"
 read_only: true
 adds_labels: [untrusted]
+timeout_ms: 60000 # it learns the cluster's API afresh for each call
 sandbox: on-call-kubernetes

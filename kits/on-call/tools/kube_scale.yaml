@@ -20,4 +20,5 @@ parameters:
   required: [name, replicas]
   additionalProperties: false
 auth: {required_scope: "on-call:act", dangerous: true}
+timeout_ms: 60000 # it learns the cluster's API afresh for each call
 sandbox: on-call-kubernetes

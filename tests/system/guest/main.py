@@ -23,7 +23,7 @@ def main() -> int:
             failures += 1
             print("FAILED", name)
             print(traceback.format_exc(limit=-3))
-            print(run("journalctl --no-pager --output=cat --lines=8 | cut -c1-400"))
+            print(run("journalctl --no-pager --output=cat --lines=4 | cut -c1-800"))
     print(f"{failures} checks failed" if failures else f"All {len(CHECKS)} checks passed")
     return 1 if failures else 0
 

@@ -14,6 +14,8 @@ def installing_starts_the_service() -> None:
     assert run("systemctl is-active toolgate.socket", None) == "inactive"
     assert data_of(call("file_search", {"keyword": "license", "max_results": 1}))
     assert run("systemd-analyze verify --man=no toolgate.service toolgate.socket") == ""
+    run("cd /etc/toolgate; sed -i 's/^guardrails:/&\\n  timeout_ms: 120000/' tools/*.yaml\n"
+        "sed -i 's/# default_timeout_ms.*/default_timeout_ms: 120000/' gateway.yaml  # for emulation")
 
 
 def an_upgrade_keeps_configuration_and_state_and_refuses_no_connection() -> None:

@@ -175,6 +175,24 @@ def the_user_unit_sandboxes_and_limits_without_root() -> None:
     run(f"{as_ada} systemctl --user disable --now toolgate")
 
 
+def a_failure_is_explained_and_a_policy_learned() -> None:
+    declare("lost", "cat /etc/hostname")
+    run(RELOAD)
+    expect("read: [/etc/hostname]", run("toolgate tool test lost", 1))
+    expect("/etc/hostname", run("toolgate policy learn lost"))
+
+
+def an_mcp_server_keeps_its_home_through_a_restart() -> None:
+    run("install -D /root/counter.py /opt/counter/counter.py")
+    Path("/etc/toolgate/tools/counter.yaml").write_text(
+        "{name: counter, type: mcp, command: /opt/counter/counter.py}")
+    run(RELOAD)
+    eventually(lambda: "counter.next" in run("toolgate tool list"))
+    assert data_of(call("counter.next")) == "1"
+    restart()
+    eventually(lambda: call("counter.next").get("data") == "2")
+
+
 def the_exposure_is_no_worse() -> None:
     verdict = run("systemd-analyze security toolgate | tail -1")
     print("      ", verdict.encode("ascii", "ignore").decode().strip("-> "))
@@ -193,5 +211,7 @@ CHECKS = [
     a_write_path_that_the_unit_closes_is_named_with_its_cure,
     the_socket_unit_starts_it_and_outlasts_it,
     the_user_unit_sandboxes_and_limits_without_root,
+    a_failure_is_explained_and_a_policy_learned,
+    an_mcp_server_keeps_its_home_through_a_restart,
     the_exposure_is_no_worse,
 ]
