@@ -8,7 +8,7 @@ set -eu
 
 # shellcheck disable=SC1091
 [ ! -r /etc/os-release ] || . /etc/os-release
-if [ "${VERSION_CODENAME-}" = bookworm ]; then llhttp=node-llhttp; else llhttp=libllhttp-dev; fi
+if [ "${VERSION_CODENAME-}" = bookworm ]; then llhttp="node-llhttp"; else llhttp="libllhttp-dev"; fi
 
 # PACKAGE=PROGRAM is met by that program on the PATH too, wherever it came from.
 build="gcc=${CC:-cc} binutils=ar libarchive-dev libc6-dev libcap-dev libev-dev

@@ -44,7 +44,7 @@ grep -q '^ExecStart=/opt/tg/bin/toolgated' "$prefix/lib/systemd/system/toolgate.
 
 cp -a "$prefix" "$work/moved"
 [ "$(id -u)" = 0 ] || as_root=--map-root-user
-unshare --mount ${as_root-} "$0" --inside "$work"
+unshare --mount ${as_root:+"$as_root"} "$0" --inside "$work"
 
 packaging/install.sh uninstall "$build" /opt/tg "$work/stage"
 [ -z "$(find "$work/stage" -type f)" ] || fail "uninstalling left files"

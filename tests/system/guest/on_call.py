@@ -58,8 +58,8 @@ def polkit_refuses_another_unit_verb_or_user() -> None:
     expect("ToolFailed", call("on_call.unit_restart", unlisted))
     assert show("MainPID", "unlisted") == pid
     for user, verb in ("operator", "stop"), ("reader", "restart"):
-        refusal = run(f"runuser -u toolgate-{user} -- systemctl --no-ask-password {verb} nginx", None)
-        expect(f"Failed to {verb}", refusal)
+        command = f"runuser -u toolgate-{user} -- systemctl --no-ask-password {verb} nginx"
+        expect(f"Failed to {verb}", run(command, None))
 
 
 def kubectl_reads_and_scales_with_a_token_that_it_never_holds() -> None:

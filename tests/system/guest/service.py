@@ -168,7 +168,8 @@ def the_user_unit_sandboxes_and_limits_without_root() -> None:
         f"systemctl start user@2000; {as_ada} toolgate init {site}\n"
         f"sed -i 's/^port: .*/port: 9300/' {site}/gateway.yaml")
     declare("hog", HOG, "sandbox: {limits: {memory: 64MiB}}", site)
-    run(f"{as_ada} systemctl --user enable --now toolgate; {as_ada} systemctl --user reload toolgate")
+    run(f"{as_ada} systemctl --user enable --now toolgate")
+    run(f"{as_ada} systemctl --user reload toolgate")
     expect("memory", call("hog", port=9300, key=key)["message"])
     expect("cgroup v2", run(f"{as_ada} toolgate status"))
     expect("app.log.2", call("log_cleanup", port=9300, key=key, dry_run=True)["preview"])
