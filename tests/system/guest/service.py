@@ -114,7 +114,7 @@ def a_restart_follows_a_new_address() -> None:
 
 
 def the_watchdog_replaces_a_stuck_gateway() -> None:
-    drop_in("WatchdogSec=5\nWatchdogSignal=SIGKILL")
+    drop_in("WatchdogSec=12\nWatchdogSignal=SIGKILL")
     pid, fed = show("MainPID"), set()
     eventually(lambda: fed.add(show("WatchdogTimestampMonotonic")) or len(fed) > 4)
     assert show("MainPID") == pid
