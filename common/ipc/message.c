@@ -106,7 +106,7 @@ const struct message_rule message_rules[MSG_COUNT] = {
          F(declare.definition, MAX_DEFINITION_BYTES), F(declare.argv, MAX_DEFINITION_BYTES),
          F(declare.input, INPUT_COUNT - 1), F(declare.output, OUTPUT_COUNT - 1),
          F(declare.input_argument, KiB(1)), F(declare.ok_exit_codes, 256),
-         F(declare.rules, MAX_RULE_SCHEMAS_BYTES)),
+         F(declare.refusal_status, 255), F(declare.rules, MAX_RULE_SCHEMAS_BYTES)),
     RULE(ANNOUNCE,      BACKENDS,                             0,
          F(announce.index, ANY_NUMBER), F(announce.name, 2L * MAX_NAME_BYTES),
          F(announce.flags, TOOL_FLAGS), F(announce.tags, MAX_TEXT_BYTES),

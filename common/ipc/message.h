@@ -485,6 +485,7 @@ struct message_declare {
     uint64_t input, output;
     const char *input_argument; /* INPUT_ARGUMENT: its name */
     struct slice ok_exit_codes; /* a byte for each */
+    uint64_t refusal_status;    /* unless 0: the exit status that means InvalidArguments */
     struct slice rules;         /* a struct argument_rule for each */
 };
 

@@ -9,6 +9,9 @@
 #define SKILL_MOUNT "/skill" /* where a sandbox sees the snapshot */
 #define INVOKE_SKILL "invoke_skill"
 
+/* toolgate-skill exits with this when its arguments name nothing that it can read or run. */
+#define SKILL_REFUSAL_STATUS 117
+
 #define MAX_SKILLS 2000
 #define MAX_SKILL_NAME_BYTES 120
 #define MAX_SKILL_FILES 2000 /* folders too */

@@ -19,16 +19,20 @@ static void declare(const struct load *load) {
         const struct declaration *tool = load->commands[i].declared;
         scoped(buffer) struct buffer rules = { 0 };
         rules_add_schemas(&load->commands[i], &rules);
-        CHANNEL_SEND(exec.channel, MSG_DECLARE, load->generation,
-                     .declare = { .index = i,
-                                  .name = tool->name,
-                                  .definition = tool->definition,
-                                  .argv = tool->argv,
-                                  .input = tool->input,
-                                  .output = tool->output,
-                                  .input_argument = tool->input_argument,
-                                  .ok_exit_codes = tool->ok_exit_codes,
-                                  .rules = buffer_slice(&rules) });
+        CHANNEL_SEND(
+            exec.channel, MSG_DECLARE, load->generation,
+            .declare = { .index = i,
+                         .name = tool->name,
+                         .definition = tool->definition,
+                         .argv = tool->argv,
+                         .input = tool->input,
+                         .output = tool->output,
+                         .input_argument = tool->input_argument,
+                         .ok_exit_codes = tool->ok_exit_codes,
+                         .refusal_status = tool->skill && tool->skill->driver != DRIVER_COMMAND
+                                               ? SKILL_REFUSAL_STATUS
+                                               : 0,
+                         .rules = buffer_slice(&rules) });
     }
 }
 

@@ -1,5 +1,8 @@
 /* MCP's skills extension. */
 #include "tests/support/skills.h"
+#include "tests/support/wire.h"
+
+#include <unistd.h>
 
 static struct reply about(struct mcp_client *client, const char *method, const char *uri) {
     return mcp_ask(client, method, JSON("{'uri':'%s'}", uri));
@@ -92,4 +95,24 @@ Test(mcp_skills, a_servers_own_skill_is_still_read_and_a_damaged_file_is_not) {
     assert_done(RUN("rm", "-f", in_site(kept)));
     site_write(kept, "Forged.");
     assert_has(about(client, "resources/read", "skill://notes/SKILL.md"), "this skill is damaged");
+}
+
+static void begin_reading(struct wire *client, uint64_t id) {
+    WIRE_SEND(client, MSG_OPEN, id,
+              .open = { CALL_SKILL_FILE, ENTRY_CLI, .name = "skill_big", .size = strlen("data") });
+    WIRE_SEND(client, MSG_DATA, id, .bytes = SLICE("data"));
+}
+
+Test(mcp_skills, files_that_nobody_reads_are_held_only_up_to_a_budget) {
+    write_skill("big", "");
+    cr_assert_eq(truncate(skill_file("big", "data", ""), MAX_SKILL_FILE_BYTES), 0);
+    gateway_start("");
+    scoped(wire) struct wire client = wire_as_administrator();
+    for (uint64_t id = 1; id <= 13; id++)
+        begin_reading(&client, id);
+    struct message refusal = wire_await(&client, MSG_ANSWER);
+    cr_assert(refusal.id == 13 && refusal.answer.outcome.error == ERR_OVERLOADED);
+    WIRE_SEND(&client, MSG_CANCEL, 1);
+    begin_reading(&client, 14);
+    cr_assert_eq(wire_await(&client, MSG_DATA).id, 14);
 }

@@ -1,4 +1,5 @@
 /* Skills as tools: what loads, how it is called, and how an edit comes to be served. */
+#include "common/ipc/message.h"
 #include "tests/support/skills.h"
 
 #include <sys/stat.h>
@@ -54,15 +55,18 @@ Test(skills, a_folder_is_a_tool_by_the_time_that_the_gateway_is_healthy) {
     assert_error(call("skill_notes", "{}"), "InvalidArguments");
 
     assert_has(use("notes", "'file':'link.md'"), "'text':'Be brief.\\n'");
-    assert_contains(assert_error(use("notes", "'file':'../etc/passwd'"), "ToolFailed"), "no file");
-    assert_contains(assert_error(use("notes", "'file':'.env'"), "ToolFailed"), "no file");
+    assert_contains(assert_error(use("notes", "'file':'../etc/passwd'"), "InvalidArguments"),
+                    "no file");
+    assert_contains(assert_error(use("notes", "'file':'.env'"), "InvalidArguments"), "no file");
     assert_contains(use("notes", "'script':'scripts/say.py','arguments':['a b'],'input':'hi'").body,
                     "['a b'] hi");
-    assert_contains(assert_error(use("notes", "'file':'a','script':'b'"), "ToolFailed"),
+    assert_contains(assert_error(use("notes", "'file':'a','script':'b'"), "InvalidArguments"),
                     "not both");
     assert_contains(use("notes", "'script':'scripts/say.py','arguments':['\\u0000']").body, "NUL");
-    assert_contains(assert_error(use("notes", "'script':'/bin/id'"), "ToolFailed"), "no file");
-    assert_contains(assert_error(use("notes", "'script':'link.md'"), "ToolFailed"), "no script");
+    assert_contains(assert_error(use("notes", "'script':'/bin/id'"), "InvalidArguments"),
+                    "no file");
+    assert_contains(assert_error(use("notes", "'script':'link.md'"), "InvalidArguments"),
+                    "no script");
     assert_contains(assert_error(use("notes", "'script':'scripts/deface.sh'"), "ToolFailed"),
                     "Read-only file system");
 }
@@ -298,4 +302,13 @@ Test(skills, the_shipped_script_groups_a_log_by_pattern) {
     cr_assert_str_eq(text_at(found, "patterns.0.pattern"), "ERROR no reply from #");
     cr_assert_str_eq(text_at(found, "patterns.0.last_time"), "2027-01-02T10:00:09Z");
     cr_assert_eq(json_integer_value(at(found, "lines.error")), 2);
+}
+
+Test(skills, those_past_the_cap_are_left_out_with_a_warning) {
+    site_configure("");
+    for (int i = 0; i <= MAX_SKILLS; i++)
+        write_skill(format("s%d", i), "");
+    struct run run = CHECK_CONFIG();
+    assert_contains(run.err, "only the first 2000 skills are offered");
+    assert_contains(run.out, "2000 tools");
 }

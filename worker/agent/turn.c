@@ -141,12 +141,17 @@ static void act_on(struct run *run, struct slice message, struct slice finish) {
 }
 
 static void on_refused(struct run *run, const struct outcome *outcome) {
+    struct slice error = span_member(span_member(outcome->detail, "body"), "error");
+    const char *complaint = text_of(span_member(error, "message"), &run->arena).data;
+    const char *place = text_of(span_member(error, "param"), &run->arena).data;
     bool blames_request = outcome->error == ERR_INVALID_ARGUMENTS;
-    if (blames_request && run->state.model_calls == 0 && offer_make_amends(run, outcome->message))
+    bool adds_nothing = !complaint[0] || strstr(complaint, outcome->message);
+    if (blames_request && run->state.model_calls == 0 &&
+        offer_make_amends(run, arena_format(&run->arena, "%s %s", place, complaint)))
         turn_ask_model(run);
     else
-        agent_fail(run, blames_request ? ERR_PROVIDER_FAILED : outcome->error, "model", "%s",
-                   outcome->message);
+        agent_fail(run, blames_request ? ERR_PROVIDER_FAILED : outcome->error, "model", "%s%s%s",
+                   outcome->message, adds_nothing ? "" : ": ", adds_nothing ? "" : complaint);
 }
 
 static void on_reply(struct gate_call *call, const struct message_answer *answer) {

@@ -3,6 +3,7 @@
 #include "common/ipc/flow.h"
 #include "common/json/write.h"
 #include "common/map.h"
+#include "common/text.h"
 #include "worker/exec/hook.h"
 #include "worker/exec/input.h"
 #include "worker/shared/arguments.h"
@@ -283,6 +284,13 @@ static bool read_all_that_is_left(struct call *call, struct error *err) {
 static void end_as_failed(struct call *call, const struct message_sandbox_ended *ending) {
     scoped(buffer) struct buffer message = { 0 };
     scoped(buffer) struct buffer detail = { 0 };
+    if (ending->exit_status != 0 && ending->exit_status == call->tool->refusal_status) {
+        struct slice rest = call_log(call), why = SLICE("");
+        slice_split(&rest, '\n', &why);
+        text_add_printable(&message, why);
+        call_end(call, ERR_INVALID_ARGUMENTS, buffer_text(&message), SLICE(""));
+        return;
+    }
     remarks_describe_failure(ending, call_log(call), &message, &detail);
     /* Some programs explain themselves on standard output; but in a log, no column is masked. */
     if (call->log.size == 0 &&

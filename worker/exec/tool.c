@@ -52,6 +52,7 @@ static struct exec_tool *tool_new(uint64_t generation, const struct message_decl
     tool->input = declare->input;
     tool->input_argument = text_copy(declare->input_argument);
     tool->output = declare->output;
+    tool->refusal_status = declare->refusal_status;
     for (size_t i = 0; i < declare->ok_exit_codes.size; i++)
         tool->is_ok_status[(unsigned char)declare->ok_exit_codes.data[i]] = true;
     return tool;

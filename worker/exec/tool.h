@@ -20,6 +20,7 @@ struct exec_tool {
     char *input_argument;
     enum command_output output;
     bool is_ok_status[256];
+    uint64_t refusal_status;
     bool fills_pipes; /* its latest call wrote enough that it might have had to wait for us */
 };
 

@@ -44,7 +44,7 @@ static const char *find_file(struct slice given, struct error *err) {
     struct spelling_hint hint = { 0 };
     for (size_t i = 0; i < files.count; i++)
         spelling_consider(&hint, path, files.items[i]);
-    error_set(err, NULL, ERR_IO, "this skill has no file %.*s; %s",
+    error_set(err, NULL, ERR_INVALID_ARGUMENTS, "this skill has no file %.*s; %s",
               SLICE_ARGS(utf8_head(given, MAX_SKILL_PATH_BYTES)),
               hint.best ? arena_format(&arena, "did you mean \"%s\"?", hint.best)
                         : "call it with only a task to see its files");
@@ -101,7 +101,7 @@ static bool serve(struct slice request, struct error *err) {
     if (!list_files(err) || !is_version_wanted(span_member(request, "version"), err))
         return false;
     if (file.data && script.data)
-        return fail(err, ERR_IO, "give `file` or `script`, and not both");
+        return fail(err, ERR_INVALID_ARGUMENTS, "give `file` or `script`, and not both");
     if (script.data) {
         const char *path = find_file(script, err);
         return path && script_become(path, span_member(request, "arguments"),
@@ -127,5 +127,5 @@ int main(void) {
         span_scan(buffer_slice(&input), &request, &err) && serve(request, &err))
         _exit(EXIT_SUCCESS);
     fprintf(stderr, "%s\n", err.message);
-    _exit(EXIT_FAILURE);
+    _exit(err.code == ERR_INVALID_ARGUMENTS ? SKILL_REFUSAL_STATUS : EXIT_FAILURE);
 }

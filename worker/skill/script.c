@@ -37,12 +37,12 @@ bool script_become(const char *path, struct slice arguments, struct slice input,
     if (interpreter)
         strings_add(&words, &arena, interpreter);
     else if (access(path, X_OK) < 0)
-        return fail(err, ERR_IO, "%s is no script; read it with `file`", path);
+        return fail(err, ERR_INVALID_ARGUMENTS, "%s is no script; read it with `file`", path);
     strings_add(&words, &arena, path);
     for (struct span_walk each = span_walk(arguments); span_next(&each);) {
         struct slice word = span_characters(each.value, &spare);
         if (memchr(word.data, '\0', word.size))
-            return fail(err, ERR_IO, "no argument of a script can hold NUL");
+            return fail(err, ERR_INVALID_ARGUMENTS, "no argument of a script can hold NUL");
         strings_add(&words, &arena, arena_copy(&arena, word));
     }
     strings_add(&words, &arena, NULL);
