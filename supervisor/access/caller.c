@@ -178,6 +178,8 @@ static bool may_use(const struct caller *caller, const struct declaration *tool,
 
 bool caller_may_use(const struct caller *caller, const struct declaration *tool,
                     const struct config *config, bool with_admin_scopes, struct error *err) {
+    if (caller->own_skill && tool->skill && strcmp(tool->name, caller->own_skill) == 0)
+        caller = caller->maker;
     return may_use(caller, tool, glob_matches_tool, config, with_admin_scopes, err);
 }
 

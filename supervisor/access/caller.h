@@ -34,6 +34,8 @@ struct caller {
     struct narrowing narrowing;
     struct strings first_labels;
     bool is_of_skill; /* the gateway made it, for a skill's driver */
+    /* Of the driver `agent`: that skill's tool, which its narrowing does not keep from it. */
+    const char *own_skill;
 };
 
 /* With one reference and no rights, of the principal `id`, which is also its fingerprint. */

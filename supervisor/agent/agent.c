@@ -13,8 +13,8 @@ bool agent_drives(const struct call *call) {
     return skill && skill->driver == DRIVER_AGENT && !call->is_within_its_skill;
 }
 
-/* A skill reads its files and runs its scripts as its caller, from the snapshot that it began with.
- * Its session narrows only what else it calls. */
+/* A skill's files and scripts come from the snapshot that it began with. Its session is for tools,
+ * so the model is asked as its caller. */
 struct caller *agent_adopt(struct call *call, uint64_t parent, struct error *err) {
     const struct agent_run *run = agent_link_find(parent);
     if (!run) {
@@ -31,8 +31,7 @@ struct caller *agent_adopt(struct call *call, uint64_t parent, struct error *err
         drop_registry(&call->registry);
         call->registry = registry_hold(outer->registry);
     }
-    bool is_narrowed = run->pass.session && !call->is_within_its_skill && !call->meter;
-    struct caller *caller = is_narrowed ? run->pass.session : outer->caller;
+    struct caller *caller = run->pass.session && !call->meter ? run->pass.session : outer->caller;
     if (caller->has_lapsed)
         error_set(err, NULL, ERR_UNAUTHENTICATED, "the credential expired during this run");
     else if (caller_root(caller)->is_in_doubt)

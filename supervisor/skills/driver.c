@@ -49,11 +49,12 @@ bool driver_pass_grant(struct driver_pass *pass, const struct declaration *tool,
                     config->skills.max_depth, tool->name);
     struct session_wish wish = tool->skill->session;
     wish.ttl_ms = ttl_ms;
-    wish.labels = tool->adds_labels;
     struct caller *session = sessions_create(caller, &wish, pass->token, err);
     if (!session)
         return false;
     session->is_of_skill = true;
+    if (tool->skill->driver == DRIVER_AGENT)
+        session->own_skill = arena_copy_text(&session->arena, tool->name);
     pass->session = caller_hold(session);
     return true;
 }

@@ -23,6 +23,16 @@ static bool has_paused_runs(void) {
            '0';
 }
 
+/* Asking may itself turn the waiting call away, which is then made again. */
+static bool is_held_by(int *waiting, struct reply paused) {
+    if (*waiting >= 0 && raw_is_readable(*waiting, 0))
+        drop_fd(waiting);
+    if (*waiting < 0)
+        *waiting = run_streamed(
+            format("{'run_id':'%s','wait_ms':60000}", text_at(paused.json, "result.run_id")));
+    return strstr(resume_as(NULL, paused).body, "another call is resuming");
+}
+
 Test(agent_pause, it_resumes_once_for_its_own_caller_across_a_restart) {
     struct mock_model mock = start_with_deeds("");
     struct reply paused = run_script(mock, BOTH);
@@ -32,9 +42,8 @@ Test(agent_pause, it_resumes_once_for_its_own_caller_across_a_restart) {
     assert_error(resume_as(key_with_scopes("stranger", "*"), paused), "ApprovalStale");
     assert_error(resume_as(session_of(NULL, "{}"), paused), "ApprovalStale");
 
-    int waiting = run_streamed(
-        format("{'run_id':'%s','wait_ms':60000}", text_at(paused.json, "result.run_id")));
-    EVENTUALLY(strstr(resume_as(NULL, paused).body, "another call is resuming"));
+    int waiting = -1;
+    EVENTUALLY(is_held_by(&waiting, paused));
     cr_assert_eq(gateway_stop(), 0);
     close(waiting);
     gateway_start(NULL);
@@ -168,12 +177,26 @@ Test(agent_pause, the_worker_acts_only_for_runs_that_it_was_handed_and_that_stil
 
 Test(agent_pause, a_run_ends_with_its_credential) {
     declare_entry_tools();
+    site_declare("nap", "endpoint: {command: [sleep, '1']}");
     struct mock_model mock = start_with_model("openai", "");
+    script(mock, STEP(CALL("nap", "{}")) DONE);
+    assert_error(run_as(session_of(NULL, "{'ttl_ms':900}"), "{'intent':'go'}"), "Unauthenticated");
+    size_t asked = json_array_size(mock_model_requests(mock));
+    cr_assert_leq(asked, 1);
+
     script(mock, STEP(CALL("waiter", "{'name':'a'}")) DONE);
     int fd = run_streamed("{'intent':'go'}");
     waiter_await("a");
     assert_done(TOOLGATE("key", "revoke", "agent"));
     raw_await(fd, "\"error\"");
     close(fd);
-    cr_assert_eq(json_array_size(mock_model_requests(mock)), 1);
+    cr_assert_eq(json_array_size(mock_model_requests(mock)), asked + 1);
+}
+
+Test(agent_pause, a_worker_that_does_not_keep_the_time_has_it_kept_for_it) {
+    gateway_start_replaceable("agent: {timeout_ms: 1}\n");
+    run_as(NULL, "{'intent':'start the worker'}");
+    scoped(wire) struct wire worker = wire_as_worker("agent");
+    assert_contains(assert_error(run_as(NULL, "{'intent':'go'}"), "Timeout"),
+                    "did not end in time");
 }

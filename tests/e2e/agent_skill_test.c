@@ -11,6 +11,7 @@ Test(agent_skill, it_is_followed_with_its_scripts_in_the_sandbox_and_within_its_
     write_skill("job", "Work hard.\n");
     skill_file("job", "notes.txt", "a note");
     skill_file("job", "look.sh", "echo \"$1\"; cat $SITE/secret 2>&1; true");
+    skill_file("job", "long.sh", "seq 20000");
     site_write("secret", "hidden");
     write_skill("looker", "");
     write_skill("scoped", "");
@@ -38,6 +39,19 @@ Test(agent_skill, it_is_followed_with_its_scripts_in_the_sandbox_and_within_its_
     assert_error(call_as(key_with_scopes("mute", "tools:*"), "skill_job", TASK),
                  "PermissionDenied");
     assert_contains(TOOLGATE("tool", "test", "skill_job", "--params", TASK).out, "echo: go");
+
+    script(mock,
+           STEP(CALL("run_skill_script", "{'script':'long.sh'}")) "{'hold':'head','calls':[" CALL(
+               "reader", "{}") "]}");
+    size_t asked = json_array_size(mock_model_requests(mock));
+    struct pending_call *pending = call_begin(NULL, "skill_job", TASK);
+    mock_model_await(mock, "holding");
+    cr_assert_eq(json_array_size(mock_model_requests(mock)), asked + 2);
+    script(mock, format(STEP(CALL("context_loader", "{'result_id':'%.24s'}")) DONE,
+                        strstr(told(mock, 1), "result_id \"") + strlen("result_id \"")));
+    mock_model_release(mock);
+    assert_success(call_wait(pending));
+    assert_contains(told(mock, 1), "next_offset");
 
     script(mock, STEP(CALL("reader", "{}") "," CALL("writer", "{}")) DONE);
     assert_success(call("skill_scoped", TASK));

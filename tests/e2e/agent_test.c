@@ -38,6 +38,7 @@ static void run_example(const char *api, const char *thinking) {
     cr_assert_eq(run.status, 0, "%s%s", run.out, run.err);
     assert_contains(run.err, "free_rooms: InvalidArguments: $.people");
     assert_contains(run.err, "bookings.bookRoom: awaits approval");
+    assert_contains(run.err, "skill_announce > chat.post: success");
     const char *booked = strstr(run.err, "has booked Cedar");
     cr_assert(booked > strstr(run.err, "has paused") && !strstr(booked + 1, "has booked"));
     assert_contains(run.out, "Cedar is booked for 14:00, and the group has been told.\n");

@@ -134,6 +134,7 @@ static void open_call(struct tool_call *call, uint64_t wait_ms) {
     buffer_add(&call->gate.request, call->arguments);
     gate_call_open(&call->gate, call->gate.run,
                    (struct message_open){ CALL_TOOL, .name = call->name,
+                                          .flags = call->gate.run->order.flags & OPEN_WANTS_EVENTS,
                                           .approval_id = call->approval_id, .wait_ms = wait_ms },
                    on_called);
 }

@@ -34,8 +34,14 @@ static void on_answer(struct link_call *link, const struct message_answer *given
     }
 }
 
+static void on_event(struct link_call *link, struct slice event) {
+    struct gate_call *call = OWNER_OF(link, struct gate_call, link);
+    if (!call->run->is_over)
+        steps_relay(call->run, call->open.name, event);
+}
+
 static void send_request(struct gate_call *call) {
-    static const struct link_handlers handlers = { .on_answer = on_answer };
+    static const struct link_handlers handlers = { on_answer, .on_event = on_event };
     drop_link_call(&call->link);
     call->link.handlers = &handlers;
     call->run->open_calls++;

@@ -84,6 +84,7 @@ struct run {
     void (*on_settled)(struct run *run); /* by the store */
 
     size_t open_calls;
+    unsigned relayed; /* reports of tools, since the last step */
     struct outflow outflow;
     struct buffer result;
     struct outcome outcome;
@@ -149,6 +150,8 @@ void pause_resume(struct run *run, struct slice state);
 void steps_note_offer(struct run *run);
 void steps_note_reply(struct run *run, struct slice message, const char *req_id);
 void steps_note_call(struct run *run, const struct tool_call *call, const char *req_id);
+/* Passes on the progress of a tool, or a step of a skill. */
+void steps_relay(struct run *run, const char *tool, struct slice event);
 /* Puts `steps`, the last that fit in `most` bytes; and `usage`. */
 void steps_put(const struct run *run, size_t most, struct buffer *out);
 void steps_put_usage(const struct run *run, struct buffer *out);

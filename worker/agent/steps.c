@@ -5,6 +5,7 @@
 
 #define MAX_SHOWN_BYTES KiB(2)
 #define MAX_LINE_BYTES 512
+#define MOST_RELAYED 9999
 
 struct step {
     struct buffer json;
@@ -19,21 +20,42 @@ static struct step step_begin(struct run *run, const char *type) {
     return step;
 }
 
-/* A client that does not keep up misses events, and still gets every step in the result. */
+/* A client that does not keep up misses events, and still gets every step in the result. Progress
+ * must only rise, so what comes between two steps counts in fractions. */
+static void tell(struct run *run, struct slice line, struct slice step) {
+    scoped(buffer) struct buffer event = { 0 };
+    buffer_add_text(&event, "{\"method\":\"notifications/progress\",\"params\":{");
+    put_number(&event, "progress", run->state.step_count);
+    if (run->relayed > 0)
+        buffer_format(&event, ".%04u", run->relayed);
+    put_string(&event, "message", utf8_head(line, MAX_LINE_BYTES));
+    put_text(&event, "run_id", run->order.run_id);
+    if (step.data)
+        put_json(&event, "step", step);
+    buffer_add_text(&event, "}}");
+    if (run->order.flags & OPEN_WANTS_EVENTS && event.size < MAX_CHUNK_BYTES - KiB(1))
+        outflow_send_event(&run->outflow, supervisor, run->id, buffer_slice(&event));
+}
+
+void steps_relay(struct run *run, const char *tool, struct slice event) {
+    struct error ignored;
+    if (run->relayed == MOST_RELAYED || event.size == 0 || !span_scan(event, &event, &ignored) ||
+        !span_is(span_member(event, "method"), "notifications/progress"))
+        return;
+    scoped(buffer) struct buffer line = { 0 };
+    buffer_format(&line, "%s > ", tool);
+    span_unescape(span_member(span_member(event, "params"), "message"), &line);
+    run->relayed++;
+    tell(run, buffer_slice(&line), (struct slice){ 0 });
+}
+
 static void step_end(struct run *run, struct step *step) {
     buffer_add_byte(&step->json, '}');
     json_blank_line_ends(&step->json, 0);
     buffer_add(&run->steps, buffer_slice(&step->json));
     buffer_add_byte(&run->steps, '\n');
-    scoped(buffer) struct buffer event = { 0 };
-    buffer_add_text(&event, "{\"method\":\"notifications/progress\",\"params\":{");
-    put_number(&event, "progress", run->state.step_count);
-    put_string(&event, "message", utf8_head(buffer_slice(&step->line), MAX_LINE_BYTES));
-    put_text(&event, "run_id", run->order.run_id);
-    put_json(&event, "step", buffer_slice(&step->json));
-    buffer_add_text(&event, "}}");
-    if (run->order.flags & OPEN_WANTS_EVENTS && event.size < MAX_CHUNK_BYTES - KiB(1))
-        outflow_send_event(&run->outflow, supervisor, run->id, buffer_slice(&event));
+    run->relayed = 0;
+    tell(run, buffer_slice(&step->line), buffer_slice(&step->json));
     drop_buffer(&step->json);
     drop_buffer(&step->line);
 }

@@ -96,7 +96,7 @@ static void show(struct slice text) {
                   span_member(error, "data"));
     }
     if (params.data && !wants_json)
-        fprintf(stderr, "%3.*s  %s\n", SLICE_ARGS(span_member(params, "progress")),
+        fprintf(stderr, "%3.*s  %s\n", SLICE_ARGS(span_member(span_member(params, "step"), "step")),
                 printable(params, "message", &line));
 }
 
