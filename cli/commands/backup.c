@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define POLL_MS 20
@@ -42,6 +43,7 @@ static char *absolute_path(const char *path) {
 
 static bool open_state(struct job *job, bool makes_it) {
     const char *path = job->config->state_dir;
+    umask(022); /* the gateway's user must be able to open a lock that root made */
     if ((makes_it && !directory_make(AT_FDCWD, path, 0700)) ||
         (job->folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||
         faccessat(job->folder, ".", W_OK, 0) < 0 ||

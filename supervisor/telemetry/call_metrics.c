@@ -85,17 +85,27 @@ static void expose_retried(struct exposition *to, const struct subject *subject)
     expose(to, LABELS_OF(subject, each, NULL), each->counts.retried);
 }
 
+static void expose_subject(struct exposition *to, const struct subject *subject) {
+    static const struct {
+        const char *name, *help;
+        void (*expose)(struct exposition *to, const struct subject *subject);
+    } families[] = {
+        { "calls_total", "Calls, by how they ended.", expose_calls },
+        { "errors_total", "Calls that failed or were refused.", expose_errors },
+        { "duration_seconds", "Admitted calls, from the gate to their end.", expose_durations },
+        { "retried_total", "Calls that took more than one attempt.", expose_retried },
+    };
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        scoped(memory) char *name = text_format("%s_%s", subject->label, families[i].name);
+        expose_family(to, name, families[i].help);
+        families[i].expose(to, subject);
+    }
+}
+
 void metrics_of_tools(struct exposition *to, size_t most_tools) {
     scoped(subject) struct subject tools = { .label = "tool" };
     tools.items = stats_list_tools(most_tools, OTHER_TOOLS, &tools.count);
-    expose_family(to, "tool_calls_total", "Calls of a tool, by how they ended.");
-    expose_calls(to, &tools);
-    expose_family(to, "tool_errors_total", "Its calls that failed or were refused.");
-    expose_errors(to, &tools);
-    expose_family(to, "tool_duration_seconds", "Its admitted calls, from the gate to their end.");
-    expose_durations(to, &tools);
-    expose_family(to, "tool_retried_total", "Its calls that took more than one attempt.");
-    expose_retried(to, &tools);
+    expose_subject(to, &tools);
     expose_family(to, "tool_repairs_total", "Its calls whose arguments were sent back.");
     EACH_OF(&tools, each)
     expose(to, LABELS("tool", each->name), counts_repairs(&each->counts));
@@ -112,14 +122,7 @@ void metrics_of_tools(struct exposition *to, size_t most_tools) {
 void metrics_of_models(struct exposition *to) {
     scoped(subject) struct subject models = { .label = "model" };
     models.items = stats_list_models(&models.count);
-    expose_family(to, "model_calls_total", "Calls of a model, by how they ended.");
-    expose_calls(to, &models);
-    expose_family(to, "model_errors_total", "Its calls that failed or were refused.");
-    expose_errors(to, &models);
-    expose_family(to, "model_duration_seconds", "Its admitted calls, from the gate to their end.");
-    expose_durations(to, &models);
-    expose_family(to, "model_retried_total", "Its calls that took more than one attempt.");
-    expose_retried(to, &models);
+    expose_subject(to, &models);
     expose_family(to, "model_tokens_total", "Tokens used. Those of input include the cached.");
     EACH_OF(&models, each) {
         expose(to, LABELS_OF(&models, each, "kind", "input"), each->counts.input_tokens);
