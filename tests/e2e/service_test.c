@@ -26,8 +26,9 @@ static void become_manager(void) {
 static const char *await_notice(const char *part, int *fd) {
     for (;;) {
         char text[512] = "";
-        size_t count = fd ? 1 : 0;
-        cr_assert_gt(receive_with_fds(manager, text, sizeof text - 1, fd, &count), 0);
+        scoped(fd) int unwanted = -1;
+        size_t count = 1;
+        cr_assert_gt(receive_with_fds(manager, text, sizeof text - 1, fd ?: &unwanted, &count), 0);
         if (strstr(text, part))
             return format("%s", text);
     }
