@@ -129,6 +129,16 @@ async function checkPairing(api, model, isStreamed) {
     await assert.rejects(ask(order({ calls, [ending]: "middle" }), api.tools), isApiError, ending);
 }
 
+async function checkLongConversation(api, model) {
+  const photo = JSON.parse(JSON.stringify(api.image).replace(PNG, "A".repeat(1500000)));
+  const calls = [{ name: "weather", arguments: { city: "Oslo" } }];
+  const asked = await api.ask(model, order({ think: "Hm.", calls }), api.tools, true);
+  const round = JSON.stringify(asked.next("Grüß \"dich\"\n".repeat(500)));
+  const turns = Array.from({ length: 200 }, () => JSON.parse(round)).flat();
+  turns.push({ role: "assistant", content: "Seen." }, user([api.text("look"), photo]));
+  assert.match((await api.ask(model, turns, api.tools, true)).text, /^echo: look/);
+}
+
 async function checkTheRest() {
   for (const client of [openai, anthropic]) {
     const names = [];
@@ -168,6 +178,8 @@ for (const [name, api] of Object.entries(apis))
         console.error(`${name} to ${model}${isStreamed ? ", streamed" : ""}:`, error);
         process.exitCode = 1;
       });
+for (const api of Object.values(apis))
+  for (const model of PROVIDERS) await checkLongConversation(api, model);
 await checkTheRest();
 await checkPrivateAuthority();
 process.exit();
