@@ -79,9 +79,8 @@ struct provider *provider_obtain(const struct provider_declaration *declared) {
 }
 
 void provider_start_once(struct provider *provider) {
-    if (!provider->is_started)
+    if (!provider->worker.was_ever_wanted)
         child_start_in(&provider->worker, 0);
-    provider->is_started = true;
 }
 
 static void on_gone(struct child *worker) {
@@ -97,10 +96,7 @@ void drop_provider(struct provider **pointer) {
     if (!provider || --provider->references > 0)
         return;
     LIST_REMOVE(provider, link);
-    if (provider->is_started)
-        child_dismiss(&provider->worker, on_gone);
-    else
-        on_gone(&provider->worker);
+    child_dismiss(&provider->worker, on_gone);
 }
 
 /* Without probes, nothing would ever find that it is back. */

@@ -15,7 +15,6 @@ struct provider {
     struct backend backend;
     struct lane *lane;   /* for the vitals of the whole provider */
     struct probe *probe; /* that awaits its worker, or NULL */
-    bool is_started;
     bool is_unreachable; /* a call found it so, and nothing has been heard from it since */
 };
 

@@ -232,7 +232,7 @@ static void enlist(struct child *child) {
     children[child_count++] = child;
     children[child_count] = NULL;
     child->far_end = -1;
-    child->is_wanted = true;
+    child->was_ever_wanted = child->is_wanted = true;
 }
 
 bool child_start(struct child *child, struct error *err) {
@@ -269,6 +269,10 @@ const char *child_trouble(const struct child *child) {
 }
 
 void child_dismiss(struct child *child, void (*on_gone)(struct child *child)) {
+    if (!child->was_ever_wanted) {
+        on_gone(child);
+        return;
+    }
     child->on_gone = on_gone;
     child_stop(child);
     if (!child->pid)

@@ -31,7 +31,7 @@ struct child {
     pid_t pid;               /* 0 once it has been reaped */
     unsigned restarts;
 
-    bool is_wanted;
+    bool was_ever_wanted, is_wanted;
     uid_t uid;
     int far_end; /* of a channel that waits for the next start, or -1 */
     void (*on_gone)(struct child *child);
@@ -61,7 +61,8 @@ MUST_USE bool child_connect_ahead(struct child *child, double seconds);
 void child_let_go(struct child *child);
 /* The same, but hangs up on it, and kills it if it lingers. */
 void child_stop(struct child *child);
-/* The same. Once it has been reaped, `on_gone` runs from the loop, and may free it. */
+/* The same. Once it has been reaped, `on_gone` runs from the loop, and may free it. For one that
+ * nobody ever asked to start, it runs at once. */
 void child_dismiss(struct child *child, void (*on_gone)(struct child *child));
 /* For the operator, while it is down after a death; otherwise NULL. */
 const char *child_trouble(const struct child *child);

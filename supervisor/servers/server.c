@@ -219,10 +219,7 @@ void drop_server(struct server **pointer) {
     if (!server || --server->references > 0)
         return;
     LIST_REMOVE(server, link);
-    if (server->is_started)
-        child_dismiss(&server->worker, on_gone);
-    else
-        on_gone(&server->worker);
+    child_dismiss(&server->worker, on_gone);
 }
 
 static void retire_all_but(const struct registry *registry) {
