@@ -52,7 +52,7 @@ static bool is_beneath(const char *name, const char *section) {
 }
 
 static bool has_field(const struct setting *row) {
-    return row->type != &as_unavailable && row->type != &as_idle && row->type != &as_misplaced;
+    return row->type != &as_unavailable && row->type != &as_misplaced;
 }
 
 /* The row of a feature that is absent answers for every key beneath it. */

@@ -282,12 +282,6 @@ static bool parse_unavailable(const struct setting_value *value, void *field UNU
                                 "unsafe; remove it only if you can do without it");
 }
 
-static bool parse_idle(const struct setting_value *value, void *field UNUSED) {
-    node_fault(value->node, value->reading->warnings, "'%s' has no effect in this version",
-               value->setting->name);
-    return true;
-}
-
 static bool parse_misplaced(const struct setting_value *value, void *field UNUSED) {
     return setting_fault(value, "%s", value->setting->otherwise);
 }
@@ -307,5 +301,4 @@ const struct setting_type as_size = { "size", .parse = parse_size };
 const struct setting_type as_duration = { "time from `1s` to `365d`, or `false`",
                                           .parse = parse_duration };
 const struct setting_type as_unavailable = { "not available", .parse = parse_unavailable };
-const struct setting_type as_idle = { "no effect", .parse = parse_idle };
 const struct setting_type as_misplaced = { "misplaced", .parse = parse_misplaced };

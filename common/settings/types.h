@@ -20,12 +20,10 @@ extern const struct setting_type as_size;        /* uint64_t: bytes */
 /* uint64_t: milliseconds, from 90s, 15m, 24h or 7d. `false` is 0. */
 extern const struct setting_type as_duration;
 
-/* These fill no field. The first refuses a value that asks for anything; the second warns. */
-extern const struct setting_type as_unavailable, as_idle;
+/* Fills no field, and refuses a value that asks for anything. */
+extern const struct setting_type as_unavailable;
 #define UNAVAILABLE(key)                                                                           \
     { .name = (key), .type = &as_unavailable }
-#define IDLE(key)                                                                                  \
-    { .name = (key), .type = &as_idle }
 
 /* Refuses a key that an operator may well expect here, with `cure` after its name. */
 extern const struct setting_type as_misplaced;

@@ -101,6 +101,11 @@ Test(agent, it_offers_few_tools_by_tags_and_search_and_the_model_finds_more) {
     for (size_t i = 0; i < json_array_size(records); i++)
         cr_assert_str_eq(text_at(json_array_get(records, i), "caller"), "few");
 
+    const char *trace = "0af7651916cd43dd8448eb211c80319c";
+    HTTP(.body = JSON("{'jsonrpc':'2.0','id':1,'method':'run_agent','params':{'intent':'a'}}"),
+         .headers = { format("traceparent: 00-%s-b7ad6b7169203331-01", trace) });
+    EVENTUALLY(count_in_log(trace) == 4); /* the search, the list, the model and the run */
+
     assert_error(run_as(key_with_scopes("mute", "tools:*"), "{'intent':'a'}"), "PermissionDenied");
     assert_error(run_as(NULL, "{'intent':'a','model':'absent'}"), "UnknownModel");
     assert_contains(assert_error(run_as(NULL, "{}"), "InvalidRequest"), "intent");
@@ -143,7 +148,7 @@ Test(agent, half_a_call_never_runs_on_any_api) {
                          mock_model_settings(mock, "openai"),
                          mock_model_settings(mock, "responses"),
                          mock_model_settings(mock, "anthropic")));
-    for (char model = 'a'; model <= 'c'; model++) {
+    for (int model = 'a'; model <= 'c'; model++) {
         const char *params = format("{'intent':'go','model':'%c'}", model);
         script(mock, "{'cut':true,'calls':[" CALL("deed", "{}") "," CALL("deed", "{}") "]}," DONE);
         cr_assert_str_eq(assert_answered(run_as(NULL, params)), "done");
@@ -179,6 +184,9 @@ Test(agent, a_schema_that_a_provider_rejects_costs_only_its_tool) {
     cr_assert_str_eq(offered(mock), "either plain " OWN_TOOLS);
     assert_stopped(run_script(mock, format(STEP(CALL("odd", "{}")) "%s" DONE, refusal)),
                    "ProviderFailed", "model");
+    assert_answered(
+        run_script(mock, "{'status':400,'body':{'error':{'message':'a schema'}}}," DONE));
+    assert_contains(text_at(mock_model_last(mock), "body.tools.2.function.description"), "integer");
     assert_stopped(run_script(mock, "{'status':400,'always':true}"), "ProviderFailed", "model");
 }
 

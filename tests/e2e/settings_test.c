@@ -12,7 +12,6 @@ Test(settings, check_config_counts_the_tools_of_files_as_people_save_them) {
     struct run run = CHECK_CONFIG();
     cr_assert_eq(run.status, 0, "%s", run.err);
     assert_contains(run.out, "2 tools");
-    assert_contains(run.err, "'agent' has no effect in this version");
 }
 
 Test(settings, check_config_reports_the_faults_of_every_file_at_once) {

@@ -55,7 +55,6 @@ static void add_table(const struct setting *table, struct buffer *page) {
         if (row->doc)
             add_row(row, page);
     add_absent(table, &as_unavailable, "Refused as not available in this version", page);
-    add_absent(table, &as_idle, "Without effect in this version, which earns a warning", page);
 }
 
 static const struct setting *table_marked_by(struct slice line) {

@@ -101,11 +101,6 @@ Test(config, a_protection_that_is_not_built_is_refused) {
     assert_sound(configure("rules: []\nstore:\n"));
 }
 
-Test(config, keys_that_only_tune_an_absent_feature_earn_a_warning) {
-    struct loaded loaded = assert_sound(configure("port: 1\nagent: {max_steps: 2}"));
-    assert_contains(loaded.warnings, ":2: 'agent' has no effect in this version");
-}
-
 Test(config, people_are_served_on_the_next_port_unless_another_is_named) {
     cr_assert_eq(assert_sound(configure("port: 80")).config->admin.port, 81);
     cr_assert_eq(assert_sound(configure("port: 0")).config->admin.port, 0);

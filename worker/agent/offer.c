@@ -92,19 +92,17 @@ static bool is_quoted_in(const char *text, const char *name) {
     return false;
 }
 
-/* Providers say tools[3], tools.3, or the tool's name. */
-static struct offered_tool *blamed_by(const struct run *run, const char *complaint) {
+/* Providers say tools[3], tools.3, or the tool's name. Gives its place, or one past them all. */
+static size_t blamed_by(const struct run *run, const char *complaint) {
     for (const char *at = complaint; (at = strstr(at, "tools")); at++) {
         const char *after = at + strlen("tools");
-        if ((*after == '[' || *after == '.') && isdigit((unsigned char)after[1])) {
-            size_t index = strtoul(after + 1, NULL, 10);
-            return index < run->offered_count ? &run->offered[index] : NULL;
-        }
+        if ((*after == '[' || *after == '.') && isdigit((unsigned char)after[1]))
+            return strtoul(after + 1, NULL, 10);
     }
     for (size_t i = 0; i < run->offered_count; i++)
         if (is_quoted_in(complaint, run->offered[i].alias))
-            return &run->offered[i];
-    return NULL;
+            return i;
+    return SIZE_MAX;
 }
 
 static bool loosen_all(struct run *run) {
@@ -122,11 +120,11 @@ static void leave_out(struct run *run, struct offered_tool *tool) {
 }
 
 bool offer_make_amends(struct run *run, const char *complaint) {
-    struct offered_tool *blamed = ++run->refusals < MAX_AMENDS ? blamed_by(run, complaint) : NULL;
-    if (blamed && blamed->is_loose)
-        leave_out(run, blamed);
-    else if (blamed)
-        blamed->is_loose = true;
+    size_t blamed = ++run->refusals < MAX_AMENDS ? blamed_by(run, complaint) : SIZE_MAX;
+    if (blamed < run->offered_count && run->offered[blamed].is_loose)
+        leave_out(run, &run->offered[blamed]);
+    else if (blamed < run->offered_count)
+        run->offered[blamed].is_loose = true;
     else if (!strcasestr(complaint, "schema") || !loosen_all(run))
         return false;
     definitions_write_offer(run);
