@@ -87,3 +87,29 @@ bool crypto_matches(struct digest expected, struct slice given) {
     return given.size == sizeof expected.bytes &&
            CRYPTO_memcmp(expected.bytes, given.data, given.size) == 0;
 }
+
+static void add_crossed(struct slice salt, struct slice bytes, struct buffer *out) {
+    static const unsigned char counter[16];
+    struct digest key = CRYPTO_MAC(SLICE("encryption"), salt);
+    size_t start = out->size;
+    buffer_add(out, bytes);
+    unsigned char *text = (unsigned char *)out->data + start;
+    EVP_CIPHER_CTX *cipher = EVP_CIPHER_CTX_new();
+    or_abort(cipher &&
+             EVP_EncryptInit(cipher, EVP_aes_256_ctr(), (unsigned char *)key.bytes, counter) &&
+             EVP_EncryptUpdate(cipher, text, &(int){ 0 }, text, (int)bytes.size));
+    EVP_CIPHER_CTX_free(cipher);
+    explicit_bzero(&key, sizeof key);
+}
+
+void crypto_encrypt(struct slice plain, struct buffer *out) {
+    struct digest salt;
+    arc4random_buf(&salt, sizeof salt);
+    buffer_add(out, digest_slice(&salt));
+    add_crossed(digest_slice(&salt), plain, out);
+}
+
+void crypto_decrypt(struct slice encrypted, struct buffer *out) {
+    if (encrypted.size > MAC_BYTES)
+        add_crossed(slice_head(encrypted, MAC_BYTES), slice_after(encrypted, MAC_BYTES), out);
+}

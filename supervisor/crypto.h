@@ -38,3 +38,8 @@ void crypto_set_signing_key(struct slice key);
 struct digest crypto_mac(const struct slice *parts, size_t count);
 /* In constant time. */
 bool crypto_matches(struct digest expected, struct slice given);
+
+/* Each adds to `out`. AES-256-CTR, with a key of its own for each text, derived from the signing
+ * key. It proves nothing: keep the result under a MAC. */
+void crypto_encrypt(struct slice plain, struct buffer *out);
+void crypto_decrypt(struct slice encrypted, struct buffer *out);

@@ -14,6 +14,8 @@
 #include "supervisor/calls/tally.h"
 #include "supervisor/check.h"
 #include "supervisor/clock.h"
+#include "supervisor/cluster/leases.h"
+#include "supervisor/cluster/members.h"
 #include "supervisor/egress/egress_link.h"
 #include "supervisor/entries/admin_socket.h"
 #include "supervisor/entries/front_link.h"
@@ -177,6 +179,7 @@ static void on_reloaded(void) {
     sessions_review();
     approvals_wake();
     checkpoints_hasten();
+    members_note_reload();
 }
 
 void gateway_announce(void) {
@@ -186,6 +189,11 @@ void gateway_announce(void) {
         "serving at %s%s", front_link_url(FRONT_FOR_AGENTS),
         reload_faults()->count ? "; the last reload failed, and `toolgate status` says why" : "");
     notify_serving(status);
+}
+
+static void on_node_lost(void) {
+    sessions_review();
+    approvals_wake();
 }
 
 static void serve(void) {
@@ -198,6 +206,8 @@ static void serve(void) {
     admin_socket_serve();
     reload_watch(true);
     certificates_watch_expiry();
+    members_join(front_link_url(FRONT_FOR_AGENTS), on_node_lost);
+    leases_open();
     upkeep_set_running(true);
     checkpoints_start();
     registry_on_refresh(on_reloaded);
@@ -259,8 +269,7 @@ static void advance_start(void) {
         effects_recover();
         folders_sweep();
         keep_ticking();
-        if (!first_keys_make(registry_current()->config, advance, &err))
-            give_up(err.message);
+        first_keys_make(advance, give_up);
     }
     if (gateway.phase == PHASE_STARTING && first_keys_exist() && !child_not_running() &&
         approvals_are_settled() && ledger_is_settled() && restored_is_settled())
@@ -310,6 +319,7 @@ static void drain(void) {
     gateway.drain_deadline =
         clock_steady() + (double)registry_current()->config->drain_timeout_ms / 1000;
     reload_watch(false);
+    members_leave();
     upkeep_set_running(false);
     retention_stop();
     guarded_end_waiting();

@@ -99,6 +99,30 @@ static void show_providers(struct slice providers) {
                     table_member(&arena, w.value, "problem"));
 }
 
+static const struct column node_columns[] = {
+    { "NODE", .member = "name" },
+    { "STATE", .member = "state" },
+    { "SINCE", .member = "since" },
+    { "AT", .member = "address" },
+    { 0 },
+};
+
+static void show_nodes(struct slice nodes) {
+    scoped(arena) struct arena arena = { 0 };
+    if (nodes.size <= strlen("[]"))
+        return;
+    putchar('\n');
+    table_print(stdout, node_columns, nodes);
+    for (struct span_walk each = span_walk(nodes); span_next(&each);) {
+        const char *name = table_member(&arena, each.value, "name");
+        if (slice_is(span_member(each.value, "self"), "true"))
+            say(stdout, STYLE_PLAIN, "This node is '%s'.", name);
+        else if (span_member(each.value, "differs_in").size > strlen("[]"))
+            say(stdout, STYLE_WARNING, "'%s' is not configured like this node; it differs in: %s.",
+                name, table_member(&arena, each.value, "differs_in"));
+    }
+}
+
 static void show_status(struct slice status) {
     scoped(buffer) struct buffer text = { 0 };
     scoped(memory) char *uptime =
@@ -110,6 +134,7 @@ static void show_status(struct slice status) {
     table_print_fields(stdout, status_fields, status);
     putchar('\n');
     table_print(stdout, worker_columns, span_member(status, "workers"));
+    show_nodes(span_member(status, "nodes"));
     show_certificates(span_member(status, "certificates"));
     server_print_table(span_member(status, "servers"));
     for (struct span_walk walk = span_walk(span_member(status, "servers")); span_next(&walk);)

@@ -6,7 +6,8 @@
  *   trouble (or null), workers: [{name, pid, state, restarts}], servers, faults: ["file:line:
  *   ..."], warnings: [...]}. A server is {name, transport, command, endpoint, file, isolation,
  *   pin, state, sessions, restarts, trouble, last_errors, revision, features, tools, withheld:
- *   [{name, reason, detail}], instructions_withheld}.
+ *   [{name, reason, detail}], instructions_withheld}. `nodes` is empty on SQLite: [{name, self,
+ *   state ("serving", "stopping", "stopped", "silent" or "lost"), since, address, differs_in}].
  * - reload: {tools, generation, warnings}; a failure has a line for each fault in `log`.
  * - tool.list: {tools: [{name, alias, status, source, server, version, required_scope, read_only,
  *   tags, description, file, problem}], servers}; those that cannot be called too. A server's tool

@@ -114,6 +114,8 @@ static const struct setting rows[] = {
       .doc = "The authorities that may vouch for the database, in PEM." },
     { KEY(store.node), &as_node_name, .otherwise = "the host's name at the first start",
       .doc = "This node's name, which no other may have." },
+    { KEY(store.lost_after_ms), MILLISECONDS("30000"),
+      .doc = "How long another node may be away before its running and staged work is given up." },
     { KEY(drain_timeout_ms), &as_integer, "30000", .most = LONGEST_WAIT_MS,
       .doc = "How long open calls may go on after SIGTERM." },
     { KEY(drain_notice_ms), &as_integer, "0", .most = LONGEST_WAIT_MS,
@@ -463,6 +465,7 @@ static void read_file(struct config *config, struct reading *reading) {
         return;
     if (stat(config->path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH))
         node_fault(root, reading->faults, "everyone may write this file; run chmod o-w on it");
+    config->source = root;
     settings_apply(reading, config_settings, root, config);
 }
 

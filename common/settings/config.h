@@ -75,6 +75,7 @@ struct oauth2 {
 struct config {
     struct arena arena; /* holds everything here */
     const char *path;
+    const struct node *source;    /* the whole file; or NULL */
     struct strings files_read;    /* through ${file:...} */
     struct strings files_watched; /* others that were read, which are no secrets */
 
@@ -88,6 +89,7 @@ struct config {
         const char *key_file, *password_file;
         struct slice ca_file; /* its contents */
         const char *node;     /* as it is set; supervisor/store/nodes.h has the name in use */
+        uint64_t lost_after_ms;
     } store;
     uint64_t drain_timeout_ms, drain_notice_ms;
     struct {

@@ -3,43 +3,72 @@
 #include "common/files.h"
 #include "supervisor/access/keys.h"
 #include "supervisor/log.h"
+#include "supervisor/registry/registry.h"
+
+#include <unistd.h>
 
 static const struct {
     const char *name, *scopes;
 } first_keys[] = { { "admin", "*,admin:*" }, { "agent", "*" } };
 
-static void (*notify)(void);
+/* Of nodes that start together, the one that made the first key is left time to make both. */
+#define GIVE_WAY_S 1.0
+
+static struct {
+    char *path; /* of the key that is being stored */
+    ev_timer pause;
+    void (*notify)(void);
+    void (*give_up)(const char *why);
+} making;
+
+static bool make_next(const struct config *config, struct error *err);
+
+static void go_on(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
+    struct error err;
+    if (!make_next(registry_current()->config, &err))
+        making.give_up(err.message);
+}
 
 static void on_written(void *name, bool written) {
     if (written)
         log_say(LEVEL_INFO, "made the key '%s'", (const char *)name);
-    notify();
+    else
+        unlink(making.path);
+    drop_memory(&making.path);
+    ev_timer_init(&making.pause, go_on, written ? 0 : GIVE_WAY_S, 0);
+    if (!first_keys_exist())
+        ev_timer_start(EV_DEFAULT, &making.pause);
+    making.notify();
 }
 
 /* The file comes first: after a crash between the two, the next start makes both again. */
-bool first_keys_make(const struct config *config, void (*on_stored)(void), struct error *err) {
-    notify = on_stored;
-    for (size_t i = 0; i < COUNT_OF(first_keys); i++) {
-        const char *name = first_keys[i].name;
-        if (keys_find(name))
-            continue;
-        char text[KEY_TEXT_SIZE];
-        key_generate(text);
-        scoped(memory) char *path = text_format("%s/%s.key", config->state_dir, name);
-        scoped(memory) char *line = text_format("%s\n", text);
-        struct admin_request request = {
-            .name = name, .scopes = first_keys[i].scopes, .groups = "", .tools = ""
-        };
-        if (!file_replace(path, slice_of(line), 0600, err) ||
-            !keys_create(&request, text, config, on_written, (void *)name, err))
-            return false;
-    }
-    return true;
+static bool make_next(const struct config *config, struct error *err) {
+    size_t i = 0;
+    while (i < COUNT_OF(first_keys) && keys_find(first_keys[i].name))
+        i++;
+    if (i == COUNT_OF(first_keys))
+        return true;
+    const char *name = first_keys[i].name;
+    char text[KEY_TEXT_SIZE];
+    key_generate(text);
+    making.path = text_format("%s/%s.key", config->state_dir, name);
+    scoped(memory) char *line = text_format("%s\n", text);
+    struct admin_request request = {
+        .name = name, .scopes = first_keys[i].scopes, .groups = "", .tools = "", .models = ""
+    };
+    return file_replace(making.path, slice_of(line), 0600, err) &&
+           keys_create(&request, text, config, on_written, (void *)name, err);
+}
+
+void first_keys_make(void (*on_stored)(void), void (*on_failure)(const char *why)) {
+    making.notify = on_stored;
+    making.give_up = on_failure;
+    go_on(EV_DEFAULT, &making.pause, 0);
 }
 
 bool first_keys_exist(void) {
     for (size_t i = 0; i < COUNT_OF(first_keys); i++)
         if (!keys_find(first_keys[i].name))
             return false;
-    return true;
+    return !making.path;
 }

@@ -118,6 +118,7 @@ static void forget(struct key *key) {
 
 void keys_on_row(const struct row *row, bool is_authentic) {
     struct key *old = map_get(&by_name, slice_of(row->id));
+    is_authentic &= row->body.size > 0; /* no gateway removes a key */
     /* A store that offers an older row again cannot bring a revoked key back. */
     if (old ? row->revision <= old->revision : !is_authentic && by_name.count >= MAX_KEYS)
         return;

@@ -3,12 +3,14 @@
 #include "supervisor/clock.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/store/columns.h"
+#include "supervisor/store/nodes.h"
 #include "supervisor/store/rows.h"
 
 #include <stdlib.h>
 
 #define SWEEP_EVERY_S 60
 #define STORE_PATIENCE_S 15
+#define CLOCKS_DIFFER_BY_MS 2000
 
 /* What one session has gained. It is written again until the store has all of it. */
 struct label_set {
@@ -47,20 +49,25 @@ static void wake_watches(void) {
             ev_feed_event(EV_DEFAULT, &watch->timer, EV_CUSTOM);
 }
 
+static void set_free(struct label_set *set) {
+    map_remove(&sets, slice_of(set->session));
+    drop_principal(&set->owner);
+    drop_arena(&set->arena);
+    free(set);
+}
+
 static void save(struct label_set *set);
 
 static void on_written(void *owner, bool written) {
     struct label_set *set = owner;
     set->is_writing = false;
     if (written && set->facts.labels.count > 0)
-        set->stored_count = set->sent_count;
-    if (!written || set->is_behind || set->stored_count < set->facts.labels.count) {
+        set->stored_count = MAX(set->stored_count, set->sent_count);
+    if ((!written && (set->facts.labels.count > 0 || set->revision > 0)) || set->is_behind ||
+        set->stored_count < set->facts.labels.count) {
         save(set);
     } else if (set->facts.labels.count == 0) {
-        map_remove(&sets, slice_of(set->session));
-        drop_principal(&set->owner);
-        drop_arena(&set->arena);
-        free(set);
+        set_free(set);
     }
     wake_watches();
 }
@@ -73,7 +80,7 @@ static void save(struct label_set *set) {
     set->is_writing = true;
     set->sent_count = set->facts.labels.count;
     if (set->owner)
-        set->facts.until_ms = set->owner->used_ms + idle_ms() / 10;
+        set->facts.until_ms = MAX(set->facts.until_ms, set->owner->used_ms + idle_ms() / 10);
     scoped(buffer) struct buffer body = { 0 };
     if (set->facts.labels.count > 0)
         columns_write(columns, &set->facts, &body);
@@ -83,17 +90,27 @@ static void save(struct label_set *set) {
     set->revision = 0; /* unless the store answers with a row */
 }
 
-static void empty(struct label_set *set) {
+static void clear(struct label_set *set) {
     set->facts.labels = (struct strings){ 0 };
     set->stored_count = set->sent_count = 0;
+}
+
+static void empty(struct label_set *set) {
+    clear(set);
     save(set);
 }
 
-static void lapse_if_due(struct label_set *set) {
+/* Another node may have used it at any time up to that which was written ahead. */
+static bool is_due(const struct label_set *set, uint64_t now_ms) {
     const struct principal *owner = set->owner;
     if (set->facts.labels.count == 0 || (owner && owner->uses > 0))
-        return;
-    if ((owner ? owner->used_ms : set->facts.until_ms) + idle_ms() <= clock_unix_ms())
+        return false;
+    uint64_t stored_ms = !owner || store_is_shared() ? set->facts.until_ms : 0;
+    return MAX(owner ? owner->used_ms : 0, stored_ms) + idle_ms() <= now_ms;
+}
+
+static void lapse_if_due(struct label_set *set) {
+    if (is_due(set, clock_unix_ms()))
         empty(set);
 }
 
@@ -254,15 +271,33 @@ static struct label_set *set_as_stored(const struct row *row, const struct label
     return set;
 }
 
+/* Another node's row adds to ours. If it lacks any of ours, those are written again. */
+static void merge(struct label_set *set, const struct label_facts *stored) {
+    bool is_removal = stored->labels.count == 0;
+    if (is_due(set, clock_unix_ms() + (is_removal ? CLOCKS_DIFFER_BY_MS : 0)))
+        clear(set);
+    strings_add_missing(&set->facts.labels, &set->arena, stored->labels);
+    set->facts.until_ms = MAX(set->facts.until_ms, stored->until_ms);
+    if (count_missing(stored->labels, set->facts.labels) == 0)
+        set->stored_count = set->facts.labels.count;
+    else if (!set->is_writing && (set->owner || !is_removal)) /* else its session has ended */
+        save(set);
+    if (set->facts.labels.count == 0 && !set->is_writing)
+        set_free(set);
+    wake_watches();
+}
+
 /* Of a session that we know, we know best: a store that offers an older row takes no label away. */
 void labels_on_row(const struct row *row, bool is_authentic) {
-    struct label_set *set = find(row->id);
-    if (!set && is_authentic && row->body.size > 0) {
-        scoped(arena) struct arena arena = { 0 };
-        struct label_facts stored;
+    scoped(arena) struct arena arena = { 0 };
+    struct label_facts stored;
+    struct label_set *known = find(row->id), *set = known;
+    if (is_authentic)
         columns_read(columns, row->body, &stored, &arena);
+    if (!set && is_authentic && row->body.size > 0)
         set = set_as_stored(row, &stored);
-    }
     if (set)
         set->revision = row->body.size ? row->revision : 0;
+    if (known && is_authentic && store_is_shared())
+        merge(known, &stored);
 }

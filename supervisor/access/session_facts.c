@@ -2,6 +2,7 @@
 
 #include "common/json/write.h"
 #include "supervisor/access/keys.h"
+#include "supervisor/cluster/members.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/store/columns.h"
 
@@ -27,6 +28,7 @@ static const struct column columns[] = {
     C(root.groups),
     C(root.tools),
     C(root.is_revocable),
+    C(root.node),
     { 0 },
 };
 
@@ -79,6 +81,11 @@ void session_facts_name_maker(struct session_facts *facts, const struct caller *
     facts->root.groups = maker->groups;
     facts->root.tools = maker->tools;
     facts->root.is_revocable = maker->is_revocable;
+    facts->root.node = node_name();
+}
+
+bool session_root_is_unchecked(const struct session_facts *facts) {
+    return facts->root.is_revocable && member_presence(facts->root.node) == MEMBER_LOST;
 }
 
 bool session_root_stands(const struct session_facts *facts) {
@@ -88,7 +95,8 @@ bool session_root_stands(const struct session_facts *facts) {
 }
 
 struct caller *session_root_restore(const struct session_facts *facts) {
-    if (facts->root.is_revocable || !session_root_stands(facts))
+    if ((facts->root.is_revocable && member_is_self(facts->root.node)) ||
+        session_root_is_unchecked(facts) || !session_root_stands(facts))
         return NULL;
     if (!facts->root.basis[0])
         return caller_hold(active_key(facts->root.name, facts->maker));

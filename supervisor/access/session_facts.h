@@ -16,6 +16,7 @@ struct session_facts {
         const char *signer;
         struct strings scopes, groups, tools;
         bool is_revocable; /* and no restart could tell, since its text is not stored */
+        const char *node;  /* that has the text, and asks its issuer */
     } root;
 };
 
@@ -27,5 +28,7 @@ void session_facts_name_maker(struct session_facts *facts, const struct caller *
                               struct arena *arena);
 /* Whether a maker that is no session would still be let in. */
 bool session_root_stands(const struct session_facts *facts);
+/* Whether it is a token that can be revoked, and the only node that would hear of that is lost. */
+bool session_root_is_unchecked(const struct session_facts *facts);
 /* A reference to that maker, or NULL if it no longer stands. */
 struct caller *session_root_restore(const struct session_facts *facts);

@@ -4,6 +4,7 @@
 #include "supervisor/access/session_facts.h"
 #include "supervisor/clock.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/store/nodes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 /* A row is written once, and then removed. */
 #define WRITTEN 1
 #define REMOVED 2
+#define CLOCKS_DIFFER_BY_MS 2000
 
 struct session {
     TAILQ_ENTRY(session) link;      /* among the unrestored, the living or the departed */
@@ -30,6 +32,24 @@ static struct sessions departed = TAILQ_HEAD_INITIALIZER(departed);
 static struct map by_id, by_digest;
 static size_t row_count;
 static bool is_restored;
+static const struct error ended_on_request = { ERR_CANCELLED, .message = "the session was ended" };
+
+/* On a shared store rows go on coming, and one that is offered again must revive nothing. */
+static struct {
+    char (*ids)[SESSION_ID_SIZE]; /* the latest MAX_SESSIONS, in a ring */
+    size_t next;
+    struct map by_id;
+} ended;
+
+static void note_ended(const char *id) {
+    if (!store_is_shared() || map_get(&ended.by_id, slice_of(id)))
+        return;
+    ended.ids = ended.ids ?: allocate(MAX_SESSIONS * sizeof *ended.ids);
+    char *slot = ended.ids[ended.next++ % MAX_SESSIONS];
+    map_remove(&ended.by_id, slice_of(slot));
+    snprintf(slot, SESSION_ID_SIZE, "%s", id);
+    map_put(&ended.by_id, slice_of(slot), slot);
+}
 
 struct caller *sessions_find(const char *id) {
     const struct session *session = map_get(&by_id, slice_of(id));
@@ -55,20 +75,25 @@ static struct row_write *remove_row(const char *id, row_written *done, void *own
     return rows_write(&(struct row){ SESSION_ROW_KIND, id, .revision = REMOVED }, done, owner);
 }
 
+static void discard(struct session *session) {
+    drop_buffer(&session->body);
+    free(session);
+    row_count--;
+}
+
 /* Each removal is synced, so they go one at a time and the audit trail never waits behind many. A
  * session's labels must not go before it does. */
 static void on_removed(void *owner, bool written UNUSED) {
     struct session *session = owner;
     TAILQ_REMOVE(&departed, session, link);
     labels_forget(session->id);
-    drop_buffer(&session->body);
-    free(session);
-    row_count--;
+    discard(session);
     if ((session = TAILQ_FIRST(&departed)))
         remove_row(session->id, on_removed, session);
 }
 
 static void depart(struct session *session) {
+    note_ended(session->id);
     if (TAILQ_EMPTY(&departed))
         remove_row(session->id, on_removed, session);
     TAILQ_INSERT_TAIL(&departed, session, link);
@@ -107,8 +132,7 @@ void sessions_end_those_of(const struct caller *maker, enum ending ending,
 
 struct row_write *sessions_end(struct caller *session, row_written *done, void *owner) {
     struct row_write *write = remove_row(session->session, done, owner);
-    finish(map_get(&by_id, slice_of(session->session)), ENDING_REVOKED,
-           &(struct error){ ERR_CANCELLED, .message = "the session was ended" });
+    finish(map_get(&by_id, slice_of(session->session)), ENDING_REVOKED, &ended_on_request);
     return write;
 }
 
@@ -218,17 +242,6 @@ struct row_write *sessions_store(const struct caller *caller, row_written *done,
                       done, owner);
 }
 
-/* Later, a store that offers a row again cannot bring an ended session back. */
-void sessions_on_row(const struct row *row, bool is_authentic) {
-    if (is_restored || !is_authentic || row->body.size == 0 || row_count >= MAX_SESSIONS)
-        return;
-    struct session *session = allocate(sizeof *session);
-    row_count++;
-    snprintf(session->id, sizeof session->id, "%s", row->id);
-    buffer_add(&session->body, row->body);
-    TAILQ_INSERT_TAIL(&unrestored, session, link);
-}
-
 static struct caller *hold_maker(const struct session_facts *facts) {
     if (facts->depth == 1)
         return session_root_restore(facts);
@@ -245,9 +258,7 @@ static void restore_if_within(struct session *session, uint64_t depth) {
     TAILQ_REMOVE(&unrestored, session, link);
     scoped(caller) struct caller *maker = hold_maker(&facts);
     if (sessions_find(session->id)) {
-        drop_buffer(&session->body);
-        free(session);
-        row_count--;
+        discard(session);
     } else if (maker && facts.expires_ms > clock_unix_ms()) {
         bring_to_life(session, maker);
     } else {
@@ -262,6 +273,65 @@ void sessions_restore(void) {
             next = TAILQ_NEXT(each, link);
             restore_if_within(each, depth);
         }
+}
+
+static bool revive(struct session *session) {
+    scoped(arena) struct arena arena = { 0 };
+    struct session_facts facts;
+    session_facts_read(buffer_slice(&session->body), &facts, &arena);
+    scoped(caller) struct caller *maker = hold_maker(&facts);
+    if (!maker)
+        return false;
+    TAILQ_REMOVE(&unrestored, session, link);
+    bring_to_life(session, maker);
+    return true;
+}
+
+/* One whose maker we do not know, or would not let in, is not ours to end. It may come first. */
+static void revive_all(void) {
+    for (struct session *each = TAILQ_FIRST(&unrestored); each;)
+        each = revive(each) ? TAILQ_FIRST(&unrestored) : TAILQ_NEXT(each, link);
+}
+
+static struct session *find_unrestored(const char *id) {
+    struct session *session;
+    TAILQ_FOREACH(session, &unrestored, link)
+        if (strcmp(session->id, id) == 0)
+            break;
+    return session;
+}
+
+static void on_row_removed(const char *id) {
+    struct session *session = map_get(&by_id, slice_of(id));
+    note_ended(id);
+    if (session && session->facts.expires_ms <= clock_unix_ms() + CLOCKS_DIFFER_BY_MS) {
+        on_expiry(EV_DEFAULT, &session->expiry, 0);
+    } else if (session) {
+        finish(session, ENDING_REVOKED, &ended_on_request);
+    } else if ((session = find_unrestored(id))) {
+        TAILQ_REMOVE(&unrestored, session, link);
+        discard(session);
+    }
+}
+
+/* On SQLite all rows come at the start, so one that is offered later revives nothing. */
+void sessions_on_row(const struct row *row, bool is_authentic) {
+    if (!is_authentic || (is_restored && !store_is_shared()))
+        return;
+    if (row->body.size == 0) {
+        on_row_removed(row->id);
+        return;
+    }
+    if (row_count >= MAX_SESSIONS || sessions_find(row->id) ||
+        map_get(&ended.by_id, slice_of(row->id)) || (is_restored && find_unrestored(row->id)))
+        return;
+    struct session *session = allocate(sizeof *session);
+    row_count++;
+    snprintf(session->id, sizeof session->id, "%s", row->id);
+    buffer_add(&session->body, row->body);
+    TAILQ_INSERT_TAIL(&unrestored, session, link);
+    if (is_restored)
+        revive_all();
 }
 
 /* Makers come before their sessions, so nothing before the one that ends is disturbed. */
@@ -282,10 +352,19 @@ static bool has_its_basis(const struct session *session, const char *context UNU
     return !session->facts.root.basis[0] || session_root_stands(&session->facts);
 }
 
+static bool has_its_checker(const struct session *session, const char *context UNUSED) {
+    return !session_root_is_unchecked(&session->facts);
+}
+
 void sessions_review(void) {
+    keep_only(has_its_checker, NULL,
+              &(struct error){ ERR_CANCELLED,
+                               .message = "the node that checked this session's token is lost" });
     keep_only(
         has_its_basis, NULL,
         &(struct error){ ERR_CANCELLED, .message = "a reload has changed how callers are let in" });
+    if (is_restored)
+        revive_all();
 }
 
 /* A token that is still at hand is checked again instead. */

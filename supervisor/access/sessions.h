@@ -33,7 +33,7 @@ void sessions_end_those_of(const struct caller *maker, enum ending ending, const
 
 /* Once every stored row has been read. */
 void sessions_restore(void);
-/* After a reload: ends those whose maker would no longer be let in. */
+/* After a reload, or the loss of a node: ends those whose maker would no longer be let in. */
 void sessions_review(void);
 /* After a restart only the key that signed a token is remembered. Ends the sessions of those whose
  * key is not among `signers`; with none at all, refuses them for now. */

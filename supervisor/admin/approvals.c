@@ -4,6 +4,7 @@
 #include "supervisor/approvals/effect.h"
 #include "supervisor/approvals/grants.h"
 #include "supervisor/clock.h"
+#include "supervisor/cluster/members.h"
 #include "supervisor/registry/registry.h"
 
 /* Past this, a list leaves the rest of the previews to approval.show. */
@@ -77,6 +78,8 @@ static void put_approval_members(struct buffer *out, const struct approval *appr
                      may_see_all(reader, approval) ? facts->message : facts->error_code);
     put_time(out, "undo_until", approval_can_be_undone(approval) ? facts->undo_until_ms : 0);
     put_text(out, "req_id", facts->req_id);
+    if (store_is_shared())
+        put_text(out, "node", member_name(facts->node));
 }
 
 static void put_grant(struct buffer *out, const char *key, const struct grant *grant) {
@@ -175,7 +178,7 @@ static void go_on(struct approval_watch *watch) {
     if (!approval)
         call_fail(decision->task->response.call, ERR_INVALID_REQUEST,
                   "approval %s is no longer kept", decision->id);
-    else if (approval->is_busy)
+    else if (approval_is_changing(approval))
         approval_watch(approval, watch);
     else
         decision->next(decision, approval);
@@ -189,6 +192,7 @@ static void then(struct decision *decision, void (*next)(struct decision *, stru
 static void abandon(struct admin_task *task) {
     struct decision *decision = task->state;
     approval_unwatch(&decision->watch);
+    approval_abandon(approval_find(decision->id ?: ""), decision);
     rows_abandon(decision->write);
     effect_abandon_undo(decision->undo);
 }
@@ -236,9 +240,28 @@ static bool may_approve(const struct admin_task *task, const struct approval *ap
                     "'%s' has been changed or removed since approval %s was asked for; its caller "
                     "must ask again",
                     approval->facts.bound.tool, approval->id);
+    if (member_presence(approval->facts.node) == MEMBER_LOST &&
+        !effect_is_within_reach(approval, err))
+        return false;
     if (task->request.expires_ms > LONGEST_GRANT_MS)
         return fail(err, ERR_INVALID_REQUEST, "a grant lasts 30 days at most");
     return true;
+}
+
+/* If another node came first, the decision is weighed again on what that one stored. */
+static void on_decided(void *owner, bool written) {
+    struct decision *decision = owner;
+    struct approval *approval = approval_find(decision->id);
+    uint64_t grant_ms =
+        approval->facts.state == APPROVAL_DENIED ? 0 : decision->task->request.expires_ms;
+    if (written && grant_ms) {
+        decision->write = grant_give(approval, decision->task->response.call->caller->name,
+                                     grant_ms, on_granted, decision);
+    } else {
+        decision->next = written || !store_is_shared() ? answer : decision->next;
+        approval_watch(approval, &decision->watch);
+    }
+    approval_release(approval);
 }
 
 static void approve(struct decision *decision, struct approval *approval) {
@@ -249,12 +272,7 @@ static void approve(struct decision *decision, struct approval *approval) {
         call_fail(call, err.code, "%s", err.message);
         return;
     }
-    approval_decide(approval, true, call->caller->name, request->reason);
-    if (request->expires_ms)
-        decision->write =
-            grant_give(approval, call->caller->name, request->expires_ms, on_granted, decision);
-    else
-        then(decision, answer);
+    approval_decide(approval, true, call->caller->name, request->reason, on_decided, decision);
 }
 
 static void deny(struct decision *decision, struct approval *approval) {
@@ -265,8 +283,8 @@ static void deny(struct decision *decision, struct approval *approval) {
                   approval->id, approval_state_name(approval));
         return;
     }
-    approval_decide(approval, false, call->caller->name, decision->task->request.reason);
-    then(decision, answer);
+    approval_decide(approval, false, call->caller->name, decision->task->request.reason, on_decided,
+                    decision);
 }
 
 static void on_undone(void *owner, const struct error *failure) {

@@ -8,6 +8,7 @@
 #include "supervisor/advice/refusals.h"
 #include "supervisor/approvals/approval.h"
 #include "supervisor/clock.h"
+#include "supervisor/cluster/members.h"
 #include "supervisor/entries/front_link.h"
 #include "supervisor/gateway.h"
 #include "supervisor/identity/identity_link.h"
@@ -106,6 +107,7 @@ void admin_status(struct admin_task *task) {
     put_number(out, "audit_records", audit_stored().number);
     put_text(out, "issuer_trouble", identity_link_trouble());
     put_workers(out);
+    members_describe(out);
     certificates_describe(registry->load, out);
     refusals_describe(out);
     put_registry(out, registry);

@@ -64,8 +64,9 @@ static struct row_write *retire(struct paused *paused, struct slice body, row_wr
                                 void *owner) {
     paused->is_leaving = true;
     ev_periodic_stop(EV_DEFAULT, &paused->expiry);
-    return rows_write(&(struct row){ PAUSED_ROW_KIND, paused->id, paused->revision + 1, .body = body },
-                      done, owner);
+    return rows_write(
+        &(struct row){ PAUSED_ROW_KIND, paused->id, paused->revision + 1, .body = body }, done,
+        owner);
 }
 
 /* Two removals would be the same write, and both succeed. This one has expired already. */

@@ -7,6 +7,7 @@
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/calls/record.h"
 #include "supervisor/clock.h"
+#include "supervisor/cluster/members.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/store/columns.h"
 
@@ -14,13 +15,44 @@
 
 #define C(member) COLUMN(struct approval_facts, member)
 static const struct column columns[] = {
-    C(state),           C(interrupted),  C(bound.caller_id), C(bound.tool),   C(bound.definition),
-    C(bound.arguments), C(bound.askers), C(caller),          C(req_id),       C(summary),
-    C(asked_because),   C(approvers),    C(is_staged),       C(has_changes),  C(ran_before),
-    C(dossier),         C(changes),      C(dossier_bytes),   C(staged_bytes), C(undo_bytes),
-    C(undo_ms),         C(created_ms),   C(expires_ms),      C(decided_ms),   C(ended_ms),
-    C(undo_until_ms),   C(decided_by),   C(reason),          C(error_code),   C(message),
-    C(outcome),         C(undone_by),    C(is_under_grant),  { 0 },
+    C(state),
+    C(interrupted),
+    C(bound.caller_id),
+    C(bound.tool),
+    C(bound.definition),
+    C(bound.arguments),
+    C(bound.askers),
+    C(caller),
+    C(req_id),
+    C(summary),
+    C(asked_because),
+    C(approvers),
+    C(is_staged),
+    C(has_changes),
+    C(ran_before),
+    C(dossier),
+    C(changes),
+    C(dossier_bytes),
+    C(staged_bytes),
+    C(undo_bytes),
+    C(undo_ms),
+    C(created_ms),
+    C(expires_ms),
+    C(decided_ms),
+    C(ended_ms),
+    C(undo_until_ms),
+    C(decided_by),
+    C(reason),
+    C(error_code),
+    C(message),
+    C(outcome),
+    C(undone_by),
+    C(is_under_grant),
+    C(node),
+    C(is_handed_over),
+    C(undo_error_code),
+    C(undo_message),
+    { 0 },
 };
 
 static TAILQ_HEAD(approvals, approval) approvals = TAILQ_HEAD_INITIALIZER(approvals);
@@ -70,6 +102,12 @@ bool approval_is_open(const struct approval *approval) {
     return state <= APPROVAL_APPROVED || state == APPROVAL_RUNNING;
 }
 
+bool approval_is_changing(const struct approval *approval) {
+    enum approval_state state = approval->facts.state;
+    return approval->is_busy ||
+           (store_is_shared() && (state == APPROVAL_RUNNING || state == APPROVAL_UNDOING));
+}
+
 bool approval_can_be_undone(const struct approval *approval) {
     return approval->facts.state == APPROVAL_APPLIED &&
            approval->facts.undo_until_ms > clock_unix_ms();
@@ -80,6 +118,13 @@ static void read_facts(struct approval *approval, struct slice body) {
     columns_read(columns, body, &approval->facts, &approval->arena);
     if (approval->facts.state >= APPROVAL_STATE_COUNT)
         approval->facts.state = APPROVAL_UNKNOWN;
+}
+
+void approval_facts_copy(const struct approval_facts *facts, struct approval_facts *copy,
+                         struct arena *arena) {
+    scoped(buffer) struct buffer body = { 0 };
+    columns_write(columns, facts, &body);
+    columns_read(columns, buffer_slice(&body), copy, arena);
 }
 
 static struct approval *add(const char *id, struct slice body) {
@@ -100,8 +145,10 @@ struct approval *approval_new(const struct binding *bound) {
     char id[APPROVAL_ID_SIZE];
     crypto_random_hex(id, sizeof id);
     scoped(buffer) struct buffer body = { 0 };
-    columns_write(
-        columns, &(struct approval_facts){ .bound = *bound, .created_ms = clock_unix_ms() }, &body);
+    columns_write(columns,
+                  &(struct approval_facts){
+                      .bound = *bound, .node = node_name(), .created_ms = clock_unix_ms() },
+                  &body);
     struct approval *approval = add(id, buffer_slice(&body));
     approval->is_busy = true;
     return approval;
@@ -189,6 +236,9 @@ void approval_release(struct approval *approval) {
 
 static void on_written(void *owner, bool written) {
     struct approval *approval = owner;
+    if (!written && approval->has_unstored_step && store_is_shared())
+        approval_record("approval.overtaken", approval, &approval->facts);
+    approval->has_unstored_step = false;
     if (approval->then)
         take(approval->then)(approval->owner, written);
     else
@@ -208,6 +258,11 @@ void approval_store(struct approval *approval, const struct approval_facts *fact
                on_written, approval);
 }
 
+void approval_abandon(struct approval *approval, const void *owner) {
+    if (approval && approval->owner == owner)
+        approval->then = NULL;
+}
+
 /* A row that has been removed reads as one that was never stored. */
 void approvals_on_row(const struct row *row, bool is_authentic) {
     struct approval *approval = approval_find(row->id);
@@ -222,9 +277,10 @@ void approvals_on_row(const struct row *row, bool is_authentic) {
         approval_release(approval);
 }
 
-void approval_record_with(const char *step, const struct approval *approval,
+void approval_record_with(const char *step, struct approval *approval,
                           const struct approval_facts *facts, struct slice content) {
     bool has_failed = facts->error_code[0];
+    approval->has_unstored_step = true;
     scoped(buffer) struct buffer members = { 0 };
     put_text(&members, "req_id", facts->req_id);
     put_text(&members, "caller", facts->caller);
@@ -240,13 +296,14 @@ void approval_record_with(const char *step, const struct approval *approval,
     record_step_with(LEVEL_INFO, "approval", buffer_slice(&members), content);
 }
 
-void approval_record(const char *step, const struct approval *approval,
+void approval_record(const char *step, struct approval *approval,
                      const struct approval_facts *facts) {
     approval_record_with(step, approval, facts, SLICE(""));
 }
 
-static void decide(struct approval *approval, enum approval_state state, const char *by,
-                   const char *reason, bool is_under_grant) {
+static struct approval_facts record_decision(struct approval *approval, enum approval_state state,
+                                             const char *by, const char *reason,
+                                             bool is_under_grant) {
     struct approval_facts facts = approval->facts;
     facts.state = state;
     facts.is_under_grant = is_under_grant;
@@ -254,14 +311,19 @@ static void decide(struct approval *approval, enum approval_state state, const c
     facts.decided_by = by;
     facts.reason = reason;
     approval_record("approval.decided", approval, &facts);
-    approval_store(approval, &facts, NULL, NULL);
+    return facts;
 }
 
-void approval_decide(struct approval *approval, bool approves, const char *by, const char *reason) {
-    decide(approval, approves ? APPROVAL_APPROVED : APPROVAL_DENIED, by, reason, false);
+void approval_decide(struct approval *approval, bool approves, const char *by, const char *reason,
+                     void (*then)(void *owner, bool written), void *owner) {
+    struct approval_facts facts = record_decision(
+        approval, approves ? APPROVAL_APPROVED : APPROVAL_DENIED, by, reason, false);
+    approval_store(approval, &facts, then, owner);
 }
 
 void approval_decide_under(struct approval *approval, const struct grant *grant) {
     scoped(memory) char *reason = text_format("under the grant %s", grant->id);
-    decide(approval, APPROVAL_APPROVED, grant->granted_by, reason, true);
+    struct approval_facts facts =
+        record_decision(approval, APPROVAL_APPROVED, grant->granted_by, reason, true);
+    approval_store(approval, &facts, NULL, NULL);
 }

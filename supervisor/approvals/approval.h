@@ -5,7 +5,8 @@
  *              ├─ denied              └─ done, failed, stale or unknown
  *              └─ expired
  *
- * Whoever changes one first makes it busy, and whoever finds it busy waits and looks again. */
+ * Whoever changes one first makes it busy, and whoever finds it busy waits and looks again. Between
+ * nodes the store decides: of two that write its next revision, one is told that it came second. */
 #pragma once
 #include "supervisor/calls/call.h"
 #include "supervisor/store/rows.h"
@@ -55,6 +56,11 @@ struct approval_facts {
     uint64_t created_ms, expires_ms, decided_ms, ended_ms, undo_until_ms;
     const char *decided_by, *reason, *undone_by;
     const char *error_code, *message; /* of a failed effect */
+    const char *undo_error_code, *undo_message;
+    /* The node that previewed it, and so has any staged changes; of a command that runs again, then
+     * the node that runs it. */
+    const char *node;
+    bool is_handed_over; /* another node has made it running or undoing, and `node` has not begun */
 };
 
 struct approval_watch {
@@ -71,6 +77,7 @@ struct approval {
     struct approval_facts facts;
     struct arena arena;
     bool is_busy;
+    bool has_unstored_step; /* that approval_record has told of */
     bool work_is_discarded, needs_notice;
     LIST_HEAD(, approval_watch) watches;
     void (*then)(void *owner, bool written);
@@ -89,6 +96,8 @@ enum approval_state approval_state(const struct approval *approval);
 const char *approval_name_of_state(enum approval_state state);
 const char *approval_state_name(const struct approval *approval);
 bool approval_is_open(const struct approval *approval); /* it may yet take effect */
+/* It is busy, or a node is carrying it out or undoing it. */
+bool approval_is_changing(const struct approval *approval);
 bool approval_can_be_undone(const struct approval *approval);
 
 /* For a binding; `caller` is a name. The result lies in `arena`. */
@@ -96,6 +105,10 @@ const char *approval_definition_of(const struct tool *tool, const char *caller,
                                    struct arena *arena);
 /* Whether its tool is still declared as it was when the call was previewed. */
 bool approval_fits_current_tool(const struct approval *approval);
+
+/* The copy's texts lie in `arena`. */
+void approval_facts_copy(const struct approval_facts *facts, struct approval_facts *copy,
+                         struct arena *arena);
 
 /* Busy, and APPROVAL_PREVIEWING. Its owner stores it or withdraws it. */
 struct approval *approval_new(const struct binding *bound);
@@ -105,6 +118,8 @@ void approval_withdraw(struct approval *approval);
  * must lead to another approval_store or to approval_release; else it is released. */
 void approval_store(struct approval *approval, const struct approval_facts *facts,
                     void (*then)(void *owner, bool written), void *owner);
+/* The write goes on, but the `then` of this owner will not run. Accepts NULL. */
+void approval_abandon(struct approval *approval, const void *owner);
 /* No longer busy. One that was removed is freed. */
 void approval_release(struct approval *approval);
 
@@ -114,13 +129,16 @@ void approval_unwatch(struct approval_watch *watch);
 void approvals_wake(void);
 
 /* An audit record of a step, such as "approval.claimed", which leads to `facts`. Made before the
- * row is stored, it is synced with it. */
-void approval_record(const char *step, const struct approval *approval,
+ * row is stored, it is synced with it. If another node comes first, "approval.overtaken" follows.
+ */
+void approval_record(const char *step, struct approval *approval,
                      const struct approval_facts *facts);
 /* The same, with more members for the audit trail alone. */
-void approval_record_with(const char *step, const struct approval *approval,
+void approval_record_with(const char *step, struct approval *approval,
                           const struct approval_facts *facts, struct slice content);
-void approval_decide(struct approval *approval, bool approves, const char *by, const char *reason);
+/* `then` is as for approval_store. */
+void approval_decide(struct approval *approval, bool approves, const char *by, const char *reason,
+                     void (*then)(void *owner, bool written), void *owner);
 struct grant;
 void approval_decide_under(struct approval *approval, const struct grant *grant);
 

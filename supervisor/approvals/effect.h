@@ -1,5 +1,8 @@
 /* effect.h: what an approval allows, done once; and undone. An effect belongs to its approval,
- * which is busy meanwhile, and goes on whatever becomes of the call that started it. */
+ * which is busy meanwhile, and goes on whatever becomes of the call that started it.
+ *
+ * Staged changes lie on one node. Another that claims them hands the approval over; the first takes
+ * it up with a write of its own, so until then it is certain that nothing has been changed. */
 #pragma once
 #include "supervisor/approvals/approval.h"
 #include "supervisor/approvals/folder.h"
@@ -21,3 +24,11 @@ void effect_abandon_undo(struct undo *undo);
 
 /* At the start: closes those that a crash cut short. Each is busy until its files are whole. */
 void effects_recover(void);
+/* For one that is not busy: takes it up if it was handed to us, or closes it if its node was lost
+ * while it ran. */
+void effect_tend(struct approval *approval);
+/* False if it has staged changes whose node could not apply or undo them now. */
+MUST_USE bool effect_is_within_reach(const struct approval *approval, struct error *err);
+/* True if it awaited a decision or a repeat, and is now being closed as stale. That is left until
+ * its caller asks, since a lost node may yet come back. */
+bool effect_close_if_lost(struct approval *approval);

@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 #include "supervisor/approvals/approval.h"
+#include "supervisor/approvals/mirror.h"
 #include "supervisor/log.h"
 #include "supervisor/stage/job.h"
 
@@ -151,7 +152,8 @@ void folders_sweep(void) {
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));)
-        if (strlen(entry->d_name) == APPROVAL_ID_SIZE - 1 && !approval_find(entry->d_name))
+        if (strlen(entry->d_name) == APPROVAL_ID_SIZE - 1 && !approval_find(entry->d_name) &&
+            !mirror_has(entry->d_name))
             folder_remove(entry->d_name);
     closedir(folder);
 }

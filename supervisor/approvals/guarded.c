@@ -5,12 +5,14 @@
 #include "supervisor/access/ruling.h"
 #include "supervisor/approvals/effect.h"
 #include "supervisor/approvals/grants.h"
+#include "supervisor/approvals/mirror.h"
 #include "supervisor/approvals/notice.h"
 #include "supervisor/approvals/scrutiny.h"
 #include "supervisor/approvals/services.h"
 #include "supervisor/approvals/upkeep.h"
 #include "supervisor/calls/labelling.h"
 #include "supervisor/clock.h"
+#include "supervisor/cluster/members.h"
 #include "supervisor/results/kept.h"
 #include "supervisor/routing/retry.h"
 #include "supervisor/store/audit.h"
@@ -59,16 +61,21 @@ static bool is_same_definition(const struct guard *guard, const struct approval 
     return strcmp(approval->facts.bound.definition, guard->bound.definition) == 0;
 }
 
-/* A denial holds even if the tool's definition has changed since. */
+/* A denial holds even if the tool's definition has changed since. Two nodes may each have opened a
+ * request for one call, and then a decision on either counts. */
 static struct approval *find_standing(const struct guard *guard) {
+    struct approval *standing = NULL;
     EACH_APPROVAL(approval) {
         bool is_denied = approval->facts.state == APPROVAL_DENIED &&
                          approval->facts.expires_ms > clock_unix_ms();
         if (is_same_call(&approval->facts.bound, &guard->bound) &&
-            (is_denied || (approval_is_open(approval) && is_same_definition(guard, approval))))
-            return approval;
+            (is_denied || (approval_is_open(approval) && is_same_definition(guard, approval))) &&
+            (!standing || is_denied ||
+             (standing->facts.state == APPROVAL_PENDING &&
+              approval->facts.state > APPROVAL_PENDING)))
+            standing = approval;
     }
-    return NULL;
+    return standing;
 }
 
 static bool has_run_before(const struct guard *guard) {
@@ -115,9 +122,14 @@ static bool write_dossier(struct guard *guard, char digest[DIGEST_HEX_SIZE]) {
                            "approval.max_staged_bytes has no room for this preview; ask for less, "
                            "or try again when other requests have been decided"
     };
-    if (preview->staged_bytes + dossier_size(&preview->dossier) <=
-            upkeep_room_to_stage(call_of(guard)->registry->config) &&
-        folder_write(preview->id, "dossier", &preview->dossier, digest, &err))
+    if (store_is_shared() && dossier_size(&preview->dossier) > MAX_MIRRORED_BYTES - MiB(1))
+        error_set(&err, NULL, ERR_TOO_LARGE,
+                  "the arguments, preview and result are too large to show on other nodes, at over "
+                  "%zu MiB; ask for less",
+                  (MAX_MIRRORED_BYTES >> 20) - 1);
+    else if (preview->staged_bytes + dossier_size(&preview->dossier) <=
+                 upkeep_room_to_stage(call_of(guard)->registry->config) &&
+             folder_write(preview->id, "dossier", &preview->dossier, digest, &err))
         return true;
     call_fail(call_of(guard), err.code, "%s", err.message);
     return false;
@@ -158,6 +170,7 @@ static void store_request(struct scrutiny *scrutiny) {
     facts.undo_bytes = preview->undo_bytes;
     facts.undo_ms = preview->undo_ms;
     facts.expires_ms = clock_unix_ms() + call->registry->config->approval.expires_ms;
+    mirror_send(approval->id, "dossier");
     approval_record("approval.requested", approval, &facts);
     approval_store(approval, &facts, NULL, NULL);
     preview->folder_is_kept = approval->needs_notice = true;
@@ -225,7 +238,7 @@ static void after_second_hook(struct scrutiny *scrutiny) {
     if (scrutiny->hook_approves && approval && !approval->is_busy &&
         approval_state(approval) == APPROVAL_PENDING) {
         guard->heard_revision = approval->revision + 1;
-        approval_decide(approval, true, DECIDED_BY_HOOK, scrutiny->reason);
+        approval_decide(approval, true, DECIDED_BY_HOOK, scrutiny->reason, NULL, NULL);
     }
     look(guard);
 }
@@ -409,7 +422,9 @@ static void follow(struct guard *guard, struct approval *approval) {
     }
     call->approval_id = arena_copy(&call->arena, slice_of(approval->id));
     call->decided_by = arena_copy(&call->arena, slice_of(facts->decided_by));
-    if (approval->is_busy)
+    if (effect_close_if_lost(approval))
+        guard->followed = call->approval_id;
+    if (approval_is_changing(approval))
         approval_watch(approval, &guard->watch);
     else if (state == APPROVAL_DENIED)
         call_fail(call, ERR_APPROVAL_DENIED, "%s denied this call%s%s", facts->decided_by,

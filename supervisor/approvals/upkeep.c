@@ -1,10 +1,14 @@
 #include "supervisor/approvals/upkeep.h"
 
 #include "supervisor/approvals/approval.h"
+#include "supervisor/approvals/effect.h"
 #include "supervisor/approvals/folder.h"
 #include "supervisor/approvals/grants.h"
+#include "supervisor/approvals/mirror.h"
 #include "supervisor/clock.h"
+#include "supervisor/cluster/members.h"
 #include "supervisor/registry/registry.h"
+#include "supervisor/store/store_link.h"
 
 #include <inttypes.h>
 
@@ -88,7 +92,15 @@ static bool needs_its_work(const struct approval *approval) {
                : approval_can_be_undone(approval) || approval->facts.interrupted;
 }
 
+/* One node at a time, so that the audit trail has each step once. */
+static bool is_ours_to_tend(const struct approval *approval) {
+    const char *node = approval->facts.node;
+    return member_is_self(node) || (member_presence(node) == MEMBER_LOST && member_is_steward());
+}
+
 static void on_due(struct ev_loop *loop, ev_timer *watcher, int events UNUSED) {
+    if (store_is_shared() && !store_link_channel()) /* we may have only some of the rows */
+        return;
     struct holdings held = { 0 };
     bool is_changing = false;
     EACH_APPROVAL(approval) {
@@ -98,16 +110,20 @@ static void on_due(struct ev_loop *loop, ev_timer *watcher, int events UNUSED) {
         is_changing |= approval->is_busy && !approval_is_open(approval);
     }
     EACH_APPROVAL(approval) {
+        if (!approval->is_busy && is_ours_to_tend(approval))
+            effect_tend(approval);
         /* One that is already on its way out would be counted again. */
-        if (!approval->is_busy && !approval_is_open(approval))
+        if (!approval_is_changing(approval) && !approval_is_open(approval) &&
+            is_ours_to_tend(approval))
             tend_closed(approval, is_changing ? &(struct holdings){ 0 } : &held);
-        if (!approval->is_busy && !approval->work_is_discarded && !needs_its_work(approval)) {
+        if (!approval_is_changing(approval) && !approval->work_is_discarded &&
+            !needs_its_work(approval)) {
             approval->work_is_discarded = true;
             folder_discard_work(approval->id);
         }
     }
     grants_remove_lapsed();
-    if (!approvals_next(NULL) && !grants_next(NULL))
+    if (!mirror_sweep() && !approvals_next(NULL) && !grants_next(NULL))
         ev_timer_stop(loop, watcher);
 }
 

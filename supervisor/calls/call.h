@@ -61,11 +61,12 @@ struct call {
     const char *method, *subject, *server_name; /* for the record */
     bool is_audited;                            /* as every refusal is */
     uint64_t retry_after_ms;
-    const char *wanted_scopes; /* as in struct message_answer */
-    struct strings labels;     /* that it brought itself */
-    struct ruling *ruling;     /* NULL if no rule is about it */
-    bool is_a_use;             /* as labels.h means that */
-    ev_timer pause;            /* before the answer to a refusal, in a flood of them */
+    const char *wanted_scopes;       /* as in struct message_answer */
+    struct strings labels;           /* that it brought itself */
+    struct ruling *ruling;           /* NULL if no rule is about it */
+    bool is_a_use;                   /* as labels.h means that */
+    bool has_caught_up, needs_lease; /* as cluster/catching_up.h and leases.h mean those */
+    ev_timer pause;                  /* before the answer to a refusal, in a flood of them */
     struct label_watch label_watch;
     void (*after_labels)(struct call *call);
 

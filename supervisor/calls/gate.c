@@ -2,6 +2,7 @@
 
 #include "common/ipc/model_bounds.h"
 #include "supervisor/access/keys.h"
+#include "supervisor/access/ration.h"
 #include "supervisor/access/ruling.h"
 #include "supervisor/access/sessions.h"
 #include "supervisor/admin/operations.h"
@@ -14,6 +15,7 @@
 #include "supervisor/calls/explanation.h"
 #include "supervisor/calls/labelling.h"
 #include "supervisor/calls/session_calls.h"
+#include "supervisor/cluster/catching_up.h"
 #include "supervisor/entries/entrance.h"
 #include "supervisor/gateway.h"
 #include "supervisor/identity/bearer.h"
@@ -157,39 +159,41 @@ static bool apply_rules(struct call *call, struct error *err) {
     return !call->tool || rule_on(call, call->meter ? model_under_rules(call) : call->tool, err);
 }
 
-static bool has_token(struct call *call, struct bucket *bucket, const struct rate_limit *limit,
-                      const char *whose, struct error *err) {
-    double wait = bucket_wait(bucket, limit, call->opened);
+static bool has_token(struct call *call, struct ration ration, const char *whose,
+                      struct error *err) {
+    double wait = ration_wait(ration, call->opened);
     if (wait == 0)
         return true;
     call->retry_after_ms = (uint64_t)ceil(MIN(wait, 1e9) * 1000);
     return fail(err, ERR_RATE_LIMITED, "%s limit is %g calls a second; try again in %.3g s", whose,
-                limit->qps, (double)call->retry_after_ms / 1000);
+                ration.limit->qps, (double)call->retry_after_ms / 1000);
 }
 
 /* A call that one bucket refuses costs nothing from the others. Any may be NULL. */
 static bool take_tokens(struct call *call, struct principal *principal, const struct tool *tool,
                         const struct offered_server *server, struct error *err) {
     const struct {
-        struct bucket *bucket;
-        const struct rate_limit *limit;
+        struct ration ration;
         const char *whose;
     } all[] = {
-        { principal ? &principal->bucket : NULL, &call->registry->config->rate_limit,
-          "this caller's" },
-        { tool ? &tool->lane->bucket : NULL, tool ? &tool->declared->rate_limit : NULL,
-          call->meter ? "this model's" : "this tool's" },
-        { server ? &server->self->lane->bucket : NULL,
-          server ? &server->declared->base.rate_limit : NULL, "this server's" },
+        { ration_of_principal(principal, call->registry->config), "this caller's" },
+        { ration_of_tool(tool), call->meter ? "this model's" : "this tool's" },
+        { ration_of_tool(server ? server->self : NULL), "this server's" },
     };
     if (call->caller->is_administrator)
         return true;
     for (size_t i = 0; i < COUNT_OF(all); i++)
-        if (all[i].bucket && !has_token(call, all[i].bucket, all[i].limit, all[i].whose, err))
+        if (!has_token(call, all[i].ration, all[i].whose, err))
             return false;
-    for (size_t i = 0; i < COUNT_OF(all) && call->kind != CALL_EXPLAIN; i++)
-        if (all[i].bucket)
-            bucket_take(all[i].bucket, all[i].limit, call->opened);
+    if (call->kind == CALL_EXPLAIN)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(all) && call->state == CALL_AT_GATE; i++)
+        if (!ration_is_leased(all[i].ration)) {
+            call->needs_lease = true;
+            return false;
+        }
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        ration_take(all[i].ration, call->opened);
     return true;
 }
 
@@ -285,6 +289,35 @@ static void refuse(struct call *call, const struct error *why) {
     call_fail(call, why->code, "%s", why->message);
 }
 
+/* It will come to the gate again, so it gives back all that it was given there. */
+static bool stand_aside(struct call *call, const struct message_open *open, struct error *err) {
+    if (!catching_up_wait(call, open, err))
+        return false;
+    if (call->is_a_use)
+        labels_end_use(call->caller->principal);
+    if (call->meter)
+        *call->meter = *meter_new(call, call->meter->api);
+    drop_caller(&call->caller);
+    call->tool = NULL;
+    call->ruling = NULL;
+    call->is_a_use = call->needs_lease = false;
+    return true;
+}
+
+/* An administrator may look at a node that has lost its database; changes are refused later. */
+static bool is_admitted(struct call *call, const struct message_open *open, struct error *err) {
+    bool is_known = authenticate(call, open, err);
+    bool may_yet_be = is_known || (!call->caller && call->state == CALL_AT_GATE);
+    if (may_yet_be && !call->has_caught_up && catching_up_is_needed(call, open) &&
+        (stand_aside(call, open, err) || call->kind != CALL_ADMIN))
+        return false;
+    if (is_known && passes_checks(call, open->labels, err))
+        return true;
+    if (call->needs_lease)
+        stand_aside(call, open, err);
+    return false;
+}
+
 void gate_admit(struct call *call, const struct message_open *open) {
     const struct route *route = &routes[call->kind];
     call->registry = registry_hold(registry_current());
@@ -295,7 +328,7 @@ void gate_admit(struct call *call, const struct message_open *open) {
         call->wait_ms = call->registry->config->approval.wait_ms;
 
     struct error err = { ERR_INTERNAL, .message = "" };
-    if (authenticate(call, open, &err) && passes_checks(call, open->labels, &err))
+    if (is_admitted(call, open, &err))
         route_to_service(call);
     else if (call->state != CALL_WAITING)
         refuse(call, &err);

@@ -1,5 +1,5 @@
-/* waiting.h: a call that stands at the gate until its token has been checked. What its entry sends
- * meanwhile is held, within the call's window. */
+/* waiting.h: a call that stands at the gate until its token has been checked, or the store has
+ * answered. What its entry sends meanwhile is held, within the call's window. */
 #pragma once
 #include "supervisor/calls/call.h"
 

@@ -4,6 +4,7 @@
 
 #include "common/map.h"
 #include "supervisor/clock.h"
+#include "supervisor/cluster/members.h"
 #include "supervisor/store/columns.h"
 #include "supervisor/store/rows.h"
 
@@ -22,11 +23,19 @@ struct balance {
 #define C(member) COLUMN(struct balance, member)
 static const struct column columns[] = { C(period), C(tokens), C(holder), { 0 } };
 
+/* What another node has spent from an account. */
+struct share {
+    struct share *next;
+    const char *node;
+    uint64_t revision, period, tokens;
+};
+
 struct account {
     const char *id;
     struct balance stored;
     uint64_t revision, tried_revision;
     bool is_forged;
+    struct share *shares;
     uint64_t period; /* of the next two */
     int64_t being_written, unwritten;
     struct account *next_changed;
@@ -60,7 +69,7 @@ struct account *spending_account(const char *id, const char *holder) {
 }
 
 /* A row that cannot be believed leaves nothing to spend for the rest of the period. */
-uint64_t spending_total(struct account *account, uint64_t period) {
+static uint64_t own_total(struct account *account, uint64_t period) {
     if (account->is_forged) {
         account->is_forged = false;
         spending_charge(account, period, BEYOND_ANY_BUDGET);
@@ -68,6 +77,13 @@ uint64_t spending_total(struct account *account, uint64_t period) {
     int64_t stored = account->stored.period == period ? (int64_t)account->stored.tokens : 0;
     int64_t own = account->period == period ? account->being_written + account->unwritten : 0;
     return (uint64_t)MAX(stored + own, 0);
+}
+
+uint64_t spending_total(struct account *account, uint64_t period) {
+    uint64_t total = own_total(account, period);
+    for (const struct share *share = account->shares; share; share = share->next)
+        total += share->period == period ? share->tokens : 0;
+    return total;
 }
 
 static void set_timer(void (*callback)(struct ev_loop *, ev_timer *, int), double seconds) {
@@ -140,7 +156,7 @@ static void on_written(void *owner, bool written) {
 }
 
 static void write_account(struct account *account) {
-    struct balance balance = { account->period, spending_total(account, account->period),
+    struct balance balance = { account->period, own_total(account, account->period),
                                account->stored.holder };
     scoped(buffer) struct buffer body = { 0 };
     columns_write(columns, &balance, &body);
@@ -148,7 +164,9 @@ static void write_account(struct account *account) {
     account->unwritten = 0;
     account->is_changed = false;
     account->tried_revision = account->revision + 1;
-    rows_write(&(struct row){ SPENDING_ROW_KIND, account->id, account->tried_revision,
+    scoped(memory) char *id = member_is_self("") ? text_copy(account->id)
+                                                 : text_format("%s@%s", account->id, node_name());
+    rows_write(&(struct row){ SPENDING_ROW_KIND, id, account->tried_revision,
                               .body = buffer_slice(&body) },
                on_written, account);
 }
@@ -199,16 +217,35 @@ const char *spending_holder(const struct account *account) {
     return account->stored.holder;
 }
 
+static struct share *share_of(struct account *account, const char *node) {
+    for (struct share *share = account->shares; share; share = share->next)
+        if (strcmp(share->node, node) == 0)
+            return share;
+    struct share *share = arena_allocate(&arena, sizeof *share);
+    *share = (struct share){ account->shares, .node = arena_copy_text(&arena, node) };
+    return account->shares = share;
+}
+
 void spending_on_row(const struct row *row, bool is_authentic) {
     scoped(arena) struct arena scratch = { 0 };
     struct balance balance = { 0 };
     if (is_authentic)
         columns_read(columns, row->body, &balance, &scratch);
-    struct account *account = spending_account(row->id, balance.holder);
+    const char *mark = strchrnul(strrchr(row->id, '/') ?: row->id, '@'), *node = mark + !!*mark;
+    struct account *account = spending_account(
+        arena_copy(&scratch, (struct slice){ row->id, (size_t)(mark - row->id) }), balance.holder);
+    if (!member_is_self(node)) {
+        struct share *share = share_of(account, node);
+        account->is_forged |= !is_authentic;
+        if (is_authentic && row->revision > share->revision)
+            *share = (struct share){ share->next, share->node, row->revision, balance.period,
+                                     balance.tokens };
+        return;
+    }
     if (row->revision <= account->revision)
         return;
     account->revision = row->revision;
-    account->is_forged = !is_authentic;
+    account->is_forged |= !is_authentic;
     account->stored.period = balance.period;
     account->stored.tokens = balance.tokens;
 }

@@ -1,6 +1,6 @@
 /* spending.h: the tokens that each account has spent in a period. This is all that budgets know of
- * the store. A charge counts at once, and is then added to whatever the account's row holds, so
- * gateways that share a store add up. */
+ * the store. A charge counts at once, and is then added to whatever the account's row holds. Nodes
+ * that share a store each have a row of their own, ACCOUNT@NODE, so that none waits for another. */
 #pragma once
 #include "common/ipc/message.h"
 

@@ -175,6 +175,24 @@ struct catalog *catalog_after_listing(const struct catalog *before, struct catal
     return writer_end(&writer);
 }
 
+struct catalog *catalog_relisted(const struct catalog *pins, const struct catalog *listed,
+                                 bool is_pinned) {
+    scoped(arena) struct arena arena = { 0 };
+    struct catalog_listing listing = { .summary = { .features = listed->features,
+                                                    .revision = listed->revision } };
+    if (listed->instructions.is_listed)
+        listing.summary.instructions =
+            arena_copy(&arena, catalog_entry_listed(&listed->instructions)->definition);
+    for (const struct catalog_entry *each = listed->tools; each < listed->tools + listed->count;
+         each++)
+        if (each->is_listed)
+            *ARENA_PUSH(&arena, listing.tools, listing.count) =
+                (struct catalog_entry){ each->name, .problem = each->problem,
+                                        .pending = each->problem[0] ? (struct edition){ .tags = "" }
+                                                                    : *catalog_entry_listed(each) };
+    return catalog_after_listing(pins, &listing, is_pinned);
+}
+
 struct catalog *catalog_after_accepting(const struct catalog *before,
                                         const struct catalog_entry *const *accepted, size_t count) {
     struct writer writer = writer_begin(before->features, before->revision);

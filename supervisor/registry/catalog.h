@@ -59,6 +59,9 @@ struct catalog *catalog_empty(void);
  * is NULL, or unless `is_pinned`. NULL if it would be too large to store. */
 struct catalog *catalog_after_listing(const struct catalog *before, struct catalog_listing *listing,
                                       bool is_pinned);
+/* The pins of `pins`, with all that `listed` says its server lists. NULL as above. */
+struct catalog *catalog_relisted(const struct catalog *pins, const struct catalog *listed,
+                                 bool is_pinned);
 /* Pins the pending editions of `accepted`, which are entries of `before`. */
 struct catalog *catalog_after_accepting(const struct catalog *before,
                                         const struct catalog_entry *const *accepted, size_t count);

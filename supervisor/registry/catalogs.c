@@ -1,6 +1,7 @@
 #include "supervisor/registry/catalogs.h"
 
 #include "supervisor/servers/server.h"
+#include "supervisor/store/nodes.h"
 #include "supervisor/store/rows.h"
 
 struct shelf {
@@ -8,6 +9,7 @@ struct shelf {
     struct catalog *catalog;
     struct catalog *being_written; /* or NULL; one write at a time, however often it changes */
     uint64_t revision;             /* of the stored row */
+    bool is_listed_here;
     LIST_HEAD(, catalog_waiter) waiters;
 };
 
@@ -45,6 +47,10 @@ static struct shelf *shelf_of(const char *server) {
         map_put(&shelves, slice_of(shelf->server), shelf);
     }
     return shelf;
+}
+
+void catalogs_note_listed(const char *server) {
+    shelf_of(server)->is_listed_here = store_is_shared();
 }
 
 void catalogs_abandon(struct catalog_waiter *waiter) {
@@ -100,10 +106,14 @@ void catalogs_on_row(const struct row *row, bool is_authentic) {
     shelf->revision = row->revision;
     if (shelf->being_written && slice_equal(row->body, shelf->being_written->bytes))
         return;
-    drop_catalog(&shelf->catalog);
-    shelf->catalog = (is_authentic ? catalog_read(row->body) : NULL) ?: catalog_empty();
-    registry_refresh_soon();
+    scoped(catalog) struct catalog *own = take(shelf->catalog);
+    scoped(catalog) struct catalog *stored =
+        (is_authentic ? catalog_read(row->body) : NULL) ?: catalog_empty();
     const struct offered_server *server = load_find_server(registry_current()->load, row->id);
+    if (own && server && shelf->is_listed_here)
+        shelf->catalog = catalog_relisted(stored, own, server->declared->serve.is_pinned);
+    shelf->catalog = shelf->catalog ?: take(stored);
+    registry_refresh_soon();
     if (server)
         server_discover(server->process);
 }

@@ -19,6 +19,9 @@ struct catalog_waiter {
 struct catalog *catalogs_find(const char *server);
 /* Takes `catalog` over, has the registry offer it at once, and stores it. `waiter` may be NULL. */
 void catalogs_replace(const char *server, struct catalog *catalog, struct catalog_waiter *waiter);
+/* This node has heard the server itself. From now on it takes only the pins from another's row,
+ * since each node may run its own copy of the server, and those may list different tools. */
+void catalogs_note_listed(const char *server);
 void catalogs_abandon(struct catalog_waiter *waiter);
 /* From now on, for --check-config. */
 void catalogs_store_nothing(void);

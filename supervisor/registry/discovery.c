@@ -117,6 +117,7 @@ static void take_listing(struct discovery *discovery) {
     }
     drop_memory(&discovery->failure);
     log_found(discovery);
+    catalogs_note_listed(discovery->server);
     if (!before || !slice_equal(before->bytes, after->bytes))
         catalogs_replace(discovery->server, take(after), NULL);
 }

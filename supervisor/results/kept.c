@@ -3,6 +3,7 @@
 #include "common/json/write.h"
 #include "supervisor/results/catalog_link.h"
 #include "supervisor/results/shelf.h"
+#include "supervisor/store/nodes.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -113,7 +114,8 @@ void kept_renew(struct call *call, struct outcome *outcome) {
         shelf_expire_in(result, call->registry->config->results.ttl_ms);
     } else {
         say_not_kept(outcome, slice_head(summary, summary.size - strlen(HOW_TO_PAGE)), members,
-                     "it has expired", &call->arena);
+                     store_is_shared() ? "it has expired, or is on another node" : "it has expired",
+                     &call->arena);
     }
 }
 

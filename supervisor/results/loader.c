@@ -8,10 +8,13 @@
 #include "supervisor/registry/registry.h"
 #include "supervisor/results/catalog_link.h"
 #include "supervisor/results/shelf.h"
+#include "supervisor/store/nodes.h"
 
 #define MAX_BACKLOG_BYTES MiB(4)
 #define NO_SUCH_RESULT                                                                             \
     "no such result is kept for this session; it may have expired, so call its tool again"
+#define ONLY_ON_ITS_NODE                                                                           \
+    ". A result is kept only by the node that gave it, and is lost with that node"
 
 static struct map waiting; /* calls, by id */
 
@@ -103,7 +106,8 @@ static void answer(struct call *call, const struct message_page *page) {
     }
     const struct kept_result *result = shelf_find(slice_of(page->result_id));
     if (!is_makers(result, call->caller)) {
-        call_fail(call, ERR_INVALID_ARGUMENTS, NO_SUCH_RESULT);
+        call_fail(call, ERR_INVALID_ARGUMENTS, NO_SUCH_RESULT "%s",
+                  store_is_shared() ? ONLY_ON_ITS_NODE : "");
         return;
     }
     call->subject = arena_copy_text(&call->arena, result->tool);

@@ -1,5 +1,6 @@
 #include "supervisor/routing/choice.h"
 
+#include "supervisor/access/ration.h"
 #include "supervisor/access/rule_binding.h"
 #include "supervisor/approvals/approval.h"
 #include "supervisor/backends/run.h"
@@ -24,10 +25,11 @@ static bool is_within_rate(const struct call *call, const struct tool *tool, boo
     const struct tool *const limited[] = { tool, tool->server ? tool_host(tool) : NULL };
     double now = clock_steady();
     for (size_t i = 0; i < COUNT_OF(limited) && limited[i] && !is_first(call, tool); i++) {
-        struct bucket *bucket = &limited[i]->lane->bucket;
-        const struct rate_limit *limit = &limited[i]->declared->rate_limit;
-        if (takes ? !bucket_take(bucket, limit, now) : bucket_wait(bucket, limit, now) > 0)
+        struct ration ration = ration_of_tool(limited[i]);
+        if (ration_wait(ration, now) > 0)
             return false;
+        if (takes)
+            ration_take(ration, now);
     }
     return true;
 }

@@ -1,10 +1,12 @@
 #include "supervisor/skills/ledger.h"
 
+#include "supervisor/access/first_keys.h"
 #include "supervisor/calls/record.h"
 #include "supervisor/clock.h"
 #include "supervisor/log.h"
 #include "supervisor/registry/registry.h"
 #include "supervisor/skills/vault.h"
+#include "supervisor/store/nodes.h"
 
 #include <inttypes.h>
 
@@ -116,13 +118,14 @@ static void accept_at_first_start(const struct found_skill *found) {
     record_event("skill.accept", true, message);
 }
 
-/* The store alone cannot make it the first start, by losing rows. */
+/* The store alone cannot make it the first start, by losing rows. Nor can a node that joins. */
 bool ledger_open(const char *state_dir, struct error *err) {
     bool is_new;
     if (!vault_open(state_dir, &is_new, err))
         return false;
     is_open = true;
-    struct found_skills all = is_new && histories.count == 0 ? intake_all() : (typeof(all)){ 0 };
+    bool is_first = is_new && histories.count == 0 && !(store_is_shared() && first_keys_exist());
+    struct found_skills all = is_first ? intake_all() : (typeof(all)){ 0 };
     for (size_t i = 0; i < all.count; i++)
         if (all.items[i].snapshot)
             accept_at_first_start(&all.items[i]);

@@ -5,6 +5,7 @@
 #include "supervisor/skills/ledger.h"
 #include "supervisor/skills/parameters.h"
 #include "supervisor/skills/vault.h"
+#include "supervisor/store/nodes.h"
 
 #include <inttypes.h>
 
@@ -87,7 +88,14 @@ static void bind_or_withhold(struct offer *offer, const struct found_skill *foun
                       arena_format(arena, "see `toolgate skill diff %s`", found->name));
     else if (!vault_secure(
                  serving, snapshots_are_alike(serving, found->snapshot) ? found->path : NULL, &err))
-        tool_withhold(&offer->tool, "its snapshot is damaged", arena_copy_text(arena, err.message));
+        tool_withhold(&offer->tool,
+                      store_is_shared() ? "this node does not have the version that was accepted"
+                                        : "its snapshot is damaged",
+                      store_is_shared()
+                          ? arena_format(arena,
+                                         "put those files in %s, or see `toolgate skill diff %s`",
+                                         found->path, found->name)
+                          : arena_copy_text(arena, err.message));
     else
         bind_to(offer, serving, registry);
 }

@@ -1,6 +1,7 @@
 #include "tests/support/access_steps.h"
 #include "tests/support/certificates.h"
 #include "tests/support/helper.h"
+#include "tests/support/nodes.h"
 #include "tests/support/signing.h"
 
 #include <signal.h>
@@ -312,6 +313,20 @@ Test(oauth, an_opaque_token_that_is_revoked_loses_its_stream) {
     unlink(in_site("issuer/token-other"));
     gateway_start(NULL);
     cr_assert_eq(status_as(session), 401);
+}
+
+Test(oauth, an_opaque_tokens_session_works_on_every_node_while_its_own_can_check_the_token) {
+    start_issuer();
+    struct node_under_test *nodes = nodes_start(2, settings(format(INTROSPECTING, 50)));
+    const char *revoked = session_of(opaque_token("one"), "{}");
+    const char *orphaned = session_of(opaque_token("two"), "{}");
+    use_node(&nodes[1]);
+    cr_assert_eq(status_as(revoked), 200);
+    unlink(in_site("issuer/token-one"));
+    EVENTUALLY(status_as(revoked) == 401);
+    cr_assert_eq(status_as(orphaned), 200);
+    node_end(&nodes[0], SIGKILL);
+    EVENTUALLY(status_as(orphaned) == 401);
 }
 
 Test(oauth, unsafe_or_incomplete_settings_are_refused) {

@@ -75,7 +75,7 @@ const char *in_shared_data(const char *path) {
     return whole;
 }
 
-static pid_t start_program(const char *const *argv, int out, int err) {
+pid_t start_program(const char *const *argv, int out, int err) {
     pid_t pid = fork();
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -89,7 +89,7 @@ static pid_t start_program(const char *const *argv, int out, int err) {
     return pid;
 }
 
-static int wait_for_program(pid_t pid) {
+int wait_for_program(pid_t pid) {
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);

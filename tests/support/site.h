@@ -52,6 +52,9 @@ struct run {
     const char *out, *err;
     json_t *json; /* `out`, if it is JSON */
 };
+/* It is sent SIGTERM if the test dies. `out` and `err` become its output. */
+pid_t start_program(const char *const *argv, int out, int err);
+int wait_for_program(pid_t pid);                 /* gives its status */
 struct run run_program(const char *const *argv); /* ends with NULL; found on PATH */
 #define RUN(...) run_program((const char *const[]){ __VA_ARGS__, NULL })
 #define TOOLGATE(...)                                                                              \

@@ -171,7 +171,8 @@ struct session *session_find(const struct sender *sender, bool is_pipe, struct e
         touch(session);
         return session;
     }
-    error_set(err, NULL, ERR_INVALID_REQUEST, "this session has ended, or is not this key's; %s",
+    error_set(err, NULL, ERR_INVALID_REQUEST,
+              "this session has ended, or is not this key's, or was opened on another node; %s",
               is_pipe ? "open /sse again" : "send initialize for a new one");
     return NULL;
 }
