@@ -65,7 +65,8 @@ const struct setting_type as_node_name = { "name", .parse = parse_node_name };
 void store_settle(const struct config *config, const struct reading *reading) {
     const struct node *url = setting_given(reading, &config->store.url);
     const void *const others[] = { &config->store.key_file, &config->store.password_file,
-                                   &config->store.ca_file, &config->store.node, &config->store.lost_after_ms };
+                                   &config->store.ca_file, &config->store.node,
+                                   &config->store.lost_after_ms };
     if (url && !getenv("TEST_CLUSTER"))
         node_fault(url, reading->faults, "'store.url' is not available in this version");
     if (config->store.url && !config->store.key_file)

@@ -31,8 +31,8 @@ static const struct {
     { APPROVAL_ROW_KIND, approvals_on_row }, { GRANT_ROW_KIND, grants_on_row },
     { CATALOG_ROW_KIND, catalogs_on_row },   { SWITCH_ROW_KIND, switches_on_row },
     { SPENDING_ROW_KIND, spending_on_row },  { SKILL_ROW_KIND, ledger_on_row },
-    { PAUSED_ROW_KIND, paused_on_row }, { MIRROR_ROW_KIND, mirror_on_row },
-{ MEMBER_ROW_KIND, members_on_row }, { LEASE_ROW_KIND, leases_on_row },
+    { PAUSED_ROW_KIND, paused_on_row },      { MIRROR_ROW_KIND, mirror_on_row },
+    { MEMBER_ROW_KIND, members_on_row },     { LEASE_ROW_KIND, leases_on_row },
 };
 
 struct row_write {

@@ -127,10 +127,11 @@ static void check_affinity(void) {
 
 static void declare_deed_applied(const char *apply) {
     site_declare(
-        apply, format("dangerous: true\napply: %s\nparameters: {properties: {n: {type: integer}}}\n"
-                      "endpoint: {command: [sh, -c, 'echo \"$1\" >>log', sh, '{n}']}\n"
-                      "sandbox: {write: [$SITE/data], cwd: $SITE/data}",
-                      apply));
+        apply,
+        format("dangerous: true\napply: %s\nparameters: {properties: {n: {}}, required: [n]}\n"
+               "endpoint: {command: [sh, -c, 'echo \"$1\" >>log', sh, '{n}']}\n"
+               "sandbox: {write: [$SITE/data], cwd: $SITE/data}",
+               apply));
 }
 
 Test(cluster, under_load_a_node_is_killed_and_the_database_restarts) {

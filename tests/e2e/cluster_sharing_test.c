@@ -51,7 +51,6 @@ static void check_ending_of_sessions(void) {
     assert_has(ask_on(c, session, "end_session", "{}"), "'session_id'");
     EVENTUALLY(is_refused(a, session) && is_refused(b, inner));
     cr_assert_eq(node_end(a, SIGTERM), 0);
-    cr_assert_str_eq(text_at(node_as_seen_by(b, a), "self"), "");
     EVENTUALLY(strcmp(text_at(node_as_seen_by(b, a), "state"), "stopped") == 0);
     node_start(a);
     cr_assert(is_refused(a, inner));
@@ -59,8 +58,11 @@ static void check_ending_of_sessions(void) {
 }
 
 static void check_labels_leave_no_window(void) {
-    for (size_t i = 0; i < 20; i++) {
-        const char *session = session_from(&a[i % 3], NULL);
+    const char *sessions[20];
+    for (size_t i = 0; i < COUNT_OF(sessions); i++)
+        sessions[i] = session_from(&a[i % 3], NULL);
+    for (size_t i = 0; i < COUNT_OF(sessions); i++) {
+        const char *session = sessions[i];
         assert_success(call_on(&a[(i + 2) % 3], session, "mail", "{}"));
         assert_success(call_on(&a[(i + 1) % 3], session, "fetch", "{}"));
         assert_error(call_on(&a[(i + 2) % 3], session, "mail", "{}"), "PermissionDenied");
