@@ -4,7 +4,6 @@
 #include "common/settings/types.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 /* libpq would take part of such a password for the host or the port, and quote it in an error. */
 static bool has_stray_at_sign(const char *authority) {
@@ -67,8 +66,6 @@ void store_settle(const struct config *config, const struct reading *reading) {
     const void *const others[] = { &config->store.key_file, &config->store.password_file,
                                    &config->store.ca_file, &config->store.node,
                                    &config->store.lost_after_ms };
-    if (url && !getenv("TEST_CLUSTER"))
-        node_fault(url, reading->faults, "'store.url' is not available in this version");
     if (config->store.url && !config->store.key_file)
         node_fault(url, reading->faults,
                    "'store.url' needs 'store.key_file', the key that all nodes sign with; make one "

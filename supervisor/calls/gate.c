@@ -295,8 +295,10 @@ static bool stand_aside(struct call *call, const struct message_open *open, stru
         return false;
     if (call->is_a_use)
         labels_end_use(call->caller->principal);
-    if (call->meter)
-        *call->meter = *meter_new(call, call->meter->api);
+    if (call->meter) {
+        metering_release(call->meter);
+        call->meter = meter_new(call, call->meter->api);
+    }
     drop_caller(&call->caller);
     call->tool = NULL;
     call->ruling = NULL;

@@ -50,7 +50,8 @@ bool catching_up_is_needed(const struct call *call, const struct message_open *o
     case CALL_AGENT:
     case CALL_CREATE_SESSION:
     case CALL_END_SESSION: return true;
-    case CALL_MODEL: return load->models->settings.budget_count > 0;
+    case CALL_MODEL:
+        return load->models->settings.budget_count > 0 || has_label_rules(load->declarations);
     case CALL_TOOL: return may_be_guarded(call) || has_label_rules(load->declarations);
     default: return has_label_rules(load->declarations);
     }

@@ -75,6 +75,8 @@ const char *postgres_start(const struct bench_options *options);
 void postgres_stop(void);
 /* Prints a table of a node on PostgreSQL beside one on SQLite, which it starts itself. */
 void postgres_compare(const struct bench_options *options);
+/* Prints a table of what three nodes share, which it starts itself. */
+void cluster_measure(const struct bench_options *options);
 /* Prints tables of what calls to MCP servers cost. */
 void mcp_compare(const struct bench_options *options);
 

@@ -109,7 +109,7 @@ int main(int argc, char **argv) {
     if (!is_only_mcp && strcmp(options.part, "entries") != 0 &&
         strcmp(options.part, "models") != 0 && strcmp(options.part, "openapi") != 0 &&
         strcmp(options.part, "metrics") != 0 && strcmp(options.part, "search") != 0 &&
-        strcmp(options.part, "postgres") != 0) {
+        strcmp(options.part, "postgres") != 0 && strcmp(options.part, "cluster") != 0) {
         toolgate_start(options.toolgated);
         bubblewrap_prepare();
         if (strcmp(options.part, "previews") != 0 && strcmp(options.part, "network") != 0 &&
@@ -153,5 +153,7 @@ int main(int argc, char **argv) {
     }
     if (bench_wants(&options, "postgres"))
         postgres_compare(&options);
+    if (bench_wants(&options, "cluster"))
+        cluster_measure(&options);
     return EXIT_SUCCESS;
 }

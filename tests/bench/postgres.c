@@ -51,7 +51,6 @@ const char *postgres_start(const struct bench_options *options) {
         if (usleep(20000) || waitpid(server, NULL, WNOHANG) != 0)
             bench_die("PostgreSQL did not start");
     close(probe);
-    setenv("TEST_CLUSTER", "1", true);
     snprintf(store, sizeof store,
              "url: 'postgresql://toolgate:pg-s3cret-of-the-test@127.0.0.1:" PORT "/toolgate', "
              "key_file: %s",

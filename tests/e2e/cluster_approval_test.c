@@ -144,3 +144,35 @@ Test(cluster, a_lost_node_takes_only_its_own_work_with_it) {
     await_state(a, "stopped");
     assert_contains(ON(b, "approval", "undo", spared).err, "are kept on the node 'a', which is");
 }
+
+static pid_t store_of(const struct node_under_test *node) {
+    json_t *store = named(at(ON(node, "status", "--json").json, "workers"), "store");
+    cr_assert_gt(json_integer_value(at(store, "pid")), 0);
+    return (pid_t)json_integer_value(at(store, "pid"));
+}
+
+Test(cluster, a_node_that_was_given_up_applies_nothing_late_and_reports_what_it_did) {
+    start();
+    const char *running;
+    struct pending_call *on_a = begin_slow_on(a, "late", &running);
+    const char *staged = assert_pending(call_on(a, NULL, "append", line("staged")));
+    DO_ON(b, "approval", "approve", staged);
+    pid_t store = store_of(a);
+
+    kill(a->pid, SIGSTOP);
+    use_node(c);
+    struct pending_call *on_c = call_begin(NULL, "append", JSON("%s", line("staged")));
+    EVENTUALLY(strcmp(state_on(b, staged), "running") == 0);
+    kill(store, SIGKILL);
+    EVENTUALLY(strcmp(state_on(b, running), "unknown") == 0);
+    struct reply refusal = call_wait(on_c);
+    kill(a->pid, SIGCONT);
+    assert_contains(assert_error(refusal, "ApprovalStale"), "no file was touched");
+
+    held_calls_let_go();
+    call_wait(on_a);
+    EVENTUALLY(strcmp(state_on(b, running), "done") == 0);
+    assert_success(repeat_on(c, "slow", "{'id':'late'}", running));
+    cr_assert_str_eq(state_on(a, staged), "stale");
+    assert_log("");
+}

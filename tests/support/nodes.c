@@ -18,8 +18,8 @@ static void end_all(void) {
     if (balancer.pid)
         node_end(&balancer, SIGTERM);
     for (size_t i = 0; i < node_count; i++)
-        if (nodes[i].pid)
-            kill(nodes[i].pid, SIGTERM);
+        if (nodes[i].pid && kill(nodes[i].pid, SIGTERM) == 0)
+            kill(nodes[i].pid, SIGCONT);
     for (size_t i = 0; i < node_count; i++)
         if (nodes[i].pid && wait_for_program(nodes[i].pid) != 0) {
             fprintf(stderr, "%s did not end cleanly:\n%s\n", nodes[i].name, gateway_log());

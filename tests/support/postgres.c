@@ -21,7 +21,6 @@ static char folder[] = "/tmp/toolgate-postgres-XXXXXX";
 static bool has_folder;
 
 const char *postgres_url(void) {
-    setenv("TEST_CLUSTER", "1", true);
     if (!postgres.port)
         loopback_reserve(&postgres.port);
     return format("postgresql://toolgate:" POSTGRES_PASSWORD "@127.0.0.1:%u/toolgate",
