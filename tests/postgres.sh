@@ -2,7 +2,8 @@
 # Runs Debian's PostgreSQL on loopback, for a test or a benchmark, until it gets SIGINT.
 # The cluster is made in FOLDER, as a copy of one that is made once for each user. It has the user
 # `toolgate`, who owns the database `toolgate`. SETTINGS are lines for postgresql.conf.
-# Usage: tests/postgres.sh FOLDER PORT SETTINGS
+# Its WAL segments have 1 MiB, to be copied quickly, unless another size is given.
+# Usage: tests/postgres.sh FOLDER PORT SETTINGS [SEGMENT_MIB]
 set -eu
 bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 
@@ -31,6 +32,7 @@ if [ ! -e data ]; then
     [ "$(stat -c %u "$shelf")" = "$(id -u)" ]
     (flock 9 && { [ -e "$template" ] || make_template; }) 9>"$shelf/lock"
     cp -a "$template" data
+    [ $# -lt 4 ] || "$bin/pg_resetwal" --wal-segsize "$4" data
 fi
 printf '%s\n' "listen_addresses = '127.0.0.1'" "port = $2" "unix_socket_directories = ''" \
     "dynamic_shared_memory_type = mmap" "$3" >data/postgresql.conf

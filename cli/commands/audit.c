@@ -198,7 +198,7 @@ static void follow_line(struct slice line) {
         return;
     }
     (output_is_json ? output_json : print_as_row)(record);
-    first_unseen = number_in(record, "seq") + 1;
+    first_unseen = (number_in(record, "place") ?: number_in(record, "seq")) + 1;
 }
 
 static bool follow_whole_lines(struct buffer *result) {

@@ -98,6 +98,9 @@ function paramsOf(query) {
   return params;
 }
 
+/** With several nodes, `seq` counts only within one node's chain. */
+const placeOf = (record) => record?.place ?? record?.seq;
+
 async function results(query, signal) {
   const place = h("div");
   const trouble = h("div");
@@ -109,10 +112,10 @@ async function results(query, signal) {
   let records = [];
 
   async function load() {
-    const before = records.at(-1)?.seq;
+    const before = placeOf(records.at(-1));
     const found = (await ask("search_audit", { ...paramsOf(query), before }, signal)).records;
-    records = [...records.filter(({ seq }) => seq >= before), ...found];
-    older.hidden = found.length < AT_ONCE || records.at(-1).seq === 1;
+    records = [...records.filter((record) => placeOf(record) >= before), ...found];
+    older.hidden = found.length < AT_ONCE || placeOf(records.at(-1)) === 1;
     fill(trouble);
     refill(place, table("Records", COLUMNS, records, { count: Infinity }));
   }

@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "supervisor/admin/operations.h"
 #include "supervisor/store/audit_query.h"
+#include "supervisor/store/nodes.h"
 
 #include <inttypes.h>
 
@@ -35,6 +36,8 @@ static void add_line(struct audit_query *query, const struct audit_entry *entry)
     char mac[DIGEST_HEX_SIZE];
     text_to_hex(entry->mac.data, entry->mac.size, mac);
     buffer_add(out, slice_head(entry->json, entry->json.size - 1));
+    if (store_is_shared())
+        put_number(out, "place", entry->number);
     put_text(out, "mac", mac);
     buffer_add_text(out, "}\n");
     walk->wanted--;

@@ -59,7 +59,7 @@ uint64_t store_link_next_id(void) {
 }
 
 static void note_trouble(const char *why, bool is_refusal) {
-    if (!slice_is(buffer_slice(&store.trouble), why))
+    if (strcmp(buffer_text(&store.trouble), why) != 0)
         log_say(LEVEL_ERROR, "calls are refused until the store is back: %s", why);
     store.trouble.size = 0;
     buffer_add_text(&store.trouble, why);

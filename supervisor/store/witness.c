@@ -26,7 +26,9 @@ static struct {
     int fd;
     size_t slots;
     struct map by_node;
+    char own[MARK_TEXT_BYTES];
     uint64_t own_revision;
+    bool is_writing, has_newer;
 } witness;
 
 struct mark witness_of(const char *node) {
@@ -66,11 +68,28 @@ void witness_on_row(const struct row *row, bool is_authentic) {
         log_say(LEVEL_ERROR, "cannot write " WITNESS_FILE ": %m");
 }
 
+static void write_own(void);
+
+static void on_written(void *owner UNUSED, bool written) {
+    witness.is_writing = false;
+    if (!written || witness.has_newer)
+        write_own();
+}
+
+static void write_own(void) {
+    witness.has_newer = witness.is_writing;
+    if (witness.is_writing)
+        return;
+    witness.is_writing = true;
+    rows_write(&(struct row){ WITNESS_ROW_KIND, node_name(), witness.own_revision + 1,
+                              .body = MAP_KEY(witness.own) },
+               on_written, NULL);
+}
+
 void witness_share(const char *checkpoint) {
+    memcpy(witness.own, checkpoint, sizeof witness.own);
     if (store_is_shared())
-        rows_write(&(struct row){ WITNESS_ROW_KIND, node_name(), witness.own_revision + 1,
-                                  .body = slice_of(checkpoint) },
-                   NULL, NULL);
+        write_own();
 }
 
 bool witness_open(int state_folder, struct error *err) {

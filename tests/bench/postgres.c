@@ -13,8 +13,8 @@
 
 #define PORT "5432" /* in the benchmark's own network namespace */
 #define FOLDER_TEMPLATE "/var/tmp/toolgate-bench-postgres-XXXXXX"
-/* Debian's defaults, which the template's small WAL segments would otherwise scale down. */
-#define SETTINGS "max_wal_size = 1GB\nmin_wal_size = 80MB\nlog_min_messages = panic"
+#define SETTINGS "log_min_messages = panic"
+#define USUAL_SEGMENT_MIB "16"
 #define ROUNDS 3
 #define ROUND_S 0.6
 #define MOST_CONNECTIONS 128
@@ -38,14 +38,14 @@ const char *postgres_start(const struct bench_options *options) {
     static char store[2 * PATH_MAX];
     struct error err;
     strcpy(folder, FOLDER_TEMPLATE);
-    if (!mkdtemp(folder))
+    if (!mkdtemp(folder) || chdir(folder) < 0)
         bench_die("cannot make %s: %m", folder);
     scoped(memory) char *key = text_format("%s.key", folder);
     scoped(memory) char *digits = text_format("%064d", 1);
     if (!file_replace(key, slice_of(digits), 0600, &err))
         bench_die("%s", err.message);
     scoped(memory) char *script = text_format("%s/../../postgres.sh", options->node_modules);
-    server = start_program((const char *const[]){ script, folder, PORT, SETTINGS, NULL });
+    server = start_program((const char *const[]){ script, folder, PORT, SETTINGS, USUAL_SEGMENT_MIB, NULL });
     int probe;
     while ((probe = bench_connect(strtoul(PORT, NULL, 10))) < 0)
         if (usleep(20000) || waitpid(server, NULL, WNOHANG) != 0)

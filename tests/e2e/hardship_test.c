@@ -1,5 +1,6 @@
 /* The gateway when what it leans on gives way: a worker, the disk, the reader of its log. */
 #include "common/files.h"
+#include "tests/support/postgres.h"
 #include "tests/support/raw_http.h"
 #include "tests/support/scene.h"
 #include "tests/support/wire.h"
@@ -67,6 +68,7 @@ static void limit_files_to(rlim_t size) {
 }
 
 Test(hardship, with_no_room_for_records_nothing_runs_until_there_is) {
+    skip_on_postgres();
     declare_echo("echo", "");
     declare_held("held", "");
     gateway_start("");

@@ -1,4 +1,5 @@
 /* Who may use which model, how often, and for how many tokens. */
+#include "tests/support/postgres.h"
 #include "tests/support/stand_in.h"
 
 #include <signal.h>
@@ -137,6 +138,7 @@ Test(model_access, a_shared_budget_is_of_its_callers_together_and_a_failure_cost
 }
 
 static long in_the_store(const char *query) {
+    skip_on_postgres();
     struct run run =
         RUN("sqlite3", "-cmd", ".timeout 5000", in_site("state/store/toolgate.db"), query);
     cr_assert_eq(run.status, 0, "%s", run.err);

@@ -182,6 +182,24 @@ Test(postgres, a_hung_database_is_given_up_and_a_write_in_doubt_takes_effect_onc
                          puts[i].outcome);
 }
 
+Test(postgres, a_failover_is_followed_to_the_host_that_takes_writes) {
+    unsigned dead_port;
+    scoped(fd) int dead = loopback_reserve(&dead_port);
+    declare_echo("echo", "");
+    postgres_start("");
+    gateway_start(store_with(
+        url_at(format("toolgate:" POSTGRES_PASSWORD "@127.0.0.1:%u,127.0.0.1", dead_port), "toolgate"),
+        ""));
+    postgres_query("ALTER DATABASE toolgate SET default_transaction_read_only = on");
+    postgres_query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+                   "WHERE application_name LIKE 'toolgate %'");
+    EVENTUALLY(strstr(text_at(gateway_status(), "trouble"), "read-only"));
+    assert_error(call("echo", "{}"), "Overloaded");
+    postgres_query("BEGIN READ WRITE; ALTER DATABASE toolgate RESET ALL; COMMIT");
+    EVENTUALLY(is_healthy());
+    assert_success(call("echo", "{}"));
+}
+
 Test(postgres, a_node_that_starts_before_the_database_says_so_and_then_serves) {
     unsigned port;
     scoped(fd) int reserved = loopback_reserve(&port);

@@ -51,7 +51,8 @@ Test(store_migrate, moves_rows_chain_and_key_once_and_refuses_what_would_lose_an
     cr_assert_str_eq(postgres_query("SELECT count(*) FROM toolgate.audit_blocks"), "1");
 
     gateway_start(NULL);
-    cr_assert_str_eq(TOOLGATE("audit", "export").out, trail);
+    site_write("moved", TOOLGATE("audit", "export").out);
+    cr_assert(!strcmp(RUN("sed", "s/,\"place\":[0-9]*//", in_site("moved")).out, trail));
     cr_assert_str_eq(text_at(audit_record_of(early), "caller"), "kept");
     assert_success(call_as(kept, "echo", "{}"));
     assert_error(call_as(revoked, "echo", "{}"), "Unauthenticated");
