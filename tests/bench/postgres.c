@@ -45,7 +45,8 @@ const char *postgres_start(const struct bench_options *options) {
     if (!file_replace(key, slice_of(digits), 0600, &err))
         bench_die("%s", err.message);
     scoped(memory) char *script = text_format("%s/../../postgres.sh", options->node_modules);
-    server = start_program((const char *const[]){ script, folder, PORT, SETTINGS, USUAL_SEGMENT_MIB, NULL });
+    server = start_program(
+        (const char *const[]){ script, folder, PORT, SETTINGS, USUAL_SEGMENT_MIB, NULL });
     int probe;
     while ((probe = bench_connect(strtoul(PORT, NULL, 10))) < 0)
         if (usleep(20000) || waitpid(server, NULL, WNOHANG) != 0)

@@ -188,7 +188,8 @@ Test(postgres, a_failover_is_followed_to_the_host_that_takes_writes) {
     declare_echo("echo", "");
     postgres_start("");
     gateway_start(store_with(
-        url_at(format("toolgate:" POSTGRES_PASSWORD "@127.0.0.1:%u,127.0.0.1", dead_port), "toolgate"),
+        url_at(format("toolgate:" POSTGRES_PASSWORD "@127.0.0.1:%u,127.0.0.1", dead_port),
+               "toolgate"),
         ""));
     postgres_query("ALTER DATABASE toolgate SET default_transaction_read_only = on");
     postgres_query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity "

@@ -51,8 +51,9 @@ Test(shared_trail, is_read_as_one_and_a_slow_commit_is_not_passed_over) {
 
     /* b's next record takes its place, and then waits for this uncommitted row. */
     PGconn *obstacle = PQconnectdb(postgres_url());
-    PQclear(PQexec(obstacle, "BEGIN; INSERT INTO toolgate.audit "
-                             "SELECT 0, max(seq) + 1, 'b', '', '' FROM toolgate.audit WHERE node = 'b'"));
+    PQclear(PQexec(obstacle,
+                   "BEGIN; INSERT INTO toolgate.audit "
+                   "SELECT 0, max(seq) + 1, 'b', '', '' FROM toolgate.audit WHERE node = 'b'"));
     use_node(b);
     struct pending_call *slow = call_begin(NULL, "one", "{}");
     EVENTUALLY(*postgres_query("SELECT pid FROM pg_locks WHERE NOT granted"));
@@ -75,10 +76,11 @@ Test(shared_trail, verify_finds_an_edit_a_cut_a_borrowed_chain_and_a_node_that_i
     assert_success(call_on(a, NULL, "one", "{}"));
     const char *last = postgres_query("SELECT lpad(max(seq)::text, 19, '0') FROM toolgate.audit "
                                       "WHERE node = 'b'");
-    EVENTUALLY(RUN("grep", "-qa", last, in_site("a/audit.witnessed")).status == 0 &&
-               *postgres_query("SELECT 1 FROM toolgate.grants WHERE kind = 'checkpoint' AND id = 'b' "
-                               "AND substr(body, 1, 19) = (SELECT lpad(max(seq)::text, 19, '0')::bytea "
-                               "FROM toolgate.audit WHERE node = 'b')"));
+    EVENTUALLY(
+        RUN("grep", "-qa", last, in_site("a/audit.witnessed")).status == 0 &&
+        *postgres_query("SELECT 1 FROM toolgate.grants WHERE kind = 'checkpoint' AND id = 'b' "
+                        "AND substr(body, 1, 19) = (SELECT lpad(max(seq)::text, 19, '0')::bytea "
+                        "FROM toolgate.audit WHERE node = 'b')"));
     cr_assert_eq(node_end(b, SIGTERM), 0);
     DO_ON(a, "audit", "verify", "--log", in_site("gateway.log"));
 
@@ -108,7 +110,8 @@ Test(shared_trail, each_node_retires_its_own_records_and_filters_use_the_index) 
     }
     assert_success(call_on(b, NULL, "two", "{}"));
     EVENTUALLY(*postgres_query("SELECT block FROM toolgate.audit_blocks"));
-    cr_assert_str_eq(calls_in(DO_ON(b, "audit", "export", "--method", "call_tool")), "a:one b:two ");
+    cr_assert_str_eq(calls_in(DO_ON(b, "audit", "export", "--method", "call_tool")),
+                     "a:one b:two ");
     /* What the summary does not know of is not looked at. */
     postgres_query("INSERT INTO toolgate.audit SELECT 0, 0, 'a', record, mac FROM toolgate.audit "
                    "WHERE place = 500; UPDATE toolgate.audit SET record = '{\"tool_name\":\"x\"}' "
