@@ -1,4 +1,5 @@
 /* Gathers a response as llhttp reads it. */
+#include "common/json/scan.h"
 #include "common/text.h"
 #include "worker/shared/net/word.h"
 #include "worker/shared/outbound/transfer.h"
@@ -165,9 +166,19 @@ void transfer_hear(struct transfer *transfer, struct slice bytes) {
         parse(transfer, bytes);
 }
 
+/* Many small servers end TLS without a goodbye. That is borne where a cut could not mislead. */
+static bool needs_no_goodbye(const struct transfer *transfer) {
+    const struct exchange *exchange = &transfer->exchange;
+    struct slice json;
+    struct error err;
+    return transfer->line->stream.tls && (exchange->status == 202 || exchange->status >= 300 ||
+                                          (span_scan(buffer_slice(&exchange->body), &json, &err) &&
+                                           span_kind(json) >= SPAN_ARRAY));
+}
+
 void transfer_hear_end(struct transfer *transfer, bool is_orderly) {
     const char *name = transfer->origin->name, *failure = transfer->line->stream.failure;
-    if (is_orderly && transfer->has_head)
+    if (transfer->has_head && (is_orderly || needs_no_goodbye(transfer)))
         llhttp_finish(&transfer->parser);
     transfer->leaves_line_clean = false;
     if (transfer->is_whole)
