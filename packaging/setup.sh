@@ -24,7 +24,7 @@ packages_for() {
     build) echo "$build" ;;
     run) echo "$run" ;;
     test) echo "$run $test_libraries $node git mount openssl patch procps python3-venv" \
-        sqlite3=sqlite3 postgresql ;;
+        sqlite3=sqlite3 postgresql nginx-light=/usr/sbin/nginx ;;
     lint) echo "$build $test_libraries $node clang-format clang-tidy mypy pycodestyle pyflakes3" \
         shellcheck=shellcheck ;;
     test-console) echo "$run $node iproute2 chromium=chromium" ;;

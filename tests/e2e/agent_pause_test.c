@@ -1,7 +1,9 @@
 /* A run that pauses for an approval, and the worker that could lie about it. */
 #include "tests/support/agent_steps.h"
+#include "tests/support/nodes.h"
 #include "tests/support/wire.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 #define DANGEROUS "dangerous: true\napply: rerun\n"
@@ -199,4 +201,19 @@ Test(agent_pause, a_worker_that_does_not_keep_the_time_has_it_kept_for_it) {
     scoped(wire) struct wire worker = wire_as_worker("agent");
     assert_contains(assert_error(run_as(NULL, "{'intent':'go'}"), "Timeout"),
                     "did not end in time");
+}
+
+Test(agent_pause, it_resumes_on_another_node_when_its_own_is_lost_and_only_once) {
+    declare_counted("safe", "");
+    declare_counted("deed", DANGEROUS);
+    struct mock_model mock = mock_model_start("p");
+    struct node_under_test *nodes = nodes_start(3, model_settings_of(mock, "openai"));
+    struct reply paused = run_script(mock, BOTH);
+    node_end(&nodes[0], SIGKILL);
+    DO_ON(&nodes[1], "approval", "approve", assert_waits(paused));
+    use_node(&nodes[2]);
+    cr_assert_str_eq(assert_answered(resume_as(NULL, paused)), "done");
+    use_node(&nodes[1]);
+    assert_error(resume_as(NULL, paused), "ApprovalStale");
+    cr_assert(times_run("deed") == 1 && times_run("safe") == 1);
 }

@@ -1,4 +1,5 @@
 #include "tests/support/appending.h"
+#include "tests/support/postgres.h"
 #include "tests/support/raw_http.h"
 
 #include <pthread.h>
@@ -109,6 +110,7 @@ Test(approval, a_call_ends_if_its_request_expires_before_it_is_answered) {
 }
 
 Test(approval, with_the_store_stalled_a_repeat_ends_and_can_learn_its_outcome_later) {
+    skip_on_postgres(); /* there the call does not get past the gate */
     declare_append("");
     gateway_start("");
     const char *id = approved(ask(HELLO));

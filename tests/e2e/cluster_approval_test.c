@@ -12,6 +12,10 @@ static void start(void) {
     declare_append("");
     declare_deed("rerun", "echo ran >>runs; echo finished", "apply: rerun");
     declare_held("slow", "dangerous: true\napply: rerun\npreview: {command: [echo, soon]}");
+    site_declare(
+        "huge", RETURNS_ARGUMENTS
+        "dangerous: true\nmax_result_bytes: 16000000\n"
+        "parameters: {properties: {text: {type: string}}}\nsandbox: {write: [$SITE/data]}");
     a = nodes_start(3, "");
     b = a + 1;
     c = a + 2;
@@ -96,6 +100,9 @@ Test(cluster, an_approval_crosses_nodes_and_takes_effect_once) {
     }
     assert_log("two\nraced\nraced\nraced\n");
     cr_assert_str_eq(site_read("data/runs"), "ran\nran\nran\n");
+
+    const char *huge = format("{'text':'%s'}", repeated('x', 14000000));
+    assert_contains(assert_error(call_on(a, NULL, "huge", huge), "TooLarge"), "on other nodes");
 }
 
 static struct pending_call *begin_slow_on(struct node_under_test *node, const char *name,
@@ -145,19 +152,13 @@ Test(cluster, a_lost_node_takes_only_its_own_work_with_it) {
     assert_contains(ON(b, "approval", "undo", spared).err, "are kept on the node 'a', which is");
 }
 
-static pid_t store_of(const struct node_under_test *node) {
-    json_t *store = named(at(ON(node, "status", "--json").json, "workers"), "store");
-    cr_assert_gt(json_integer_value(at(store, "pid")), 0);
-    return (pid_t)json_integer_value(at(store, "pid"));
-}
-
 Test(cluster, a_node_that_was_given_up_applies_nothing_late_and_reports_what_it_did) {
     start();
     const char *running;
     struct pending_call *on_a = begin_slow_on(a, "late", &running);
     const char *staged = assert_pending(call_on(a, NULL, "append", line("staged")));
     DO_ON(b, "approval", "approve", staged);
-    pid_t store = store_of(a);
+    pid_t store = node_store_worker(a);
 
     kill(a->pid, SIGSTOP);
     use_node(c);

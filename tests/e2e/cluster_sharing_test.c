@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <unistd.h>
 
 static struct node_under_test *a, *b, *c;
 
@@ -70,6 +71,20 @@ static void check_labels_leave_no_window(void) {
     assert_error(call_on(c, NULL, "mail", "{}"), "PermissionDenied");
 }
 
+/* The pause only gives a node that did not wait the time to show it. */
+static void check_a_node_that_lags(void) {
+    const char *key = key_from(b, "lagging");
+    pid_t store = node_store_worker(b);
+    kill(store, SIGSTOP);
+    struct reply fetched = call_on(a, key, "fetch", "{}");
+    use_node(b);
+    struct pending_call *next = call_begin(key, "mail", "{}");
+    usleep(100000);
+    kill(store, SIGCONT);
+    assert_success(fetched);
+    assert_error(call_wait(next), "PermissionDenied");
+}
+
 #define LABELS_EACH 12
 static const char *contested_key;
 
@@ -118,6 +133,7 @@ Test(cluster, keys_sessions_labels_and_switches_are_shared_and_status_compares_t
     check_revocation();
     check_ending_of_sessions();
     check_labels_leave_no_window();
+    check_a_node_that_lags();
     DO_ON(a, "tool", "disable", "fetch");
     assert_error(call_on(b, NULL, "fetch", "{}"), "ToolOffline");
     DO_ON(c, "tool", "enable", "fetch");

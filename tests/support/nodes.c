@@ -128,6 +128,12 @@ json_t *node_as_seen_by(const struct node_under_test *observer,
     return NULL;
 }
 
+pid_t node_store_worker(const struct node_under_test *node) {
+    json_t *store = named(at(ON(node, "status", "--json").json, "workers"), "store");
+    cr_assert_gt(json_integer_value(at(store, "pid")), 0);
+    return (pid_t)json_integer_value(at(store, "pid"));
+}
+
 struct node_under_test *balancer_start(void) {
     balancer.name = "nginx";
     loopback_reserve(&balancer.port);

@@ -18,6 +18,7 @@ struct node_under_test *node_add(const char *settings);
 void node_configure(const struct node_under_test *node, const char *settings);
 void node_start(struct node_under_test *node);
 int node_end(struct node_under_test *node, int signal_number); /* gives its exit status */
+pid_t node_store_worker(const struct node_under_test *node);
 bool node_is_ready(const struct node_under_test *node);
 
 /* From now on requests that name no port go to it. */
