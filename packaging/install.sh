@@ -42,7 +42,7 @@ remove() {
 }
 
 put_tree() {
-    [ ! -d "$1" ] || find "$1" -type f | while IFS= read -r file; do
+    find "$1" -type f | while IFS= read -r file; do
         put 644 "$file" "$2/${file#"$1"/}"
     done
 }
@@ -54,7 +54,7 @@ install)
     install -D -m 644 -t "$root/share/toolgate/schema" "$build"/share/*.schema.json
     install -D -m 644 -t "$root/share/doc/toolgate" README.md CHANGELOG.md LICENSE
     put_tree docs share/doc/toolgate/docs
-    put_tree packaging/examples share/doc/toolgate/examples
+    put_tree packaging/prometheus share/toolgate/prometheus
     put_tree packaging/apparmor share/toolgate/apparmor
     put_tree kits share/toolgate/kits
     [ -n "$4" ] || echo "Installed in $3. $prefix/share/doc/toolgate/docs/install.md says how to start."
