@@ -10,7 +10,7 @@ endpoint:
 preview: # the cluster checks it, admission rules included, and stores nothing
   command: [kubectl, patch, deployment, "--namespace={namespace}", --type=merge, --dry-run=server,
             '--patch={{"spec":{{"replicas":{replicas}}}}}',
-            "--output=custom-columns=NAME:.metadata.name,NOW:.status.replicas,THEN:.spec.replicas",
+            "--output=jsonpath={.metadata.name} has {.status.replicas} replicas, and would have {.spec.replicas}",
             --, "{name}"]
 parameters:
   properties:

@@ -69,7 +69,7 @@ def kubectl_reads_and_scales_with_a_token_that_it_never_holds() -> None:
     logs = data_of(call("on_call.kube_logs", shop | {"pod": "web-1", "previous": True}))
     assert logs == ["listening", "out of memory"] and "previous=true" in cluster.requests[-1]
     scaling = shop | {"name": "web", "replicas": 5}
-    expect("web 2 5", " ".join(approve(call("on_call.kube_scale", scaling)).split()))
+    expect("web has 2 replicas, and would have 5", approve(call("on_call.kube_scale", scaling)))
     assert cluster.deployment["spec"] == {"replicas": 2}
     data_of(call("on_call.kube_scale", scaling))
     assert cluster.deployment["spec"] == {"replicas": 5}
