@@ -46,6 +46,11 @@ def drop_in(text: str) -> None:
     restart()
 
 
+def allow_for_emulation(site: str) -> None:
+    run(f"cd {site}; sed -i 's/^guardrails:/&\\n  timeout_ms: 120000/' tools/*.yaml\n"
+        "sed -i 's/# default_timeout_ms.*/default_timeout_ms: 120000/' gateway.yaml")
+
+
 def declare(name: str, script: str, more: str = "", site: str = "/etc/toolgate") -> None:
     command = json.dumps(["sh", "-ec", script])
     Path(f"{site}/tools/{name}.yaml").write_text(

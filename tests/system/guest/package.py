@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from machine import call, data_of, expect, run, show
+from machine import allow_for_emulation, call, data_of, expect, run, show
 from service import knocking
 
 SUMS = "find /etc/toolgate /var/lib/toolgate/*.key -type f | sort | xargs sha256sum"
@@ -14,9 +14,7 @@ def installing_starts_the_service() -> None:
     assert run("systemctl is-active toolgate.socket", None) == "inactive"
     assert data_of(call("file_search", {"keyword": "license", "max_results": 1}))
     assert run("systemd-analyze verify --man=no toolgate.service toolgate.socket") == ""
-    # Emulation is slow.
-    run("cd /etc/toolgate; sed -i 's/^guardrails:/&\\n  timeout_ms: 120000/' tools/*.yaml\n"
-        "sed -i 's/# default_timeout_ms.*/default_timeout_ms: 120000/' gateway.yaml")
+    allow_for_emulation("/etc/toolgate")
 
 
 def an_upgrade_keeps_configuration_and_state_and_refuses_no_connection() -> None:

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from machine import approve, call, data_of, declare, drop_in, eventually, expect, restart, run, show
+from machine import (allow_for_emulation, approve, call, data_of, declare, drop_in, eventually,
+                     expect, restart, run, show)
 
 WORST_EXPOSURE = 5.0
 RELOAD = "systemctl reload toolgate"
@@ -167,6 +168,7 @@ def the_user_unit_sandboxes_and_limits_without_root() -> None:
     run("useradd --create-home --uid 2000 ada; loginctl enable-linger ada\n"
         f"systemctl start user@2000; {as_ada} toolgate init {site}\n"
         f"sed -i 's/^port: .*/port: 9300/' {site}/gateway.yaml")
+    allow_for_emulation(site)
     declare("hog", HOG, "sandbox: {limits: {memory: 64MiB}}", site)
     run(f"{as_ada} systemctl --user enable --now toolgate")
     run(f"{as_ada} systemctl --user reload toolgate")
