@@ -92,7 +92,7 @@ Test(service, a_kept_port_holds_calls_through_a_restart_and_is_closed_once_unwan
 
     struct pending_call *waiting = call_begin(NULL, "cat", "{}");
     pass(kept, "toolgate-kept");
-    gateway_start(format("port: %u", port));
+    gateway_start(format("port: %u\nadmin: {port: 0}", port));
     assert_success(call_wait(waiting));
     gateway_stop();
 
@@ -103,7 +103,7 @@ Test(service, a_kept_port_holds_calls_through_a_restart_and_is_closed_once_unwan
 Test(service, a_given_socket_replaces_the_configured_port) {
     int given = listening_at("127.0.0.1");
     pass(given, "toolgate.socket");
-    gateway_start("port: 1");
+    gateway_start("port: 1\nadmin: {port: 0}");
     cr_assert_eq(HTTP(.path = "/health", .port = port_of(given)).status, 200);
     assert_contains(gateway_log(), "so `host` and `port` have no effect");
     gateway_stop();
