@@ -39,9 +39,11 @@ static bool parse_secret_path(const struct setting_value *value, void *field) {
 }
 
 bool node_name_is_valid(struct slice name) {
-    for (size_t i = 0; i < name.size; i++)
-        if (!isalnum((unsigned char)name.data[i]) && (i == 0 || !memchr(".-_", name.data[i], 3)))
+    for (size_t i = 0; i < name.size; i++) {
+        bool is_mark = name.data[i] == '.' || name.data[i] == '-' || name.data[i] == '_';
+        if (is_mark ? i == 0 : !isalnum((unsigned char)name.data[i]))
             return false;
+    }
     return name.size > 0 && name.size <= MAX_NODE_NAME_BYTES;
 }
 

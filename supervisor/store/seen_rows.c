@@ -22,7 +22,7 @@ static struct map by_key;
 static void forget(struct seen *seen, removal_visitor *on_removal) {
     TAILQ_REMOVE(&all, seen, link);
     map_remove(&by_key, digest_slice(&seen->key));
-    on_removal(&(struct row){ seen->kind, seen->id, .revision = seen->revision + 1 });
+    on_removal(&(struct row){ seen->kind, seen->id, seen->revision + 1, SLICE(""), SLICE("") });
     free(seen->kind);
     free(seen->id);
     free(seen);

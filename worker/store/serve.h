@@ -13,4 +13,4 @@ struct store_kind {
     bool may_be_away; /* so that opening is tried again and again */
 };
 
-int store_serve(const struct store_kind *kind, int argc, char **argv);
+int store_serve(const struct store_kind *chosen, int argc, char **argv);
