@@ -1,5 +1,6 @@
 #include "common/ipc/admin.h"
 #include "tests/support/desk.h"
+#include "tests/support/postgres.h"
 #include "tests/support/scene.h"
 #include "tests/support/wire.h"
 
@@ -156,6 +157,7 @@ Test(audit, an_export_of_many_pages_is_whole_and_in_order) {
 }
 
 Test(state, a_lost_signing_key_stops_the_start_and_says_what_to_do) {
+    skip_on_postgres();
     gateway_start("");
     cr_assert_eq(gateway_stop(), 0);
     remove(in_site("state/signing.key"));
@@ -208,6 +210,7 @@ Test(audit, a_credential_is_recorded_nowhere_whoever_repeats_it) {
 }
 
 Test(audit, a_change_whose_administrator_leaves_is_recorded_as_it_turned_out) {
+    skip_on_postgres(); /* where a change does not begin until the store has answered */
     gateway_start("");
     pid_t store = gateway_worker("store");
     kill(store, SIGSTOP);

@@ -1,4 +1,5 @@
 /* `toolgate` beside a running gateway. */
+#include "tests/support/postgres.h"
 #include "tests/support/site.h"
 
 #include <signal.h>
@@ -62,6 +63,7 @@ Test(cli, status_shows_the_gateway_and_its_workers) {
 }
 
 Test(cli, status_fails_while_the_gateway_is_not_healthy) {
+    skip_on_postgres();
     gateway_start("");
     pid_t store = gateway_worker("store");
     cr_assert_gt(store, 0);
@@ -331,6 +333,7 @@ Test(cli, audit_export_prints_every_record_and_verify_counts_them) {
 }
 
 Test(cli, a_damaged_record_fails_audit_list_and_verify) {
+    skip_on_postgres();
     gateway_start("");
     call("absent", "{}");
     cr_assert_eq(

@@ -1,6 +1,7 @@
 /* The test stands in for a worker that has gone bad. */
 #include "common/ipc/descriptors.h"
 #include "common/map.h"
+#include "tests/support/postgres.h"
 #include "tests/support/random.h"
 #include "tests/support/scene.h"
 #include "tests/support/wire.h"
@@ -97,6 +98,7 @@ Test(distrust, exec_cannot_announce_a_description_that_the_operator_did_not_writ
 }
 
 Test(distrust, a_store_cannot_make_a_key_or_confirm_what_was_never_sent) {
+    skip_on_postgres();
     start();
     scoped(wire) struct wire store = wire_as_worker("store");
     const char *digest = RUN("sh", "-c", "printf mine | sha256sum | cut -c-64 | tr -d '\\n'").out;

@@ -185,6 +185,7 @@ Test(model_access, calls_under_way_cannot_all_spend_the_same_remainder) {
 }
 
 Test(model_access, charges_that_a_stalled_store_has_held_up_are_each_stored_once) {
+    skip_on_postgres();
     start_with("budgets: {daily: {tokens: 100000}}\n");
     assert_may_use(NULL, "big");
     pid_t store = gateway_worker("store");

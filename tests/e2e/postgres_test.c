@@ -95,7 +95,8 @@ Test(postgres, what_waiting_cannot_cure_ends_the_start_with_its_cure_and_no_pass
     assert_contains(refusal_of(postgres_store("a")), "tables that are not Toolgate's");
     postgres_query("CREATE TABLE toolgate.cluster AS SELECT 99::bigint AS version");
     assert_contains(refusal_of(postgres_store("a")), "a newer Toolgate wrote the database");
-    postgres_query("DROP SCHEMA toolgate CASCADE; REVOKE CREATE ON DATABASE toolgate FROM toolgate");
+    postgres_query("DROP TABLE toolgate.theirs, toolgate.cluster; DROP SCHEMA toolgate;"
+                   "REVOKE CREATE ON DATABASE toolgate FROM toolgate");
     assert_contains(refusal_of(postgres_store("a")), "permission denied");
 }
 

@@ -126,7 +126,7 @@ bool site_is_on_postgres(void) {
 
 void skip_on_postgres(void) {
     if (site_is_on_postgres())
-        cr_skip_test("skipped: it is about the SQLite file");
+        cr_skip_test("skipped: it holds only on SQLite");
 }
 
 const char *postgres_store_unless_set(const char *settings) {

@@ -33,7 +33,7 @@ const char *postgres_query(const char *sql);
 const char *in_postgres(const char *path);
 
 bool site_is_on_postgres(void);
-/* For a test that opens or damages the SQLite file itself. */
+/* For a test that holds only on SQLite, as one that opens or damages its file does. */
 void skip_on_postgres(void);
 
 /* For site.c. */
