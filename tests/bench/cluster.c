@@ -73,7 +73,7 @@ static void measure_catching_up(int connections, double seconds) {
     struct mcp_payload payload = { .echo = SLICE("\"text\":\"00") };
     buffer_format(&payload.arguments, "{\"text\":\"%080d\",\"end\":0}", 0);
     double rates[2][ROUNDS];
-    for (size_t i = 0; i < 2 * ROUNDS; i++) {
+    for (int i = 0; i < 2 * ROUNDS; i++) {
         struct mcp_target target = nodes[NODES - 2 + i % 2];
         target.tool = "near__echo";
         target.key = buffer_slice(&toolgate_process.key);

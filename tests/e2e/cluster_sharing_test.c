@@ -113,7 +113,7 @@ static void check_labels_accumulate(void) {
     assert_contains(gateway_log(), "This is the node 'd'");
     for (struct node_under_test *node = a; node <= late; node++) {
         struct reply made = ask_on(node, contested_key, "create_session", "{}");
-        cr_assert_eq(json_array_size(at(made.json, "result.labels")), 3 * LABELS_EACH, "%s",
+        cr_assert_eq(json_array_size(at(made.json, "result.labels")), (size_t)3 * LABELS_EACH, "%s",
                      made.body);
     }
     cr_assert_eq(json_array_size(at(node_as_seen_by(a, b), "differs_in")), 0);

@@ -83,7 +83,9 @@ struct node_under_test *nodes_start(size_t count, const char *settings) {
     postgres_start("");
     atexit(end_all);
     for (size_t i = 0; i < count; i++)
-        launch_gateway(node_add(settings));
+        node_add(settings); /* each rewrites the key file, so none may be reading it yet */
+    for (size_t i = 0; i < count; i++)
+        launch_gateway(&nodes[i]);
     for (size_t i = 0; i < count; i++)
         EVENTUALLY(node_is_ready(&nodes[i]));
     gateway.agent_key = first_key("agent");
