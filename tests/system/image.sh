@@ -16,7 +16,7 @@ has_all() {
 ! has_all "$@" || exit 0
 
 echo "Making a $suite guest in $folder; this is done once."
-rm -rf "$folder"
+rm -rf --one-file-system "$folder"
 mkdir -p "$folder"
 tree=$folder/tree
 mmdebstrap --quiet --variant=apt --include="$*" "$suite" "$tree"
