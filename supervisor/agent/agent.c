@@ -24,7 +24,6 @@ struct caller *agent_adopt(struct call *call, uint64_t parent, struct error *err
     const struct call *outer = run->call;
     call->parent = parent;
     tracing_follow(call, outer);
-    tracing_follow(call, outer);
     call->run_id = arena_copy_text(&call->arena, outer->run_id);
     call->is_within_its_skill = outer->tool && call->kind == CALL_TOOL &&
                                 registry_find(outer->registry, call->name) == outer->tool;

@@ -1,4 +1,5 @@
 /* A run that pauses for an approval, and the worker that could lie about it. */
+#include "common/files.h"
 #include "tests/support/agent_steps.h"
 #include "tests/support/nodes.h"
 #include "tests/support/wire.h"
@@ -175,6 +176,20 @@ Test(agent_pause, the_worker_acts_only_for_runs_that_it_was_handed_and_that_stil
     assert_killed_for(&worker, "it opened a call in another entry's name");
     for (size_t i = 0; i < COUNT_OF(clients); i++)
         close(clients[i]);
+}
+
+Test(agent_pause, one_caller_may_pause_256_runs) {
+    gateway_start_replaceable("");
+    run_as(NULL, "{'intent':'start the worker'}");
+    scoped(wire) struct wire worker = wire_as_worker("agent");
+    for (int i = 0; i <= 256; i++) {
+        scoped(fd) int client = run_streamed(format("{'intent':'%d'}", i));
+        WIRE_SEND(&worker, MSG_PAUSE, wire_await(&worker, MSG_RUN).id, .bytes = SLICE("state"));
+        if (i < 256)
+            wire_await(&worker, MSG_TURN);
+        else
+            raw_await(client, "too many runs are paused");
+    }
 }
 
 Test(agent_pause, a_run_ends_with_its_credential) {

@@ -264,3 +264,15 @@ Test(agent, a_large_result_is_paged_and_a_conversation_is_bounded) {
     assert_stopped(reply, "TooLarge", "too_long");
     assert_contains(reply.body, "context_loader gives all of it");
 }
+
+Test(agent, a_read_only_session_and_a_budget_hold_within_a_run) {
+    declare_counted("deed", "");
+    struct mock_model mock =
+        start_with_model("openai", "budgets: {small: {tokens: 50, per: day, reserve: 0}}\n");
+    script(mock, "{'always':true,'calls':[" CALL("deed", "{}") "]}");
+    struct reply reply = run_as(session_of(NULL, "{'read_only':true}"), "{'intent':'go'}");
+    assert_stopped(reply, "BudgetExhausted", "model");
+    assert_has(reply, "'model_calls':3");
+    assert_contains(told(mock, 1), "this session is read-only");
+    cr_assert_eq(times_run("deed"), 0);
+}

@@ -70,7 +70,7 @@ void agent_fail(struct run *run, enum error_code code, const char *reason, const
 /* A skill's result is mostly read by a model, which is spared its steps. */
 void agent_answer(struct run *run, struct slice answer, bool is_cut) {
     buffer_add_byte(&run->result, '{');
-    put_json(&run->result, "answer", answer);
+    put_string(&run->result, "answer", answer);
     if (is_cut)
         put_bool(&run->result, "out_of_tokens", true);
     if (run->order.skill[0])

@@ -95,7 +95,7 @@ struct run {
 void agent_on_run(const struct message *message);
 MUST_USE bool agent_on_message(const struct message *message, struct error *err);
 void agent_restart_clock(struct run *run);
-void agent_answer(struct run *run, struct slice answer, bool is_cut); /* a JSON string */
+void agent_answer(struct run *run, struct slice answer, bool is_cut);
 void agent_pause(struct run *run);
 PRINTF(4, 5)
 void agent_fail(struct run *run, enum error_code code, const char *reason, const char *format, ...);

@@ -1,5 +1,6 @@
 /* What a run tells its caller, as it goes and at its end. */
 #include "common/text.h"
+#include "worker/agent/reply.h"
 #include "worker/agent/run.h"
 #include "worker/shared/worker.h"
 
@@ -73,19 +74,13 @@ void steps_note_offer(struct run *run) {
 
 void steps_note_reply(struct run *run, struct slice message, const char *req_id) {
     struct step step = step_begin(run, "model");
-    scoped(buffer) struct buffer spare = { 0 };
-    struct slice text = span_member(message, "content");
-    if (span_kind(text) == SPAN_STRING)
-        put_unless_empty(&step.json, "text",
-                         utf8_head(span_characters(text, &spare), MAX_SHOWN_BYTES));
+    scoped(arena) struct arena arena = { 0 };
+    put_unless_empty(&step.json, "text", utf8_head(reply_text(message, &arena), MAX_SHOWN_BYTES));
     put_json(&step.json, "calls", SLICE("["));
     struct span_walk call = span_walk(span_member(message, "tool_calls"));
     for (size_t count = 0; count < MAX_CALLS_AT_ONCE && span_next(&call); count++) {
         struct slice given = span_member(span_member(call.value, "function"), "name");
-        spare.size = 0;
-        struct slice name = span_kind(given) == SPAN_STRING
-                                ? utf8_head(span_characters(given, &spare), MAX_NAME_BYTES)
-                                : SLICE("");
+        struct slice name = utf8_head(reply_string(given, &arena), MAX_NAME_BYTES);
         put_string(&step.json, NULL, name);
         buffer_format(&step.line, "%s%.*s", count ? ", " : "the model calls ", SLICE_ARGS(name));
     }
@@ -96,18 +91,29 @@ void steps_note_reply(struct run *run, struct slice message, const char *req_id)
     step_end(run, &step);
 }
 
+/* A step is passed on inside other JSON, which must not then be nested too deep to be read. */
+static void put_arguments(struct slice text, struct buffer *out) {
+    struct slice arguments;
+    struct error ignored;
+    size_t openings = 0;
+    if (text.size > MAX_SHOWN_BYTES || !span_scan(text, &arguments, &ignored))
+        return;
+    for (size_t i = 0; i < arguments.size; i++)
+        openings += arguments.data[i] == '[' || arguments.data[i] == '{';
+    if (openings <= MAX_JSON_DEPTH - ENVELOPE_DEPTH)
+        put_json(out, "arguments", arguments);
+}
+
 void steps_note_call(struct run *run, const struct tool_call *call, const char *req_id) {
     struct step step = step_begin(run, "tool");
     struct slice name =
         utf8_head(slice_of(call->tool[0] ? call->tool : call->name), MAX_NAME_BYTES);
-    struct slice summary = utf8_head(slice_of(call->summary), MAX_LINE_BYTES), arguments;
+    struct slice summary = utf8_head(slice_of(call->summary), MAX_LINE_BYTES);
     const char *status = call->error                  ? "error"
                          : tool_call_is_pending(call) ? answer_status_name(ANSWER_APPROVAL_REQUIRED)
                                                       : answer_status_name(ANSWER_SUCCESS);
-    struct error ignored;
     put_string(&step.json, "tool", name);
-    if (call->arguments.size <= MAX_SHOWN_BYTES && span_scan(call->arguments, &arguments, &ignored))
-        put_json(&step.json, "arguments", arguments);
+    put_arguments(call->arguments, &step.json);
     put_text(&step.json, "status", status);
     if (call->error)
         put_text(&step.json, "error_code", error_name(call->error));

@@ -1,12 +1,10 @@
 /* One turn: the model is asked, its reply is appended, and later the results of its calls. */
+#include "worker/agent/reply.h"
 #include "worker/agent/run.h"
 #include "worker/shared/worker.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
-
-#define MAX_ALIAS_BYTES 64
 
 void turn_add_message(struct run *run, const char *role, struct slice text) {
     put_json(&run->messages, NULL, SLICE("{"));
@@ -25,8 +23,8 @@ static bool may_repair(struct run *run, enum error_code code, const char *mistak
     return false;
 }
 
-static bool is_short_enough(struct run *run) {
-    if (run->messages.size + run->steps.size <= MAX_CONVERSATION_BYTES)
+static bool has_room_for(struct run *run, size_t more) {
+    if (run->messages.size + run->steps.size + more <= MAX_CONVERSATION_BYTES)
         return true;
     agent_fail(run, ERR_TOO_LARGE, "too_long",
                "the conversation has passed %zu MiB; ask for less at a time",
@@ -45,66 +43,18 @@ static void set_reply_aside(struct run *run, const char *why) {
     turn_ask_model(run);
 }
 
-static void add_fitting_name(struct buffer *out, struct slice string) {
-    scoped(buffer) struct buffer spare = { 0 };
-    struct slice name = slice_head(span_characters(string, &spare), MAX_ALIAS_BYTES);
-    buffer_add_text(out, name.size ? "\"" : "\"_");
-    for (size_t i = 0; i < name.size; i++)
-        buffer_add_byte(
-            out, isalnum((unsigned char)name.data[i]) || name.data[i] == '-' ? name.data[i] : '_');
-    buffer_add_byte(out, '"');
-}
-
-static bool holds_an_object(struct slice string) {
-    scoped(buffer) struct buffer spare = { 0 };
-    struct slice value;
-    struct error ignored;
-    return span_scan(span_characters(string, &spare), &value, &ignored) &&
-           span_kind(value) == SPAN_OBJECT;
-}
-
-/* Byte for byte, but for a name or arguments for which its own provider would then refuse the
- * whole conversation. */
-static void append_reply(struct buffer *out, struct slice message) {
-    const char *copied = message.data;
-    buffer_add_byte(out, ',');
-    for (struct span_walk call = span_walk(span_member(message, "tool_calls")); span_next(&call);) {
-        for (struct span_walk m = span_walk(span_member(call.value, "function")); span_next(&m);) {
-            bool is_name = span_is(m.key, "name");
-            if (span_kind(m.value) != SPAN_STRING ||
-                !(is_name || (span_is(m.key, "arguments") && !holds_an_object(m.value))))
-                continue;
-            buffer_add(out, (struct slice){ copied, (size_t)(m.value.data - copied) });
-            copied = m.value.data + m.value.size;
-            if (is_name)
-                add_fitting_name(out, m.value);
-            else
-                buffer_add_text(out, "\"{}\"");
-        }
-    }
-    buffer_add(out, slice_after(message, (size_t)(copied - message.data)));
-}
-
-static struct slice text_of(struct slice string, struct arena *arena) {
-    scoped(buffer) struct buffer spare = { 0 };
-    return arena_keep(arena, span_kind(string) == SPAN_STRING ? span_characters(string, &spare)
-                                                              : SLICE(""));
-}
-
 static void make_calls(struct run *run, struct slice message, size_t count) {
-    append_reply(&run->messages, message);
-    if (!is_short_enough(run))
-        return;
+    reply_append(&run->messages, message);
     calls_make_room(run, count);
     struct tool_call *call = run->calls;
     for (struct span_walk each = span_walk(span_member(message, "tool_calls")); span_next(&each);
          call++) {
         struct slice function = span_member(each.value, "function");
-        struct slice name = text_of(span_member(function, "name"), &run->turn);
+        struct slice name = reply_string(span_member(function, "name"), &run->turn);
         struct slice id = span_member(each.value, "id");
         call->id = arena_keep(&run->turn, span_kind(id) == SPAN_STRING ? id : SLICE("\"\""));
         call->name = strlen(name.data) == name.size ? name.data : "";
-        call->arguments = text_of(span_member(function, "arguments"), &run->turn);
+        call->arguments = reply_arguments(span_member(function, "arguments"), &run->turn);
     }
     run->state.tool_calls += count;
     calls_begin(run);
@@ -116,16 +66,16 @@ static uint64_t tokens_in(struct slice usage, const char *key) {
 }
 
 static void act_on(struct run *run, struct slice message, struct slice finish) {
-    struct slice text = span_member(message, "content");
+    struct slice refusal = span_member(message, "refusal");
     bool is_cut = span_is(finish, "length");
     size_t count = 0;
     for (struct span_walk each = span_walk(span_member(message, "tool_calls")); span_next(&each);)
         count++;
     if (span_is(finish, "content_filter") ||
-        span_kind(span_member(message, "refusal")) == SPAN_STRING)
+        (span_kind(refusal) == SPAN_STRING && !span_is(refusal, "")))
         agent_fail(run, ERR_PROVIDER_DECLINED, "refused", "the model refused to go on");
     else if (count == 0)
-        agent_answer(run, span_kind(text) == SPAN_STRING ? text : SLICE("\"\""), is_cut);
+        agent_answer(run, reply_text(message, &run->arena), is_cut);
     else if (run->state.model_calls >= run->order.max_steps)
         agent_fail(run, ERR_TOOL_FAILED, "max_steps",
                    "the model had not finished after %" PRIu64
@@ -142,8 +92,8 @@ static void act_on(struct run *run, struct slice message, struct slice finish) {
 
 static void on_refused(struct run *run, const struct outcome *outcome) {
     struct slice error = span_member(span_member(outcome->detail, "body"), "error");
-    const char *complaint = text_of(span_member(error, "message"), &run->arena).data;
-    const char *place = text_of(span_member(error, "param"), &run->arena).data;
+    const char *complaint = reply_string(span_member(error, "message"), &run->arena).data;
+    const char *place = reply_string(span_member(error, "param"), &run->arena).data;
     bool blames_request = outcome->error == ERR_INVALID_ARGUMENTS;
     bool adds_nothing = !complaint[0] || strstr(complaint, outcome->message);
     if (blames_request && run->state.model_calls == 0 &&
@@ -174,11 +124,12 @@ static void on_reply(struct gate_call *call, const struct message_answer *answer
     run->state.input_tokens += tokens_in(span_member(reply, "usage"), "prompt_tokens");
     run->state.output_tokens += tokens_in(span_member(reply, "usage"), "completion_tokens");
     steps_note_reply(run, message, answer->req_id);
-    act_on(run, message, span_member(choice.value, "finish_reason"));
+    if (has_room_for(run, message.size))
+        act_on(run, message, span_member(choice.value, "finish_reason"));
 }
 
 void turn_ask_model(struct run *run) {
-    if (!is_short_enough(run))
+    if (!has_room_for(run, 0))
         return;
     struct buffer *body = &run->gate.request;
     body->size = 0;
