@@ -215,6 +215,9 @@ static void declare(const struct setup *setup, const struct skill_place *place,
     safeguards_settle(&reading, setup->config, &draft->common.safeguards, tool);
     draft_fill_defaults(&reading, setup->config, &draft->common);
     draft_infer_read_only(tool);
+    /* The loop reaches the caller's tools without any network. */
+    if (draft->skill.driver == DRIVER_AGENT && !(tool->stated & TOOL_READ_ONLY))
+        tool->read_only &= draft->skill.session.narrowing.is_read_only;
     safeguards_add_aides(&reading, setup->policies, &draft->common.safeguards, tool);
     *ARENA_PUSH(&loaded->arena, loaded->items, loaded->count) = *tool;
 }

@@ -23,6 +23,9 @@ Test(agent_skill, it_is_followed_with_its_scripts_in_the_sandbox_and_within_its_
                          "    looker: {session: {read_only: true}, adds_labels: [seen]}\n"
                          "    scoped: {session: {scopes: ['tools:writer']}}\n"
                          "rules: [{tools: [reader], labels: [seen], then: deny}]\n");
+    cr_assert(json_is_false(at(TOOLGATE("tool", "show", "skill_job", "--json").json, "read_only")));
+    assert_denied(session_of(NULL, "{'read_only':true}"), "skill_job", "{'task':'go'}");
+    assert_success(call_as(session_of(NULL, "{'read_only':true}"), "skill_looker", TASK));
     script(mock, STEP(CALL("read_skill_file", "{'file':'notes.txt'}") "," CALL(
                      "run_skill_script",
                      "{'script':'look.sh','arguments':['hello']}") "," CALL("writer", "{}")) DONE);

@@ -1,6 +1,7 @@
 /* Skills as tools: what loads, how it is called, and how an edit comes to be served. */
 #include "common/ipc/message.h"
 #include "tests/support/skills.h"
+#include "tests/support/wire.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -69,6 +70,29 @@ Test(skills, a_folder_is_a_tool_by_the_time_that_the_gateway_is_healthy) {
                     "no script");
     assert_contains(assert_error(use("notes", "'script':'scripts/deface.sh'"), "ToolFailed"),
                     "Read-only file system");
+}
+
+Test(skills, scripts_run_as_they_were_written_or_say_why_not) {
+    write_skill("pack", "Run python -m scripts.pack\n");
+    skill_file("pack", "scripts/words.py", "WORD = 'packed'\n");
+    skill_file("pack", "scripts/pack.py", "from scripts.words import WORD\nprint(WORD)\n");
+    skill_file("pack", "saved.sh", "if true; then\r\n  echo\r\nfi\r\n");
+    gateway_start("");
+    assert_contains(assert_error(use("pack", "'script':'saved.sh'"), "ToolFailed"), "CRLF");
+    assert_has(use("pack", "'script':'scripts/pack.py'"), "'data':'packed");
+}
+
+Test(skills, those_that_a_dying_librarian_did_not_read_are_read_at_the_next_look) {
+    write_skill("notes", "One.\n");
+    gateway_start_replaceable("");
+    write_skill("notes", "Two.\n");
+    replace_helper("librarian", "/bin/false");
+    assert_contains(TOOLGATE("skill", "list").out, "the worker that reads skills stopped");
+    assert_not_done(TOOLGATE("skill", "accept", "notes"));
+    cr_assert_str_eq(instructions_of("notes"), "One.\n");
+    replace_helper("librarian", NULL);
+    assert_done(TOOLGATE("skill", "accept", "notes"));
+    cr_assert_str_eq(instructions_of("notes"), "Two.\n");
 }
 
 Test(skills, an_edit_waits_for_acceptance_switches_whole_and_can_be_rolled_back) {

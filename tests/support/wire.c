@@ -12,13 +12,10 @@
 
 #define HELPERS "libexec/toolgate"
 
-static void install(const char *name, const char *program) {
+void replace_helper(const char *name, const char *program) {
+    const char *real = in_build(format(HELPERS "/toolgate-%s", name));
     const char *link = in_site(format(HELPERS "/toolgate-%s", name));
-    cr_assert_eq(RUN("ln", "-sfn", program, link).status, 0);
-}
-
-static const char *real_program(const char *name) {
-    return in_build(format(HELPERS "/toolgate-%s", name));
+    cr_assert_eq(RUN("ln", "-sfn", program ?: real, link).status, 0);
 }
 
 void gateway_start_replaceable(const char *settings) {
@@ -26,10 +23,11 @@ void gateway_start_replaceable(const char *settings) {
     cr_assert(directory_make(AT_FDCWD, in_site("bin"), 0755));
     gateway.program = in_site("bin/toolgated");
     cr_assert_eq(RUN("cp", in_build("toolgated"), gateway.program).status, 0);
-    const char *names[] = { "front", "exec",     "store",   "store-postgres", "launcher", "catalog",
-                            "mcp",   "mcp-http", "openapi", "model",          "identity", "agent" };
+    const char *names[] = { "front",    "exec",  "store",     "store-postgres", "launcher",
+                            "catalog",  "mcp",   "mcp-http",  "openapi",        "model",
+                            "identity", "agent", "librarian", "skill" };
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        install(names[i], real_program(names[i]));
+        replace_helper(names[i], NULL);
     gateway_start(settings);
 }
 
@@ -47,11 +45,11 @@ struct wire wire_starting_in_place_of(const char *name, const char *program) {
 
     pid_t real;
     EVENTUALLY((real = gateway_worker(name)) > 0);
-    install(program, in_build("tests/fixtures/impostor"));
+    replace_helper(program, in_build("tests/fixtures/impostor"));
     kill(real, SIGKILL);
     struct wire wire = { .lifeline = accept4(listener, NULL, NULL, SOCK_CLOEXEC) };
     cr_assert_eq(receive_with_fds(wire.lifeline, &(char){ 0 }, 1, &wire.fd, &(size_t){ 1 }), 1);
-    install(program, real_program(program));
+    replace_helper(program, NULL);
     return wire;
 }
 

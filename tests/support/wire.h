@@ -10,6 +10,8 @@ struct wire {
 
 /* Starts a gateway whose workers can be replaced. */
 void gateway_start_replaceable(const char *settings);
+/* What such a gateway will start as that helper from now on; NULL is the real one. */
+void replace_helper(const char *name, const char *program);
 /* Kills that worker and takes its place, having said MSG_HELLO. The next is a real one again. */
 struct wire wire_as_worker(const char *name);
 /* The same, where the worker's program has another name: "mcp:notes" runs "mcp". */

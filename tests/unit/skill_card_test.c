@@ -28,10 +28,31 @@ Test(skill_card, each_way_of_saving_gives_the_same_description) {
     }
 }
 
+Test(skill_card, words_that_are_no_yaml_are_taken_as_they_were_written) {
+    static const char *const cases[][2] = {
+        { "description: Reads files.\n  Use when: asked\n\nlicense: MIT",
+          "Reads files. Use when: asked" },
+        { "description: \"Fill\" a form", "\"Fill\" a form" },
+        { "description: 'It's for forms'", "'It's for forms'" },
+        { "description: `pdftk` does it", "`pdftk` does it" },
+        { "description: **Always** use it", "**Always** use it" },
+        { "description: [beta] Reads files", "[beta] Reads files" },
+        { "argument-hint: [file] [page]\nglobs: *.pdf\nby: @ada\ndescription: x", "x" },
+        { "a: &a x\nb: c: d\ndescription: *a", "x" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct skill_card card = card_of(format("---\n%s\ntags:\n- a\n---\n", cases[i][0]));
+        cr_assert_str_eq(card.fault, "", "%zu: %s", i, card.fault);
+        cr_assert_str_eq(card.description, cases[i][1]);
+        assert_contains(card.front_matter.data, "\"tags\":[\"a\"]");
+    }
+}
+
 Test(skill_card, a_missing_or_different_name_is_only_a_warning) {
     struct skill_card nameless = card_of("---\ndescription: x\n---\n");
     assert_contains(nameless.warnings, "add name: pdf");
     cr_assert_str_eq(nameless.front_matter.data, "{\"description\":\"x\",\"name\":\"pdf\"}");
+    cr_assert_str_eq(card_of("---\nname: \"a\\nb\"\ndescription: x\n---\n").name, "pdf");
     struct skill_card other = card_of("---\nname: PDF Tools\ndescription: x\n---\n");
     assert_contains(other.warnings, "'PDF Tools'");
     cr_assert_str_eq(other.uri, "skill://pdf/PDF%20Tools");

@@ -6,6 +6,8 @@
 #include "worker/librarian/front_matter.h"
 #include "worker/shared/encoding.h"
 
+#include <ctype.h>
+
 #define fault_on(err, number, ...)                                                                 \
     fail_at((err), &(struct location){ .line = (number) }, ERR_CONFIG, __VA_ARGS__)
 
@@ -20,29 +22,6 @@ static bool is_utf8(struct slice text, struct error *err) {
     return true;
 }
 
-static bool has_colon(struct slice value) {
-    return memmem(value.data, value.size, ": ", 2) || slice_ends_with(value, SLICE(":"));
-}
-
-/* Published skills have `description: Use when: ...`, which YAML refuses. */
-static struct slice with_colons_quoted(struct slice yaml, struct arena *arena) {
-    scoped(buffer) struct buffer mended = { 0 };
-    for (struct slice line; front_matter_next_line(&yaml, &line); buffer_add_byte(&mended, '\n')) {
-        const char *colon = memmem(line.data, line.size, ": ", 2);
-        struct slice value = slice_after(line, colon ? (size_t)(colon - line.data) + 1 : line.size);
-        while (slice_starts_with(value, SLICE(" ")))
-            value = slice_after(value, 1);
-        bool is_plain = value.size > 0 && !strchr("\"'[{|>&*!#", value.data[0]);
-        if (is_plain && !strchr(" \t#-", line.data[0]) && has_colon(value)) {
-            buffer_add(&mended, slice_head(line, line.size - value.size));
-            json_add_string(&mended, value);
-        } else {
-            buffer_add(&mended, line);
-        }
-    }
-    return arena_keep(arena, buffer_slice(&mended));
-}
-
 static const struct node *parse(struct slice yaml, struct arena *arena, struct error *err) {
     scoped(faults) struct faults faults = { 0 };
     const struct node *root = document_parse(SKILL_FILE, yaml, arena, &faults);
@@ -50,6 +29,53 @@ static const struct node *parse(struct slice yaml, struct arena *arena, struct e
         return root;
     *err = faults.items[0];
     return NULL;
+}
+
+/* A line, and those that are indented or empty below it. */
+static struct slice next_entry(struct slice *yaml) {
+    struct slice entry = *yaml, line;
+    do
+        front_matter_next_line(yaml, &line);
+    while (yaml->size > 0 && strchr(" \t\r\n", yaml->data[0]));
+    return slice_head(entry, entry.size - yaml->size);
+}
+
+static bool is_alias(struct slice value) {
+    return value.size > 1 && value.data[0] == '*' && isalnum((unsigned char)value.data[1]);
+}
+
+/* Where what follows `key: ` starts, if that was meant as words; else 0. */
+static size_t start_of_words(struct slice entry) {
+    scoped(arena) struct arena arena = { 0 };
+    struct slice rest = entry, line;
+    struct error ignored;
+    front_matter_next_line(&rest, &line);
+    const char *colon = memmem(line.data, line.size, ": ", 2);
+    if (!colon || strchr(" \t#-", line.data[0]))
+        return 0;
+    size_t start = (size_t)(colon - line.data) + strlen(": ");
+    bool is_block = strchr("|>&#", text_trimmed(slice_after(line, start)).data[0]);
+    return is_block || is_alias(slice_after(line, start)) || parse(entry, &arena, &ignored) ? 0
+                                                                                            : start;
+}
+
+/* Published skills have `description: Use when: ...` and `argument-hint: [file] [line]`, which YAML
+ * refuses. */
+static struct slice with_words_quoted(struct slice yaml, struct arena *arena) {
+    scoped(buffer) struct buffer mended = { 0 };
+    while (yaml.size > 0) {
+        scoped(buffer) struct buffer words = { 0 };
+        struct slice entry = next_entry(&yaml), line;
+        size_t start = start_of_words(entry);
+        buffer_add(&mended, start ? slice_head(entry, start) : entry);
+        if (!start)
+            continue;
+        for (entry = slice_after(entry, start); front_matter_next_line(&entry, &line);)
+            buffer_format(&words, " %.*s", SLICE_ARGS(text_trimmed(line)));
+        json_add_string(&mended, text_trimmed(buffer_slice(&words)));
+        buffer_add_byte(&mended, '\n');
+    }
+    return arena_keep(arena, buffer_slice(&mended));
 }
 
 static struct slice trimmed_text_of(const struct node *node) {
@@ -79,7 +105,8 @@ static bool read_description(const struct node *root, struct skill_card *card, s
 static void read_name(const struct node *root, const char *folder, struct skill_card *card,
                       struct arena *arena) {
     struct slice name = trimmed_text_of(node_member(root, "name"));
-    bool is_usable = name.size > 0 && name.size <= MAX_SKILL_NAME_BYTES;
+    bool is_usable =
+        name.size > 0 && name.size <= MAX_SKILL_NAME_BYTES && !memchr(name.data, '\n', name.size);
     card->name = is_usable ? arena_copy(arena, name) : folder;
     scoped(buffer) struct buffer uri = { 0 };
     buffer_add_text(&uri, SKILL_URI_SCHEME);
@@ -117,7 +144,7 @@ static bool read_yaml(const char *folder, struct slice yaml, struct skill_card *
                       struct arena *arena, struct error *err) {
     struct error second;
     const struct node *root =
-        parse(yaml, arena, err) ?: parse(with_colons_quoted(yaml, arena), arena, &second);
+        parse(yaml, arena, err) ?: parse(with_words_quoted(yaml, arena), arena, &second);
     if (!root || !read_description(root, card, err))
         return false;
     read_name(root, folder, card, arena);

@@ -2,8 +2,11 @@
 
 #include "common/arena.h"
 #include "common/files.h"
+#include "common/ipc/skill.h"
 #include "common/json/scan.h"
 
+#include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -17,6 +20,16 @@ static const char *interpreter_of(const char *path) {
         if (slice_ends_with(slice_of(path), slice_of(known[i].ending)))
             return known[i].program;
     return NULL;
+}
+
+/* Bash would take the carriage returns for text, and complain of something else. */
+static bool suits_a_shell(const char *path, struct error *err) {
+    scoped(buffer) struct buffer text = { 0 };
+    const char *line_end = file_read(AT_FDCWD, path, MAX_SKILL_FILE_BYTES, &text)
+                               ? strchr(buffer_text(&text), '\n')
+                               : NULL;
+    return !line_end || line_end == text.data || line_end[-1] != '\r' ||
+           fail(err, ERR_IO, "%s has CRLF line ends, which no shell reads; save it with LF", path);
 }
 
 static bool give_input(struct slice input, struct error *err) {
@@ -34,6 +47,8 @@ bool script_become(const char *path, struct slice arguments, struct slice input,
     scoped(buffer) struct buffer spare = { 0 };
     const char *interpreter = interpreter_of(path);
     struct strings words = { 0 };
+    if (interpreter && strcmp(interpreter, "bash") == 0 && !suits_a_shell(path, err))
+        return false;
     if (interpreter)
         strings_add(&words, &arena, interpreter);
     else if (access(path, X_OK) < 0)
@@ -48,6 +63,7 @@ bool script_become(const char *path, struct slice arguments, struct slice input,
     strings_add(&words, &arena, NULL);
     if (!give_input(input, err))
         return false;
+    setenv("PYTHONPATH", SKILL_MOUNT, false); /* for scripts written for `python -m scripts.name` */
     execvp(words.items[0], (char *const *)words.items);
     return fail(err, ERR_IO, "cannot run %s in this skill's sandbox: %m", words.items[0]);
 }
