@@ -29,6 +29,7 @@ struct message_index {
 struct message_search {
     struct slice visible;   /* for each tool of the last MSG_INDEX, a byte: 1 or 0 */
     struct slice arguments; /* the caller's, unchecked */
+    uint64_t may_embed;     /* the caller could send the query to search.model itself */
 };
 
 struct message_found {

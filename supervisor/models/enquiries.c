@@ -36,6 +36,17 @@ static bool is_listed(const struct call *call, const char *alias) {
            caller_may_use_model(call->caller, alias, call->registry->config, NULL);
 }
 
+bool model_is_open_to(const struct call *call, const char *alias) {
+    scoped(arena) struct arena arena = { 0 };
+    const struct tool *first = models_find(call->registry->load->models, alias);
+    if (!first)
+        return false;
+    struct tool ruled = { .declared = first->declared };
+    bind_rules(&ruled, alias, call->registry->load, &arena);
+    return caller_may_use_model(call->caller, alias, call->registry->config, NULL) &&
+           !ruling_first(ruling_new(&ruled, call->caller, call->labels, &arena), RULE_DENIES);
+}
+
 static bool fail_unknown(const struct call *call, struct error *err) {
     const struct model_settings *settings = &call->registry->load->models->settings;
     struct spelling_hint hint = { 0 };

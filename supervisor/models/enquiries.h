@@ -10,5 +10,7 @@ MUST_USE bool model_find_for(struct call *call, struct error *err);
 /* What to rule on: its backend, with the rules for the name that it asks for. They cannot be bound
  * ahead, since one pattern serves many names. It lies in the call's arena. */
 const struct tool *model_under_rules(struct call *call);
+/* Whether its caller's rights, and the rules as its labels now stand, allow that model. */
+bool model_is_open_to(const struct call *call, const char *alias);
 /* Puts `providers`, for `status`. */
 void providers_describe(const struct registry *registry, struct buffer *json);

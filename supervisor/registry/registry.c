@@ -9,6 +9,7 @@
 #include "supervisor/registry/news.h"
 #include "supervisor/registry/server_tools.h"
 #include "supervisor/routing/probes.h"
+#include "supervisor/search/search.h"
 #include "supervisor/servers/server.h"
 #include "supervisor/skills/offer.h"
 
@@ -198,6 +199,7 @@ static void swap_in(struct load *load) {
             vitals_follow(&current->tools[i]->lane->vitals,
                           current->tools[i]->server->self->identity);
     news_log(before, current);
+    search_index_soon();
 }
 
 void registry_serve(struct load *load) {

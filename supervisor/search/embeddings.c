@@ -1,6 +1,7 @@
 #include "supervisor/search/embeddings.h"
 
 #include "supervisor/access/caller.h"
+#include "supervisor/models/enquiries.h"
 #include "supervisor/models/models.h"
 
 #define SEARCHER "gateway:search"
@@ -19,6 +20,11 @@ struct message_index search_settings(const struct load *load) {
     const struct tool *first = alias ? models_find(load->models, alias) : NULL;
     return (struct message_index){ alias, first ? tool_backend_name(first) : NULL,
                                    load->config->search.wait_ms };
+}
+
+bool search_may_embed(const struct call *call) {
+    const char *alias = call->registry->config->search.model;
+    return alias && model_is_open_to(call, alias);
 }
 
 struct caller *search_identify(const struct config *config, const char *model, struct error *err) {

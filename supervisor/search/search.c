@@ -12,6 +12,8 @@
 #define MAX_WAITING 1024
 #define MAX_BACKLOG_BYTES MiB(16)
 #define PIECE_BYTES KiB(32)
+#define IN_USE_S 3600.0
+#define SETTLING_S 0.2 /* changes come in bursts */
 
 struct search {
     struct response response; /* the request gathers in its buffer */
@@ -22,6 +24,7 @@ struct search {
 
 static struct map waiting; /* calls, by id */
 static uint64_t indexed_generation;
+static double last_searched;
 
 static bool write_listings(const struct registry *registry, int file) {
     scoped(buffer) struct buffer piece = { 0 };
@@ -48,6 +51,20 @@ static bool send_index(const struct registry *registry, struct channel *channel)
     return true;
 }
 
+static void on_settled(struct ev_loop *loop, ev_timer *timer, int events UNUSED) {
+    ev_timer_stop(loop, timer);
+    struct channel *channel = indexed_generation ? catalog_channel() : NULL;
+    if (channel && channel_backlog(channel) == 0)
+        send_index(registry_current(), channel);
+}
+
+void search_index_soon(void) {
+    static ev_timer settled = { .repeat = SETTLING_S };
+    ev_set_cb(&settled, on_settled);
+    if (indexed_generation && ev_now(EV_DEFAULT) - last_searched < IN_USE_S)
+        ev_timer_again(EV_DEFAULT, &settled);
+}
+
 static struct slice visible_to(struct call *call) {
     const struct registry *registry = call->registry;
     char *visible = arena_allocate(&call->arena, registry->count);
@@ -69,10 +86,12 @@ static void ask_when_whole(struct call *call) {
         call_fail(call, ERR_OVERLOADED, "the worker that searches is not ready; try again");
         return;
     }
+    last_searched = ev_now(EV_DEFAULT);
     search->visible = visible_to(call);
     map_put(&waiting, MAP_KEY(call->id), call);
     CHANNEL_SEND(channel, call->kind == CALL_LINT ? MSG_LINT : MSG_SEARCH, call->id,
-                 .search = { search->visible, buffer_slice(&search->response.bytes) });
+                 .search = { search->visible, buffer_slice(&search->response.bytes),
+                             search_may_embed(call) });
     search->response.bytes.size = 0;
 }
 

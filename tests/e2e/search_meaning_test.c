@@ -1,4 +1,5 @@
 /* Tool search with an embeddings model, which is a thread of the test. */
+#include "tests/support/access_steps.h"
 #include "tests/support/loopback.h"
 #include "tests/support/search_steps.h"
 
@@ -12,6 +13,7 @@ enum mood {
     FUSSY, /* takes one text at a time */
     WIDER, /* has a dimension more */
     GARBLED,
+    TOO_WIDE,
     DOWN,
     MUTE
 };
@@ -32,6 +34,8 @@ static json_t *vector_for(const char *text) {
             vector, json_real(strstr(text, subjects[i][0]) || strstr(text, subjects[i][1])));
     if (mood == WIDER)
         json_array_append_new(vector, json_real(0.1));
+    while (mood == TOO_WIDE && json_array_size(vector) <= 8192)
+        json_array_append_new(vector, json_integer(0));
     texts_embedded++;
     return vector;
 }
@@ -105,7 +109,7 @@ Test(search, a_model_finds_what_words_cannot_and_each_tool_is_embedded_once) {
     cr_assert_str_eq(best_for("an umbrella"), "sky ");
     cr_assert_eq(texts_embedded, 4 + 1);
     assert_contains(found("hungry, and without a coat"), "food shop ");
-    const char *key = key_with_scopes("clerk", "tools:sky,tools:food");
+    const char *key = key_with_scopes("clerk", "models:use,tools:sky,tools:food");
     assert_lacks(found_with(key, JSON("{'query':'payday'}")), "payroll");
     cr_assert_str_eq(found_with(key, JSON("{'query':'hungry'}")), "food ");
     assert_contains(TOOLGATE("audit", "list", "--caller", "gateway:search").out, "call_model");
@@ -124,9 +128,26 @@ Test(search, a_model_finds_what_words_cannot_and_each_tool_is_embedded_once) {
     cr_assert_str_eq(best_for("payday"), "payroll ");
 }
 
+Test(search, a_query_reaches_the_model_only_if_its_caller_could_send_it_there) {
+    start();
+    site_configure(format("%s\nrules: [{models: [near], labels: [private], then: deny}]",
+                          settings("small", 4000)));
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    const char *query = JSON("{'query':'umbrella or coat','limit':1}");
+    cr_assert_str_eq(found_with(session_of(NULL, "{}"), query), "sky ");
+    assert_contains(TOOLGATE("tool", "search", "umbrella").out, "sky");
+    const char *const barred[] = { key_with_scopes("clerk", "tools:*"),
+                                   session_of(NULL, "{'models':['other']}"),
+                                   session_of(NULL, "{'labels':['private']}") };
+    texts_embedded = 0;
+    for (size_t i = 0; i < COUNT_OF(barred); i++)
+        cr_assert_str_eq(found_with(barred[i], query), "shop ");
+    cr_assert_eq(texts_embedded, 0);
+}
+
 Test(search, words_alone_serve_while_the_model_is_garbled_down_or_slow) {
     start();
-    const enum mood troubles[] = { GARBLED, DOWN, MUTE };
+    const enum mood troubles[] = { GARBLED, TOO_WIDE, DOWN, MUTE };
     for (size_t i = 0; i < COUNT_OF(troubles); i++) {
         mood = WILLING;
         reload("small", 4000);

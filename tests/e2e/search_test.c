@@ -1,5 +1,6 @@
 /* Tool search and lint, on every entry. */
 #include "tests/support/random.h"
+#include "tests/support/raw_http.h"
 #include "tests/support/search_steps.h"
 #include "tests/support/wire.h"
 
@@ -152,6 +153,43 @@ Test(search, a_worker_that_finds_a_hidden_tool_or_calls_one_is_killed) {
     scoped(wire) struct wire another = wire_as_worker("catalog");
     WIRE_SEND(&another, MSG_OPEN, 1, .open = { .name = "shown", .credential = gateway.agent_key });
     EVENTUALLY(strstr(gateway_log(), "killing catalog: it opened a call in another entry's name"));
+}
+
+Test(search, a_reload_is_indexed_ahead_and_only_so_many_searches_wait) {
+    declare("shown", "Any.", "");
+    gateway_start_replaceable("");
+    cr_assert_str_eq(found("shown"), "shown ");
+    scoped(wire) struct wire catalog = wire_as_worker("catalog");
+    scoped(wire) struct wire asker = wire_as_administrator();
+    for (uint64_t id = 1; id <= 1025; id++)
+        WIRE_SEND(&asker, MSG_OPEN, id, .open = { CALL_LINT, .entry = ENTRY_CLI });
+    struct message refusal = wire_await(&asker, MSG_ANSWER);
+    cr_assert(refusal.id == 1025 && refusal.answer.outcome.error == ERR_OVERLOADED);
+    uint64_t indexed = wire_await(&catalog, MSG_INDEX).id;
+    for (int i = 0; i < 1024; i++)
+        wire_await(&catalog, MSG_LINT);
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    cr_assert_gt(wire_await(&catalog, MSG_INDEX).id, indexed);
+}
+
+Test(search, words_past_the_bounds_are_passed_over) {
+    const char *padding = repeated('.', KiB(16));
+    declare("wordy", format("llama %s alpaca", padding),
+            format("parameters: {properties: {a: {description: camel %s}, vicuna: {}}}", padding));
+    gateway_start("");
+    cr_assert_str_eq(found("llama"), "wordy ");
+    cr_assert_str_eq(found("camel"), "wordy ");
+    cr_assert_str_eq(found("alpaca vicuna"), "");
+    const char *words = "", *tags = "t";
+    for (int i = 0; i < 255; i++)
+        words = format("%s %d", words, i);
+    cr_assert_str_eq(found(format("%s llama", words)), "wordy ");
+    cr_assert_str_eq(found(format("%s 255 llama", words)), "");
+    for (int i = 1; i < 64; i++)
+        tags = format("%s,t", tags);
+    cr_assert_eq(TOOLGATE("tool", "search", "llama", "--tags", tags).status, 0);
+    assert_contains(TOOLGATE("tool", "search", "llama", "--tags", format("%s,t", tags)).err,
+                    "$.tags");
 }
 
 static void try_the_search_view(const char *revision) {

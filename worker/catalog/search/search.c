@@ -123,8 +123,8 @@ static void on_patience_lost(struct ev_loop *loop UNUSED, ev_timer *timer, int e
     end_wait(search);
 }
 
-static void begin(struct search *search) {
-    if (!embedder_is_ready()) {
+static void begin(struct search *search, bool may_embed) {
+    if (!may_embed || !embedder_is_ready()) {
         answer(search);
         return;
     }
@@ -170,7 +170,7 @@ bool search_on_search(const struct message *message, struct error *err) {
     struct error why;
     if (arguments_check(parameters, message->search.arguments, &filled, &arguments, &errors,
                         &why)) {
-        begin(search_new(message, arguments));
+        begin(search_new(message, arguments), message->search.may_embed);
         return true;
     }
     arguments_describe_errors(buffer_slice(&errors), &detail);
