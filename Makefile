@@ -119,6 +119,7 @@ $(SANDBOX_HELPERS): $(HELPERS)/toolgate-%: $(call objects,sandbox/%/main.c) $(SA
 TEST_LIBRARIES := -Wl,--no-gc-sections -lcriterion -lcurl -lssl -lev -lyaml -ljansson -lseccomp -lcap -lcrypto -lpcre2-8 \
 	-lwslay -lmd -lz -lpq -lsqlite3 -lresolv -lm $(LLHTTP_LIBRARY)
 $(BUILD)/tests/unit $(BUILD)/tests/e2e: LIBRARIES := $(TEST_LIBRARIES)
+$(BUILD)/tests/unit: LIBRARIES += -lstemmer -lunistring
 $(BUILD)/tests/unit: $(call objects,$(call sources,tests/unit tests/support)) $(FOLDERS:%=$(BUILD)/%.a)
 $(BUILD)/tests/e2e: $(call objects,$(call sources,tests/e2e tests/support)) $(COMMON) | $(FIXTURES)
 $(BUILD)/tests/bench: LIBRARIES := -lseccomp -lcrypto -lm $(LLHTTP_LIBRARY)

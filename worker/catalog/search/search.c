@@ -1,6 +1,7 @@
 #include "worker/catalog/search/search.h"
 
 #include "common/json/scan.h"
+#include "common/listing.h"
 #include "common/text.h"
 #include "worker/catalog/search/lint.h"
 #include "worker/catalog/search/meanings.h"
@@ -38,20 +39,10 @@ static bool fits_index(const struct message_search *wanted, struct error *err) {
            fail(err, ERR_PROTOCOL, "a search came for tools that are not indexed");
 }
 
-static bool has_tag(const struct indexed_tool *tool, struct slice wanted) {
-    for (struct slice rest = slice_of(tool->tags), tag; slice_split(&rest, '\n', &tag);)
-        if (slice_equal(tag, wanted))
-            return true;
-    return false;
-}
-
 static void narrow_to_tags(struct search *search, struct slice tags) {
-    scoped(buffer) struct buffer spare = { 0 };
-    for (struct span_walk each = span_walk(tags); span_next(&each);) {
-        struct slice tag = span_characters(each.value, &spare);
-        for (size_t i = 0; i < current->tool_count; i++)
-            search->is_candidate[i] = search->is_candidate[i] && has_tag(&current->tools[i], tag);
-    }
+    for (size_t i = 0; tags.data && i < current->tool_count; i++)
+        search->is_candidate[i] &=
+            listing_has_every_tag(&(struct listing){ .tags = current->tools[i].tags }, tags);
 }
 
 static struct search *search_new(const struct message *message, struct slice arguments) {
