@@ -5,6 +5,7 @@
 #include "tests/support/scene.h"
 #include "tests/support/shell.h"
 
+#include <libpq-fe.h>
 #include <signal.h>
 
 static void start_node(void) {
@@ -164,9 +165,12 @@ Test(postgres, calls_fail_closed_while_it_is_away_and_no_answered_one_loses_its_
 }
 
 Test(postgres, a_hung_database_is_given_up_and_a_write_in_doubt_takes_effect_once) {
+    declare_held("held", "");
     start_node();
+    struct pending_call *pending = held_call_begin(NULL, "held", "1");
+    EVENTUALLY(held_call_has_begun("1"));
     postgres_signal(SIGSTOP);
-    struct pending_call *pending = call_begin(NULL, "echo", "{}");
+    held_calls_let_go();
     EVENTUALLY(strstr(gateway_log(), "the database has not answered"));
     EVENTUALLY(!is_healthy());
     postgres_signal(SIGCONT);
@@ -241,5 +245,28 @@ Test(postgres, rows_that_others_change_or_remove_are_heard_of_even_across_an_out
                    "WHERE application_name = 'toolgate a'");
     EVENTUALLY(strstr(gateway_log(), "\"the store is back") && is_healthy());
     assert_error(call_as(unseen, "echo", "{}"), "Unauthenticated");
+    assert_success(call("echo", "{}"));
+}
+
+Test(postgres, a_notification_which_any_user_can_send_removes_no_row) {
+    start_node();
+    const char *key = CREATE_KEY("k", "--scopes", "*");
+    /* Its name and a NUL; no UTF-8; no id; too long. */
+    postgres_query("SELECT pg_notify('toolgate_rows', 'key ' || id) "
+                   "FROM unnest(ARRAY['6b00', '6b0061', 'ff', '', repeat('6b', 257)]) AS id");
+    assert_contains(TOOLGATE("key", "list").out, "agent");
+    assert_success(call_as(key, "echo", "{}"));
+    assert_lacks(gateway_log(), "store exited");
+}
+
+Test(postgres, a_connection_that_is_given_up_is_not_left_waiting_for_a_lock) {
+    start_node();
+    PGconn *maintenance = PQconnectdb(postgres_url());
+    PQclear(PQexec(maintenance, "BEGIN; LOCK toolgate.nodes"));
+    EVENTUALLY(strstr(gateway_log(), "calls are refused until the store is back"));
+    const char *log = gateway_log();
+    PQfinish(maintenance);
+    assert_contains(log, "lock timeout");
+    EVENTUALLY(is_healthy());
     assert_success(call("echo", "{}"));
 }

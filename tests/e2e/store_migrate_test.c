@@ -67,4 +67,12 @@ Test(store_migrate, moves_rows_chain_and_key_once_and_refuses_what_would_lose_an
     site_configure(format("state_dir: ../fork\n%s", moving("")));
     assert_refused("which would be lost");
     cr_assert_str_eq(postgres_query("SELECT count(*) FROM toolgate.audit"), count);
+
+    /* The server has room for a few thousand locks, so a long trail cannot take one a batch. */
+    postgres_query("TRUNCATE toolgate.grants, toolgate.audit, toolgate.audit_blocks;"
+                   "CREATE FUNCTION toolgate.locks() RETURNS bigint RETURN ("
+                   "  SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1);"
+                   "ALTER TABLE toolgate.audit ADD CHECK (toolgate.locks() = 0)");
+    run = MIGRATE();
+    cr_assert_eq(run.status, 0, "%s", run.err);
 }

@@ -5,6 +5,8 @@
     "pg_locks WHERE locktype = 'advisory' AND classid = " NODE_LOCK " AND objsubid = 2 AND "       \
     "granted AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
 #define IN_MS(time) "(date_part('epoch', " time ") * 1000)::bigint"
+#define SEEN_MS IN_MS("seen")
+#define SINCE_MS IN_MS("CASE WHEN live THEN joined ELSE seen END")
 
 /* A connection may outlive its node for a while, but only a node that lives goes on beating. */
 static bool fail_as_taken(const char *name, uint64_t seen_ms, struct error *err) {
@@ -32,8 +34,8 @@ bool postgres_join(struct postgres *postgres, const char *run, struct error *err
           " AND objid = (SELECT number FROM nodes WHERE name = $1 AND run = $2)",
           AS_TEXT(name), AS_TEXT(run));
     QUEUE(session,
-          "SELECT pg_try_advisory_lock(" NODE_LOCK
-          ", number)::int::bigint, " IN_MS("seen") " FROM nodes WHERE name = $1",
+          "SELECT pg_try_advisory_lock(" NODE_LOCK ", number)::int::bigint, " SEEN_MS
+          " FROM nodes WHERE name = $1",
           AS_TEXT(name));
     if (!session_run(session, "take this node's name", &found, err))
         return false;
@@ -68,13 +70,10 @@ bool postgres_tell_nodes(struct postgres *postgres, const struct news *news, str
           "WITH RECURSIVE chains (name) AS (SELECT min(node) FROM audit UNION ALL "
           "  SELECT (SELECT min(node) FROM audit WHERE node > name) FROM chains "
           "  WHERE name IS NOT NULL) "
-          "SELECT name, live::int::bigint, " IN_MS(
-              "CASE WHEN live THEN joined ELSE seen END") " FROM ("
-                                                          "  SELECT *, number::oid IN (SELECT "
-                                                          "objid FROM " NODE_LOCKS ") AS live "
-                                                          "  FROM nodes FULL JOIN chains USING "
-                                                          "(name)) AS every "
-                                                          "WHERE name IS NOT NULL ORDER BY name");
+          "SELECT name, live::int::bigint, " SINCE_MS " FROM ("
+          "  SELECT *, number::oid IN (SELECT objid FROM " NODE_LOCKS ") AS live "
+          "  FROM nodes FULL JOIN chains USING (name)) AS every "
+          "WHERE name IS NOT NULL ORDER BY name");
     if (!session_run(&postgres->session, "see which nodes there are", &postgres->nodes, err))
         return false;
     for (int row = 0; row < PQntuples(postgres->nodes); row++) {

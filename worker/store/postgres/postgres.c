@@ -5,15 +5,16 @@
 
 #define OLDEST_SERVER 14
 
-/* The timeouts free the name of a node that has vanished. Every statement of ours should use an
- * index, whatever the statistics of a table that was empty a moment ago. */
+/* The timeouts free the name of a node that has vanished. A wait for a lock ends before our
+ * patience does, or each new try would leave one more connection waiting. Every statement of ours
+ * should use an index, whatever the statistics of a table that was empty a moment ago. */
 static const char session_settings[] =
     "SELECT count(set_config(name, value, false)) FROM (VALUES "
     "('search_path', 'toolgate'), ('default_transaction_isolation', 'read committed'), "
     "('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on')), "
     "('idle_session_timeout', '10s'), ('idle_in_transaction_session_timeout', '10s'), "
     "('tcp_keepalives_idle', '5'), ('tcp_keepalives_interval', '1'), "
-    "('tcp_keepalives_count', '5'), ('tcp_user_timeout', '10000'), "
+    "('tcp_keepalives_count', '5'), ('tcp_user_timeout', '10000'), ('lock_timeout', '2500'), "
     "('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('jit', 'off'), "
     "('plan_cache_mode', 'force_generic_plan')) AS settings (name, value)";
 

@@ -39,6 +39,8 @@ MUST_USE bool postgres_tell_nodes(struct postgres *postgres, const struct news *
 /* `names` are as the database announces them, each with a line end. */
 MUST_USE bool postgres_show_rows(struct postgres *postgres, const char *names, row_visitor *visit,
                                  void *context, struct error *err);
+/* A commit without the writer's lock, for one who has the whole table locked. */
+MUST_USE bool postgres_write_records(struct postgres *postgres, struct error *err);
 /* Of the oldest block that is whole and has none, whichever nodes wrote it. */
 MUST_USE bool postgres_make_summary(struct postgres *postgres, bool *has_made, struct error *err);
 

@@ -22,7 +22,8 @@ bool postgres_each_row(struct database *database, row_visitor *visit, void *cont
     return visit_rows(postgres, visit, context, err);
 }
 
-/* Any user of the database may send a notification, so a name is only ever a reason to look. */
+/* Any user of the database may send a notification, so a name is only ever a reason to look.
+ * An id with a NUL would not be found, and would then be read as the removal of a shorter one. */
 bool postgres_show_rows(struct postgres *postgres, const char *names, row_visitor *visit,
                         void *context, struct error *err) {
     QUEUE(&postgres->session,
@@ -30,7 +31,7 @@ bool postgres_show_rows(struct postgres *postgres, const char *names, row_visito
           "  SELECT split_part(name, ' ', 1) AS kind, "
           "         decode(split_part(name, ' ', 2), 'hex') AS id, min(turn) AS turn "
           "  FROM unnest(string_to_array($1, E'\\n')) WITH ORDINALITY AS given (name, turn) "
-          "  WHERE name ~ '^[!-~]+ ([0-9a-f][0-9a-f])*$' GROUP BY name) "
+          "  WHERE name ~ '^[!-~]+ (0[1-9a-f]|[1-9a-f][0-9a-f])*$' GROUP BY name) "
           "SELECT kind, id, revision, body, mac FROM named LEFT JOIN LATERAL ("
           "  SELECT revision, body, mac, change FROM grants "
           "  WHERE kind = named.kind AND id = named.id LIMIT 1) AS stored ON true "

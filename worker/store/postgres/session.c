@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define PATIENCE_MS 3000
+#define SLOWEST_DISK_BYTES_A_MS KiB(4)
 #define MOST_PARAMETERS 8
 #define BINARY 1
 #define INSUFFICIENT_PRIVILEGE "42501"
@@ -58,6 +59,7 @@ void session_queue(struct session *session, const char *sql, const struct parame
         values[count] = parameters[count].bytes.data ?: "";
         sizes[count] = (int)parameters[count].bytes.size;
         formats[count] = BINARY;
+        session->queued_bytes += parameters[count].bytes.size;
     }
     while (session->prepared[slot] && session->prepared[slot] != sql)
         slot++;
@@ -93,8 +95,7 @@ static bool fail_by(const PGresult *result, const char *what, struct error *err)
                      err);
 }
 
-static bool await_result(struct session *session, const char *what, struct error *err) {
-    PGconn *connection = session->connection;
+static bool await_result(PGconn *connection, int patience_ms, const char *what, struct error *err) {
     while (PQisBusy(connection)) {
         int unsent = PQflush(connection);
         if (unsent < 0)
@@ -102,9 +103,9 @@ static bool await_result(struct session *session, const char *what, struct error
         if (!PQisBusy(connection)) /* flushing reads, too */
             break;
         struct pollfd socket = { PQsocket(connection), .events = POLLIN | (unsent ? POLLOUT : 0) };
-        if (TEMP_FAILURE_RETRY(poll(&socket, 1, session->patience_ms)) <= 0)
+        if (TEMP_FAILURE_RETRY(poll(&socket, 1, patience_ms)) <= 0)
             return fail(err, ERR_IO, "cannot %s: the database has not answered for %d s", what,
-                        session->patience_ms / 1000);
+                        patience_ms / 1000);
         if (!PQconsumeInput(connection))
             return session_fail(connection, what, err);
     }
@@ -112,9 +113,11 @@ static bool await_result(struct session *session, const char *what, struct error
 }
 
 bool session_run(struct session *session, const char *what, PGresult **rows, struct error *err) {
+    int patience_ms = session->patience_ms + (int)(session->queued_bytes / SLOWEST_DISK_BYTES_A_MS);
+    session->queued_bytes = 0;
     if (session->has_failed_to_queue || !PQpipelineSync(session->connection))
         return session_fail(session->connection, what, err);
-    while (await_result(session, what, err)) {
+    while (await_result(session->connection, patience_ms, what, err)) {
         scoped(result) PGresult *result = PQgetResult(session->connection);
         if (!result && PQstatus(session->connection) != CONNECTION_OK)
             return session_fail(session->connection, what, err);

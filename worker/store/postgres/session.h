@@ -11,7 +11,8 @@
 
 struct session {
     PGconn *connection;
-    int patience_ms; /* for any sign of life */
+    int patience_ms; /* for any sign of life; more when there is much to write */
+    size_t queued_bytes;
     const char *prepared[MOST_STATEMENTS];
     bool has_failed_to_queue;
 };

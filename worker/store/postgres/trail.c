@@ -16,16 +16,13 @@ bool postgres_insert(struct database *database, const struct audit_entry *entry,
     return true;
 }
 
-bool postgres_commit(struct database *database, struct error *err) {
-    struct postgres *postgres = postgres_of(database);
+bool postgres_write_records(struct postgres *postgres, struct error *err) {
     if (postgres->numbers.count == 0)
         return true;
-    QUEUE(&postgres->session,
-          "SELECT pg_advisory_xact_lock_shared(" WRITER_LOCK " + " LAST_PLACE ") FROM places");
     QUEUE(
         &postgres->session,
         "INSERT INTO audit (node, seq, record, mac) SELECT $1, unnest($2), unnest($3), unnest($4)",
-        AS_TEXT(database->node), array_as_parameter(&postgres->numbers, TYPE_BIGINT),
+        AS_TEXT(postgres->database.node), array_as_parameter(&postgres->numbers, TYPE_BIGINT),
         array_as_parameter(&postgres->records, TYPE_BYTEA),
         array_as_parameter(&postgres->macs, TYPE_BYTEA));
     postgres->unsummarised += postgres->numbers.count;
@@ -33,6 +30,14 @@ bool postgres_commit(struct database *database, struct error *err) {
     array_clear(&postgres->records);
     array_clear(&postgres->macs);
     return session_run(&postgres->session, "write audit records", NULL, err);
+}
+
+bool postgres_commit(struct database *database, struct error *err) {
+    struct postgres *postgres = postgres_of(database);
+    if (postgres->numbers.count > 0)
+        QUEUE(&postgres->session,
+              "SELECT pg_advisory_xact_lock_shared(" WRITER_LOCK " + " LAST_PLACE ") FROM places");
+    return postgres_write_records(postgres, err);
 }
 
 bool postgres_prune(struct database *database, uint64_t through, struct error *err) {

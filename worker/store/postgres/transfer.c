@@ -45,7 +45,7 @@ static bool copy_record(void *context, const struct audit_entry *entry) {
     struct database *target = &copying->target->database;
     copying->has_failed = !postgres_insert(target, entry, copying->err) ||
                           (copying->target->records.bytes.size >= BATCH_BYTES &&
-                           !postgres_commit(target, copying->err));
+                           !postgres_write_records(copying->target, copying->err));
     copying->transfer->records++;
     return !copying->has_failed;
 }
@@ -54,7 +54,7 @@ static bool copy_all(struct copying *copying, struct database *source) {
     const struct scan all = { source->node, 1, .wants_more = copy_record, copying };
     return source->engine->each_row(source, copy_row, copying, copying->err) &&
            !copying->has_failed && source->engine->scan(source, &all, copying->err) &&
-           !copying->has_failed && postgres_commit(&copying->target->database, copying->err);
+           !copying->has_failed && postgres_write_records(copying->target, copying->err);
 }
 
 static bool index_all(struct postgres *postgres, struct error *err) {
