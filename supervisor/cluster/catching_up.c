@@ -12,6 +12,9 @@
 #include "supervisor/store/store_link.h"
 
 #define PATIENCE_S 5.0
+/* No call is judged by rows that may be older than this. */
+#define STALE_AFTER_S 1.0
+#define REFRESH_EVERY_S 0.25
 #define MAX_WAITING 2048
 #define MAX_WAITING_STRANGERS 256
 
@@ -21,7 +24,8 @@ static struct queue asked = TAILQ_HEAD_INITIALIZER(asked), later = TAILQ_HEAD_IN
 static struct {
     size_t count, stranger_count;
     bool is_asking, is_overdue;
-    ev_timer patience;
+    double asked_at, fresh_at; /* of the last question, and of the last that was answered */
+    ev_timer patience, refresh;
 } waits;
 
 static bool has_label_rules(const struct declarations *declarations) {
@@ -45,6 +49,8 @@ bool catching_up_is_needed(const struct call *call, const struct message_open *o
     if (!call->caller)
         return sessions_claim(open->credential) ||
                slice_starts_with(slice_of(open->credential), SLICE(KEY_PREFIX));
+    if (clock_steady() - waits.fresh_at >= STALE_AFTER_S)
+        return true;
     switch (call->kind) {
     case CALL_ADMIN:
     case CALL_AGENT:
@@ -77,8 +83,18 @@ static void give_up(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int eve
     resume_all(&later, false);
 }
 
+static void begin_patience(void) {
+    waits.is_overdue = false;
+    ev_timer_stop(EV_DEFAULT, &waits.patience);
+    ev_timer_init(&waits.patience, give_up, PATIENCE_S, 0);
+    ev_timer_start(EV_DEFAULT, &waits.patience);
+}
+
+/* A question that is open is put again to the new worker. */
 static void on_store_changed(bool is_open) {
-    if (!is_open && waits.is_asking)
+    if (waits.is_asking && is_open)
+        begin_patience();
+    else if (waits.is_asking)
         ev_feed_event(EV_DEFAULT, &waits.patience, EV_TIMER);
 }
 
@@ -87,22 +103,34 @@ static void ask(void);
 static void on_caught_up(void) {
     ev_timer_stop(EV_DEFAULT, &waits.patience);
     waits.is_overdue = false;
+    waits.fresh_at = waits.asked_at;
     resume_all(&asked, true);
     waits.is_asking = false;
-    ask();
+    if (!TAILQ_EMPTY(&later))
+        ask();
 }
 
 static void ask(void) {
-    if (waits.is_asking || TAILQ_EMPTY(&later))
+    if (waits.is_asking)
         return;
-    ev_timer_init(&waits.patience, give_up, PATIENCE_S, 0);
-    ev_timer_start(EV_DEFAULT, &waits.patience);
+    begin_patience();
+    waits.asked_at = clock_steady();
     struct waiting *waiting;
     TAILQ_FOREACH(waiting, &later, link)
         waiting->owner = &asked;
     TAILQ_CONCAT(&asked, &later, link);
     waits.is_asking = true;
     rows_catch_up(on_caught_up);
+}
+
+static void refresh(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
+    ask();
+}
+
+static void keep_fresh(void) {
+    store_link_watch(on_store_changed);
+    ev_timer_init(&waits.refresh, refresh, REFRESH_EVERY_S, REFRESH_EVERY_S);
+    ev_timer_start(EV_DEFAULT, &waits.refresh);
 }
 
 static bool may_wait(const struct call *call, struct error *err) {
@@ -118,12 +146,10 @@ static bool may_wait(const struct call *call, struct error *err) {
 }
 
 bool catching_up_wait(struct call *call, const struct message_open *open, struct error *err) {
-    static bool is_watching;
     if (!may_wait(call, err))
         return false;
-    if (!is_watching)
-        store_link_watch(on_store_changed);
-    is_watching = true;
+    if (!ev_is_active(&waits.refresh))
+        keep_fresh();
     struct waiting *waiting = waiting_begin(call, open);
     waiting->on_end = on_end;
     waiting->owner = &later;

@@ -1,6 +1,7 @@
 /* catching_up.h: a node hears of the others' rows a moment after they are written. A call that must
  * not be judged by older ones stands at the gate until the store has sent all that it had when the
- * call came. Those that come together share one question. */
+ * call came. Those that come together share one question. The node also asks by itself, and every
+ * call stands there while it is a second behind, as when it is cut off or wakes from a stall. */
 #pragma once
 #include "supervisor/calls/call.h"
 

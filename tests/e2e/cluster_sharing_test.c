@@ -261,3 +261,21 @@ Test(cluster, pins_and_skills_are_accepted_once_for_all_nodes) {
     check_skills();
     check_pins_of_unlike_servers();
 }
+
+Test(cluster, a_node_that_is_cut_off_does_not_go_on_admitting_a_revoked_key) {
+    declare_echo("echo", "");
+    start(2, "");
+    const char *key = key_from(a, "worker");
+    assert_success(call_on(b, key, "echo", "{}"));
+    pid_t store = node_store_worker(b);
+    kill(store, SIGSTOP);
+    struct run revoking = ON(a, "key", "revoke", "worker");
+    sleep(1); /* the second that is promised */
+    use_node(b);
+    struct pending_call *late = call_begin(key, "echo", "{}");
+    for (int i = 0; i < 20; i++) /* so that the call is at the gate first */
+        node_is_ready(b);
+    kill(store, SIGCONT);
+    output_of_success(revoking);
+    assert_error(call_wait(late), "Unauthenticated");
+}
