@@ -10,9 +10,14 @@
 
 #define MAX_WARM_CELLS 64
 #define WARM_FOR_S 300.0
-#define SPARES 1
+/* A call may end long before the cell that it asked for is built, so open calls do not bound these.
+ * One that is stuck, as on a dead mount, stops counting, lest it hold up other tools. */
+#define MAX_STARTING_CELLS 32
+#define STUCK_AFTER_S 2.0
 
 enum slot_state {
+    SLOT_QUEUED,   /* it has no cell yet */
+    SLOT_STARTING, /* its cell has yet to build a first sandbox */
     SLOT_BUILDING,
     SLOT_WARM,
     SLOT_LEASED,
@@ -23,13 +28,13 @@ enum slot_state {
 /* One cell's place in the pool. */
 struct slot {
     LIST_ENTRY(slot) in_family;
-    TAILQ_ENTRY(slot) among_warm;
+    TAILQ_ENTRY(slot) in_state;
     struct family *family;
     struct cell_link *link;
     enum slot_state state;
     struct lease *lease;
-    bool is_orphan; /* its launcher has gone */
-    ev_timer expiry;
+    bool is_orphan;  /* its launcher has gone */
+    ev_timer expiry; /* of being warm, or of starting */
 };
 
 /* The cells of one plan and caller, and the leases that wait for them. */
@@ -66,43 +71,76 @@ static struct channel *launcher;
 static const struct egress *egress;
 static enum limit_means limit_means;
 static LIST_HEAD(, family) families;
-static TAILQ_HEAD(, slot) warm = TAILQ_HEAD_INITIALIZER(warm); /* the longest unused first */
-static size_t warm_count, slot_count;
+static size_t slot_count;
+
+static struct {
+    TAILQ_HEAD(, slot) slots; /* first the one that has been so for longest */
+    size_t count;
+} all_in[SLOT_STATE_COUNT];
+
+static void on_room(struct ev_loop *loop, ev_timer *timer, int events);
+static ev_timer room = { .cb = on_room }; /* never started: only fed */
 
 static void review_soon(struct family *family) {
     ev_timer_start(EV_DEFAULT, &family->review);
 }
 
-static void set_state(struct slot *slot, enum slot_state state) {
-    if (slot->state == SLOT_WARM) {
-        TAILQ_REMOVE(&warm, slot, among_warm);
-        warm_count--;
-        ev_timer_stop(EV_DEFAULT, &slot->expiry);
-    }
-    slot->family->slots_in[slot->state]--;
-    slot->family->slots_in[state]++;
+static void enter_state(struct slot *slot, enum slot_state state) {
     slot->state = state;
-    if (state == SLOT_WARM) {
-        TAILQ_INSERT_TAIL(&warm, slot, among_warm);
-        warm_count++;
-        ev_timer_again(EV_DEFAULT, &slot->expiry);
-    }
+    slot->family->slots_in[state]++;
+    if (all_in[state].count++ == 0)
+        TAILQ_INIT(&all_in[state].slots);
+    TAILQ_INSERT_TAIL(&all_in[state].slots, slot, in_state);
+    slot->expiry.repeat = state == SLOT_WARM       ? WARM_FOR_S
+                          : state == SLOT_STARTING ? STUCK_AFTER_S
+                                                   : 0;
+    ev_timer_again(EV_DEFAULT, &slot->expiry);
+}
+
+static void leave_state(struct slot *slot) {
+    slot->family->slots_in[slot->state]--;
+    all_in[slot->state].count--;
+    TAILQ_REMOVE(&all_in[slot->state].slots, slot, in_state);
+    ev_timer_stop(EV_DEFAULT, &slot->expiry);
+    if (slot->state == SLOT_STARTING)
+        ev_feed_event(EV_DEFAULT, &room, EV_CUSTOM);
+}
+
+static void set_state(struct slot *slot, enum slot_state state) {
+    leave_state(slot);
+    enter_state(slot, state);
 }
 
 static void close_slot(struct slot *slot) {
-    set_state(slot, SLOT_STOPPING);
-    slot->family->slots_in[SLOT_STOPPING]--;
+    leave_state(slot);
     slot_count--;
     LIST_REMOVE(slot, in_family);
     review_soon(slot->family);
-    cell_link_close(slot->link);
+    if (slot->link)
+        cell_link_close(slot->link);
     free(slot);
+}
+
+/* Always the newest, so that warm cells beyond the need grow old and expire. */
+static struct slot *find_slot(const struct family *family, enum slot_state state) {
+    struct slot *slot;
+    LIST_FOREACH(slot, &family->slots, in_family)
+        if (slot->state == state)
+            break;
+    return slot;
+}
+
+static size_t slots_to_come(const struct family *family) {
+    return family->slots_in[SLOT_QUEUED] + family->slots_in[SLOT_STARTING] +
+           family->slots_in[SLOT_BUILDING] + family->slots_in[SLOT_WARM];
 }
 
 static void leave_line(struct lease *lease) {
     struct family *family = take(lease->awaited);
     TAILQ_REMOVE(&family->waiting, lease, in_line);
     family->waiting_count--;
+    if (family->slots_in[SLOT_QUEUED] > family->waiting_count)
+        close_slot(find_slot(family, SLOT_QUEUED));
 }
 
 static void grant(struct slot *slot, struct lease *lease) {
@@ -134,8 +172,8 @@ static void on_cell_ready(void *owner) {
         grant(slot, TAILQ_FIRST(&slot->family->waiting));
     else
         set_state(slot, SLOT_WARM);
-    if (warm_count > MAX_WARM_CELLS)
-        close_slot(TAILQ_FIRST(&warm));
+    if (all_in[SLOT_WARM].count > MAX_WARM_CELLS)
+        close_slot(TAILQ_FIRST(&all_in[SLOT_WARM].slots));
 }
 
 static void end_lease(struct lease *lease, const struct lease_ending *ending) {
@@ -191,37 +229,50 @@ static void on_cell_lost(void *owner, const struct error *why) {
 }
 
 static void on_expiry(struct ev_loop *loop UNUSED, ev_timer *timer, int events UNUSED) {
-    close_slot(OWNER_OF(timer, struct slot, expiry));
+    struct slot *slot = OWNER_OF(timer, struct slot, expiry);
+    if (slot->state == SLOT_STARTING)
+        set_state(slot, SLOT_BUILDING);
+    else
+        close_slot(slot);
 }
 
-static bool open_slot(struct family *family) {
+static void start_cells(void) {
     static const struct cell_link_handlers handlers = { on_cell_ready, on_cell_ended,
                                                         on_cell_lost };
-    struct slot *slot = allocate(sizeof *slot);
-    slot->link = cell_link_open(launcher, family->plan, &handlers, slot, &family->failure);
-    if (!slot->link) {
-        free(slot);
-        return false;
+    while (all_in[SLOT_QUEUED].count > 0 && all_in[SLOT_STARTING].count < MAX_STARTING_CELLS) {
+        struct slot *slot = TAILQ_FIRST(&all_in[SLOT_QUEUED].slots);
+        struct family *family = slot->family;
+        slot->link = cell_link_open(launcher, family->plan, &handlers, slot, &family->failure);
+        if (slot->link)
+            set_state(slot, SLOT_STARTING);
+        else
+            close_slot(slot);
     }
+}
+
+static void on_room(struct ev_loop *loop UNUSED, ev_timer *timer UNUSED, int events UNUSED) {
+    start_cells();
+}
+
+static void queue_slot(struct family *family) {
+    struct slot *slot = allocate(sizeof *slot);
     slot->family = family;
-    ev_timer_init(&slot->expiry, on_expiry, 0, WARM_FOR_S);
+    ev_init(&slot->expiry, on_expiry);
     LIST_INSERT_HEAD(&family->slots, slot, in_family);
-    family->slots_in[SLOT_BUILDING]++;
+    enter_state(slot, SLOT_QUEUED);
     slot_count++;
-    return true;
 }
 
-static size_t slots_to_come(const struct family *family) {
-    return family->slots_in[SLOT_BUILDING] + family->slots_in[SLOT_WARM];
-}
-
+/* One for each lease, and a spare if it can start at once. */
 static void provide_for(struct family *family) {
-    size_t wanted = family->waiting_count + (family->is_forgotten ? 0 : SPARES);
-    while (launcher && slots_to_come(family) < wanted)
-        if (!open_slot(family)) {
-            review_soon(family);
-            return;
-        }
+    if (!launcher)
+        return;
+    while (slots_to_come(family) < family->waiting_count)
+        queue_slot(family);
+    if (!family->is_forgotten && slots_to_come(family) == family->waiting_count &&
+        all_in[SLOT_QUEUED].count + all_in[SLOT_STARTING].count < MAX_STARTING_CELLS)
+        queue_slot(family);
+    start_cells();
 }
 
 /* Runs a turn after a loss, by when we know whether the launcher itself has died. */
@@ -260,15 +311,6 @@ static struct family *family_of(struct plan *plan, const char *caller) {
     return family;
 }
 
-/* Always the first that is warm, so that cells beyond the need grow old and expire. */
-static struct slot *find_warm(const struct family *family) {
-    struct slot *slot;
-    LIST_FOREACH(slot, &family->slots, in_family)
-        if (slot->state == SLOT_WARM)
-            break;
-    return slot;
-}
-
 static void on_granted(struct ev_loop *loop UNUSED, ev_timer *watcher, int events UNUSED) {
     struct lease *lease = OWNER_OF(watcher, struct lease, granted);
     lease->handlers->on_ready(lease->owner);
@@ -282,7 +324,7 @@ struct lease *lease_request(struct plan *plan, const char *caller,
     ev_init(&lease->granted, on_granted);
     TAILQ_INSERT_TAIL(&family->waiting, lease, in_line);
     family->waiting_count++;
-    struct slot *slot = find_warm(family);
+    struct slot *slot = find_slot(family, SLOT_WARM);
     if (slot)
         grant(slot, lease);
     provide_for(family);
@@ -373,7 +415,7 @@ void pool_forget(const struct plan *plan) {
         if (family->plan != plan)
             continue;
         family->is_forgotten = true;
-        for (struct slot *slot; (slot = find_warm(family));)
+        for (struct slot *slot; (slot = find_slot(family, SLOT_WARM));)
             close_slot(slot);
     }
 }

@@ -13,14 +13,14 @@ static void write_file(const char *path, const char *mode, const char *text) {
         bench_die("cannot write %s: %m", path);
 }
 
-/* Arguments that fail their check give a tool its series, and cost a dangerous one no sandbox. */
+/* Arguments that fail their check give a tool all its series. */
 static void declare_and_call_tools(void) {
     scoped(buffer) struct buffer text = { 0 };
     for (int i = 0; i < TOOLS; i++, text.size = 0) {
         scoped(memory) char *path = text_format("tools/tool_%d.yaml", i);
         buffer_format(&text,
                       "name: tool_%d\ndescription: Does it.\nendpoint: {command: [/usr/bin/true]}\n"
-                      "parameters: {properties: {a: {}}, required: [a]}\ndangerous: true\n",
+                      "parameters: {properties: {a: {}}, required: [a]}\n",
                       i);
         write_file(path, "we", buffer_text(&text));
     }

@@ -3,6 +3,7 @@
 #include "tests/support/site.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -252,6 +253,29 @@ Test(programs, as_root_without_cgroups_each_call_has_its_own_count_of_processes)
     assert_error(call("forks", "{}"), "ToolFailed");
     assert_contains(site_read("out/new"), "CapBnd:\t0000000000000000");
     cr_assert_str_eq(site_read("out/count"), "4\n");
+}
+
+Test(programs, calls_that_end_before_their_sandboxes_start_leave_only_so_many) {
+    enum {
+        TOOLS = 200,
+        CALLS = 40
+    };
+    for (int i = 0; i < TOOLS; i++)
+        site_declare(format("t%d", i), "endpoint: {command: [cat]}\n"
+                                       "parameters: {properties: {a: {}}, required: [a]}\n");
+    gateway_start("rate_limit: {enabled: false}");
+    pid_t launcher = gateway_worker("launcher");
+    kill(launcher, SIGSTOP);
+    for (int i = 0; i < TOOLS; i++)
+        assert_error(call(format("t%d", i), "{}"), "InvalidArguments");
+    json_int_t sandboxes = json_integer_value(at(gateway_status(), "sandboxes"));
+    struct pending_call *queued[CALLS];
+    for (int i = 0; i < CALLS; i++)
+        queued[i] = call_begin(NULL, format("t%d", TOOLS - 1 - i), "{\"a\":1}");
+    kill(launcher, SIGCONT);
+    cr_assert_lt(sandboxes, TOOLS);
+    for (int i = 0; i < CALLS; i++)
+        assert_success(call_wait(queued[i]));
 }
 
 Test(programs, a_path_through_a_link_works_as_written_and_follows_the_link) {
