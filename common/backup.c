@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,10 +18,25 @@ static int spawn_writing_to(int fd, const char *const *argv, pid_t *pid) {
     return error;
 }
 
+int backup_conclude(bool is_done, const struct buffer *json, const struct error *err) {
+    bool is_told =
+        fd_write_all(STDOUT_FILENO, is_done ? buffer_slice(json) : slice_of(err->message));
+    return is_done && is_told ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+bool backup_await(pid_t pid, int output, struct buffer *said, struct error *err) {
+    int status = 0;
+    bool is_read = fd_read_all(output, MiB(16), said);
+    drop_fd(&output);
+    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || !is_read || !WIFEXITED(status))
+        return fail(err, ERR_IO, "toolgate-backup was cut short");
+    return WEXITSTATUS(status) == 0 || fail(err, ERR_IO, "%s", buffer_text(said));
+}
+
 bool backup_helper_run(const char *action, const char *state_dir, const char *file,
                        const char *store, struct buffer *said, struct error *err) {
     scoped(memory) char *path = path_of_helper("backup");
-    int ends[2], status = 0;
+    int ends[2];
     pid_t pid;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return fail(err, ERR_IO, "cannot make a pipe: %m");
@@ -30,11 +46,7 @@ bool backup_helper_run(const char *action, const char *state_dir, const char *fi
     drop_fd(&ends[1]);
     if (errno)
         return fail(err, ERR_IO, "cannot run %s: %m; is Toolgate wholly installed?", path);
-    bool is_read = fd_read_all(output, MiB(16), said);
-    drop_fd(&output);
-    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 || !is_read || !WIFEXITED(status))
-        return fail(err, ERR_IO, "%s was cut short", path);
-    return WEXITSTATUS(status) == 0 || fail(err, ERR_IO, "%s", buffer_text(said));
+    return backup_await(pid, take_fd(&output), said, err);
 }
 
 bool restore_commit(int state_folder, struct error *err) {

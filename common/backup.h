@@ -17,6 +17,8 @@
 #include "common/buffer.h"
 #include "common/error.h"
 
+#include <sys/types.h>
+
 #define BACKUP_LOCK "backup.lock"
 #define RESTORE_UNPACKED "restore.new"
 #define RESTORE_DUE "restore.due"
@@ -26,6 +28,10 @@
 #define RESTORED_MARK "restored"
 #define MAX_RESTORED_MARK_BYTES MiB(64)
 
+/* How each of its processes ends: prints the one or the other, and returns the exit status. */
+int backup_conclude(bool is_done, const struct buffer *json, const struct error *err);
+/* Waits for such an end. It closes `output`. */
+MUST_USE bool backup_await(pid_t pid, int output, struct buffer *said, struct error *err);
 /* Runs toolgate-backup to its end, and adds what it printed to `said`. `file` and `store` may be
  * NULL. */
 MUST_USE bool backup_helper_run(const char *action, const char *state_dir, const char *file,

@@ -20,7 +20,7 @@ fi
 [ "$(id -u)" = 0 ] || exit 0
 
 # Under the sanitizers, only the suites that reach code which differs without root.
-differing='built_in_policies|confine|doctor|learn|network|overlay|programs|refusals|sandbox_life'
+differing='backup|built_in_policies|confine|doctor|learn|network|overlay|programs|refusals|sandbox_life'
 differing="$differing|server_life|sockets|staging|start|state|tokens|undo|walls"
 case $build in */sanitize) set -- --filter "@($differing)/*" "$@" ;; esac
 

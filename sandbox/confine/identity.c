@@ -115,6 +115,10 @@ bool identity_assume(const struct identity *identity, uint64_t kept, struct erro
            settle(kept, err);
 }
 
+bool identity_restrict(uint64_t kept, struct error *err) {
+    return lock_capabilities(err) && settle(kept, err);
+}
+
 /* Only a dumpable process owns its maps. A new namespace gives back every capability. */
 bool identity_count_apart(int process, uint64_t kept, struct error *err) {
     uid_t uid = geteuid();
@@ -125,7 +129,7 @@ bool identity_count_apart(int process, uint64_t kept, struct error *err) {
         !namespaces_map_id(process, "uid_map", uid, uid) ||
         !namespaces_map_id(process, "gid_map", gid, gid))
         return fail(err, ERR_SANDBOX, "cannot map ids in a user namespace: %m");
-    return lock_capabilities(err) && settle(kept, err);
+    return identity_restrict(kept, err);
 }
 
 bool identity_can_confine(struct error *err) {

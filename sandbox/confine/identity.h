@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #define CAPABILITY(name) (UINT64_C(1) << CAP_##name)
+#define FOR_MIXED_OWNERS (CAPABILITY(CHOWN) | CAPABILITY(DAC_OVERRIDE) | CAPABILITY(FOWNER))
 
 struct identity {
     uid_t uid;
@@ -19,6 +20,8 @@ MUST_USE bool identity_can_confine(struct error *err);
 /* Becomes `identity` for good (rootless, the ids stay), not dumpable, and killed when its parent
  * dies. Only the `kept` capabilities remain, and no program that it runs can have any. */
 MUST_USE bool identity_assume(const struct identity *identity, uint64_t kept, struct error *err);
+/* The same, but its ids stay, even root's. */
+MUST_USE bool identity_restrict(uint64_t kept, struct error *err);
 /* After that, as root: moves to a new user namespace with the same ids, so that RLIMIT_NPROC counts
  * our descendants apart from the uid's other processes. The `kept` capabilities then count only in
  * there. `process` is our folder in a writable /proc. Does nothing if the host forbids it. */

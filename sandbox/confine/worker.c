@@ -67,7 +67,7 @@ struct filter worker_allowlist(unsigned rights) {
     return filter;
 }
 
-static struct filter refusals(void) {
+struct filter worker_refusals(void) {
     struct filter filter = filter_new_refusals();
     FILTER_REFUSE(&filter, "mmap mprotect", ARGUMENT_HAS(2, PROT_EXEC));
     /* A listener belongs to the host's network, and Fast Open is a connect by another name. */
@@ -113,6 +113,6 @@ bool confine_worker(uid_t uid, unsigned rights, struct error *err) {
     host_is_privileged();
     tzset();
     return enter_empty_root(rights, err) && identity_assume(&identity, 0, err) &&
-           enter_landlock(rights, err) && filter_install(refusals(), err) &&
+           enter_landlock(rights, err) && filter_install(worker_refusals(), err) &&
            filter_install(worker_allowlist(rights), err);
 }

@@ -4,3 +4,5 @@
 
 /* The calls of every worker, and those that `rights` add. */
 struct filter worker_allowlist(unsigned rights);
+/* What no worker may do with those calls. It is installed first. */
+struct filter worker_refusals(void);

@@ -14,8 +14,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define FOR_MIXED_OWNERS (CAPABILITY(CHOWN) | CAPABILITY(DAC_OVERRIDE) | CAPABILITY(FOWNER))
-
 static const char to_apply[] =
     "openat openat2 dup dup2 dup3 lseek pread64 pwrite64 ftruncate fallocate fadvise64 "
     "copy_file_range sendfile fsync fdatasync syncfs flock getdents64 statx fstatfs faccessat "

@@ -1,6 +1,7 @@
 #include "tests/support/access_steps.h"
 #include "tests/support/loopback.h"
 #include "tests/support/postgres.h"
+#include "tests/support/probing.h"
 #include "tests/support/raw_http.h"
 #include "tests/support/shell.h"
 #include "tests/support/skills.h"
@@ -118,7 +119,8 @@ Test(backup, a_restore_under_a_running_gateway_revives_nothing_and_loses_nothing
     EVENTUALLY(strstr(site_read("newcomer") ?: "", "\"success\""));
     cr_assert_eq(json_integer_value(at(gateway_status(), "pid")), gateway.pid);
 
-    cr_assert_str_eq(json_dumps(at(run.json, "revoked_again"), 0), "[\"leaked\", \"reused\"]");
+    scoped(memory) char *revoked = json_dumps(at(run.json, "revoked_again"), 0);
+    cr_assert_str_eq(revoked, "[\"leaked\", \"reused\"]");
     const char *dead[] = { leaked, reused, later, session };
     for (size_t i = 0; i < COUNT_OF(dead); i++)
         assert_error(call_as(dead[i], "echo", "{}"), "Unauthenticated");
@@ -156,6 +158,7 @@ Test(backup, a_damaged_or_hostile_file_changes_nothing) {
         { "postgres", "of a gateway on PostgreSQL" },
         { "corrupt", "its database cannot be used" },
         { "schema", "a newer Toolgate wrote it" },
+        { "vast", "has no room for 'agent.key'" },
         { "absolute", no_such_form },
         { "dots", no_such_form },
         { "through_link", "cannot unpack" },
@@ -180,6 +183,48 @@ Test(backup, a_damaged_or_hostile_file_changes_nothing) {
     assert_lacks(gateway_log(), "draining");
     cr_assert_eq(gateway_stop(), 0);
     assert_done(TOOLGATE("restore", in_site("bad/sound")));
+}
+
+Test(backup, the_file_is_read_by_a_process_that_sees_only_where_it_unpacks) {
+    if (!site_is_privileged())
+        cr_skip_test("only root can look into that process");
+    site_configure("");
+    const char *seen = shell_on_host(format(
+        "mkdir state; echo secret >state/signing.key; mkfifo slow; exec 7<>slow\n"
+        "'%s' --config config restore slow 7>&- >/dev/null 2>&1 &\n"
+        "until reader=$(pgrep -P \"$(pgrep -P $!)\" 2>/dev/null) && "
+        "grep -q 'Seccomp_filters:.[2-9]' /proc/$reader/status; do kill -0 $!; sleep 0.02; done\n"
+        "grep -E 'CapEff|NoNew' /proc/$reader/status; grep -c : /proc/$reader/net/dev\n"
+        "cd /proc/$reader/root; find . ! -type d; ls .$OLDPWD/state; exec 7>&-; wait",
+        in_build("toolgate")));
+    cr_assert_str_eq(seen, "CapEff:\t000000000000000b\nNoNewPrivs:\t1\n1\nrestore.new\n");
+}
+
+Test(backup, root_works_in_another_users_state_as_that_user) {
+    if (!site_is_privileged())
+        cr_skip_test("only root can be another user");
+    gateway_start("");
+    cr_assert_eq(gateway_stop(), 0);
+    shell_on_host("chown -R 4242:4242 state");
+    assert_done(TOOLGATE("backup", BACKUP));
+    assert_done(TOOLGATE("restore", BACKUP));
+    cr_assert_str_eq(shell_on_host("find state ! -uid 4242"), "state/backup.lock\n");
+    shell_on_host("chown root state/signing.key");
+    assert_contains(assert_not_done(TOOLGATE("backup", BACKUP)), "signing.key: Permission denied");
+}
+
+Test(backup, a_member_of_the_admin_group_may_not_restore_whatever_the_file_modes) {
+    if (!site_is_privileged())
+        cr_skip_test("only root can be another user");
+    gateway_start("admin: {group: nogroup}");
+    assert_done(TOOLGATE("backup", BACKUP));
+    shell_on_host(format("mkdir -p bin libexec/toolgate; cp -L '%s' bin; cp '%s' libexec/toolgate; "
+                         "chmod -R a+rX bin libexec config backup.tar.gz; chmod 777 . state",
+                         in_build("toolgate"), in_build("libexec/toolgate/toolgate-backup")));
+    struct run run = RUN("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups",
+                         in_site("bin/toolgate"), "--config", in_site("config"), "restore", BACKUP);
+    assert_contains(assert_not_done(run), "only root and the gateway's own user");
+    assert_lacks(gateway_log(), "draining");
 }
 
 Test(backup, one_that_fails_leaves_the_earlier_file_and_nothing_else) {

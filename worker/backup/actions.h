@@ -4,10 +4,15 @@
 #include "common/buffer.h"
 #include "common/error.h"
 
+#include <sys/types.h>
+
 struct backup_order {
     const char *state_dir; /* has no link in it */
     const char *file;      /* absolute */
     bool has_database;     /* and not PostgreSQL */
+    uid_t owner;           /* of the state folder */
+    gid_t group;
+    const char *host;
 };
 
 MUST_USE bool backup_pack(const struct backup_order *order, struct buffer *json, struct error *err);
@@ -15,8 +20,3 @@ MUST_USE bool backup_unpack(const struct backup_order *order, struct buffer *jso
                             struct error *err);
 MUST_USE bool backup_finish(const struct backup_order *order, struct buffer *json,
                             struct error *err);
-
-/* Root works in another user's state folder as that user, so that what it makes is theirs, and no
- * link of theirs can lead it elsewhere. The backup's own file is handled as root. */
-MUST_USE bool backup_act_as_owner(struct error *err);
-MUST_USE bool backup_act_as_oneself(struct error *err);

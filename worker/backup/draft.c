@@ -17,7 +17,7 @@ void backup_draft_discard(void) {
 }
 
 static void on_signal(int number) {
-    if (draft && setuid(getuid()) == 0)
+    if (draft)
         unlink(draft);
     _exit(128 + number);
 }

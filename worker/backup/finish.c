@@ -2,9 +2,9 @@
 #include "common/backup.h"
 #include "common/files.h"
 #include "common/json/write.h"
-#include "worker/backup/actions.h"
 #include "worker/backup/contents.h"
 #include "worker/backup/snapshot.h"
+#include "worker/backup/walls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -88,12 +88,16 @@ static bool set_aside(const char *state_dir, struct error *err) {
            move(RESTORE_DUE, RESTORE_MOVING, err) && sync_folder(".", err);
 }
 
-bool backup_finish(const struct backup_order *order, struct buffer *json UNUSED,
+static bool finish(const struct backup_order *order, int file UNUSED, struct buffer *json UNUSED,
                    struct error *err) {
-    return backup_act_as_owner(err) &&
+    return backup_confine(order, order->state_dir, ".", err) &&
            (faccessat(AT_FDCWD, RESTORE_DUE, F_OK, AT_EACCESS) < 0 ||
             set_aside(order->state_dir, err)) &&
            move_parts(RESTORE_MOVING, ".", err) &&
            (rmdir(RESTORE_MOVING) == 0 ||
             fail(err, ERR_IO, "cannot remove " RESTORE_MOVING ": %m"));
+}
+
+bool backup_finish(const struct backup_order *order, struct buffer *json, struct error *err) {
+    return backup_work_apart(finish, order, -1, json, err);
 }

@@ -2,10 +2,10 @@
  * from the folder above, and follows no link. */
 #include "common/arena.h"
 #include "common/json/write.h"
-#include "worker/backup/actions.h"
 #include "worker/backup/contents.h"
 #include "worker/backup/draft.h"
 #include "worker/backup/snapshot.h"
+#include "worker/backup/walls.h"
 
 #include <archive.h>
 #include <dirent.h>
@@ -179,14 +179,13 @@ static bool add_database(struct packing *packing) {
 
 static bool add_manifest(struct packing *packing) {
     scoped(buffer) struct buffer json = { 0 };
-    char host[HOST_NAME_MAX + 1] = "", now[32];
+    char now[32];
     struct tm parts;
-    gethostname(host, sizeof host - 1);
     strftime(now, sizeof now, "%FT%TZ", gmtime_r(&(time_t){ time(NULL) }, &parts));
     buffer_add_text(&json, "{\"format\":" BACKUP_FORMAT);
     put_text(&json, "version", TOOLGATE_VERSION);
     put_text(&json, "made_at", now);
-    put_text(&json, "host", host);
+    put_text(&json, "host", packing->order->host);
     put_bool(&json, "has_database", packing->order->has_database);
     buffer_add_text(&json, "}\n");
     return add_text(packing, BACKUP_MANIFEST, buffer_slice(&json));
@@ -215,7 +214,6 @@ static bool add_everything(struct packing *packing, int fd) {
 }
 
 static void put_summary(const struct packing *packing, int fd, struct buffer *json) {
-    json->size = 0;
     buffer_add_byte(json, '{');
     put_text(json, "file", packing->order->file);
     put_number(json, "bytes", (uint64_t)lseek(fd, 0, SEEK_CUR));
@@ -235,9 +233,12 @@ static bool pack_once(const struct backup_order *order, int fd, struct buffer *j
     if (ftruncate(fd, 0) < 0 || lseek(fd, 0, SEEK_SET) < 0)
         return fail(err, ERR_IO, "cannot write %s: %m", order->file);
     packing.scratch = backup_draft_scratch(order->file, &packing.scratch_fd, err);
-    bool is_packed = packing.scratch && backup_act_as_owner(err) && add_everything(&packing, fd);
+    /* Even to read a database, SQLite writes beside it. */
+    if (!packing.scratch || !backup_confine(order, order->state_dir, "store", err) ||
+        !add_everything(&packing, fd))
+        return false;
     put_summary(&packing, fd, json);
-    return backup_act_as_oneself(err) && is_packed;
+    return true;
 }
 
 static struct timespec when_skills_changed(void) {
@@ -251,7 +252,7 @@ static bool pack_steadily(const struct backup_order *order, int fd, struct buffe
                           struct error *err) {
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         struct timespec before = when_skills_changed();
-        if (!pack_once(order, fd, json, err))
+        if (!backup_work_apart(pack_once, order, fd, json, err))
             return false;
         struct timespec after = when_skills_changed();
         if (before.tv_sec == after.tv_sec && before.tv_nsec == after.tv_nsec)

@@ -4,9 +4,9 @@
 #include "common/files.h"
 #include "common/json/scan.h"
 #include "sandbox/confine/confine.h"
-#include "worker/backup/actions.h"
 #include "worker/backup/contents.h"
 #include "worker/backup/snapshot.h"
+#include "worker/backup/walls.h"
 
 #include <archive.h>
 #include <errno.h>
@@ -161,11 +161,11 @@ static bool extract(const struct backup_order *order, int fd, struct buffer *jso
                                                      archive_write_disk_new(),
                                                      .seal = backup_seal_new(), .err = err };
     archive_write_disk_set_options(
-        unpacking.writer, ARCHIVE_EXTRACT_SECURE_SYMLINKS | ARCHIVE_EXTRACT_SECURE_NODOTDOT |
-                              ARCHIVE_EXTRACT_SECURE_NOABSOLUTEPATHS | ARCHIVE_EXTRACT_NO_AUTODIR |
-                              ARCHIVE_EXTRACT_NO_OVERWRITE | ARCHIVE_EXTRACT_PERM |
-                              ARCHIVE_EXTRACT_TIME |
-                              (host_is_privileged() ? ARCHIVE_EXTRACT_OWNER : 0));
+        unpacking.writer,
+        ARCHIVE_EXTRACT_SECURE_SYMLINKS | ARCHIVE_EXTRACT_SECURE_NODOTDOT |
+            ARCHIVE_EXTRACT_SECURE_NOABSOLUTEPATHS | ARCHIVE_EXTRACT_NO_AUTODIR |
+            ARCHIVE_EXTRACT_NO_OVERWRITE | ARCHIVE_EXTRACT_PERM | ARCHIVE_EXTRACT_TIME |
+            (host_is_privileged() && order->owner == 0 ? ARCHIVE_EXTRACT_OWNER : 0));
     if (!read_manifest(&unpacking, fd, json))
         return false;
     while (read_header(&unpacking)) {
@@ -179,36 +179,41 @@ static bool extract(const struct backup_order *order, int fd, struct buffer *jso
     return false;
 }
 
-static bool check_unpacked(const struct backup_order *order, struct error *err) {
-    scoped(memory) char *database =
-        text_format("%s/" RESTORE_UNPACKED "/" BACKUP_DATABASE, order->state_dir);
+static bool check_database(const char *folder, struct error *err) {
+    scoped(memory) char *database = text_format("%s/" BACKUP_DATABASE, folder);
     struct stat key;
-    if (!order->has_database)
-        return true;
     if (stat(BACKUP_KEY, &key) < 0 || key.st_size != KEY_BYTES)
         return fail(err, ERR_IO, "it has no sound " BACKUP_KEY);
     return snapshot_check(database, err);
 }
 
-static bool unpack_in_place(const struct backup_order *order, int fd, struct buffer *json,
-                            struct error *err) {
+/* The present state is out of sight. */
+static bool unpack_here(const struct backup_order *order, int fd, struct buffer *json,
+                        struct error *err) {
+    scoped(memory) char *folder = text_format("%s/" RESTORE_UNPACKED, order->state_dir);
+    if (!backup_confine(order, folder, ".", err))
+        return false;
+    scoped(fd) int here = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return extract(order, fd, json, err) && (!order->has_database || check_database(folder, err)) &&
+           (syncfs(here) == 0 || fail(err, ERR_IO, "cannot sync the state folder's disk: %m"));
+}
+
+static bool enter_new_folder(const struct backup_order *order, struct error *err) {
+    if (!backup_act_as_owner(order, err))
+        return false;
+    remove_unpacked();
     if (mkdir(RESTORE_UNPACKED, 0700) < 0 || chdir(RESTORE_UNPACKED) < 0)
         return fail(err, ERR_IO, "cannot make %s/" RESTORE_UNPACKED ": %m", order->state_dir);
-    scoped(fd) int here = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return extract(order, fd, json, err) && check_unpacked(order, err) &&
-           (syncfs(here) == 0 || fail(err, ERR_IO, "cannot sync the state folder's disk: %m"));
+    return backup_act_as_oneself(err);
 }
 
 bool backup_unpack(const struct backup_order *order, struct buffer *json, struct error *err) {
     scoped(fd) int fd = open(order->file, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail(err, ERR_IO, "cannot read %s: %m", order->file);
-    if (!backup_act_as_owner(err))
-        return false;
-    remove_unpacked();
-    if (unpack_in_place(order, fd, json, err))
+    if (enter_new_folder(order, err) && backup_work_apart(unpack_here, order, fd, json, err))
         return true;
-    if (chdir(order->state_dir) == 0)
+    if (chdir(order->state_dir) == 0 && backup_act_as_owner(order, err))
         remove_unpacked();
     return fail(err, ERR_IO, "%s was not restored, and nothing has changed: %s", order->file,
                 err->message);
