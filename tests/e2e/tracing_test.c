@@ -1,3 +1,4 @@
+#include "tests/support/certificates.h"
 #include "tests/support/mock_model.h"
 #include "tests/support/rest_service.h"
 #include "tests/support/scraping.h"
@@ -35,12 +36,13 @@ static struct reply mcp_call_with_meta(struct mcp_client *client, const char *to
                      "");
 }
 
-static const char *collector_start(void) {
+/* `pem` is NULL for plain HTTP. */
+static const char *collector_start(const char *pem) {
     unsigned port;
-    python_serve(
-        (const char *[]){ in_checkout("tests/fixtures/collector.py"), in_site("collector"), NULL },
-        &port);
-    return format("http://127.0.0.1:%u", port);
+    python_serve((const char *[]){ in_checkout("tests/fixtures/collector.py"), in_site("collector"),
+                                   pem, NULL },
+                 &port);
+    return format("%s://127.0.0.1:%u", pem ? "https" : "http", port);
 }
 
 static double spans(const char *outcome) {
@@ -139,7 +141,7 @@ Test(tracing, spans_are_read_by_opentelemetrys_decoder_and_hold_no_content) {
     setenv("COLLECTOR_TOKEN", "of-the-collector", true);
     desk_start(format("tracing: {endpoint: '%s', service_name: gate,\n"
                       "  headers: {Authorization: 'Bearer ${COLLECTOR_TOKEN}'}}\n",
-                      collector_start()));
+                      collector_start(NULL)));
     struct reply reply =
         traced_call("traceparent: " SAMPLED "\r\ntracestate: a=1\r\n", "teller", "{}");
     assert_success(call("echo", "{\"word\":\"private\"}"));
@@ -154,7 +156,8 @@ Test(tracing, spans_are_read_by_opentelemetrys_decoder_and_hold_no_content) {
 
     json_t *all = collected(), *first = at(all, "0");
     cr_assert_eq(json_array_size(all), 4, "the last is sent as the gateway stops");
-    assert_lacks(json_dumps(all, 0), "private");
+    scoped(memory) char *decoded = json_dumps(all, 0);
+    assert_lacks(decoded, "private");
     cr_assert_str_eq(text_at(first, "name"), "call_tool teller");
     cr_assert_str_eq(text_at(first, "kind"), "SPAN_KIND_SERVER");
     cr_assert_str_eq(text_at(first, "traceId"), TRACE);
@@ -179,7 +182,7 @@ Test(tracing, spans_are_read_by_opentelemetrys_decoder_and_hold_no_content) {
 Test(tracing, a_collector_in_trouble_costs_spans_and_never_a_call) {
     declare_echo("echo", "");
     site_write("collector/answer", "hold");
-    desk_start(format("tracing: {endpoint: '%s/custom'}\n", collector_start()));
+    desk_start(format("tracing: {endpoint: '%s/custom'}\n", collector_start(NULL)));
     assert_success(call("echo", "{}"));
     EVENTUALLY(site_read("collector/journal"));
     assert_success(call("echo", "{}"));
@@ -197,8 +200,22 @@ Test(tracing, a_collector_in_trouble_costs_spans_and_never_a_call) {
     }
 }
 
-Test(tracing, spans_for_a_stuck_tracer_are_dropped_at_a_bound) {
-    desk_start(format("tracing: {endpoint: '%s'}\n", collector_start()));
+Test(tracing, a_collector_over_tls_hears_nothing_until_its_authority_is_trusted) {
+    struct certificates certificates = certificates_make();
+    const char *url = collector_start(certificates.server);
+    declare_echo("echo", "");
+    desk_start(format("tracing: {endpoint: '%s'}\n", url));
+    assert_success(call("echo", "{}"));
+    EVENTUALLY(strstr(gateway_log(), "spans are not reaching"));
+    assert_contains(gateway_log(), "certificate");
+    cr_assert_null(site_read("collector/journal"));
+    site_configure(
+        format("tracing: {endpoint: '%s', ca_file: '%s'}\n", url, certificates.authority));
+    cr_assert_eq(TOOLGATE("reload").status, 0);
+    EVENTUALLY(spans("sent") == 1);
+}
+
+static void cause_large_spans(int count) {
     const char *headers = format("traceparent: " SAMPLED "\r\ntracestate: a=%s,b=%s\r\n",
                                  repeated('x', 250), repeated('x', 250));
     scoped(buffer) struct buffer batch = { 0 };
@@ -207,14 +224,29 @@ Test(tracing, spans_for_a_stuck_tracer_are_dropped_at_a_bound) {
                       i ? ',' : '[', i);
     buffer_add_byte(&batch, ']');
     const char *request = raw_post("/rpc", headers, buffer_text(&batch));
+    for (int i = 0; i < count; i += 50)
+        assert_lacks(raw_ask(request).body, "\"error\"");
+}
+
+Test(tracing, spans_for_a_stuck_tracer_are_dropped_at_a_bound) {
+    desk_start(format("tracing: {endpoint: '%s'}\n", collector_start(NULL)));
     EVENTUALLY(gateway_worker("tracer"));
     pid_t tracer = gateway_worker("tracer");
     kill(tracer, SIGSTOP);
-    for (int i = 0; i < 100; i++)
-        assert_lacks(raw_ask(request).body, "\"error\"");
+    cause_large_spans(5000);
     cr_assert_gt(spans("dropped"), 0);
     kill(tracer, SIGCONT);
     EVENTUALLY(spans("sent") + spans("dropped") == 5000);
+}
+
+Test(tracing, spans_for_a_stuck_collector_are_dropped_at_a_bound) {
+    site_write("collector/answer", "hold");
+    desk_start(format("tracing: {endpoint: '%s'}\n", collector_start(NULL)));
+    cause_large_spans(15000);
+    site_write("collector/answer", "200");
+    EVENTUALLY(spans("sent") + spans("dropped") == 15000);
+    cr_assert_gt(spans("dropped"), 0);
+    cr_assert_gt(spans("sent"), 5000);
 }
 
 /* A worker without WORKER_CONNECTS cannot dial, and these have none. */
@@ -226,7 +258,7 @@ static void assert_nothing_can_dial(void) {
 }
 
 Test(tracing, nothing_is_sent_unless_the_configuration_names_a_collector) {
-    const char *url = collector_start();
+    const char *url = collector_start(NULL);
     setenv("OTEL_EXPORTER_OTLP_ENDPOINT", url, true);
     setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", url, true);
     declare_teller("teller", "");
