@@ -21,7 +21,7 @@ static const struct node *read_file(const struct setting_value *callers) {
         return NULL;
     strings_add(reading->files_read, reading->arena, path);
     if (stat(path, &status) != 0)
-        setting_fault(callers, "cannot be read: %m; name a file of lines such as alice: SECRET");
+        setting_fault(callers, "cannot be read: %m; name a file of lines such as oncall: SECRET");
     else if (status.st_mode & S_IWOTH)
         setting_fault(callers, "names a file that everyone may write; run chmod o-w %s", path);
     else
@@ -61,7 +61,7 @@ bool credential_read_callers(const struct setting_value *callers, struct credent
         return false;
     if (map->kind != NODE_MAP && map->kind != NODE_NULL)
         return node_fault(map, callers->reading->faults,
-                          "callers' secrets are a map, not %s; write lines such as alice: SECRET",
+                          "callers' secrets are a map, not %s; write lines such as oncall: SECRET",
                           node_kind_name(map));
     bool is_sound = true;
     for (size_t i = 0; i < map->count && pairs.size <= MAX_CALLERS_SECRETS_BYTES; i++)

@@ -51,7 +51,7 @@ function contents(answer) {
   return [
     unseenWarning([...prettyLines(given), ...previewTexts(preview)]),
     block("Arguments", jsonView(given)),
-    previewView(preview, sourceOf(answer, "approvals", 0, "preview", "output")),
+    previewView(answer, "approvals", 0, "preview"),
   ];
 }
 

@@ -28,9 +28,7 @@ function outcome(result) {
         ". Then run it again, with the same arguments.",
       ),
     result.truncated && notice("warn", "The result was cut to the tool's max_result_bytes."),
-    preview
-      ? previewView(preview, sourceOf(result, "preview", "output"))
-      : valueView(sourceOf(result, "data")),
+    preview ? previewView(result, "preview") : valueView(sourceOf(result, "data")),
   ];
 }
 

@@ -2,8 +2,9 @@
 import { readUnified } from "../lib/diff.js";
 import { h } from "../lib/dom.js";
 import { bytes } from "../lib/format.js";
+import { sourceOf } from "../lib/rpc.js";
 import { block, notice } from "./basics.js";
-import { commandView, diffView, textView, valueView } from "./code.js";
+import { commandView, diffView, jsonView, textView, valueView } from "./code.js";
 import { fileList } from "./files.js";
 
 /** @import { Answer } from "../lib/types.js" */
@@ -37,11 +38,13 @@ export const previewTexts = (preview) =>
   (preview.changes ?? []).flatMap(({ path, target, diff }) => [path, target, diff]);
 
 /**
- * @param {Answer} preview
- * @param {string | undefined} output  the source of its `output`
+ * @param {Answer} answer
+ * @param {...(string | number)} path  to the preview in it
  */
-export function previewView(preview, output) {
+export function previewView(answer, ...path) {
+  const preview = path.reduce((within, step) => within[step], answer);
   const { changes, command, notes, server, stderr } = preview;
+  const [request, output] = ["request", "output"].map((name) => sourceOf(answer, ...path, name));
   return [
     notes.length > 0 &&
       notice(
@@ -57,6 +60,7 @@ export function previewView(preview, output) {
       ),
     server &&
       block("Sent to", h("p", h("code", preview.tool), " of the server ", h("code", server))),
+    request && block("Request", jsonView(request)),
     command && block("Command", commandView(command)),
     output &&
       output !== '""' &&

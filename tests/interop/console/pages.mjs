@@ -1,7 +1,7 @@
 // Each page, as someone with every scope uses it.
 import assert from "node:assert/strict";
 import { assertAccessible, signIn } from "./browser.mjs";
-import { HOSTILE, MANY_FILES, MANY_TOOLS } from "./site.mjs";
+import { CRM_SECRET, HOSTILE, MANY_FILES, MANY_TOOLS } from "./site.mjs";
 
 const HARDENING = '{"site":"shop","protocols":"TLSv1.3"}';
 const MOST_ELEMENTS = 3000;
@@ -15,7 +15,7 @@ export const checks = {
   async "a request appears by itself, and is approved by keyboard and undone"(scene) {
     const { site, page, text, button } = scene;
     await page.goto(site.console);
-    await signIn(page, site.newKey("dana", "*,admin:*"));
+    await signIn(page, site.newKey("oncall", "*,admin:*"));
     await text("Nothing is waiting");
     await site.call("nginx.harden_tls", HARDENING);
     await page.getByRole("link", { name: "nginx.harden_tls" }).press("Enter");
@@ -33,7 +33,7 @@ export const checks = {
     await page.keyboard.press("Enter");
     await page.keyboard.type("CHG-7\n");
     await text("It takes effect when the caller repeats");
-    assert.equal((await site.call("nginx.harden_tls", HARDENING)).approved_by, "dana");
+    assert.equal((await site.call("nginx.harden_tls", HARDENING)).approved_by, "oncall");
     assert.match(site.read("nginx/sites/shop.conf"), /TLSv1.3/);
     await confirm(scene, "Undo");
     await text("The files were put back.");
@@ -132,6 +132,29 @@ export const checks = {
     assert.throws(() => site.read("exports/report.txt"), { code: "ENOENT" });
   },
 
+  async "a REST call is shown as the request that would be sent, and is tried"(scene) {
+    const { site, page, text, button, go } = scene;
+    const given = JSON.stringify({ id: HOSTILE });
+    await go(`approvals/${(await site.call("crm.deleteAccount", given)).approval_id}`);
+    await text('"method": "DELETE"');
+    await text("/v1/accounts/%3Cimg");
+    assert(!(await page.content()).includes(CRM_SECRET));
+    await assertAccessible(page);
+    await confirm(scene, "Approve");
+    await text("It takes effect when the caller repeats");
+    assert.equal((await site.call("crm.deleteAccount", given)).status, "success");
+
+    await go("tools/crm.getAccount");
+    await text("REST, crm");
+    await page.getByLabel("id", { exact: true }).fill("7");
+    await button("Dry run").click();
+    await text('"method": "GET"');
+    assert.doesNotMatch(site.read("servers/crm/journal"), /GET/);
+    await button("Run").click();
+    await text('"request": "GET /v1/accounts/7"');
+    assert(!(await page.content()).includes(CRM_SECRET));
+  },
+
   async "a definition is accepted only as it was shown"(scene) {
     const { site, page, text, button, go } = scene;
     await site.rewordNotes(`Search the team's notes.${HOSTILE}`);
@@ -169,7 +192,11 @@ export const checks = {
     await page.getByLabel("Method").fill("approval.approve");
     await page.getByLabel("From").fill("2020-01-01T00:00");
     await button("Search").click();
-    await page.getByRole("row", { name: /dana/ }).getByRole("button").click();
+    await page
+      .getByRole("row", { name: /oncall/ })
+      .getByRole("button")
+      .last()
+      .click();
     await text("CHG-7");
     await assertAccessible(page);
     await page.keyboard.press("Escape");

@@ -1,5 +1,6 @@
 // A gateway with the sort of tools, keys and changes that the console is for.
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,6 +8,7 @@ import { newSite, startProgram } from "../../conformance/gateway.mjs";
 
 export const MANY_TOOLS = 5000;
 export const MANY_FILES = 10_000;
+export const CRM_SECRET = "only-for-the-crm";
 export const HOSTILE = '<img src=x onerror="document.title=1">\u202egnp.exe\u200b';
 
 const NGINX = `server {
@@ -133,6 +135,35 @@ function furnish(root, write) {
   );
 }
 
+async function furnishRest(root, write) {
+  const script = `${import.meta.dirname}/../../fixtures/rest_service.py`;
+  write("servers/crm/journal", "");
+  const service = spawn("python3", [script, `${root}/servers/crm`, "0"]);
+  process.prependListener("exit", () => service.kill());
+  const [port] = await once(service.stdout, "data");
+  const account = {
+    parameters: [{ name: "id", in: "path", required: true, schema: { type: "string" } }],
+    get: { operationId: "getAccount", responses: {} },
+    delete: { operationId: "deleteAccount", responses: {} },
+  };
+  const info = { title: "CRM", version: "1" };
+  write(
+    "crm.json",
+    JSON.stringify({ openapi: "3.0.3", info, paths: { "/accounts/{id}": account } }),
+  );
+  write(
+    "tools/crm.json",
+    JSON.stringify({
+      name: "crm",
+      type: "openapi",
+      spec: `${root}/crm.json`,
+      endpoint: `http://127.0.0.1:${port}/v1`,
+      credentials: { type: "bearer", value: CRM_SECRET },
+      overrides: { deleteAccount: { dangerous: true } },
+    }),
+  );
+}
+
 /** @param {string} build */
 export async function startSite(build, root = newSite()) {
   const read = (path) => fs.readFileSync(`${root}/${path}`, "utf8");
@@ -158,10 +189,11 @@ export async function startSite(build, root = newSite()) {
   // An overlay leaves a folder that not even its owner may enter, and so remove.
   process.prependListener("exit", () => spawnSync("chmod", ["-R", "u+rwX", root]));
   furnish(root, write);
+  await furnishRest(root, write);
   listNotes("Search the team's notes.");
   writeSkill("Read the alert.\nPage the owner.");
   const [gateway, url] = await startProgram([`${build}/toolgated`, ...config], /http:\S+\d/);
-  await eventually("the servers", () => listings("notes") && listings("cloud"));
+  await eventually("the servers", () => ["notes", "cloud", "crm"].every(listings));
 
   return {
     gateway,
