@@ -58,11 +58,7 @@ static bool is_connected(void) {
                                    .on_up = on_ready,
                                    .on_down = on_down,
                                    .on_message = on_message };
-    static bool was_started;
-    if (!was_started)
-        child_start_in(&worker, 0);
-    was_started = true;
-    return child_connect_ahead(&worker, RESTART_PATIENCE_S);
+    return child_summon(&worker, RESTART_PATIENCE_S);
 }
 
 static bool has_room_for(const struct principal *principal) {

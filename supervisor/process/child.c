@@ -246,6 +246,13 @@ void child_start_in(struct child *child, double seconds) {
     set_timer(child, on_restart_due, seconds, 0);
 }
 
+bool child_summon(struct child *child, double seconds) {
+    if (!child->was_summoned)
+        child_start_in(child, 0);
+    child->was_summoned = true;
+    return child_connect_ahead(child, seconds);
+}
+
 void child_let_go(struct child *child) {
     child->is_wanted = false;
     if (child->channel && child->far_end >= 0)

@@ -32,6 +32,7 @@ struct child {
     unsigned restarts;
 
     bool was_ever_wanted, is_wanted;
+    bool was_summoned;
     uid_t uid;
     int far_end; /* of a channel that waits for the next start, or -1 */
     void (*on_gone)(struct child *child);
@@ -57,6 +58,8 @@ MUST_USE bool child_start(struct child *child, struct error *err);
 void child_start_in(struct child *child, double seconds);
 /* Has on_connected run now for one that is down, if it will be started within `seconds`. */
 MUST_USE bool child_connect_ahead(struct child *child, double seconds);
+/* The same, for one that is started only when it is first needed. */
+MUST_USE bool child_summon(struct child *child, double seconds);
 /* It is expected to exit, and is not started again. */
 void child_let_go(struct child *child);
 /* The same, but hangs up on it, and kills it if it lingers. */

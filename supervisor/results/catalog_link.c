@@ -39,9 +39,5 @@ struct channel *catalog_channel(void) {
                                     .on_up = on_ready,
                                     .on_down = on_down,
                                     .on_message = on_message };
-    static bool was_started;
-    if (!was_started)
-        child_start_in(&catalog, 0);
-    was_started = true;
-    return child_connect_ahead(&catalog, RESTART_PATIENCE_S) ? catalog.channel : NULL;
+    return child_summon(&catalog, RESTART_PATIENCE_S) ? catalog.channel : NULL;
 }

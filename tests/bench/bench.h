@@ -54,10 +54,11 @@ const char *toolgate_ask(int connection, const char *method, struct slice params
 const char *toolgate_get(int connection, const char *path, struct slice key,
                          struct buffer *scratch);
 unsigned toolgate_admin_port(void);
+void commands_compare(const struct bench_options *options);
 /* Prints a table of what dry runs and approved changes cost, on the gateway that was started. */
-void previews_measure(void);
+void previews_measure(const struct bench_options *options);
 /* Likewise, of what calls of a skill cost. */
-void skills_measure(void);
+void skills_measure(const struct bench_options *options);
 /* Prints a table of what a network costs a sandbox. Needs bubblewrap_prepare. */
 void network_compare(const struct bench_options *options);
 /* Prints tables of what HTTP, SSE, WebSocket and batches cost. */
@@ -67,9 +68,9 @@ void models_compare(const struct bench_options *options);
 /* Prints tables of what REST services cost, on gateways that it starts itself. */
 void openapi_compare(const struct bench_options *options);
 /* Prints a table of what tool search costs, on the gateway that was started. */
-void search_measure(void);
+void search_measure(const struct bench_options *options);
 /* Likewise, of what a scrape of /metrics costs. */
-void metrics_measure(void);
+void metrics_measure(const struct bench_options *options);
 /* An empty database, which syncs as it would in use. Returns the members of `store: {...}`. */
 const char *postgres_start(const struct bench_options *options);
 void postgres_stop(void);

@@ -1,99 +1,38 @@
-/* `make bench`: sandboxed calls through the gateway, beside bubblewrap and a plain spawn; then
- * previews, MCP and the entries. */
+/* `make bench`: runs each part that is asked for. */
 #include "tests/bench/bench.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define ROUNDS 5
-#define CLIENTS 8
-#define ROUND_S 0.6
-#define WARM_UP_S 0.1
-#define IDLE_CALLS 41
-#define LEAST_TIMES_BUBBLEWRAP 4.0
-#define MOST_TIMES_SPAWN 2.0
-
-enum {
-    SPAWN,
-    BUBBLEWRAP,
-    BARE_BUBBLEWRAP,
-    TOOLGATE,
-    CONTENDERS
+/* Each has a fresh gateway, since idle memory is among the figures. */
+static const struct part {
+    const char *name;
+    void (*run)(const struct bench_options *options);
+    bool starts_its_own;
+} parts[] = {
+    { "commands", commands_compare, false }, { "previews", previews_measure, false },
+    { "network", network_compare, false },   { "skills", skills_measure, false },
+    { "mcp", mcp_compare, false },           { "entries", entries_compare, false },
+    { "models", models_compare, false },     { "openapi", openapi_compare, true },
+    { "metrics", metrics_measure, false },   { "search", search_measure, false },
+    { "postgres", postgres_compare, true },  { "cluster", cluster_measure, true },
 };
-static const struct contender *const contenders[] = { &plain_spawn, &bubblewrap, &bare_bubblewrap,
-                                                      &toolgate };
-
-void bench_die(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    vfprintf(stderr, format, args);
-    va_end(args);
-    fputc('\n', stderr);
-    _exit(EXIT_FAILURE);
-}
-
-/* Contenders take turns, so that a noisy moment costs each of them one round and no more. */
-static void compare(const struct workload *workload, double scale) {
-    double rates[CONTENDERS][ROUNDS], times[CONTENDERS][ROUNDS];
-    for (int round = 0; round < ROUNDS; round++) {
-        for (int i = 0; i < CONTENDERS; i++) {
-            measure_calls_a_second(contenders[i], workload, CLIENTS, WARM_UP_S * scale);
-            rates[i][round] =
-                measure_calls_a_second(contenders[i], workload, CLIENTS, ROUND_S * scale);
-            times[i][round] = measure_idle_call(contenders[i], workload, IDLE_CALLS);
-        }
-    }
-    double rate[CONTENDERS], time[CONTENDERS];
-    for (int i = 0; i < CONTENDERS; i++) {
-        rate[i] = median(rates[i], ROUNDS);
-        time[i] = median(times[i], ROUNDS);
-        printf("| %-22s | %-22s | %7.0f | %12.1f | %7.0f | %7.2f |\n", i ? "" : workload->title,
-               contenders[i]->title, rate[i], rate[i] / median(rates[BUBBLEWRAP], ROUNDS), time[i],
-               time[i] / time[SPAWN]);
-    }
-    if (rate[TOOLGATE] < LEAST_TIMES_BUBBLEWRAP * rate[BUBBLEWRAP])
-        fprintf(stderr, "missed: %.0f times bubblewrap's rate\n", LEAST_TIMES_BUBBLEWRAP);
-    if (time[TOOLGATE] > MOST_TIMES_SPAWN * time[SPAWN])
-        fprintf(stderr, "missed: an idle call within %.0f times a plain spawn\n", MOST_TIMES_SPAWN);
-}
-
-static struct workload echo_of(const char *title, const struct buffer *arguments) {
-    struct slice json = buffer_slice(arguments);
-    return (struct workload){ title, "echo", "/usr/bin/cat", json, json };
-}
 
 bool bench_wants(const struct bench_options *options, const char *title) {
     return strstr(title, options->part) != NULL;
 }
 
-static void compare_commands(const struct bench_options *options) {
-    scoped(buffer) struct buffer small = { 0 };
-    scoped(buffer) struct buffer text = { 0 };
-    scoped(buffer) struct buffer rows = { 0 };
-    buffer_format(&small, "{\"text\":\"%089d\"}", 0);
-    for (buffer_add_text(&text, "{\"text\":\""); text.size < KiB(64) - 64;)
-        buffer_add_text(&text, "A line of \\\"quoted\\\" text, with an accent: café.\\n");
-    buffer_add_text(&text, "\"}");
-    for (buffer_add_text(&rows, "{\"rows\":[{}"); rows.size < KiB(64) - 64;)
-        buffer_format(&rows, ",{\"id\":%zu,\"name\":\"row %zu\"}", rows.size, rows.size);
-    buffer_add_text(&rows, "]}");
-    const struct workload workloads[] = {
-        { "true", "nothing", "/usr/bin/true", buffer_slice(&small), SLICE("") },
-        echo_of("cat, 100 B", &small),
-        echo_of("cat, 64 KiB text", &text),
-        echo_of("cat, 64 KiB structure", &rows),
-    };
+static bool is_chosen(const struct part *part, const char *choice) {
+    return !choice[0] || strncmp(choice, part->name, strlen(part->name)) == 0;
+}
 
-    printf("\nCommands: the median of %d rounds, with %d clients and then with one at rest\n\n",
-           ROUNDS, CLIENTS);
-    puts("| Command                | Run by                 | Calls/s | × bubblewrap | Idle µs | × "
-         "spawn |\n"
-         "|------------------------|------------------------|--------:|-------------:|--------:|---"
-         "-----:|");
-    for (size_t i = 0; i < COUNT_OF(workloads); i++)
-        if (bench_wants(options, "commands") || bench_wants(options, workloads[i].title))
-            compare(&workloads[i], options->scale);
+static void run(const struct part *part, const struct bench_options *options) {
+    if (!part->starts_its_own)
+        toolgate_start(options->toolgated);
+    part->run(options);
+    if (!part->starts_its_own)
+        toolgate_stop();
 }
 
 int main(int argc, char **argv) {
@@ -105,55 +44,15 @@ int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     printf("%ld cores, %s\n", sysconf(_SC_NPROCESSORS_ONLN), geteuid() ? "rootless" : "as root");
 
-    bool is_only_mcp = strncmp(options.part, "mcp", strlen("mcp")) == 0;
-    if (!is_only_mcp && strcmp(options.part, "entries") != 0 &&
-        strcmp(options.part, "models") != 0 && strcmp(options.part, "openapi") != 0 &&
-        strcmp(options.part, "metrics") != 0 && strcmp(options.part, "search") != 0 &&
-        strcmp(options.part, "postgres") != 0 && strcmp(options.part, "cluster") != 0) {
-        toolgate_start(options.toolgated);
-        bubblewrap_prepare();
-        if (strcmp(options.part, "previews") != 0 && strcmp(options.part, "network") != 0 &&
-            strcmp(options.part, "skills") != 0)
-            compare_commands(&options);
-        if (bench_wants(&options, "previews"))
-            previews_measure();
-        if (bench_wants(&options, "network"))
-            network_compare(&options);
-        if (bench_wants(&options, "skills"))
-            skills_measure();
-        toolgate_stop();
+    bubblewrap_prepare();
+    bool has_run = false;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (!is_chosen(&parts[i], options.part))
+            continue;
+        run(&parts[i], &options);
+        has_run = true;
     }
-    /* On a fresh gateway, since its idle memory is one of the figures. */
-    if (is_only_mcp || !options.part[0]) {
-        toolgate_start(options.toolgated);
-        mcp_compare(&options);
-        toolgate_stop();
-    }
-    if (bench_wants(&options, "entries")) {
-        toolgate_start(options.toolgated);
-        entries_compare(&options);
-        toolgate_stop();
-    }
-    if (bench_wants(&options, "models")) {
-        toolgate_start(options.toolgated);
-        models_compare(&options);
-        toolgate_stop();
-    }
-    if (bench_wants(&options, "openapi"))
-        openapi_compare(&options);
-    if (bench_wants(&options, "metrics")) {
-        toolgate_start(options.toolgated);
-        metrics_measure();
-        toolgate_stop();
-    }
-    if (bench_wants(&options, "search")) {
-        toolgate_start(options.toolgated);
-        search_measure();
-        toolgate_stop();
-    }
-    if (bench_wants(&options, "postgres"))
-        postgres_compare(&options);
-    if (bench_wants(&options, "cluster"))
-        cluster_measure(&options);
+    if (!has_run)
+        bench_die("no part has that name; docs/speed.md lists them");
     return EXIT_SUCCESS;
 }

@@ -54,7 +54,8 @@ static void measure_scrapes(const char *title) {
     printf("| %-32s | %9.1f | %8.2f |\n", title, median(times, SCRAPES), (double)size / MiB(1));
 }
 
-void metrics_measure(void) {
+void metrics_measure(const struct bench_options *options) {
+    (void)options;
     declare_and_call_tools();
     printf("\n| /metrics among %d tools        | Median ms |      MiB |\n"
            "|----------------------------------|----------:|---------:|\n",

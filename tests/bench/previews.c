@@ -126,7 +126,8 @@ static void compare_deletions(void) {
     }
 }
 
-void previews_measure(void) {
+void previews_measure(const struct bench_options *options) {
+    (void)options;
     puts("\n| Dangerous call             |   Files |       ms | × the smaller |\n"
          "|----------------------------|--------:|---------:|--------------:|");
     compare_folders();

@@ -69,7 +69,8 @@ static void measure_searches(int connection, size_t words) {
         fprintf(stderr, "missed: a search within %.0f ms\n", MOST_MS);
 }
 
-void search_measure(void) {
+void search_measure(const struct bench_options *options) {
+    (void)options;
     declare_tools();
     scoped(fd) int connection = bench_connect(toolgate_process.port);
     printf("\n| Among %d tools, through /rpc   | Median ms |   p99 ms |\n"

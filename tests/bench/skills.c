@@ -28,7 +28,8 @@ static void measure(const char *title, const char *arguments, const char *expect
     printf("| %-20s | %9.2f |\n", title, median(times, CALLS));
 }
 
-void skills_measure(void) {
+void skills_measure(const struct bench_options *options) {
+    (void)options;
     scoped(memory) char *text =
         text_format("---\nname: bench\ndescription: Under measurement.\n---\n%010240d end\n", 0);
     if (!directory_make(AT_FDCWD, FOLDER, 0755))
