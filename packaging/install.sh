@@ -52,7 +52,8 @@ install)
     each_file put
     install -D -m 755 -t "$root/libexec/toolgate" "$build"/libexec/toolgate/*
     install -D -m 644 -t "$root/share/toolgate/schema" "$build"/share/*.schema.json
-    install -D -m 644 -t "$root/share/doc/toolgate" README.md CHANGELOG.md LICENSE
+    install -D -m 644 -t "$root/share/doc/toolgate" README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md \
+        LICENSE
     put_tree docs share/doc/toolgate/docs
     put_tree packaging/prometheus share/toolgate/prometheus
     put_tree packaging/apparmor share/toolgate/apparmor
