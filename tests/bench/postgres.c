@@ -13,7 +13,7 @@
 
 #define PORT "5432" /* in the benchmark's own network namespace */
 #define FOLDER_TEMPLATE "/var/tmp/toolgate-bench-postgres-XXXXXX"
-#define SETTINGS "log_min_messages = panic"
+#define SETTINGS "log_min_messages = panic\nfsync = %s"
 #define USUAL_SEGMENT_MIB "16"
 #define ROUNDS 3
 #define ROUND_S 0.6
@@ -34,7 +34,7 @@ static pid_t start_program(const char *const *argv) {
     return pid;
 }
 
-const char *postgres_start(const struct bench_options *options) {
+static const char *start_server(const struct bench_options *options, bool syncs) {
     static char store[2 * PATH_MAX];
     struct error err;
     strcpy(folder, FOLDER_TEMPLATE);
@@ -45,8 +45,9 @@ const char *postgres_start(const struct bench_options *options) {
     if (!file_replace(key, slice_of(digits), 0600, &err))
         bench_die("%s", err.message);
     scoped(memory) char *script = text_format("%s/../../postgres.sh", options->node_modules);
+    scoped(memory) char *settings = text_format(SETTINGS, syncs ? "on" : "off");
     server = start_program(
-        (const char *const[]){ script, folder, PORT, SETTINGS, USUAL_SEGMENT_MIB, NULL });
+        (const char *const[]){ script, folder, PORT, settings, USUAL_SEGMENT_MIB, NULL });
     int probe;
     while ((probe = bench_connect(strtoul(PORT, NULL, 10))) < 0)
         if (usleep(20000) || waitpid(server, NULL, WNOHANG) != 0)
@@ -59,6 +60,10 @@ const char *postgres_start(const struct bench_options *options) {
     return store;
 }
 
+const char *postgres_start(const struct bench_options *options) {
+    return start_server(options, true);
+}
+
 void postgres_stop(void) {
     scoped(memory) char *key = text_format("%s.key", folder);
     kill(server, SIGQUIT);
@@ -68,14 +73,24 @@ void postgres_stop(void) {
 
 static const int crowds[] = { 1, 32, MOST_CONNECTIONS };
 
+enum store {
+    SQLITE,
+    POSTGRES_UNSYNCED,
+    POSTGRES,
+    STORE_COUNT
+};
+static const char *const store_names[] = { "SQLite", "PostgreSQL, no sync", "PostgreSQL" };
+
 struct series {
     double rate[ROUNDS], p50_us[ROUNDS], cpu_us[ROUNDS], database_us[ROUNDS];
 };
 
-static void measure_round(const struct bench_options *options, bool is_on_postgres, int round,
+static void measure_round(const struct bench_options *options, enum store store, int round,
                           struct series series[COUNT_OF(crowds)]) {
+    bool is_on_postgres = store != SQLITE;
     scoped(memory) char *settings =
-        is_on_postgres ? text_format("store: {%s}\n", postgres_start(options)) : text_copy("");
+        is_on_postgres ? text_format("store: {%s}\n", start_server(options, store == POSTGRES))
+                       : text_copy("");
     toolgate_start_with(options->toolgated, settings);
     scoped(memory) char *yaml =
         text_format("name: near\ntype: mcp\nmax_concurrent_tasks: %d\ntransport: stdio\n"
@@ -108,27 +123,29 @@ static void measure_round(const struct bench_options *options, bool is_on_postgr
 }
 
 void postgres_compare(const struct bench_options *options) {
-    struct series series[2][COUNT_OF(crowds)];
+    struct series series[STORE_COUNT][COUNT_OF(crowds)];
     for (int round = 0; round < ROUNDS; round++)
-        for (int is_on_postgres = 0; is_on_postgres < 2; is_on_postgres++)
-            measure_round(options, is_on_postgres, round, series[is_on_postgres]);
+        for (enum store store = 0; store < STORE_COUNT; store++)
+            measure_round(options, store, round, series[store]);
 
     printf("\nThe store: MCP calls of 100 B, the median of %d rounds. PostgreSQL shares these "
-           "cores, and syncs each commit.\n\n"
-           "| Connections | Store      | Calls/s | p50 µs | Node's CPU µs | Database's | × SQLite "
+           "cores, and syncs each commit. SQLite does not, so the row between is like for like.\n\n"
+           "| Connections | Store               | Calls/s | p50 µs | Node's CPU µs | Database's | "
+           "× SQLite "
            "| Target      |\n"
-           "|------------:|------------|--------:|-------:|--------------:|-----------:|---------:"
+           "|------------:|---------------------|--------:|-------:|--------------:|-----------:|--"
+           "-------:"
            "|-------------|\n",
            ROUNDS);
     for (size_t i = 0; i < COUNT_OF(crowds); i++) {
-        for (int is_on_postgres = 0; is_on_postgres < 2; is_on_postgres++) {
-            struct series *one = &series[is_on_postgres][i];
-            double ratio = median(one->rate, ROUNDS) / median(series[0][i].rate, ROUNDS);
-            printf("| %11d | %-10s | %7.0f | %6.0f | %13.1f | %10.1f | %8.2f | %-11s |\n",
-                   crowds[i], is_on_postgres ? "PostgreSQL" : "SQLite", median(one->rate, ROUNDS),
+        for (enum store store = 0; store < STORE_COUNT; store++) {
+            struct series *one = &series[store][i];
+            double ratio = median(one->rate, ROUNDS) / median(series[SQLITE][i].rate, ROUNDS);
+            printf("| %11d | %-19s | %7.0f | %6.0f | %13.1f | %10.1f | %8.2f | %-11s |\n",
+                   crowds[i], store_names[store], median(one->rate, ROUNDS),
                    median(one->p50_us, ROUNDS), median(one->cpu_us, ROUNDS),
                    median(one->database_us, ROUNDS), ratio,
-                   !is_on_postgres || crowds[i] == 1 ? ""
+                   store == SQLITE || crowds[i] == 1 ? ""
                    : ratio >= LEAST_OF_SQLITE        ? "0.5: met"
                                                      : "0.5: missed");
         }

@@ -267,6 +267,6 @@ Test(postgres, a_connection_that_is_given_up_is_not_left_waiting_for_a_lock) {
     const char *log = gateway_log();
     PQfinish(maintenance);
     assert_contains(log, "lock timeout");
-    EVENTUALLY(is_healthy());
+    EVENTUALLY(strstr(gateway_log(), "\"the store is back") && is_healthy());
     assert_success(call("echo", "{}"));
 }

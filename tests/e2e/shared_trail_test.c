@@ -1,6 +1,7 @@
 /* The audit trail of several nodes. */
+#include "tests/support/access_steps.h"
+#include "tests/support/desk.h"
 #include "tests/support/nodes.h"
-#include "tests/support/scene.h"
 
 #include "common/files.h"
 
@@ -31,6 +32,24 @@ static struct node_under_test *two_nodes(const char *settings) {
     return nodes_start(2, settings);
 }
 
+/* As the console pages: each page is asked for by the `place` at which the last one ended. */
+static const char *calls_paged_on(const struct node_under_test *node) {
+    const char *url = text_at(ON(node, "status", "--json").json, "admin_address");
+    unsigned port = (unsigned)strtoul(strrchr(url, ':') + 1, NULL, 10);
+    const char *seen = "", *before = "";
+    for (json_int_t place = 0; place != 1;) {
+        struct reply page = desk_ask(port, gateway.admin_key, "search_audit",
+                                     JSON("{'method':'call_tool','limit':1%s}", before));
+        if (json_array_size(at(page.json, "result.records")) == 0)
+            break;
+        json_t *record = at(page.json, "result.records.0");
+        seen = format("%s:%s %s", text_at(record, "node"), text_at(record, "tool_name"), seen);
+        place = json_integer_value(at(record, "place"));
+        before = format(",'before':%lld", place);
+    }
+    return seen;
+}
+
 Test(shared_trail, is_read_as_one_and_a_slow_commit_is_not_passed_over) {
     struct node_under_test *a = two_nodes(""), *b = a + 1;
     assert_success(call_on(a, NULL, "one", "{}"));
@@ -38,6 +57,7 @@ Test(shared_trail, is_read_as_one_and_a_slow_commit_is_not_passed_over) {
     assert_success(call_on(a, NULL, "two", "{}"));
     cr_assert_str_eq(calls_in(DO_ON(b, "audit", "export")), "a:one b:two a:two ");
     cr_assert_str_eq(calls_in(DO_ON(a, "audit", "export", "--tool", "two")), "b:two a:two ");
+    cr_assert_str_eq(calls_paged_on(b), "a:one b:two a:two ");
     json_t *newest = ON(b, "audit", "list", "--limit", "2", "--json").json;
     cr_assert_str_eq(text_at(newest, "records.0.node"), "b");
     cr_assert_str_eq(text_at(newest, "records.1.node"), "a");
