@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "supervisor/access/caller.h"
 #include "supervisor/access/rule.h"
+#include "supervisor/admin/operations.h"
 #include "supervisor/models/models.h"
 #include "supervisor/registry/overrides.h"
 
@@ -10,7 +11,8 @@
 
 #define CASE_CURE "scopes are matched exactly, so spell the two alike"
 
-static const char *const own_scopes[] = { "admin:approve", "admin:read", "models:use" };
+static const char *const own_scopes[] = { SCOPE_APPROVE, SCOPE_READ, SCOPE_AUDIT,
+                                          SCOPE_ACCEPT,  SCOPE_TRY,  "models:use" };
 
 /* Words by their lower case, to find those that differ in nothing else. */
 struct spellings {

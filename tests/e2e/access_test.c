@@ -25,7 +25,7 @@ Test(keys, a_call_without_a_known_key_is_refused) {
 Test(keys, the_first_keys_are_private_and_made_only_once) {
     start_with_three_tools("");
     const char *files[] = { "state/agent.key", "state/admin.key", "state/signing.key" };
-    for (size_t i = 0; i < COUNT_OF(files) - site_is_on_postgres(); i++) {
+    for (size_t i = 0; i < (site_is_on_postgres() ? 2U : 3U); i++) {
         struct stat status;
         cr_assert_eq(stat(in_site(files[i]), &status), 0);
         cr_assert_eq(status.st_mode & 0777, 0600);

@@ -163,19 +163,20 @@ def the_socket_unit_starts_it_and_outlasts_it() -> None:
 
 
 def the_user_unit_sandboxes_and_limits_without_root() -> None:
-    site, key = "/home/ada/.config/toolgate", Path("/home/ada/.local/state/toolgate/agent.key")
-    as_ada = "runuser -u ada -- env XDG_RUNTIME_DIR=/run/user/2000"
-    run("useradd --create-home --uid 2000 ada; loginctl enable-linger ada\n"
-        f"systemctl start user@2000; {as_ada} toolgate init {site}\n"
+    site = "/home/oncall/.config/toolgate"
+    key = Path("/home/oncall/.local/state/toolgate/agent.key")
+    as_oncall = "runuser -u oncall -- env XDG_RUNTIME_DIR=/run/user/2000"
+    run("useradd --create-home --uid 2000 oncall; loginctl enable-linger oncall\n"
+        f"systemctl start user@2000; {as_oncall} toolgate init {site}\n"
         f"sed -i 's/^port: .*/port: 9300/' {site}/gateway.yaml")
     allow_for_emulation(site)
     declare("hog", HOG, "sandbox: {limits: {memory: 64MiB}}", site)
-    run(f"{as_ada} systemctl --user enable --now toolgate")
-    run(f"{as_ada} systemctl --user reload toolgate")
+    run(f"{as_oncall} systemctl --user enable --now toolgate")
+    run(f"{as_oncall} systemctl --user reload toolgate")
     expect("memory", call("hog", port=9300, key=key)["message"])
-    expect("cgroup v2", run(f"{as_ada} toolgate status"))
+    expect("cgroup v2", run(f"{as_oncall} toolgate status"))
     expect("app.log.2", call("log_cleanup", port=9300, key=key, dry_run=True)["preview"])
-    run(f"{as_ada} systemctl --user disable --now toolgate")
+    run(f"{as_oncall} systemctl --user disable --now toolgate")
 
 
 def a_failure_is_explained_and_a_policy_learned() -> None:
