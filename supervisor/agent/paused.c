@@ -29,19 +29,36 @@ struct paused *paused_next(size_t *position) {
     return paused;
 }
 
+struct tally {
+    const char *principal;
+    size_t count, own_count, bytes, own_bytes;
+};
+
+static void add_to(struct tally *tally, const struct paused_facts *facts) {
+    bool is_own = strcmp(facts->principal, tally->principal) == 0;
+    tally->count++;
+    tally->bytes += facts->state.size;
+    tally->own_count += is_own;
+    tally->own_bytes += is_own ? facts->state.size : 0;
+}
+
+static void add_unstored(const struct row *row, void *tally) {
+    struct paused_facts facts;
+    struct slice body = row->body;
+    if (record_read(layout, &body, &facts) && facts.state.size > 0)
+        add_to(tally, &facts);
+}
+
 static bool has_room(const char *id, const struct paused_facts *facts) {
-    size_t count = 1, own_count = 1, bytes = facts->state.size, own_bytes = bytes, position = 0;
-    for (const struct paused *other; (other = paused_next(&position));) {
-        if (strcmp(other->id, id) == 0)
-            continue;
-        bool is_own = strcmp(other->facts.principal, facts->principal) == 0;
-        count++;
-        bytes += other->facts.state.size;
-        own_count += is_own;
-        own_bytes += is_own ? other->facts.state.size : 0;
-    }
-    return share_allows(own_count, count, MAX_PAUSED_RUNS) &&
-           share_allows(own_bytes, bytes, MAX_PAUSED_BYTES);
+    struct tally tally = { .principal = facts->principal };
+    size_t position = 0;
+    add_to(&tally, facts);
+    for (const struct paused *other; (other = paused_next(&position));)
+        if (strcmp(other->id, id) != 0)
+            add_to(&tally, &other->facts);
+    rows_visit_unanswered(PAUSED_ROW_KIND, add_unstored, &tally);
+    return share_allows(tally.own_count, tally.count, MAX_PAUSED_RUNS) &&
+           share_allows(tally.own_bytes, tally.bytes, MAX_PAUSED_BYTES);
 }
 
 struct row_write *paused_store(const char *id, const struct paused_facts *facts, row_written *done,

@@ -7,6 +7,7 @@
 #include "supervisor/process/relay.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -111,7 +112,8 @@ static void plan_restart(struct child *child) {
     if (child->restarts == 0 || clock_steady() - child->started > STEADY_AFTER_S)
         child->early_deaths = 0;
     double pause = child->early_deaths ? FIRST_BACK_OFF_S * exp2(child->early_deaths - 1) : 0;
-    pause = MIN(pause, LONGEST_BACK_OFF_S);
+    /* For tests in which a worker dies hundreds of times. */
+    pause = getenv("TEST_RESTART_AT_ONCE") ? 0 : MIN(pause, LONGEST_BACK_OFF_S);
     child->early_deaths++;
     log_say(LEVEL_WARN, "starting %s again in %.0f ms", child->name, pause * 1000);
     set_timer(child, on_restart_due, pause, 0);

@@ -21,9 +21,13 @@ struct relay {
     struct bucket bucket;
 };
 
-static void log_line(struct relay *relay, struct slice text) {
+bool relay_allows_line(struct relay *relay) {
     static const struct rate_limit limit = { .enabled = true, .qps = 50, .burst = 1000 };
-    if (text.size == 0 || !bucket_take(&relay->bucket, &limit, clock_steady()))
+    return !relay || bucket_take(&relay->bucket, &limit, clock_steady());
+}
+
+static void log_line(struct relay *relay, struct slice text) {
+    if (text.size == 0 || !relay_allows_line(relay))
         return;
     scoped(memory) char *message = text_format("%.*s", SLICE_ARGS(text));
     bool is_servers = slice_starts_with(text, SLICE(SERVER_LINE_MARK));

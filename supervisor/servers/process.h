@@ -21,8 +21,8 @@ struct server {
     uint64_t start_number; /* unique among all starts of all servers' workers */
     size_t most_running, open_exchanges;
     bool is_started, is_current, is_retired;
-    bool owes_listing;      /* that was demanded, or is its first */
-    unsigned untaken_files; /* that were sent while its channel was behind */
+    bool owes_listing;                      /* that was demanded, or is its first */
+    unsigned untaken_files, unread_answers; /* that were sent while its channel was behind */
 
     /* What its worker has said since it started. Each text may be NULL. */
     bool has_listed, trouble_is_one_callers;

@@ -15,6 +15,7 @@
 
 /* Starting a process holds the loop up for a moment, and there may be hundreds to start. */
 #define BETWEEN_STARTS_S 0.004
+#define MAX_UNREAD_ANSWERS 16384
 
 static LIST_HEAD(, server) servers;
 static enum {
@@ -82,7 +83,7 @@ static void on_down(struct child *worker) {
     settle_limit(server);
     drop_tenants(&server->tenants);
     server->has_listed = false;
-    server->sessions = server->restarts = 0;
+    server->sessions = server->restarts = server->unread_answers = 0;
     drop_memory(&server->trouble);
     drop_memory(&server->last_errors);
     drop_memory(&server->listing_failure);
@@ -133,15 +134,24 @@ static bool on_listing(struct server *server, const struct message *message, str
     return true;
 }
 
+/* Even refusals are answers, which pile up if the worker asks and never reads. */
+static bool may_ask(struct server *server, struct error *err) {
+    bool is_behind = channel_backlog(server->backend.channel) > 0;
+    server->unread_answers = is_behind ? server->unread_answers + 1 : 0;
+    return server->unread_answers <= MAX_UNREAD_ANSWERS ||
+           fail(err, ERR_PROTOCOL, "it does not read its answers");
+}
+
 static bool on_message(struct child *worker, struct message *message, struct error *err) {
     struct server *server = server_of(worker);
     switch (message->type) {
     case MSG_ANNOUNCE:
     case MSG_DISCOVERED: return on_listing(server, message, err);
-    case MSG_CHILD_WANTED:
+    case MSG_CHILD_WANTED: return may_ask(server, err) && tenants_on_message(server, message, err);
     case MSG_CHILD_RELEASED: return tenants_on_message(server, message, err);
     case MSG_FILE_WANTED: return document_files_hand_over(server, message->path, err);
-    case MSG_TOKEN_WANTED: return delegation_on_wanted(server, message, err);
+    case MSG_TOKEN_WANTED:
+        return may_ask(server, err) && delegation_on_wanted(server, message, err);
     case MSG_REJECT: declaring_on_reject(server, message); return true;
     case MSG_SERVER_STATE: on_state(server, &message->server_state); return true;
     case MSG_PROBED:

@@ -22,6 +22,10 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
+/* Some caches remember a forged row, so as to refuse what it names. Further ones count as absent,
+ * which a store could have made them anyway. */
+#define MAX_FORGED_ROWS 4096
+
 static const struct {
     const char *kind;
     void (*on_row)(const struct row *row, bool is_authentic);
@@ -46,6 +50,7 @@ struct row_write {
 };
 
 static TAILQ_HEAD(, row_write) unanswered = TAILQ_HEAD_INITIALIZER(unanswered);
+static size_t forged_count;
 static struct {
     uint64_t id;
     void (*done)(void);
@@ -69,15 +74,39 @@ static void show_removal(const struct row *removal) {
     show(removal, true);
 }
 
+static bool is_being_written(const struct row *row) {
+    const struct row_write *write;
+    TAILQ_FOREACH(write, &unanswered, link)
+        if (!strcmp(write->row.kind, row->kind) && !strcmp(write->row.id, row->id))
+            return true;
+    return false;
+}
+
+static bool is_one_forgery_too_many(const struct row *row) {
+    return forged_count >= MAX_FORGED_ROWS && !crypto_matches(mac_of(row), row->mac) &&
+           !is_being_written(row);
+}
+
+static void note_forgery(const struct row *row) {
+    if (++forged_count <= MAX_FORGED_ROWS)
+        log_say(LEVEL_ERROR,
+                "the stored %s '%s' was not written by this gateway, and grants nothing", row->kind,
+                row->id);
+    if (forged_count == MAX_FORGED_ROWS)
+        log_say(LEVEL_ERROR, "%d stored rows were forged; any more count as absent",
+                MAX_FORGED_ROWS);
+}
+
 void rows_on_row(const struct row *row, bool is_of_conflict) {
+    const struct row absent = { row->kind, row->id, 0, SLICE(""), SLICE("") };
+    if (is_one_forgery_too_many(row))
+        row = &absent;
     bool is_news = !store_is_shared() || seen_rows_note(row, show_removal);
     if (row->revision == 0 || !(is_news || is_of_conflict))
         return;
     bool is_authentic = crypto_matches(mac_of(row), row->mac);
     if (!is_authentic)
-        log_say(LEVEL_ERROR,
-                "the stored %s '%s' was not written by this gateway, and grants nothing", row->kind,
-                row->id);
+        note_forgery(row);
     show(row, is_authentic);
 }
 
@@ -126,6 +155,14 @@ struct row_write *rows_write(const struct row *row, row_written *done, void *own
 void rows_abandon(struct row_write *write) {
     if (write)
         write->done = NULL;
+}
+
+void rows_visit_unanswered(const char *kind, void (*visit)(const struct row *row, void *context),
+                           void *context) {
+    const struct row_write *write;
+    TAILQ_FOREACH(write, &unanswered, link)
+        if (strcmp(write->row.kind, kind) == 0)
+            visit(&write->row, context);
 }
 
 void rows_resume(void) {

@@ -19,6 +19,9 @@ typedef void row_written(void *owner, bool written);
 struct row_write *rows_write(const struct row *row, row_written *done, void *owner);
 /* The write goes on, but `done` will not be called. Accepts NULL. */
 void rows_abandon(struct row_write *write);
+/* The rows of that kind that have been written, and that the store has yet to confirm. */
+void rows_visit_unanswered(const char *kind, void (*visit)(const struct row *row, void *context),
+                           void *context);
 
 /* `done` runs once the earlier writes have been answered, and the caches have been shown every row
  * that another node had written by now. One at a time; it is repeated until the store answers. */

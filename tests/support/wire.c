@@ -6,11 +6,13 @@
 #include "tests/support/site.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #define HELPERS "libexec/toolgate"
+#define PATIENCE_MS 30000
 
 void replace_helper(const char *name, const char *program) {
     const char *real = in_build(format(HELPERS "/toolgate-%s", name));
@@ -25,7 +27,7 @@ void gateway_start_replaceable(const char *settings) {
     cr_assert_eq(RUN("cp", in_build("toolgated"), gateway.program).status, 0);
     const char *names[] = { "front",    "exec",  "store",     "store-postgres", "launcher",
                             "catalog",  "mcp",   "mcp-http",  "openapi",        "model",
-                            "identity", "agent", "librarian", "skill" };
+                            "identity", "agent", "librarian", "skill",          "tracer" };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         replace_helper(names[i], NULL);
     gateway_start(settings);
@@ -35,20 +37,31 @@ struct wire wire_as_worker(const char *name) {
     return wire_in_place_of(name, name);
 }
 
-struct wire wire_starting_in_place_of(const char *name, const char *program) {
+int wire_listen(void) {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     snprintf(address.sun_path, sizeof address.sun_path, "%s", in_site(HELPERS "/test.sock"));
     unlink(address.sun_path);
-    scoped(fd) int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     cr_assert_eq(bind(listener, (struct sockaddr *)&address, sizeof address), 0);
     cr_assert_eq(listen(listener, 1), 0);
+    return listener;
+}
 
+struct wire wire_accept(int listener) {
+    cr_assert_eq(poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, PATIENCE_MS), 1,
+                 "no worker was started:\n%s", gateway_log());
+    struct wire wire = { .lifeline = accept4(listener, NULL, NULL, SOCK_CLOEXEC) };
+    cr_assert_eq(receive_with_fds(wire.lifeline, &(char){ 0 }, 1, &wire.fd, &(size_t){ 1 }), 1);
+    return wire;
+}
+
+struct wire wire_starting_in_place_of(const char *name, const char *program) {
+    scoped(fd) int listener = wire_listen();
     pid_t real;
     EVENTUALLY((real = gateway_worker(name)) > 0);
     replace_helper(program, in_build("tests/fixtures/impostor"));
     kill(real, SIGKILL);
-    struct wire wire = { .lifeline = accept4(listener, NULL, NULL, SOCK_CLOEXEC) };
-    cr_assert_eq(receive_with_fds(wire.lifeline, &(char){ 0 }, 1, &wire.fd, &(size_t){ 1 }), 1);
+    struct wire wire = wire_accept(listener);
     replace_helper(program, NULL);
     return wire;
 }
@@ -81,7 +94,7 @@ static bool receive_exactly(int fd, char *bytes, size_t size) {
     return true;
 }
 
-static bool receive(struct wire *wire, struct message *message) {
+bool wire_receive(struct wire *wire, struct message *message) {
     struct frame_header header;
     struct error err;
     if (!receive_exactly(wire->fd, (char *)&header, sizeof header) ||
@@ -96,14 +109,14 @@ static bool receive(struct wire *wire, struct message *message) {
 struct message wire_await(struct wire *wire, enum message_type type) {
     struct message message;
     do
-        cr_assert(receive(wire, &message), "hung up before %s:\n%s", message_rules[type].name,
+        cr_assert(wire_receive(wire, &message), "hung up before %s:\n%s", message_rules[type].name,
                   gateway_log());
     while (message.type != type);
     return message;
 }
 
 void wire_await_hangup(struct wire *wire) {
-    for (struct message message; receive(wire, &message);)
+    for (struct message message; wire_receive(wire, &message);)
         cr_assert_neq(message.type, MSG_PING, "the supervisor did not hang up");
 }
 

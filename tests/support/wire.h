@@ -19,10 +19,14 @@ struct wire wire_in_place_of(const char *name, const char *program);
 /* The same, but it has yet to say MSG_HELLO. */
 struct wire wire_starting_in_place_of(const char *name, const char *program);
 struct wire wire_as_administrator(void);
+/* For a test that puts tests/fixtures/impostor in place itself, and meets each that starts. */
+int wire_listen(void);
+struct wire wire_accept(int listener);
 
 void wire_send(struct wire *wire, const struct message *message);
 #define WIRE_SEND(wire, message_type, message_id, ...)                                             \
     wire_send((wire), &(struct message){ .type = (message_type), .id = (message_id), __VA_ARGS__ })
+bool wire_receive(struct wire *wire, struct message *message); /* false after a hang-up */
 /* Passes over messages of other types. What it returns lasts until the next call. */
 struct message wire_await(struct wire *wire, enum message_type type);
 /* Waits for the supervisor to hang up. */
