@@ -2,6 +2,7 @@
  * forbidden, cut short, oversized, out of turn, and well-formed but untrue. */
 #include "common/ipc/admin.h"
 #include "tests/support/agent_steps.h"
+#include "tests/support/certificates.h"
 #include "tests/support/postgres.h"
 #include "tests/support/random.h"
 #include "tests/support/scene.h"
@@ -259,12 +260,13 @@ static void go_bad(struct part part) {
 #define MODELS                                                                                     \
     "providers: {p: {type: openai, base_url: '" NOWHERE "/v1'}}\nmodels: {default: [p/m]}\n"
 
-/* The launcher and its cells are privileged. The others have suites of their own. */
+/* The launcher and its cells are privileged, and distrust_test.c plays the admin socket's client.
+ */
 Test(bad_worker, every_role_of_the_table_is_accounted_for) {
     unsigned here = ROLE_FRONT | ROLE_EXEC | ROLE_STORE | ROLE_MCP | ROLE_OPENAPI | ROLE_MODEL |
-                    ROLE_AGENT | ROLE_CATALOG | ROLE_IDENTITY | ROLE_TRACER | ROLE_LIBRARIAN;
-    unsigned not_here = ROLE_SUPERVISOR | ROLE_LAUNCHER | ROLE_CELL | ROLE_ADMIN |
-                        ROLE_ADMIN_FRONT | ROLE_STAGE | ROLE_EGRESS | ROLE_EXAMINER;
+                    ROLE_AGENT | ROLE_CATALOG | ROLE_IDENTITY | ROLE_TRACER | ROLE_LIBRARIAN |
+                    ROLE_ADMIN_FRONT | ROLE_EGRESS | ROLE_EXAMINER;
+    unsigned not_here = ROLE_SUPERVISOR | ROLE_LAUNCHER | ROLE_CELL | ROLE_ADMIN | ROLE_STAGE;
     for (enum message_type type = 0; type < MSG_COUNT; type++)
         cr_assert_eq(message_rules[type].from & ~(here | not_here), 0,
                      "a new role may send %s; give it a part", message_rules[type].name);
@@ -273,6 +275,12 @@ Test(bad_worker, every_role_of_the_table_is_accounted_for) {
 Test(bad_worker, front) {
     start("");
     go_bad((struct part){ ROLE_FRONT, "front", .entry = ENTRY_RPC, .cue = MSG_LISTEN });
+}
+
+Test(bad_worker, admin_front) {
+    start("admin: {port: 0}\n");
+    go_bad(
+        (struct part){ ROLE_ADMIN_FRONT, "admin-front", "front", ENTRY_ADMIN, .cue = MSG_LISTEN });
 }
 
 Test(bad_worker, exec) {
@@ -368,6 +376,30 @@ Test(bad_worker, librarian) {
     start("");
     go_bad((struct part){ ROLE_LIBRARIAN, "librarian", .cue = MSG_SKILL_TEXT,
                           .summon = change_a_skill });
+}
+
+static void reload(void) {
+    kill(gateway.pid, SIGHUP);
+}
+
+Test(bad_worker, examiner) {
+    certificates_make();
+    start("admin: {port: 0, tls: {cert: ../server.pem, key: ../server.pem}}\n");
+    go_bad((struct part){ ROLE_EXAMINER, "examiner", .cue = MSG_EXAMINE, .summon = reload });
+}
+
+static void call_a_tool_with_a_network(void) {
+    static int client = -1;
+    drop_fd(&client);
+    client = ask_for_work(&(struct part){ CALL_OF("dial") });
+}
+
+Test(bad_worker, egress) {
+    site_declare("dial",
+                 "endpoint: {command: [sleep, '600']}\nsandbox: {network: ['127.0.0.1:1']}");
+    start("");
+    go_bad((struct part){ ROLE_EGRESS, "egress", .cue = MSG_PASSAGE_OPEN,
+                          .summon = call_a_tool_with_a_network });
 }
 
 static void repeat(struct wire *wire, size_t times, struct message one, struct message other) {

@@ -25,9 +25,10 @@ void gateway_start_replaceable(const char *settings) {
     cr_assert(directory_make(AT_FDCWD, in_site("bin"), 0755));
     gateway.program = in_site("bin/toolgated");
     cr_assert_eq(RUN("cp", in_build("toolgated"), gateway.program).status, 0);
-    const char *names[] = { "front",    "exec",  "store",     "store-postgres", "launcher",
-                            "catalog",  "mcp",   "mcp-http",  "openapi",        "model",
-                            "identity", "agent", "librarian", "skill",          "tracer" };
+    const char *names[] = { "front",    "exec",     "store",     "store-postgres", "launcher",
+                            "catalog",  "mcp",      "mcp-http",  "openapi",        "model",
+                            "identity", "agent",    "librarian", "skill",          "tracer",
+                            "egress",   "examiner", "front-tls" };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         replace_helper(names[i], NULL);
     gateway_start(settings);
