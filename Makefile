@@ -225,5 +225,6 @@ clean:
 	rm -rf build
 
 include packaging/packaging.mk
+include tests/fuzz/fuzz.mk
 
 -include $(shell find $(BUILD)/objects -name '*.d' 2>/dev/null)
