@@ -3,6 +3,7 @@
 # make test     the same set-up, then every test; SANITIZE=1 runs them under ASan and UBSan
 # make test-console  the console, in Chromium
 # make test-postgres   the end-to-end tests, on PostgreSQL; SUITES='keys|audit' chooses
+# make fuzz     the parsers, on fixed inputs; SECONDS=60 explores, and TARGET=json chooses
 # make lint     formatting and static checks; `make format` mends the formatting
 # make docs     write the tables of docs/settings.md afresh
 # make bench    speed, beside the peers; PART=mcp chooses, and SCALE=0.1 shortens
@@ -60,7 +61,7 @@ LLHTTP_OBJECTS := $(if $(LLHTTP_LIBRARY),,$(patsubst %,$(BUILD)/objects/llhttp/%
 all: $(BUILD)/toolgated $(BUILD)/toolgate $(WORKERS) $(SANDBOX_HELPERS) practice
 
 # Everything that is built waits for this. The goals that may install say so on the command line.
-PURPOSES := $(filter run test test-console conformance lint bench deb test-system,$(MAKECMDGOALS:test-postgres=test))
+PURPOSES := $(filter run test test-console conformance fuzz lint bench deb test-system,$(MAKECMDGOALS:test-postgres=test))
 packages:
 	@CC='$(firstword $(CC))' packaging/setup.sh $(if $(PURPOSES),install $(PURPOSES),check build)
 

@@ -5,8 +5,13 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
+#ifdef FUZZING /* a block for each allocation, so that ASan sees an overrun */
+#define FIRST_BLOCK_SIZE 0
+#define LARGEST_BLOCK_SIZE 0
+#else
 #define FIRST_BLOCK_SIZE KiB(2)
 #define LARGEST_BLOCK_SIZE KiB(256)
+#endif
 
 struct arena_block {
     struct arena_block *older;

@@ -3,13 +3,12 @@
 #include "common/json/write.h"
 #include "common/text.h"
 #include "tests/fuzz/fuzz.h"
-#include "worker/shared/arguments.h"
+#include "worker/openapi/calls/complaint.h"
 #include "worker/shared/markup.h"
 #include "worker/shared/result.h"
+#include "worker/shared/schema/declared.h"
 
 #include <jansson.h>
-
-#define SECRET "hunter2"
 
 static void expect_same_tree(struct slice value, const json_t *tree) {
     scoped(buffer) struct buffer spare = { 0 };
@@ -68,6 +67,9 @@ void fuzz_schema(struct slice input) {
         expect_json(buffer_slice(&filled));
     if (!schema_check(schema, value, &errors, &err))
         expect_json(buffer_slice(&errors));
+    scoped(buffer) struct buffer path = { 0 };
+    EXPECT(schema_declares_all_of(schema, value, &path) || path.size > 0, value);
+    EXPECT(schema_declares_names_of(schema, schema, &err) || err.message[0], input);
 }
 
 static void shape(struct slice output, struct result_rules rules) {
@@ -79,6 +81,8 @@ static void shape(struct slice output, struct result_rules rules) {
     if (!result_shape(output, &rules, &result, &err))
         return;
     expect_json(result.data);
+    scoped(buffer) struct buffer complaint = { 0 };
+    complaint_add_message(result.data, &complaint);
     EXPECT(!memmem(result.data.data, result.data.size, SECRET, strlen(SECRET)), result.data);
     EXPECT(!rules.max_bytes || result.data.size <= rules.max_bytes, result.data);
 }

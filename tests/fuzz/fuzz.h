@@ -3,12 +3,14 @@
 #pragma once
 #include "common/buffer.h"
 
+#define SECRET "hunter2" /* which seeds hold too */
+
 typedef void fuzz_target(struct slice input);
 
-fuzz_target fuzz_csv, fuzz_dns, fuzz_http_request, fuzz_http_response, fuzz_json, fuzz_jwt,
-    fuzz_masking, fuzz_message, fuzz_model_answer, fuzz_model_request, fuzz_openapi_document,
-    fuzz_openapi_request, fuzz_schema, fuzz_settings, fuzz_skill, fuzz_sse, fuzz_url,
-    fuzz_websocket;
+fuzz_target fuzz_csv, fuzz_dns, fuzz_egress_http, fuzz_egress_websocket, fuzz_http_request,
+    fuzz_http_response, fuzz_json, fuzz_jwt, fuzz_masking, fuzz_message, fuzz_model_answer,
+    fuzz_model_request, fuzz_openapi_document, fuzz_openapi_request, fuzz_schema, fuzz_settings,
+    fuzz_skill, fuzz_sse, fuzz_url, fuzz_websocket;
 
 /* `evidence` is shown if it does not hold. */
 #define EXPECT(property, evidence) ((property) ? (void)0 : expectation_fail(#property, (evidence)))

@@ -22,6 +22,8 @@ static const struct {
 } targets[] = {
     TARGET(csv),
     TARGET(dns),
+    TARGET(egress_http),
+    TARGET(egress_websocket),
     TARGET(http_request),
     TARGET(http_response),
     TARGET(json),

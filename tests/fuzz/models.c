@@ -1,5 +1,6 @@
 /* Model requests and answers, from each API to each. */
 #include "tests/fuzz/fuzz.h"
+#include "worker/model/fragments.h"
 #include "worker/shared/dialects/exchange.h"
 #include "worker/shared/outbound/sse.h"
 
@@ -56,6 +57,16 @@ static void expect_json_events(struct slice events) {
             expect_json(event.data);
 }
 
+static void expect_json_when_masked(struct slice events) {
+    scoped(mask) struct mask mask = { 0 };
+    scoped(fragments) struct fragments fragments = { 0 };
+    scoped(buffer) struct buffer sifted = { 0 };
+    mask_add_secrets(&mask, SLICE(SECRET "\0"));
+    buffer_add(&sifted, events);
+    fragments_sift(&fragments, &mask, &sifted, true);
+    expect_json_events(buffer_slice(&sifted));
+}
+
 static void conclude(struct llm_exchange *exchange, const struct error *failure,
                      struct buffer *out) {
     exchange_usage(exchange);
@@ -67,6 +78,7 @@ static void conclude(struct llm_exchange *exchange, const struct error *failure,
     if (failure)
         exchange_abort(exchange, failure, out);
     expect_json_events(buffer_slice(out));
+    expect_json_when_masked(buffer_slice(out));
 }
 
 static void hear_stream(struct pieces *pieces, const void *conversation, struct buffer *seen) {

@@ -30,6 +30,7 @@ fuzz() {
     fi
 }
 
+export UBSAN_OPTIONS=print_stacktrace=1
 status=0
 for target; do
     [ -d "$seeds/$target" ] || { echo "No target '$target': see $seeds" >&2 && exit 2; }
@@ -38,7 +39,7 @@ for target; do
     if FUZZ_TARGET=$target fuzz "$target" >"$log" 2>&1; then
         echo "  FUZZ $target $(grep -a '^Done' "$log" || true)"
     else
-        grep -av '^#[0-9]' "$log" | tail -n 60
+        grep -av -e '^#[0-9]' -e ^INFO -e NEW_FUNC "$log" | tail -n 60
         echo "  FUZZ $target failed: see $log"
         status=1
     fi

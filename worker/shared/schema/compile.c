@@ -26,6 +26,7 @@ static struct node *add_node(struct compiler *compiler) {
     struct schema *schema = compiler->schema;
     struct node *node = arena_allocate(&schema->arena, sizeof *node);
     node->number = schema->node_count;
+    node->rules = arena_allocate(&schema->arena, 0); /* loops add to it, which NULL forbids */
     *ARENA_PUSH(&schema->arena, schema->nodes, schema->node_count) = node;
     return node;
 }
