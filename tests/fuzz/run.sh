@@ -15,7 +15,10 @@ lay_seeds() {
     rm -rf "$2" && mkdir -p "$2" && cp "$1"/* "$2"
     [ -e "$2/escaped" ] || return 0
     local line count=0
-    while IFS= read -r line; do printf %b "$line" >"$2/$((++count))"; done <"$1/escaped"
+    while IFS= read -r line; do
+        count=$((count + 1))
+        printf %b "$line" >"$2/$count"
+    done <"$1/escaped"
     rm "$2/escaped"
 }
 
