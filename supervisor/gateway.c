@@ -407,7 +407,7 @@ int gateway_run(const char *config_path, enum gateway_purpose purpose) {
         notify_open();
         cgroups_make_room();
     }
-    children_init((uid_t)config->sandbox.first_uid, advance);
+    children_init((uid_t)config->sandbox.first_uid, config->max_restart_wait_ms, advance);
     egress_link_open();
     struct error err;
     if (exec_link_start(&err)) {

@@ -121,6 +121,8 @@ static const struct setting rows[] = {
     { KEY(drain_notice_ms), &as_integer, "0", .most = LONGEST_WAIT_MS,
       .doc = "Before that, how long it still takes calls while [`/ready`](monitoring.md#readiness) "
              "says no." },
+    { KEY(max_restart_wait_ms), &as_integer, "10000", .most = LONGEST_WAIT_MS,
+      .doc = "The longest pause before a worker that keeps dying is started again." },
     { KEY(http.header_timeout_ms), MILLISECONDS("10000"),
       .doc = "Time for a client to send a request's headers." },
     { KEY(http.body_timeout_ms), MILLISECONDS("30000"),

@@ -91,7 +91,7 @@ struct config {
         const char *node;     /* as it is set; supervisor/store/nodes.h has the name in use */
         uint64_t lost_after_ms;
     } store;
-    uint64_t drain_timeout_ms, drain_notice_ms;
+    uint64_t drain_timeout_ms, drain_notice_ms, max_restart_wait_ms;
     struct {
         uint64_t header_timeout_ms, body_timeout_ms, idle_timeout_ms, max_connections;
         uint64_t keep_alive_ms, max_socket_calls;

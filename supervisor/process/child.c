@@ -16,7 +16,6 @@
 #define MAX_UNANSWERED_PINGS 6
 #define STEADY_AFTER_S 10.0
 #define FIRST_BACK_OFF_S 0.05
-#define LONGEST_BACK_OFF_S 10.0
 #define EXIT_PATIENCE_S 5
 #define OPTIONAL_EXIT_PATIENCE_S 1
 #define ROLE_UIDS 64
@@ -25,10 +24,12 @@ static struct child **children;
 static size_t child_count;
 static bool uid_is_taken[WORKER_UIDS];
 static uid_t first_worker_uid;
+static double longest_back_off_s;
 static uint64_t restarts_by_role[ROLE_BITS];
 static void (*notify)(void);
 
-void children_init(uid_t first_uid, void (*on_change)(void)) {
+void children_init(uid_t first_uid, uint64_t max_back_off_ms, void (*on_change)(void)) {
+    longest_back_off_s = (double)max_back_off_ms / 1000;
     first_worker_uid = first_uid;
     notify = on_change;
     children = allocate(sizeof(struct child *));
@@ -112,8 +113,7 @@ static void plan_restart(struct child *child) {
     if (child->restarts == 0 || clock_steady() - child->started > STEADY_AFTER_S)
         child->early_deaths = 0;
     double pause = child->early_deaths ? FIRST_BACK_OFF_S * exp2(child->early_deaths - 1) : 0;
-    /* For tests in which a worker dies hundreds of times. */
-    pause = getenv("TEST_RESTART_AT_ONCE") ? 0 : MIN(pause, LONGEST_BACK_OFF_S);
+    pause = MIN(pause, longest_back_off_s);
     child->early_deaths++;
     log_say(LEVEL_WARN, "starting %s again in %.0f ms", child->name, pause * 1000);
     set_timer(child, on_restart_due, pause, 0);

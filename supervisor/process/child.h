@@ -44,7 +44,7 @@ struct child {
 };
 
 /* `on_change` runs from the loop after any child has come up or been reaped. */
-void children_init(uid_t first_uid, void (*on_change)(void));
+void children_init(uid_t first_uid, uint64_t max_back_off_ms, void (*on_change)(void));
 /* Each child that has been started and is not gone, then NULL. */
 struct child *const *children_list(void);
 /* The uid of the worker in `role`. Tools' uids begin at first_uid + WORKER_UIDS. */

@@ -194,6 +194,8 @@ static void keep_what_needs_a_restart(struct config *config, const struct config
     if (config->admin.port_is_set)
         keep_number("admin.port", &config->admin.port, running->admin.port, config, warnings);
     config->admin.port = running->admin.port;
+    keep_number("max_restart_wait_ms", &config->max_restart_wait_ms, running->max_restart_wait_ms,
+                config, warnings);
     keep_number("port", &config->port, running->port, config, warnings);
     keep_number("sandbox.first_uid", &config->sandbox.first_uid, running->sandbox.first_uid, config,
                 warnings);

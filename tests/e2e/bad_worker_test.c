@@ -213,10 +213,9 @@ static void tell_lies(const struct part *part, int listener) {
 }
 
 static void start(const char *settings) {
-    setenv("TEST_RESTART_AT_ONCE", "1", 1);
     declare_echo("echo", "");
     declare_counted("deed", "dangerous: true\n");
-    gateway_start_replaceable(settings);
+    gateway_start_replaceable(format("max_restart_wait_ms: 0\n%s", settings));
 }
 
 static int take_the_place_of(const struct part *part) {
