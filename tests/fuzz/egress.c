@@ -42,8 +42,9 @@ void fuzz_egress_http(struct slice input) {
     expect_same_when_split(read_messages, &(llhttp_type_t){ HTTP_RESPONSE }, input);
 }
 
+/* The secret begins with a byte that no header of these short frames ends in. */
 void fuzz_egress_websocket(struct slice input) {
-    struct spelling spelling = { .secret = SLICE(SECRET) };
+    struct spelling spelling = { .secret = SLICE("~" SECRET) };
     struct served_host host = { .spellings = &spelling,
                                 .spelling_count = 1,
                                 .longest_spelling = spelling.secret.size };
@@ -55,7 +56,8 @@ void fuzz_egress_websocket(struct slice input) {
     for (struct slice piece; pieces_next(&pieces, &piece);)
         if (!websocket_read(&socket, &screen, piece, &out, &why))
             break;
-    EXPECT(!memmem(buffer_slice(&out).data, out.size, SECRET, strlen(SECRET)), buffer_slice(&out));
+    struct slice sent = buffer_slice(&out);
+    EXPECT(!memmem(sent.data, sent.size, spelling.secret.data, spelling.secret.size), sent);
     drop_memory(&pieces.copy);
     drop_buffer(&screen.held);
 }

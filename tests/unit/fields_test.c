@@ -97,3 +97,12 @@ Test(fields, json_stays_valid_and_no_beginning_of_it_shows_a_hidden_value) {
     }
     cr_assert_gt(changed, 300);
 }
+
+Test(fields, json_whose_keys_hiding_makes_alike_becomes_one_string) {
+    scoped(buffer) struct buffer spare = { 0 };
+    struct slice json = SLICE("{\"\\\"card_number\\\":41\":1,\"\\\"card_number\\\":42\":2}");
+    struct error err;
+    cr_assert(span_scan(mask_json(&(struct mask){ .fields = named }, json, &spare), &json, &err));
+    cr_assert_eq(span_kind(json), SPAN_STRING);
+    cr_assert_null(memchr(json.data, '4', json.size));
+}

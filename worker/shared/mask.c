@@ -138,6 +138,15 @@ static bool may_hold_secret(const struct mask *mask, struct slice json) {
     return marks;
 }
 
+/* `text` may lie in `spare`. */
+static struct slice as_one_string(struct slice text, struct buffer *spare) {
+    struct buffer quoted = { 0 };
+    json_add_string(&quoted, text);
+    drop_buffer(spare);
+    *spare = quoted;
+    return buffer_slice(spare);
+}
+
 static struct slice json_without_secrets(const struct mask *mask, struct slice json,
                                          struct buffer *spare) {
     if (!may_hold_secret(mask, json))
@@ -151,22 +160,28 @@ static struct slice json_without_secrets(const struct mask *mask, struct slice j
     if (!left && (masked.data == json.data || span_scan(masked, &masked, &err)))
         return masked;
     scoped(buffer) struct buffer text = { 0 };
-    scoped(buffer) struct buffer quoted = { 0 };
-    json_add_string(&quoted, without_secrets(mask, masked, masked, &text));
-    spare->size = 0;
-    buffer_add(spare, buffer_slice(&quoted));
-    return buffer_slice(spare);
+    return as_one_string(without_secrets(mask, masked, masked, &text), spare);
+}
+
+/* A key may hold JSON with a field in it, so this too may make two keys alike. */
+static struct slice json_without_fields(const struct mask *mask, struct slice json,
+                                        struct slice payload, struct buffer *spare) {
+    struct slice hidden = fields_hide(&mask->fields, json, payload, spare), value;
+    struct error err;
+    if (hidden.data == json.data || span_scan_envelope(hidden, &value, &err))
+        return hidden;
+    return as_one_string(hidden, spare);
 }
 
 struct slice mask_json(const struct mask *mask, struct slice json, struct buffer *spare) {
     json = json_without_secrets(mask, json, spare);
-    return fields_hide(&mask->fields, json, json, spare);
+    return json_without_fields(mask, json, json, spare);
 }
 
 struct slice mask_envelope(const struct mask *mask, struct slice json, const char *payload,
                            struct buffer *spare) {
     json = json_without_secrets(mask, json, spare);
     return fields_hide_any(&mask->fields)
-               ? fields_hide(&mask->fields, json, span_member(json, payload), spare)
+               ? json_without_fields(mask, json, span_member(json, payload), spare)
                : json;
 }
