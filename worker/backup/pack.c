@@ -168,7 +168,7 @@ static bool add_entry(struct packing *packing, int folder, const char *name, con
 static bool add_database(struct packing *packing) {
     scoped(memory) char *path = text_format("%s/" BACKUP_DATABASE, packing->order->state_dir);
     struct stat status;
-    if (!snapshot_take(path, packing->scratch, packing->err))
+    if (!snapshot_copy_database(path, packing->scratch, packing->err))
         return false;
     drop_connection(&packing->scratch);
     if (fstat(packing->scratch_fd, &status) < 0)

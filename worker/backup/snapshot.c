@@ -46,7 +46,7 @@ sqlite3 *snapshot_open(const char *path, int flags, struct error *err) {
 }
 
 /* One step is one reading transaction. In several, each write would have it start again. */
-bool snapshot_take(const char *path, sqlite3 *copy, struct error *err) {
+bool snapshot_copy_database(const char *path, sqlite3 *copy, struct error *err) {
     scoped(connection) sqlite3 *live = snapshot_open(path, SQLITE_OPEN_READONLY, err);
     if (!live)
         return false;

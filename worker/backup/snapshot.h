@@ -9,7 +9,7 @@ sqlite3 *snapshot_open(const char *path, int flags, struct error *err);
 void drop_connection(sqlite3 **connection);
 
 /* Copies the database as it stood at one moment. Its writer is never held up. */
-MUST_USE bool snapshot_take(const char *path, sqlite3 *copy, struct error *err);
+MUST_USE bool snapshot_copy_database(const char *path, sqlite3 *copy, struct error *err);
 /* Whether it is sound, ours, and of a schema that this version can use. */
 MUST_USE bool snapshot_check(const char *path, struct error *err);
 
