@@ -32,11 +32,9 @@ tar -c --exclude=./.git --exclude=./build --exclude=./state . | tar -x -C "$copy
 (cd "$build" && cp -a bin libexec share tests toolgate toolgated "$copy/checkout/$build")
 [ ! -d build/alertmanager ] || cp -a build/alertmanager "$copy/checkout/build"
 [ ! -d build/prometheus ] || cp -a build/prometheus "$copy/checkout/build"
-if [ -d ../shared/data/json-schema-suite ]; then
-    mkdir -p "$copy/shared/data"
-    cp -rL ../shared/data/json-schema-suite ../shared/data/mcp-* ../shared/data/openapi \
-        ../shared/data/skills \
-        "$copy/shared/data"
+if [ -d ../shared/data ]; then
+    mkdir "$copy/shared"
+    cp -rL ../shared/data "$copy/shared"
 fi
 chown -R nobody:nogroup "$copy"
 cd "$copy/checkout"
