@@ -99,14 +99,32 @@ Test(sandbox_life, the_whole_tree_and_every_worker_die_with_the_supervisor) {
     }
 }
 
+static bool has_ended(long pid) {
+    const char *state = RUN("ps", "-o", "state=", "-p", format("%ld", pid)).out;
+    return !state[0] || state[0] == 'Z';
+}
+
+/* A sandbox's init outlives its keeper for a moment, and until then looks ready for a call. */
+static void kill_with_its_sandbox(pid_t keeper) {
+    kill(keeper, SIGSTOP);
+    char *next = (char *)children_of(keeper);
+    kill(keeper, SIGKILL);
+    for (; *next; next++) {
+        long init = strtol(next, &next, 10);
+        EVENTUALLY(has_ended(init));
+    }
+}
+
 Test(sandbox_life, warm_cells_that_are_killed_are_replaced) {
     probe_start("");
     probe("list", "/");
     pid_t launcher = gateway_worker("launcher");
     EVENTUALLY(count_cells(launcher) == 2);
     for (char *next = (char *)children_of(launcher); *next; next++)
-        kill((pid_t)strtol(next, &next, 10), SIGKILL);
+        kill_with_its_sandbox((pid_t)strtol(next, &next, 10));
     EVENTUALLY(count_cells(launcher) == 0);
+    /* Once it has answered this, the supervisor has seen their sockets close. */
+    cr_assert_eq(TOOLGATE("status").status, 0);
     cr_assert_str_eq(probe("write", "/tmp/file"), "ok");
 }
 
