@@ -1,5 +1,6 @@
 /* Skills as tools: what loads, how it is called, and how an edit comes to be served. */
 #include "common/ipc/message.h"
+#include "tests/support/postgres.h"
 #include "tests/support/skills.h"
 #include "tests/support/wire.h"
 
@@ -196,7 +197,8 @@ Test(skills, a_damaged_snapshot_is_copied_again_or_else_withheld) {
     write_skill("edited", "Two.\n");
     restart();
     cr_assert_str_eq(instructions_of("same"), "Same.\n");
-    assert_contains(assert_error(call("skill_edited", TASK), "ToolOffline"), "damaged");
+    assert_contains(assert_error(call("skill_edited", TASK), "ToolOffline"),
+                    site_is_on_postgres() ? "does not have the version" : "damaged");
     assert_done(TOOLGATE("skill", "accept", "edited"));
     cr_assert_str_eq(instructions_of("edited"), "Two.\n");
 }

@@ -1,8 +1,11 @@
 #include "tests/support/world.h"
 
+#include "tests/support/postgres.h"
+
 #include <stdlib.h>
 
 void world_start(const char *settings) {
+    skip_on_postgres(); /* which cannot be reached from another network namespace */
     gateway.program =
         site_script("enter", format("#!/bin/sh\nexec /usr/bin/python3 -ESB %s $SITE %s \"$@\"\n",
                                     in_checkout("tests/fixtures/world.py"), in_build("toolgated")));
