@@ -88,6 +88,7 @@ Test(audit, an_answer_waits_for_its_record_even_across_the_stores_death) {
 }
 
 Test(audit, with_the_store_stalled_nothing_runs_and_no_result_leaves) {
+    skip_on_postgres(); /* calls wait for the database first */
     declare_echo("echo", "");
     declare_held("held", "");
     gateway_start("");

@@ -207,7 +207,8 @@ static void check_pins(void) {
     DO_ON(a, "reload");
     EVENTUALLY(!offers(a, "notes.find") && !offers(b, "notes.find"));
     const char *shown = text_at(ON(a, "tool", "diff", "notes", "--json").json, "digest");
-    DO_ON(b, "tool", "accept", "notes", "--digest", shown);
+    /* It is told to try again if the other node is still storing its listing. */
+    EVENTUALLY(ON(b, "tool", "accept", "notes", "--digest", shown).status == 0);
     EVENTUALLY(offers(a, "notes.find"));
 }
 

@@ -2,6 +2,7 @@
 #include "tests/support/desk.h"
 #include "tests/support/listed.h"
 #include "tests/support/mcp_steps.h"
+#include "tests/support/postgres.h"
 #include "tests/support/raw_http.h"
 #include "tests/support/wire.h"
 
@@ -197,6 +198,7 @@ Test(content, a_refusal_is_masked_as_its_tool_says_and_its_server_hears_nothing)
 }
 
 Test(content, a_refusal_is_recorded_even_if_its_arguments_never_come) {
+    skip_on_postgres(); /* the call waits for the database before it is judged */
     gateway_start("");
     scoped(wire) struct wire client = wire_as_administrator();
     WIRE_SEND(&client, MSG_OPEN, 1, .open = { CALL_TOOL, ENTRY_CLI, .size = 9, .name = "absent" });

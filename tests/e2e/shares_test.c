@@ -1,5 +1,6 @@
 /* What keeps one caller's flood from the others. */
 #include "tests/support/access_steps.h"
+#include "tests/support/postgres.h"
 #include "tests/support/wire.h"
 
 #include <stdlib.h>
@@ -18,6 +19,7 @@ static uint64_t open_as(struct wire *front, const char *key, enum call_kind kind
 
 /* Each call stays open, since its request never comes. */
 Test(shares, one_caller_gets_half_of_the_open_calls) {
+    skip_on_postgres(); /* these calls wait for the database before they count */
     scoped(wire) struct wire front = start_as_front("");
     for (size_t i = 0; i < 8192; i++)
         open_as(&front, gateway.agent_key, CALL_CREATE_SESSION, 1);
