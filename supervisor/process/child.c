@@ -249,9 +249,8 @@ void child_start_in(struct child *child, double seconds) {
 }
 
 bool child_summon(struct child *child, double seconds) {
-    if (!child->was_summoned)
+    if (!child->was_ever_wanted)
         child_start_in(child, 0);
-    child->was_summoned = true;
     return child_connect_ahead(child, seconds);
 }
 

@@ -32,7 +32,6 @@ struct child {
     unsigned restarts;
 
     bool was_ever_wanted, is_wanted;
-    bool was_summoned;
     uid_t uid;
     int far_end; /* of a channel that waits for the next start, or -1 */
     void (*on_gone)(struct child *child);
